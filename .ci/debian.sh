@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# Fetches packages from other Debian suites without changing this system's apt sources.
+
+# debian_lists DIR ARCH SUITE...: writes DIR/apt.conf, for `apt-get -c`, and gets its package lists.
+# Packages resolve as on an empty system, so they are for unpacking, not for installing.
+debian_lists() {
+    local dir=$1 arch=$2 mirror suite kind
+    shift 2
+    # shellcheck disable=SC2016 # apt expands $(REPO_URI)
+    mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' \
+        "Release: $(debian_codename)" 'Created-By: Packages' | sed -n 1p)
+    [ -n "$mirror" ] || { echo "apt has no Debian source on this machine" >&2; return 1; }
+    mkdir -p "$dir"/{lists/partial,cache/archives/partial,none}
+    : >"$dir/status"
+    for suite; do
+        kind=deb
+        [[ $suite != source:* ]] || kind=deb-src
+        echo "$kind [arch=$arch signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
+            "$mirror ${suite#source:} main"
+    done >"$dir/sources.list"
+    printf '%s "%s";\n' \
+        Dir::Etc::SourceList "$dir/sources.list" Dir::Etc::SourceParts "$dir/none" \
+        Dir::State::Lists "$dir/lists" Dir::State::status "$dir/status" \
+        Dir::State::extended_states "$dir/extended_states" Dir::Cache "$dir/cache" \
+        APT::Architecture "$arch" APT::Architectures:: "$arch" \
+        APT::Install-Recommends false APT::Sandbox::User root >"$dir/apt.conf"
+    apt-get -c "$dir/apt.conf" -qq --error-on=any update
+}
+
+# debian_unpack DIR INTO PACKAGE...: unpacks packages from DIR's lists, with their dependencies.
+debian_unpack() {
+    local dir=$1 into=$2 deb
+    shift 2
+    apt-get -c "$dir/apt.conf" -qq -y --download-only install "$@"
+    for deb in "$dir"/cache/archives/*.deb; do
+        dpkg-deb -x "$deb" "$into"
+    done
+}
+
+# debian_install PACKAGE...: installs those of this system's own packages that are missing.
+debian_install() {
+    local package missing=()
+    for package; do
+        dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    # One unreachable third-party source must not stop the rest.
+    apt-get -qq update || true
+    DEBIAN_FRONTEND=noninteractive apt-get -qq -y --no-install-recommends install "${missing[@]}" >/dev/null
+}
+
+debian_codename() {
+    sed -n 's/^VERSION_CODENAME=//p' /etc/os-release
+}

@@ -1,0 +1,144 @@
+//! lspmu's own view of `perf_event_attr`.
+
+use perf_event_open_sys::bindings::{self, perf_event_attr};
+use serde::Serialize;
+
+use crate::bits::{Words, hex};
+
+pub(crate) const TYPE_HARDWARE: u32 = bindings::PERF_TYPE_HARDWARE;
+pub(crate) const TYPE_SOFTWARE: u32 = bindings::PERF_TYPE_SOFTWARE;
+pub(crate) const TYPE_TRACEPOINT: u32 = bindings::PERF_TYPE_TRACEPOINT;
+pub(crate) const TYPE_CACHE: u32 = bindings::PERF_TYPE_HW_CACHE;
+pub(crate) const TYPE_RAW: u32 = bindings::PERF_TYPE_RAW;
+pub(crate) const TYPE_BREAKPOINT: u32 = bindings::PERF_TYPE_BREAKPOINT;
+
+/// The members of `perf_event_attr` that a name or a probe sets. All others are zero.
+///
+/// Each has the meaning that perf_event_open(2) gives it. [`Attr::to_bytes`] makes the C struct.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[non_exhaustive]
+pub struct Attr {
+    /// The PMU's type number. `None` when the PMU is absent and only its sysfs folder could tell.
+    #[serde(rename = "type")]
+    pub type_id: Option<u32>,
+    /// Selects the event.
+    #[serde(serialize_with = "hex")]
+    pub config: u64,
+    /// Extends `config`. For a breakpoint it is `bp_addr`.
+    #[serde(serialize_with = "hex")]
+    pub config1: u64,
+    /// Extends `config1`. For a breakpoint it is `bp_len`.
+    #[serde(serialize_with = "hex")]
+    pub config2: u64,
+    /// Extends `config2`.
+    #[serde(serialize_with = "hex")]
+    pub config3: u64,
+    /// Extends `config3`.
+    #[serde(serialize_with = "hex")]
+    pub config4: u64,
+    /// Leaves out user mode.
+    pub exclude_user: bool,
+    /// Leaves out kernel mode.
+    pub exclude_kernel: bool,
+    /// Leaves out the hypervisor.
+    pub exclude_hv: bool,
+    /// Leaves out the idle task.
+    pub exclude_idle: bool,
+    /// Counts only inside guests.
+    pub exclude_host: bool,
+    /// Counts only outside guests.
+    pub exclude_guest: bool,
+    /// Leaves user frames out of call chains.
+    pub exclude_callchain_user: bool,
+    /// How little a sample's address may skid, from 0 to 3.
+    pub precise_ip: u8,
+    /// Events between samples, or samples per second when `freq` is set. 0 only counts.
+    pub sample_period: u64,
+    /// Makes `sample_period` the `sample_freq` that it shares a union with.
+    pub freq: bool,
+    /// The `PERF_SAMPLE_*` values that each sample records.
+    #[serde(serialize_with = "hex")]
+    pub sample_type: u64,
+    /// Keeps the event on the PMU at all times.
+    pub pinned: bool,
+    /// Keeps other groups off the PMU while this one runs.
+    pub exclusive: bool,
+    /// A breakpoint's `HW_BREAKPOINT_*` access bits.
+    pub bp_type: u32,
+}
+
+impl Attr {
+    /// The `struct perf_event_attr` to pass to `perf_event_open`, with its `size` filled in, or
+    /// `None` if the type is not known.
+    ///
+    /// The struct only ever grows at its end. To get a binding's own type, copy as many bytes as
+    /// both have into a zeroed one, and set `size` to that type's.
+    pub fn to_bytes(&self) -> Option<Vec<u8>> {
+        self.to_raw().map(|raw| crate::sys::bytes_of(&raw))
+    }
+
+    pub(crate) fn to_raw(self) -> Option<perf_event_attr> {
+        let mut raw = perf_event_attr {
+            type_: self.type_id?,
+            size: size_of::<perf_event_attr>() as u32,
+            config: self.config,
+            config3: self.config3,
+            config4: self.config4,
+            sample_type: self.sample_type,
+            bp_type: self.bp_type,
+            ..Default::default()
+        };
+        raw.config1 = self.config1;
+        raw.config2 = self.config2;
+        raw.sample_period = self.sample_period;
+        raw.set_exclude_user(self.exclude_user.into());
+        raw.set_exclude_kernel(self.exclude_kernel.into());
+        raw.set_exclude_hv(self.exclude_hv.into());
+        raw.set_exclude_idle(self.exclude_idle.into());
+        raw.set_exclude_host(self.exclude_host.into());
+        raw.set_exclude_guest(self.exclude_guest.into());
+        raw.set_exclude_callchain_user(self.exclude_callchain_user.into());
+        raw.set_precise_ip(self.precise_ip.into());
+        raw.set_freq(self.freq.into());
+        raw.set_pinned(self.pinned.into());
+        raw.set_exclusive(self.exclusive.into());
+        Some(raw)
+    }
+
+    pub(crate) fn new(type_id: Option<u32>, words: Words) -> Self {
+        let mut attr = Self { type_id, ..Self::default() };
+        attr.set_words(words);
+        attr
+    }
+
+    pub(crate) fn of(type_id: u32, config: u64) -> Self {
+        Self { type_id: Some(type_id), config, ..Self::default() }
+    }
+
+    pub(crate) fn words(&self) -> Words {
+        [self.config, self.config1, self.config2, self.config3, self.config4]
+    }
+
+    pub(crate) fn set_words(&mut self, words: Words) {
+        [self.config, self.config1, self.config2, self.config3, self.config4] = words;
+    }
+
+    /// Whether anything but the choice of event is set.
+    pub(crate) fn has_modifiers(&self) -> bool {
+        *self != Self::new(self.type_id, self.words())
+    }
+
+    pub(crate) fn is(&self, type_id: u32) -> bool {
+        self.type_id == Some(type_id)
+    }
+
+    /// For a generic hardware or cache event, its type and its config less the core PMU's type.
+    pub(crate) fn generic_hardware(&self) -> Option<(u32, u64)> {
+        let type_id = self.type_id.filter(|&id| id == TYPE_HARDWARE || id == TYPE_CACHE)?;
+        Some((type_id, self.config & u64::from(u32::MAX)))
+    }
+
+    pub(crate) fn user_only(self) -> Self {
+        Self { exclude_kernel: true, exclude_hv: true, ..self }
+    }
+}

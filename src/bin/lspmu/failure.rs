@@ -1,0 +1,56 @@
+//! How a command ends: with an answer, or with a failure that has its own exit status.
+
+use std::io;
+use std::path::Path;
+use std::process::ExitCode;
+
+use crate::out::{Terminal, Text, style};
+
+pub type Outcome = Result<ExitCode, Failure>;
+
+const NO: u8 = 1;
+const USAGE_OR_IO: u8 = 2;
+
+/// Exit status 0 for yes and 1 for no.
+pub fn answer(yes: bool) -> Outcome {
+    Ok(if yes { ExitCode::SUCCESS } else { NO.into() })
+}
+
+#[derive(Debug)]
+pub enum Failure {
+    /// Whoever reads the output has had enough.
+    ClosedPipe,
+    Message(String),
+}
+
+impl Failure {
+    pub fn of_file(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |error| Self::Message(format!("{}: {error}", path.display()))
+    }
+
+    pub fn report(self, terminal: &mut Terminal) -> ExitCode {
+        let Self::Message(message) = self else { return ExitCode::SUCCESS };
+        // If the message cannot be written either, the exit status is all that is left.
+        let _ = terminal.out.flush();
+        let _ = terminal
+            .err
+            .hanging(&Text::styled("error: ", style::BAD), &Text::from(message))
+            .and_then(|()| terminal.err.flush());
+        USAGE_OR_IO.into()
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::BrokenPipe => Self::ClosedPipe,
+            _ => Self::Message(format!("cannot write the output: {error}")),
+        }
+    }
+}
+
+impl From<lspmu::Error> for Failure {
+    fn from(error: lspmu::Error) -> Self {
+        Self::Message(error.to_string())
+    }
+}

@@ -1,0 +1,143 @@
+//! All that is known of one event.
+
+use serde::Serialize;
+
+use super::fields::LIBPFM_FIELDS;
+use super::generic::Generic;
+use super::inventory::Shared;
+use super::lookup::Source;
+use super::site::Site;
+use super::{Catalog, Encoding, Event, Resolved};
+use crate::FieldValue;
+use crate::bits::hex;
+
+/// What [`Catalog::details`] knows of an event on one PMU family.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Details {
+    /// The PMU family.
+    pub pmu: String,
+    /// The listed event, before any terms were added. `None` for bits that were given raw.
+    pub event: Option<Event>,
+    /// The bits, field by field.
+    pub fields: Vec<FieldValue>,
+    /// All the unit masks of the event, the chosen one among them.
+    pub umasks: Vec<UnitMask>,
+    /// The modifiers and terms that the event takes. One that needs a value ends in `=N`.
+    pub modifiers: Vec<String>,
+    /// For a generic event that sysfs maps, the vendor events with the bits that it stands for.
+    pub behind: Vec<String>,
+}
+
+/// One of an event's unit masks.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct UnitMask {
+    /// The part of the name after the event's.
+    pub name: String,
+    /// The config word of the event with this unit mask.
+    #[serde(serialize_with = "hex")]
+    pub config: u64,
+    /// Whether libpfm takes it when none is given.
+    pub default: bool,
+    /// Whether libpfm lets it combine with others of its group.
+    pub combines: bool,
+}
+
+impl Catalog {
+    /// The tables' facts about a single event, for each PMU family that has it.
+    pub fn details(&self, event: &Resolved) -> Vec<Details> {
+        let name = event.name.split_once("::").map_or(event.name.as_str(), |(_, name)| name);
+        let of_family = |family: &[Encoding]| {
+            let encoding = &family[0];
+            let generic = Generic::of(&encoding.attr);
+            let mut details = Details {
+                pmu: encoding.family().to_owned(),
+                event: generic.map(|generic| self.generic_event(generic)),
+                fields: encoding.fields(),
+                umasks: Vec::new(),
+                modifiers: Vec::from(["u", "k", "h", "period=N", "freq=N", "pinned", "excl"].map(str::to_owned)),
+                behind: Vec::new(),
+            };
+            match (&encoding.context.tracepoint, &encoding.context.site, generic) {
+                (Some(tracepoint), ..) => {
+                    details.event = self.add_tracepoint_encoding(Self::tracepoint_event(tracepoint.name.clone()))
+                }
+                (_, Some(site), Some(generic)) => {
+                    details.modifiers.push("precise=N".to_owned());
+                    details.behind = behind(site, generic);
+                }
+                (_, Some(site), None) => {
+                    let is_start =
+                        |own: &str| name.strip_prefix(own).is_some_and(|rest| rest.is_empty() || rest.starts_with(':'));
+                    let entry = site
+                        .inventory()
+                        .iter()
+                        .filter(|entry| is_start(&entry.found.name))
+                        .max_by_key(|entry| entry.found.name.len());
+                    let prefix = event.name.split_once("::").map_or(site.family.as_str(), |(prefix, _)| prefix);
+                    details.event =
+                        entry.map(|entry| self.site_event(prefix, &Shared { site, entry, instances: family.len() }));
+                    details.umasks = umasks(site, name.split(':').next().unwrap_or_default());
+                    details.modifiers = modifiers(site, details.modifiers);
+                }
+                _ => {}
+            }
+            details
+        };
+        event.encodings.chunk_by(|a, b| a.family() == b.family()).map(of_family).collect()
+    }
+}
+
+fn behind(site: &Site, generic: Generic) -> Vec<String> {
+    let Some(alias) = generic
+        .perf_names()
+        .iter()
+        .find_map(|name| site.alias(name))
+        .or_else(|| crate::probe::arm_alias_behind(site, generic))
+    else {
+        return Vec::new();
+    };
+    let is_vendors = |entry: &&super::inventory::Entry| {
+        entry.found.source == Source::Vendor || site.vendor_event(&entry.found.name).is_some()
+    };
+    let same_bits = site
+        .inventory()
+        .iter()
+        .filter(|entry| entry.found.definition.words == alias.definition.words)
+        .filter(is_vendors);
+    let names: Vec<_> = same_bits.map(|entry| format!("{}::{}", site.family, entry.found.name)).collect();
+    if names.is_empty() { vec![format!("{}/{}/", site.family, alias.terms)] } else { names }
+}
+
+fn umasks(site: &Site, event: &str) -> Vec<UnitMask> {
+    let umask = |entry: &super::inventory::Entry| {
+        let name = entry.found.name.strip_prefix(event)?.strip_prefix(':')?;
+        let in_libpfm = entry.libpfm.iter().find_map(|alias| {
+            let (event, umask) = alias.name.split_once(':')?;
+            site.libpfm()[alias.pmu].table.get(event)?.umask(umask)
+        });
+        Some(UnitMask {
+            name: name.to_owned(),
+            config: entry.found.definition.words[0],
+            default: in_libpfm.is_some_and(|umask| umask.default),
+            combines: in_libpfm.is_some_and(|umask| !umask.alone),
+        })
+    };
+    site.inventory().iter().filter_map(umask).collect()
+}
+
+fn modifiers(site: &Site, common: Vec<String>) -> Vec<String> {
+    let mut modifiers = if site.is_core { [common, vec!["precise=N".to_owned()]].concat() } else { Vec::new() };
+    for field in site.layout().fields().iter().filter(|field| !["event", "umask"].contains(&field.name())) {
+        let value = if field.width() > 1 { "=N" } else { "" };
+        let short = LIBPFM_FIELDS.iter().rev().find(|(_, names)| names.contains(&field.name()));
+        modifiers.extend(
+            [Some(field.name()), short.map(|(short, _)| *short)]
+                .into_iter()
+                .flatten()
+                .map(|name| format!("{name}{value}")),
+        );
+    }
+    modifiers
+}

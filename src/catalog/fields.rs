@@ -1,0 +1,137 @@
+//! Puts the user's values into an event's bits.
+
+use std::borrow::Cow;
+
+use super::site::Site;
+use super::suggest;
+use crate::bits::{Definition, Field, WORD_NAMES, word_index};
+use crate::name::{self, Fault, LIBPFM_MODIFIERS, NameErrorKind, PERF_TERMS, Parsed, Term};
+use crate::tables::PfmModifiers;
+
+/// libpfm's modifiers, and the names that drivers give their fields.
+pub(super) const LIBPFM_FIELDS: [(&str, &[&str]); 6] = [
+    ("c", &["cmask", "thresh", "threshold"]),
+    ("i", &["inv"]),
+    ("e", &["edge"]),
+    ("t", &["any", "thresh", "threshold"]),
+    ("intx", &["in_tx"]),
+    ("intxcp", &["in_tx_cp"]),
+];
+/// libpfm's flags that only its own tables give bits for.
+const LIBPFM_FLAGS: [&str; 6] = ["isoc", "nc", "loc", "rem", "occ_i", "occ_e"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Style {
+    Perf,
+    Libpfm,
+}
+
+/// As in `BR_INST_RETIRED:0x20`.
+pub(super) fn is_raw_umask(part: &Term<'_>) -> bool {
+    part.value.is_none() && (part.text.starts_with("0x") || part.text.starts_with("0X"))
+}
+
+/// Whether a part with no value sets bits.
+pub(super) fn is_field(site: Option<&Site>, part: &Term<'_>) -> bool {
+    is_raw_umask(part)
+        || LIBPFM_FIELDS.iter().map(|(name, _)| name).chain(&LIBPFM_FLAGS).any(|name| part.is(name))
+        || site.is_some_and(|site| site.layout().get(part.key).is_some_and(|field| field.width() == 1))
+}
+
+/// Each term replaces what the event had in its field. Terms whose fields overlap add up.
+pub(super) fn set(
+    definition: &mut Definition,
+    site: Option<&Site>,
+    libpfm: PfmModifiers,
+    terms: &[Term<'_>],
+    style: Style,
+) -> Parsed<()> {
+    let (mut cleared, mut bits) = ([0; 5], [0; 5]);
+    let mut given: Vec<(Cow<'_, Field>, u64)> = Vec::new();
+    for term in terms {
+        let is_raw = style == Style::Libpfm && is_raw_umask(term);
+        let key = if is_raw { "umask" } else { term.key };
+        let value = || match style {
+            _ if is_raw => name::number(term.text),
+            Style::Libpfm => term.flag(),
+            Style::Perf => term.number(),
+        };
+        let Some((field, switch)) = find(site, libpfm, key, style) else {
+            // libpfm's fully spelled names carry `t=0:intx=0` and the like.
+            if style == Style::Libpfm && LIBPFM_FIELDS.iter().any(|(name, _)| term.is(name)) && value()? == 0 {
+                continue;
+            }
+            return Err(unknown(site, term, style));
+        };
+        if style == Style::Libpfm && !is_raw && term.value.is_none() && field.width() > 1 {
+            return Err(Fault::quoting(NameErrorKind::Syntax, term.text, "needs a value"));
+        }
+        let value = value()?;
+        let spread = field.spread(value).ok_or_else(|| too_wide(term, &field))?;
+        if given
+            .iter()
+            .any(|(earlier, was)| (earlier.word, earlier.mask()) == (field.word, field.mask()) && *was != value)
+        {
+            return Err(Fault::quoting(
+                NameErrorKind::Conflict,
+                term.text,
+                "sets a field that already has another value",
+            ));
+        }
+        if word_index(key).is_some() {
+            definition.words[field.word] = spread;
+        } else {
+            cleared[field.word] |= field.mask();
+            bits[field.word] |= spread;
+        }
+        if let Some(switch) = switch {
+            bits[switch.word] |= switch.mask();
+        }
+        definition.parameters.retain(|parameter| parameter != field.name());
+        given.push((field, value));
+    }
+    for (word, (cleared, bits)) in definition.words.iter_mut().zip(cleared.into_iter().zip(bits)) {
+        *word = *word & !cleared | bits;
+    }
+    Ok(())
+}
+
+/// A field, and a bit that goes with giving it.
+fn find<'s>(
+    site: Option<&'s Site>,
+    libpfm: PfmModifiers,
+    key: &str,
+    style: Style,
+) -> Option<(Cow<'s, Field>, Option<Field>)> {
+    let in_layout = |name: &str| site?.layout().get(name).map(|field| (Cow::Borrowed(field), None));
+    let in_libpfm = || libpfm.get(key).map(|(field, switch)| (Cow::<Field>::Owned(field), switch));
+    let by_libpfm_name = || {
+        LIBPFM_FIELDS.iter().find(|(name, _)| name.eq_ignore_ascii_case(key))?.1.iter().find_map(|name| in_layout(name))
+    };
+    let whole_word = || word_index(key).map(|word| (Cow::Owned(Field::whole_word(word)), None));
+    match style {
+        Style::Perf => in_layout(key).or_else(whole_word),
+        // libpfm's raw unit mask is 8 bits even where the PMU's is wider, unless it goes to config1.
+        Style::Libpfm if key.eq_ignore_ascii_case("umask") => {
+            in_libpfm().filter(|(field, _)| field.word != 0).or_else(|| in_layout(key)).or_else(in_libpfm)
+        }
+        Style::Libpfm => in_libpfm().or_else(|| in_layout(key)).or_else(by_libpfm_name).or_else(whole_word),
+    }
+}
+
+fn too_wide(term: &Term<'_>, field: &Field) -> Box<Fault> {
+    let most = field.value_in(&[u64::MAX; 5]);
+    let problem = format_args!("does not fit `{}`, whose {} bits hold at most {most:#x}", field.name(), field.width());
+    Fault::quoting(NameErrorKind::ValueTooWide, term.value.unwrap_or(term.text), problem)
+}
+
+fn unknown(site: Option<&Site>, term: &Term<'_>, style: Style) -> Box<Fault> {
+    let fields = site.iter().flat_map(|site| site.layout().fields()).map(Field::name);
+    let common: &[&str] = if style == Style::Perf { &PERF_TERMS } else { &LIBPFM_MODIFIERS };
+    let near = suggest::nearest(
+        term.key,
+        fields.chain(WORD_NAMES).chain(common.iter().copied()).map(|name| (name, name.to_owned())),
+    );
+    let owner = site.map_or("this event".to_owned(), |site| format!("the `{}` PMU", site.name));
+    Fault::quoting(NameErrorKind::UnknownTerm, term.key, format_args!("is not a term of {owner}")).suggesting(near)
+}

@@ -1,0 +1,183 @@
+//! Reads a name against one of libpfm's tables.
+
+use super::encoding::Flaw;
+use super::lookup::{Found, Match, Source, conflict, needs_umask, stray_word, unknown_umask};
+use super::site::Site;
+use super::{fields, vendor};
+use crate::bits::{Definition, Words};
+use crate::name::{self, Parsed, Term};
+use crate::tables::{Misfit, PfmEvent, PfmPmu, PfmTable, Umask};
+
+/// What libpfm makes of an event and its unit masks.
+pub(super) struct Composition<'t> {
+    pub event: &'t PfmEvent,
+    /// Those that were named or stood for, then the defaults.
+    umasks: Vec<&'t Umask>,
+    pub words: Words,
+    pub needs: Option<&'static str>,
+    /// A name in it stood for modifiers too, as `STALL_CYCLES` does for `ALL:c=1:i`.
+    has_modifiers: bool,
+    used: u64,
+}
+
+struct Choice<'t> {
+    event: &'t PfmEvent,
+    umasks: Vec<&'t Umask>,
+    modifiers: Vec<Term<'static>>,
+}
+
+impl<'t> Choice<'t> {
+    fn of_event(table: &'t PfmTable, name: &str) -> Option<Self> {
+        let event = table.get(name)?;
+        let Some(same_as) = event.same_as else {
+            return Some(Self { event, umasks: Vec::with_capacity(4), modifiers: Vec::new() });
+        };
+        let parts = name::parts(same_as).ok()?;
+        let mut choice = Self::of_event(table, parts[0].text)?;
+        choice.add_all(&parts[1..]);
+        Some(choice)
+    }
+
+    /// False if the event has no such unit mask.
+    fn add(&mut self, name: &str) -> bool {
+        let Some(umask) = self.event.umask(name) else { return false };
+        match umask.same_as.map(name::parts) {
+            Some(parts) => self.add_all(&parts.unwrap_or_default()),
+            None if self.umasks.iter().any(|chosen| chosen.name == umask.name) => {}
+            None => self.umasks.push(umask),
+        }
+        true
+    }
+
+    fn add_all(&mut self, parts: &[Term<'static>]) {
+        for part in parts {
+            if !self.add(part.text) {
+                self.modifiers.push(*part);
+            }
+        }
+    }
+}
+
+pub(super) fn compose<'t>(site: &Site, table: &'t PfmTable, parts: &[Term<'_>]) -> Option<Parsed<Composition<'t>>> {
+    let mut choice = Choice::of_event(table, parts[0].text)?;
+    let mut used = 1;
+    for (position, part) in parts.iter().enumerate().skip(1) {
+        used |= u64::from(choice.add(part.text)) << position;
+    }
+    let Choice { event, mut umasks, modifiers } = choice;
+    let names_in = |group: Option<u32>| {
+        event.umasks.iter().filter(move |umask| group.is_none_or(|group| umask.group == group)).map(|umask| umask.name)
+    };
+    if let Some(part) = stray_word(Some(site), parts, used) {
+        return Some(Err(unknown_umask(part, event.name, names_in(None))));
+    }
+    let composed = match parts[1..].iter().find(|part| fields::is_raw_umask(part)) {
+        Some(raw) if !umasks.is_empty() => return Some(Err(conflict(raw.text, umasks[0].name))),
+        Some(_) => Ok(event.bare()),
+        None => event.compose(&mut umasks),
+    };
+    let part_named = |name: &str| parts.iter().rev().find(|part| part.is(name)).unwrap_or(&parts[0]).text;
+    Some(match composed {
+        Err(Misfit::Conflict(first, second)) => Err(conflict(part_named(second), first)),
+        Err(Misfit::NeedsUmask(group)) => {
+            Err(needs_umask(parts[0].text, &written_name(parts, used, ':'), names_in(Some(group))))
+        }
+        Ok(composed) => {
+            let mut definition = Definition { words: composed.words, ..Definition::default() };
+            fields::set(&mut definition, Some(site), event.modifiers, &modifiers, fields::Style::Libpfm).map(|()| {
+                Composition {
+                    event,
+                    umasks,
+                    words: definition.words,
+                    needs: composed.needs.filter(|needed| !modifiers.iter().any(|modifier| modifier.is(needed))),
+                    has_modifiers: !modifiers.is_empty(),
+                    used,
+                }
+            })
+        }
+    })
+}
+
+/// The event and its unit masks as they were written, in lower case.
+fn written_name(parts: &[Term<'_>], used: u64, separator: char) -> String {
+    let mut name = String::with_capacity(64);
+    for (position, part) in parts.iter().enumerate().filter(|(position, _)| used >> position & 1 == 1) {
+        name.extend((position > 0).then_some(separator));
+        name.push_str(part.text);
+    }
+    name.make_ascii_lowercase();
+    name
+}
+
+/// What libpfm makes of a vendor event's dotted name, if it knows it.
+pub(super) fn counterpart<'s>(site: &'s Site, name: &str) -> Option<Composition<'s>> {
+    let pmu = site.libpfm().first()?;
+    let event = pmu.table.get(name.split('.').next()?)?;
+    let parts = name::parts(name).ok()?;
+    // Checked first, since a refusal with its suggestions costs far more than this.
+    if event.same_as.is_none() && !parts[1..].iter().all(|part| event.umask(part.text).is_some()) {
+        return None;
+    }
+    compose(site, &pmu.table, &parts)?.ok().filter(|composition| composition.used.count_ones() as usize == parts.len())
+}
+
+pub(super) fn by_parts(site: &Site, pmu: &PfmPmu, parts: &[Term<'_>]) -> Option<Parsed<Match>> {
+    Some(
+        compose(site, &pmu.table, parts)?
+            .and_then(|composition| Ok((found(site, parts, &composition)?, composition.used))),
+    )
+}
+
+pub(super) fn found(site: &Site, parts: &[Term<'_>], composition: &Composition<'_>) -> Parsed<Found> {
+    let written = written_name(parts, composition.used, '.');
+    let has_raw_umask = parts[1..].iter().any(fields::is_raw_umask);
+    let in_full = || {
+        let umasks = composition.umasks.iter().flat_map(|umask| [".", umask.name]);
+        [composition.event.name].into_iter().chain(umasks).collect::<String>().to_ascii_lowercase()
+    };
+    let same_name =
+        site.vendor_event(&written).or_else(|| (!composition.has_modifiers).then(|| site.vendor_event(&in_full()))?);
+    if let Some(event) = same_name.filter(|_| !has_raw_umask) {
+        return vendor::found(site, &event, Some(composition));
+    }
+    let name = if composition.used == 1 && composition.umasks.len() == 1 && !composition.has_modifiers {
+        in_full()
+    } else {
+        written
+    };
+    // The x86 driver drops the bits that it has no field for, without a word.
+    let is_dropped = site.is_core
+        && site.pmu().is_some()
+        && site.layout().get("umask").is_some()
+        && site.layout().stray_bits(&composition.words) != [0; 5];
+    Ok(Found {
+        name: name.replace('.', ":"),
+        source: Source::Libpfm,
+        definition: Definition {
+            words: composition.words,
+            parameters: composition.needs.map(str::to_owned).into_iter().collect(),
+            period: 0,
+        },
+        flaw: is_dropped.then(|| Flaw::BeyondDriver("the PMU has no field for some of its bits".to_owned())),
+        libpfm_modifiers: composition.event.modifiers,
+        ..Found::default()
+    })
+}
+
+/// Gives an event that libpfm alone names the name under which lspmu lists the same bits.
+pub(super) fn adopt_listed_name(site: &Site, found: &mut Found) {
+    if found.source != Source::Libpfm || !found.definition.parameters.is_empty() {
+        return;
+    }
+    let words = found.definition.words;
+    if let Some(name) = vendor::with_bits(site, &words) {
+        name.clone_into(&mut found.name);
+    } else if site.sections.is_empty() {
+        // RAPL has no vendor table, and its counts mean nothing without sysfs's scale.
+        let with_bits =
+            |name| Some(Found::alias(name, site.alias(name).filter(|alias| alias.definition.words == words)?));
+        if let Some(alias) = site.alias_names().find_map(with_bits) {
+            *found = alias;
+        }
+    }
+}

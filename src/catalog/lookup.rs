@@ -1,0 +1,209 @@
+//! Finds an event by name on one site. The order of the sources is decided here.
+
+use super::encoding::Flaw;
+use super::generic::Generic;
+use super::site::Site;
+use super::{libpfm, suggest, vendor};
+use crate::attr::TYPE_SOFTWARE;
+use crate::bits::Definition;
+use crate::error::excerpt;
+use crate::machine::Alias;
+use crate::name::{Fault, Modifiers, NameErrorKind, Parsed, Term};
+use crate::tables::{PfmModifiers, PfmPmu};
+
+/// PMUs that trace or sample with no event selected. perf lists them as `ibs_op//`.
+const WHOLE_PMU_EVENTS: [(&str, &str); 7] = [
+    ("ibs_op", "Instruction-based sampling: follows one operation through execution"),
+    ("ibs_fetch", "Instruction-based sampling: follows one instruction fetch"),
+    ("intel_pt", "Processor Trace: records control flow into an AUX buffer"),
+    ("intel_bts", "Branch Trace Store: records taken branches into an AUX buffer"),
+    ("arm_spe", "Statistical profiling: records sampled operations into an AUX buffer"),
+    ("cs_etm", "CoreSight trace: records control flow into an AUX buffer"),
+    ("hisi_ptt", "PCIe trace: records packet headers into an AUX buffer"),
+];
+pub(super) const WHOLE_PMU_EVENT: &str = "default";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Source {
+    Generic(Generic),
+    Sysfs,
+    Vendor,
+    /// A vendor event with the extended unit mask that libpfm has and the table lost.
+    Mended,
+    Libpfm,
+    #[default]
+    Raw,
+}
+
+/// An event before the user's terms and modifiers.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Found {
+    /// As lspmu prints it, less the PMU.
+    pub name: String,
+    pub source: Source,
+    pub definition: Definition,
+    pub scale: Option<f64>,
+    pub unit: Option<String>,
+    pub is_level: bool,
+    pub default_period: Option<u64>,
+    pub notes: Vec<String>,
+    pub flaw: Option<Flaw>,
+    pub libpfm_modifiers: PfmModifiers,
+}
+
+/// An event, and a bit for each part of the name that went into it.
+pub(super) type Match = (Found, u64);
+
+impl Found {
+    pub fn raw(name: String, config: u64) -> Self {
+        Self {
+            name,
+            definition: Definition { words: [config, 0, 0, 0, 0], ..Definition::default() },
+            ..Self::default()
+        }
+    }
+
+    pub fn generic(generic: Generic) -> Self {
+        let (scale, unit) = generic.is_clock().then(|| (1e-6, "msec".to_owned())).unzip();
+        Self { source: Source::Generic(generic), scale, unit, ..Self::raw(generic.name(), generic.config) }
+    }
+
+    pub fn alias(name: &str, alias: &Alias) -> Self {
+        Self {
+            name: name.to_owned(),
+            source: Source::Sysfs,
+            definition: alias.definition.clone(),
+            scale: alias.scale,
+            unit: alias.unit.clone(),
+            is_level: alias.is_level,
+            ..Self::default()
+        }
+    }
+}
+
+pub(super) fn whole_pmu_description(site: &Site) -> Option<&'static str> {
+    WHOLE_PMU_EVENTS.iter().find(|(family, _)| *family == site.family).map(|(_, description)| *description)
+}
+
+/// By perf's name, in lower case: sysfs, then the vendor's table.
+pub(super) fn by_perf_name(site: &Site, name: &str) -> Option<Parsed<Found>> {
+    if let Some(alias) = site.alias(name) {
+        return Some(Ok(Found::alias(name, alias)));
+    }
+    if name == WHOLE_PMU_EVENT && whole_pmu_description(site).is_some() {
+        return Some(Ok(Found::raw(name.to_owned(), 0)));
+    }
+    let event = site.vendor_event(name)?;
+    Some(vendor::found(site, &event, libpfm::counterpart(site, name).as_ref()))
+}
+
+/// By the parts of a libpfm-style name: sysfs and the vendor's table, then libpfm's, then the
+/// generic events. When the name has one of libpfm's PMUs, that PMU's table goes first.
+///
+/// A name that both tables have gets the same bits either way: see [`vendor::found`].
+pub(super) fn by_parts(site: &Site, parts: &[Term<'_>], named_pmu: Option<&PfmPmu>) -> Option<Parsed<Match>> {
+    let in_libpfm = |pmu: &PfmPmu| libpfm::by_parts(site, pmu, parts);
+    let first = named_pmu.into_iter().filter_map(in_libpfm);
+    let dotted = std::iter::once_with(|| by_dotted_name(site, parts)).flatten();
+    let rest = std::iter::once_with(|| site.libpfm()).filter(|_| named_pmu.is_none()).flatten().filter_map(in_libpfm);
+    first_success(first.chain(dotted).chain(rest)).or_else(|| {
+        let found = generic_by_parts(parts)?;
+        let fits = |(found, _): &Match| {
+            matches!(found.source, Source::Generic(generic) if generic.type_id == TYPE_SOFTWARE)
+                == (site.name == "software")
+        };
+        Some(found).filter(|found| (site.is_core || site.name == "software") && found.as_ref().map_or(true, fits))
+    })
+}
+
+pub(super) fn generic_by_parts(parts: &[Term<'_>]) -> Option<Parsed<Match>> {
+    Some(Generic::from_parts(parts)?.and_then(|(generic, used)| match stray_word(None, parts, used) {
+        Some(part) => Err(unknown_umask(part, parts[0].text, std::iter::empty())),
+        None => Ok((Found::generic(generic), used)),
+    }))
+}
+
+/// The first success, or failing that the fault that says most.
+pub(super) fn first_success<T>(results: impl Iterator<Item = Parsed<T>>) -> Option<Parsed<T>> {
+    let mut best = None;
+    for result in results {
+        match result {
+            Ok(found) => return Some(Ok(found)),
+            Err(fault) => keep_better(&mut best, fault),
+        }
+    }
+    best.map(Err)
+}
+
+pub(super) fn keep_better(best: &mut Option<Box<Fault>>, fault: Box<Fault>) {
+    // A source that lacks a unit mask says less than one that knows them all and has an objection.
+    let weight = |fault: &Fault| (fault.kind != NameErrorKind::UnknownUmask, !fault.suggestions.is_empty());
+    if best.as_ref().is_none_or(|best| weight(&fault) > weight(best)) {
+        *best = Some(fault);
+    }
+}
+
+/// Joins as many parts as continue a name, so a unit mask wins over a modifier of the same letter.
+fn by_dotted_name(site: &Site, parts: &[Term<'_>]) -> Option<Parsed<Match>> {
+    let mut name = parts[0].text.to_ascii_lowercase();
+    site.names_starting(&name).next().or(whole_pmu_description(site))?;
+    let is_start = |name: &str| {
+        site.names_starting(name).any(|known| matches!(known.as_bytes().get(name.len()), None | Some(b'.')))
+    };
+    let mut used = 1;
+    for (position, part) in parts.iter().enumerate().skip(1) {
+        let longer = format!("{name}.{}", part.text.to_ascii_lowercase());
+        if is_start(&longer) {
+            name = longer;
+            used |= 1 << position;
+        }
+    }
+    let (found, stray) = (by_perf_name(site, &name), stray_word(Some(site), parts, used));
+    let below = format!("{name}.");
+    let umasks = || site.names_starting(&below).map(|known| &known[below.len()..]);
+    let event = name.replacen('.', ":", 1);
+    Some(match (found, stray) {
+        (Some(found), None) => found.map(|found| (found, used)),
+        (None, _) if umasks().next().is_none() => return None,
+        (None, None) => Err(needs_umask(parts[0].text, &event, umasks())),
+        (_, Some(part)) => Err(match name.rsplit_once('.') {
+            Some((parent, own)) if is_start(&format!("{parent}.{}", part.text.to_ascii_lowercase())) => {
+                conflict(part.text, own)
+            }
+            _ => unknown_umask(part, &event, umasks()),
+        }),
+    })
+}
+
+/// The first unused part that can only have been meant as a unit mask.
+pub(super) fn stray_word<'a, 'b>(site: Option<&Site>, parts: &'a [Term<'b>], used: u64) -> Option<&'a Term<'b>> {
+    unused(parts, used)
+        .find(|part| part.value.is_none() && !Modifiers::is_libpfm(part) && !super::fields::is_field(site, part))
+}
+
+pub(super) fn unused<'a, 'b>(parts: &'a [Term<'b>], used: u64) -> impl Iterator<Item = &'a Term<'b>> {
+    parts.iter().enumerate().filter(move |(position, _)| used >> position & 1 == 0).map(|(_, part)| part)
+}
+
+pub(super) fn needs_umask<'a>(part: &str, event: &str, umasks: impl Iterator<Item = &'a str>) -> Box<Fault> {
+    let names = umasks.map(|umask| format!("{event}:{umask}").to_ascii_lowercase());
+    Fault::new(NameErrorKind::NeedsUmask, part, format!("`{}` needs a unit mask", excerpt(event)))
+        .suggesting(names.collect())
+}
+
+pub(super) fn unknown_umask<'a>(part: &Term<'_>, event: &str, umasks: impl Iterator<Item = &'a str>) -> Box<Fault> {
+    if part.text.is_empty() {
+        return Fault::syntax(part.text, "a unit mask or a modifier is missing");
+    }
+    let near = suggest::nearest(part.text, umasks.map(|umask| (umask, umask)));
+    Fault::quoting(
+        NameErrorKind::UnknownUmask,
+        part.text,
+        format_args!("is not a unit mask or a modifier of `{}`", excerpt(event)),
+    )
+    .suggesting(near.into_iter().map(|umask| format!("{event}:{umask}").to_ascii_lowercase()).collect())
+}
+
+pub(super) fn conflict(part: &str, other: &str) -> Box<Fault> {
+    Fault::quoting(NameErrorKind::Conflict, part, format_args!("does not combine with the unit mask `{other}`"))
+}

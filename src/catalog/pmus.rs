@@ -1,0 +1,124 @@
+//! Describes the PMUs themselves.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::generic::Generic;
+use super::site::{Presence, Site};
+use super::{Catalog, inventory};
+use crate::attr::TYPE_SOFTWARE;
+use crate::{CpuList, Field};
+
+/// A PMU, or a family of instances that differ only in their number.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PmuInfo {
+    /// The name, without any instance number.
+    pub name: String,
+    /// What it watches.
+    pub kind: PmuKind,
+    /// The first instance's type number. `None` for a machine known only by its CPU id.
+    #[serde(rename = "type")]
+    pub type_id: Option<u32>,
+    /// The first instance's `cpus` or `cpumask`.
+    pub cpus: Option<CpuList>,
+    /// Each instance; one for a PMU that is not a family.
+    pub instances: Vec<PmuInstance>,
+    /// The first instance's format fields.
+    pub fields: Vec<Field>,
+    /// The files in the first instance's `caps` folder.
+    pub caps: BTreeMap<String, String>,
+    /// How many events it has. `None` for tracepoints that cannot be read.
+    pub events: Option<usize>,
+    /// Its general-purpose counters, where a table says.
+    pub counters: Option<u32>,
+    /// Its fixed-function counters, where a table says.
+    pub fixed_counters: Option<u32>,
+}
+
+/// One PMU of a family.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PmuInstance {
+    /// Its name in sysfs.
+    pub name: String,
+    /// Its type number.
+    #[serde(rename = "type")]
+    pub type_id: Option<u32>,
+    /// Its `cpus` or `cpumask`.
+    pub cpus: Option<CpuList>,
+}
+
+/// What a PMU watches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum PmuKind {
+    /// A kind of CPU core.
+    Core,
+    /// Hardware that cores share. It counts for everything at once, and cannot follow a task.
+    Uncore,
+    /// Other hardware that can follow a task, such as `msr` or `intel_pt`.
+    Other,
+    /// The kernel's own counts.
+    Software,
+    /// Tracepoints.
+    Tracepoint,
+    /// Hardware breakpoints.
+    Breakpoint,
+    /// kprobes and uprobes.
+    Probe,
+}
+
+impl Site {
+    pub fn kind(&self) -> PmuKind {
+        match self.family.as_str() {
+            _ if self.is_core => PmuKind::Core,
+            "software" => PmuKind::Software,
+            "tracepoint" => PmuKind::Tracepoint,
+            "breakpoint" => PmuKind::Breakpoint,
+            "kprobe" | "uprobe" => PmuKind::Probe,
+            // SPE has a `cpumask`, which only says which cores have it.
+            "arm_spe" => PmuKind::Other,
+            _ if self.cpus().is_some() || self.pmu().is_none() => PmuKind::Uncore,
+            _ => PmuKind::Other,
+        }
+    }
+}
+
+impl Catalog {
+    /// The machine's PMUs, core PMUs first. For a machine known by its CPU id, those of its tables.
+    pub fn pmus(&self) -> Vec<PmuInfo> {
+        inventory::families(self.sites()).filter_map(|family| self.pmu_info(family)).collect()
+    }
+
+    fn pmu_info(&self, family: &[Arc<Site>]) -> Option<PmuInfo> {
+        let sound = || family.iter().filter(|site| site.is_sound() && !matches!(site.presence, Presence::Absent));
+        let first = sound().next()?;
+        let (counters, fixed_counters) = first.counters();
+        Some(PmuInfo {
+            name: first.family.clone(),
+            kind: first.kind(),
+            type_id: first.type_id(),
+            cpus: first.cpus().cloned(),
+            instances: sound()
+                .map(|site| PmuInstance {
+                    name: site.name.clone(),
+                    type_id: site.type_id(),
+                    cpus: site.cpus().cloned(),
+                })
+                .collect(),
+            fields: first.layout().fields().to_vec(),
+            caps: first.pmu().into_iter().flat_map(|pmu| pmu.capabilities()).collect(),
+            events: match first.kind() {
+                PmuKind::Software => Some(Generic::all().filter(|generic| generic.type_id == TYPE_SOFTWARE).count()),
+                PmuKind::Tracepoint => self.machine.tracefs().ok().map(|tracefs| tracefs.names().len()),
+                _ => Some(inventory::of_family(family).len()),
+            },
+            counters,
+            fixed_counters,
+        })
+    }
+}

@@ -1,0 +1,84 @@
+//! What to list.
+
+use std::ops::Range;
+
+use regex::{Regex, RegexBuilder};
+
+use crate::error::excerpt;
+use crate::{Error, limits};
+
+/// Chooses events for [`Catalog::list`](crate::Catalog::list).
+///
+/// A query with no pattern, no PMU and without [`Query::all`] gives an overview: it folds the
+/// tracepoints and the PMUs that the machine lacks, and leaves out deprecated events.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Query {
+    patterns: Vec<Regex>,
+    pub(super) pmus: Vec<String>,
+    all: bool,
+}
+
+impl Query {
+    /// The overview.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Keeps the events whose name, alias, topic or description matches a regular expression,
+    /// ignoring case. An event must match every pattern given.
+    pub fn matching(mut self, pattern: &str) -> Result<Self, Error> {
+        let refuse = |problem: &str| Error::Argument(format!("the pattern `{}` {problem}", excerpt(pattern)));
+        if pattern.len() > limits::PATTERN_BYTES {
+            return Err(refuse(&format!("is longer than the limit of {} bytes", limits::PATTERN_BYTES)));
+        }
+        let regex =
+            RegexBuilder::new(pattern).case_insensitive(true).size_limit(limits::COMPILED_PATTERN_BYTES).build();
+        self.patterns.push(regex.map_err(|error| match error {
+            regex::Error::CompiledTooBig(limit) => {
+                refuse(&format!("compiles to more than the limit of {} MiB", limit >> 20))
+            }
+            // The library's message repeats the whole pattern above its last line.
+            other => refuse(&format!(
+                "is not a regular expression: {}",
+                other.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ")
+            )),
+        })?);
+        Ok(self)
+    }
+
+    /// Keeps the events of a PMU, named as before `::` in an event's name. Several add up.
+    pub fn pmu(mut self, name: impl Into<String>) -> Self {
+        self.pmus.push(name.into());
+        self
+    }
+
+    /// Folds and hides nothing.
+    pub fn all(mut self, all: bool) -> Self {
+        self.all = all;
+        self
+    }
+
+    /// The parts of `text` that any pattern matches, in order and not overlapping.
+    pub fn matches_in(&self, text: &str) -> Vec<Range<usize>> {
+        let mut ranges: Vec<_> =
+            self.patterns.iter().flat_map(|pattern| pattern.find_iter(text)).map(|found| found.range()).collect();
+        ranges.retain(|range| !range.is_empty());
+        ranges.sort_by_key(|range| range.start);
+        ranges.dedup_by(|next, kept| {
+            let joins = next.start <= kept.end;
+            kept.end = if joins { kept.end.max(next.end) } else { kept.end };
+            joins
+        });
+        ranges
+    }
+
+    pub(super) fn is_overview(&self) -> bool {
+        self.patterns.is_empty() && self.pmus.is_empty() && !self.all
+    }
+
+    /// Whether every pattern matches at least one of `texts`.
+    pub fn matches_all<'a>(&self, texts: impl IntoIterator<Item = &'a str> + Clone) -> bool {
+        self.patterns.iter().all(|pattern| texts.clone().into_iter().any(|text| pattern.is_match(text)))
+    }
+}

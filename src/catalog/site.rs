@@ -1,0 +1,308 @@
+//! A place where events are counted: one PMU, present or not, with the tables that apply to it.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
+
+use super::inventory::Entry;
+use crate::CpuList;
+use crate::bits::{Layout, Words};
+use crate::machine::{Alias, Machine, Pmu, family_of};
+use crate::tables::{self, CORE, Glossary, KnownPmu, Model, PfmPmu, Section, Tables, VendorEvent};
+
+/// All that the tables hold for one kind of core.
+pub(crate) struct Cpu {
+    pub model: Arc<Model>,
+    libpfm: Vec<PfmPmu>,
+    glossary: OnceLock<Glossary>,
+}
+
+impl Cpu {
+    pub fn new(model: Arc<Model>) -> Arc<Self> {
+        Arc::new(Self { libpfm: tables::libpfm_pmus_of(&model.name), model, glossary: OnceLock::new() })
+    }
+
+    pub fn glossary(&self) -> &Glossary {
+        self.glossary.get_or_init(|| Glossary::for_vendor(&self.model.vendor))
+    }
+}
+
+#[derive(Clone)]
+pub(crate) enum Presence {
+    InSysfs(Arc<Pmu>),
+    /// The tables know it for the machine's CPU, but sysfs does not have it.
+    Absent,
+    /// It is for a machine known only by its CPU id.
+    Assumed,
+    OtherCpu,
+}
+
+pub(crate) struct Site {
+    pub name: String,
+    pub family: String,
+    /// How many sites the family has.
+    pub family_size: usize,
+    pub is_core: bool,
+    pub presence: Presence,
+    pub cpu: Option<Arc<Cpu>>,
+    pub sections: Vec<Arc<Section>>,
+    known: OnceLock<Option<KnownPmu>>,
+    libpfm: OnceLock<Vec<PfmPmu>>,
+    note: OnceLock<Option<String>>,
+    pub(super) vendor_by_bits: OnceLock<FxHashMap<Words, String>>,
+    pub(super) inventory: OnceLock<Vec<Entry>>,
+}
+
+impl fmt::Debug for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+impl Site {
+    pub fn new(
+        name: &str,
+        is_core: bool,
+        presence: Presence,
+        cpu: Option<Arc<Cpu>>,
+        sections: Vec<Arc<Section>>,
+    ) -> Self {
+        Self {
+            name: name.to_owned(),
+            // `armv8_cortex_a53` and `armv8_pmuv3_1` are kinds of core, not instances of one.
+            family: if is_core { name } else { family_of(name) }.to_owned(),
+            family_size: 1,
+            is_core,
+            presence,
+            cpu,
+            sections,
+            known: OnceLock::new(),
+            libpfm: OnceLock::new(),
+            note: OnceLock::new(),
+            vendor_by_bits: OnceLock::new(),
+            inventory: OnceLock::new(),
+        }
+    }
+
+    /// An instance of the same family that sysfs does not have.
+    pub fn missing_instance(&self, name: &str) -> Self {
+        let presence = if self.pmu().is_some() { Presence::Absent } else { self.presence.clone() };
+        Self { family_size: usize::MAX, ..Self::new(name, false, presence, self.cpu.clone(), self.sections.clone()) }
+    }
+
+    pub fn pmu(&self) -> Option<&Pmu> {
+        match &self.presence {
+            Presence::InSysfs(pmu) => Some(pmu),
+            _ => None,
+        }
+    }
+
+    /// False for a PMU whose files are too damaged to use.
+    pub fn is_sound(&self) -> bool {
+        self.pmu().is_none_or(|pmu| pmu.identity().is_some())
+    }
+
+    pub fn model(&self) -> Option<&Model> {
+        self.cpu.as_ref().map(|cpu| &*cpu.model)
+    }
+
+    pub fn is_from(&self, vendor: &str) -> bool {
+        self.model().is_some_and(|model| model.vendor == vendor)
+    }
+
+    pub fn known(&self) -> Option<&KnownPmu> {
+        let table_name = if self.is_core {
+            CORE
+        } else {
+            self.sections.first().map_or(self.family.as_str(), |section| family_of(&section.pmu))
+        };
+        self.known.get_or_init(|| KnownPmu::find(self.model()?, table_name)).as_ref()
+    }
+
+    pub fn type_id(&self) -> Option<u32> {
+        match self.pmu() {
+            Some(pmu) => pmu.identity().map(|identity| identity.type_id),
+            // On a hybrid CPU only the big cores' PMU has the fixed number.
+            None if self.name == "cpu" || self.name == "cpu_core" => self.known()?.number("type"),
+            None => None,
+        }
+    }
+
+    pub fn cpus(&self) -> Option<&CpuList> {
+        self.pmu()?.identity()?.cpus.as_ref()
+    }
+
+    pub fn layout(&self) -> &Layout {
+        static NO_FIELDS: Layout = Layout::EMPTY;
+        self.pmu().map(Pmu::layout).or_else(|| self.known().map(KnownPmu::layout)).unwrap_or(&NO_FIELDS)
+    }
+
+    /// General and fixed counters, where a table or a driver states them.
+    pub fn counters(&self) -> (Option<u32>, Option<u32>) {
+        let listed = self.sections.iter().find(|section| section.general_counters.is_some());
+        match (listed, self.known().filter(|_| !self.sections.is_empty())) {
+            (Some(section), _) => (section.general_counters, section.fixed_counters),
+            (None, Some(known)) => (known.number("counters"), known.number("fixed")),
+            (None, None) => (None, None),
+        }
+    }
+
+    pub fn alias(&self, name: &str) -> Option<&Alias> {
+        self.pmu()?.alias(name)
+    }
+
+    pub fn alias_names(&self) -> impl Iterator<Item = &str> {
+        self.pmu().into_iter().flat_map(Pmu::alias_files).map(|file| file.name.as_str())
+    }
+
+    pub fn vendor_event(&self, name: &str) -> Option<VendorEvent<'_>> {
+        self.sections.iter().find_map(|section| section.get(name))
+    }
+
+    pub fn vendor_events(&self) -> impl Iterator<Item = VendorEvent<'_>> {
+        self.sections.iter().flat_map(|section| section.events())
+    }
+
+    /// The lower-case, dotted names in sysfs and the vendor's table that start with `prefix`.
+    pub fn names_starting<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a str> {
+        let vendor = self.sections.iter().flat_map(move |section| section.names_starting(prefix));
+        vendor.chain(self.alias_names().filter(move |name| name.starts_with(prefix)))
+    }
+
+    pub fn libpfm(&self) -> &[PfmPmu] {
+        self.libpfm.get_or_init(|| {
+            let all = self.cpu.iter().flat_map(|cpu| &cpu.libpfm);
+            let is_own =
+                |pmu: &&PfmPmu| if pmu.sysfs_name.is_empty() { self.is_core } else { pmu.sysfs_name == self.name };
+            let mut own: Vec<_> = all.clone().filter(is_own).cloned().collect();
+            if own.is_empty() {
+                // libpfm stops at the instance count of the first chips, and numbers some that sysfs does not.
+                own.extend(all.rev().find(|pmu| family_of(pmu.sysfs_name) == self.family).cloned());
+            }
+            own.sort_by_key(PfmPmu::only_adds_names);
+            own
+        })
+    }
+
+    /// What a user must know when the bits do not come from this machine's sysfs.
+    pub fn note(&self) -> Option<&str> {
+        let note = || {
+            let (name, model) = (&self.name, &self.model()?.name);
+            Some(match self.presence {
+                Presence::InSysfs(_) => return None,
+                Presence::Absent => {
+                    format!("this machine has no `{name}` PMU, so the bits follow the built-in layout for {model}")
+                }
+                Presence::Assumed => format!("the bits follow the built-in layout for {model}"),
+                Presence::OtherCpu => format!(
+                    "this event is for {model}, not for this machine's CPU; the bits follow its built-in layout"
+                ),
+            })
+        };
+        self.note.get_or_init(note).as_deref()
+    }
+}
+
+/// The sites of a machine: its PMUs, then those that only its CPU's tables know.
+pub(super) fn sites_of(machine: &Machine, tables: &Tables) -> Vec<Arc<Site>> {
+    let cpus: Vec<_> = machine
+        .cpu_ids()
+        .iter()
+        .filter_map(|id| Some((id.pmu.as_deref(), Cpu::new(tables.model_for(&id.id)?))))
+        .collect();
+    let socs = OnceLock::new();
+    let renames: Vec<_> = cpus
+        .iter()
+        .flat_map(|(_, cpu)| {
+            cpu.model
+                .sections
+                .iter()
+                .filter_map(|section| Some((section, KnownPmu::renamed(&cpu.model, &section.pmu)?)))
+        })
+        .collect();
+    let mut sites = Vec::new();
+    for pmu in &machine.pmus {
+        // Each core PMU has the model of its own id, or none; the other PMUs go by the first.
+        let own_id = machine.cpu_ids().iter().any(|id| id.pmu.as_ref() == Some(&pmu.name)).then_some(pmu.name.as_str());
+        let mut cpu = cpus.iter().find(|(name, _)| !pmu.is_core || *name == own_id).map(|(_, cpu)| Arc::clone(cpu));
+        let applies = |section: &&Arc<Section>| {
+            section.pmu == CORE && pmu.is_core
+                || section.is_for(&pmu.name)
+                || renames.iter().any(|(renamed, name)| Arc::ptr_eq(renamed, section) && *name == family_of(&pmu.name))
+        };
+        let mut sections: Vec<_> = cpu.iter().flat_map(|cpu| &cpu.model.sections).filter(applies).cloned().collect();
+        if sections.is_empty() && may_be_on_a_soc(pmu) {
+            let identifier = pmu.text("identifier");
+            for soc in identifier.iter().flat_map(|_| socs.get_or_init(|| tables.soc_models())) {
+                let fits = |section: &&Arc<Section>| {
+                    section.is_for(&pmu.name)
+                        && section
+                            .compat
+                            .as_ref()
+                            .zip(identifier.as_ref())
+                            .is_some_and(|(compat, id)| tables::matches_whole(compat, id))
+                };
+                if let Some(section) = soc.sections.iter().find(fits) {
+                    sections.push(Arc::clone(section));
+                    cpu = Some(Cpu::new(Arc::clone(soc)));
+                }
+            }
+        }
+        sites.push(Site::new(&pmu.name, pmu.is_core, Presence::InSysfs(Arc::clone(pmu)), cpu, sections));
+    }
+    let presence = if machine.has_sysfs { Presence::Absent } else { Presence::Assumed };
+    for (core_name, cpu) in &cpus {
+        add_missing(&mut sites, cpu, *core_name, &presence);
+    }
+    finish(sites)
+}
+
+/// Saves a look for `identifier` in PMUs that never have one.
+fn may_be_on_a_soc(pmu: &Pmu) -> bool {
+    !pmu.is_core && pmu.name.contains('_') && !pmu.name.starts_with("uncore_")
+}
+
+pub(super) fn sites_of_other_cpu(model: Arc<Model>) -> Vec<Arc<Site>> {
+    let mut sites = Vec::new();
+    add_missing(&mut sites, &Cpu::new(model), None, &Presence::OtherCpu);
+    finish(sites)
+}
+
+/// Adds a site for each PMU of `cpu`'s tables that has none yet.
+fn add_missing(sites: &mut Vec<Site>, cpu: &Arc<Cpu>, core_name: Option<&str>, presence: &Presence) {
+    let usual_core_name = if cpu.model.vendor == "arm" { "armv8_pmuv3" } else { "cpu" };
+    let mut add = |name: &str, is_core, sections: Vec<Arc<Section>>| {
+        let covers = |site: &Site| match sections.first() {
+            Some(section) if section.pmu == CORE && site.pmu().is_none() => site.name == name,
+            Some(section) => site.name == name || site.sections.iter().any(|own| Arc::ptr_eq(own, section)),
+            None => site.family == name,
+        };
+        if !sites.iter().any(covers) {
+            sites.push(Site::new(name, is_core, presence.clone(), Some(Arc::clone(cpu)), sections));
+        }
+    };
+    for section in &cpu.model.sections {
+        let is_core = section.pmu == CORE || section.pmu == "cpum_cf" || section.pmu.starts_with("cpu_");
+        let name = match KnownPmu::renamed(&cpu.model, &section.pmu) {
+            _ if section.pmu == CORE => core_name.unwrap_or(usual_core_name),
+            Some(name) => name,
+            None => &section.pmu.replace(',', "_"),
+        };
+        add(name, is_core, vec![Arc::clone(section)]);
+    }
+    let mut families: Vec<_> = cpu.libpfm.iter().map(|pmu| family_of(pmu.sysfs_name)).collect();
+    families.dedup();
+    // HiSilicon's names carry their instance in the middle, and its sections already cover them.
+    for family in families.into_iter().filter(|family| !family.is_empty() && !family.starts_with("hisi_")) {
+        add(family, false, Vec::new());
+    }
+}
+
+fn finish(mut sites: Vec<Site>) -> Vec<Arc<Site>> {
+    for family in sites.chunk_by_mut(|a, b| a.family == b.family) {
+        let size = family.len();
+        family.iter_mut().for_each(|site| site.family_size = size);
+    }
+    sites.into_iter().map(Arc::new).collect()
+}

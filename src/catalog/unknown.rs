@@ -1,0 +1,83 @@
+//! The refusal for a name that no source has, with what the user may have meant.
+
+use super::generic::Generic;
+use super::select::Selection;
+use super::{Catalog, suggest};
+use crate::name::{Fault, Modifiers, NameErrorKind, Term};
+
+const MOST_MODELS_NAMED: usize = 3;
+
+impl Catalog {
+    pub(super) fn unknown_event(&self, text: &str, parts: &[Term<'_>], selection: Option<&Selection>) -> Box<Fault> {
+        let words = parts
+            .iter()
+            .enumerate()
+            .filter(|(position, part)| *position == 0 || part.value.is_none() && !Modifiers::is_libpfm(part));
+        let words: Vec<_> = words.map(|(_, part)| part.text).collect();
+        let typed = words.join(".").to_ascii_lowercase();
+        if words[0].is_empty() {
+            return Fault::syntax(text, "an event's name is missing");
+        }
+
+        let mut candidates = Vec::new();
+        if selection.is_none_or(|selection| selection.sites[0].is_core) {
+            for generic in Generic::all() {
+                let names = generic.perf_names().into_iter().chain([generic.libpfm_name()]);
+                candidates.extend(names.map(|name| (name, ("perf", generic.name()))));
+            }
+        }
+        let sites = selection.map_or(self.sites(), |selection| &selection.sites);
+        for site in sites.chunk_by(|a, b| a.family == b.family).map(|family| &family[0]) {
+            let prefix = selection.and_then(|selection| selection.prefix.as_deref()).unwrap_or(&site.family);
+            for entry in site.inventory() {
+                let names = [&entry.found.name].into_iter().chain(entry.libpfm.iter().map(|name| &name.name));
+                candidates.extend(names.map(|name| (name.clone(), (prefix, entry.found.name.clone()))));
+            }
+        }
+        let near = suggest::nearest(&typed, candidates.into_iter());
+        let mut suggestions: Vec<_> = near.into_iter().map(|(prefix, name)| format!("{prefix}::{name}")).collect();
+        if selection.is_none() && suggestions.is_empty() {
+            suggestions = self.tracepoint_suggestions(text);
+        }
+
+        let models = self.tables.models_with_event(&typed);
+        let problem = match selection.map(|selection| &selection.sites[0]) {
+            Some(site) if site.pmu().is_none() && site.sections.is_empty() => {
+                format!("is not known, since this machine has no `{}` PMU", site.family)
+            }
+            Some(site) => format!("is not an event of the `{}` PMU", site.family),
+            None if models.is_empty() => "is not an event of this machine".to_owned(),
+            None => "is an event of other CPUs, but not of this one".to_owned(),
+        };
+        if selection.is_none() {
+            suggestions.extend(
+                models
+                    .iter()
+                    .rev()
+                    .take(MOST_MODELS_NAMED)
+                    .map(|model| format!("{model}::{}", typed.replacen('.', ":", 1))),
+            );
+        }
+        let blamed = if words.len() == 1 { words[0] } else { text };
+        Fault::quoting(NameErrorKind::UnknownEvent, blamed, problem).suggesting(suggestions)
+    }
+
+    /// Between slashes a lone word may have been meant as an event, or as a flag such as `inv`.
+    pub(super) fn unknown_event_or_term(
+        &self,
+        word: &str,
+        parts: &[Term<'_>],
+        selection: &Selection,
+        among_terms: bool,
+    ) -> Box<Fault> {
+        let as_event = self.unknown_event(word, parts, Some(selection));
+        let site = &selection.sites[0];
+        let near =
+            suggest::nearest(word, site.layout().fields().iter().map(|field| (field.name(), field.name().to_owned())));
+        if as_event.suggestions.is_empty() && (among_terms || !near.is_empty()) || among_terms && !near.is_empty() {
+            let problem = format_args!("is not a term or an event of the `{}` PMU", site.family);
+            return Fault::quoting(NameErrorKind::UnknownTerm, word, problem).suggesting(near);
+        }
+        as_event
+    }
+}

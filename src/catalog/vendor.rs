@@ -1,0 +1,123 @@
+//! Encodes a vendor event, and settles what to do where libpfm gives other bits for its name.
+
+use rustc_hash::FxHashMap;
+
+use super::encoding::Flaw;
+use super::libpfm::Composition;
+use super::lookup::{Found, Source};
+use super::site::Site;
+use crate::bits::{Definition, WORD_NAMES, Words};
+use crate::name::{Fault, NameErrorKind, Parsed};
+use crate::tables::VendorEvent;
+
+/// Where Intel's uncore PMUs keep the extended unit mask.
+const EXTENDED_UMASK: u64 = !0 << 32;
+
+/// The vendor table's bits win, but not where it has only lost the extended unit mask.
+pub(super) fn found(site: &Site, event: &VendorEvent<'_>, libpfm: Option<&Composition<'_>>) -> Parsed<Found> {
+    let (definition, flaw) = encode(site, event)?;
+    let mut found = Found {
+        name: printed_name(event.name),
+        source: Source::Vendor,
+        definition,
+        scale: event.value("scale").and_then(|scale| scale.parse().ok()),
+        unit: event.value("unit").filter(|unit| !unit.is_empty()).map(str::to_owned),
+        default_period: event.period.parse().ok(),
+        flaw,
+        libpfm_modifiers: libpfm.map(|composition| composition.event.modifiers).unwrap_or_default(),
+        ..Found::default()
+    };
+    let own = found.definition.words;
+    match libpfm.map(|composition| composition.words) {
+        Some(theirs) if theirs == own => {}
+        Some(theirs) if may_have_lost_bits(site, event) && without_extended_umask(theirs) == own => {
+            (found.definition.words, found.source) = (theirs, Source::Mended);
+            found.notes.push(format!(
+                "the kernel's table, and so perf, has {} and lacks the extended unit mask; these are libpfm's bits",
+                show(&own)
+            ));
+        }
+        Some(theirs) => {
+            found.notes.push(format!("libpfm gives {} for this name; these are the vendor table's bits", show(&theirs)))
+        }
+        None => {}
+    }
+    if found.source == Source::Vendor && may_have_lost_bits(site, event) && has_twin(site, event) {
+        found.notes.push(
+            "this event's siblings share its encoding, because the kernel's table loses the extended unit mask; \
+             importing Intel's files mends it: `lspmu tables import` a checkout of intel/perfmon"
+                .to_owned(),
+        );
+    }
+    Ok(found)
+}
+
+pub(super) fn printed_name(dotted: &str) -> String {
+    match dotted.split_once('.') {
+        Some((event, umask)) => [event, ":", umask].concat(),
+        None => dotted.to_owned(),
+    }
+}
+
+/// A virtual machine or an older kernel may lack a field. The event then resolves, with a flaw.
+fn encode(site: &Site, event: &VendorEvent<'_>) -> Parsed<(Definition, Option<Flaw>)> {
+    site.layout().encode(event.terms).map(|definition| (definition, None)).or_else(|problem| {
+        match site.known().map(|known| known.layout().encode(event.terms)) {
+            Some(Ok(definition)) => Ok((definition, Some(Flaw::BeyondDriver(problem)))),
+            _ => Err(Fault::new(
+                NameErrorKind::UnknownTerm,
+                "",
+                format!("the table's `{}` cannot be encoded: {problem}", event.name),
+            )),
+        }
+    })
+}
+
+fn may_have_lost_bits(site: &Site, event: &VendorEvent<'_>) -> bool {
+    let has_extended_umask = || {
+        site.known()
+            .and_then(|known| known.layout().get("umask"))
+            .is_some_and(|umask| umask.mask() & EXTENDED_UMASK != 0)
+    };
+    !site.is_core && !event.from_intel && !event.sets("umask") && site.is_from("intel") && has_extended_umask()
+}
+
+fn without_extended_umask(mut words: Words) -> Words {
+    words[0] &= !EXTENDED_UMASK;
+    words
+}
+
+fn has_twin(site: &Site, event: &VendorEvent<'_>) -> bool {
+    let Some(dot) = event.name.find('.') else { return false };
+    let siblings = site.names_starting(&event.name[..=dot]).filter(|name| *name != event.name);
+    siblings
+        .filter_map(|name| site.vendor_event(name))
+        .any(|sibling| sibling.terms == event.terms && !sibling.has("deprecated"))
+}
+
+/// The vendor event that other names for these bits are aliases of.
+pub(super) fn with_bits<'a>(site: &'a Site, words: &Words) -> Option<&'a str> {
+    let index = || {
+        let mut names = FxHashMap::default();
+        // An event with a scale is a measure in other units, and no mere name for the bits.
+        let (deprecated, current): (Vec<_>, Vec<_>) = site
+            .vendor_events()
+            .filter(|event| event.value("scale").is_none())
+            .partition(|event| event.has("deprecated"));
+        for event in current.iter().chain(&deprecated) {
+            let libpfm =
+                may_have_lost_bits(site, event).then(|| super::libpfm::counterpart(site, event.name)).flatten();
+            if let Ok(found) = found(site, event, libpfm.as_ref()) {
+                names.entry(found.definition.words).or_insert(found.name);
+            }
+        }
+        names
+    };
+    site.vendor_by_bits.get_or_init(index).get(words).map(String::as_str)
+}
+
+/// As in `config=0x1cd,config1=0x3`.
+pub(crate) fn show(words: &Words) -> String {
+    let set = WORD_NAMES.iter().zip(words).enumerate().filter(|(index, (_, bits))| *index == 0 || **bits != 0);
+    set.map(|(_, (name, bits))| format!("{name}={bits:#x}")).collect::<Vec<_>>().join(",")
+}

@@ -1,0 +1,119 @@
+//! The arithmetic of one open event: its intervals, and their scaling for multiplexing.
+
+/// Running totals, as the kernel gives them. Times are in nanoseconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Totals {
+    pub count: u64,
+    /// The time in which it could have counted, had it had a counter.
+    pub enabled: u64,
+    pub running: u64,
+}
+
+/// What some intervals add up to.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Sum {
+    pub totals: Totals,
+    /// What multiplexing made it miss, estimated for each interval from that interval's own rate.
+    missed: u64,
+    /// Enabled time in intervals in which it never ran, which have no rate of their own.
+    blind: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Meter {
+    /// The totals at the start of the open interval.
+    start: Totals,
+    closed: Sum,
+}
+
+impl Meter {
+    /// All intervals so far, the open one ending at `now`.
+    #[inline]
+    pub fn sum(&self, now: Totals) -> Sum {
+        let count = now.count.saturating_sub(self.start.count);
+        let running = now.running.saturating_sub(self.start.running);
+        let enabled = now.enabled.saturating_sub(self.start.enabled).max(running);
+        let mut sum = self.closed;
+        sum.totals.count = sum.totals.count.saturating_add(count);
+        sum.totals.enabled += enabled;
+        sum.totals.running += running;
+        match running {
+            0 => sum.blind += enabled,
+            _ => sum.missed = sum.missed.saturating_add(in_proportion(count, enabled - running, running)),
+        }
+        sum
+    }
+
+    pub fn close_interval(&mut self, now: Totals) {
+        *self = Self { start: now, closed: self.sum(now) };
+    }
+
+    pub fn reset(&mut self, now: Totals) {
+        *self = Self { start: now, closed: Sum::default() };
+    }
+}
+
+impl Sum {
+    /// For a level, such as a temperature, the last value is all there is: nothing adds or scales.
+    pub fn at_level(self, level: u64) -> Self {
+        Self { totals: Totals { count: level, ..self.totals }, missed: 0, blind: 0 }
+    }
+
+    /// The count had it run all the time. `None` if it never ran.
+    #[inline]
+    pub fn estimate(&self) -> Option<u64> {
+        let seen = self.totals.count.saturating_add(self.missed);
+        (self.totals.running > 0)
+            .then(|| seen.saturating_add(in_proportion(seen, self.blind, self.totals.enabled - self.blind)))
+    }
+}
+
+#[inline]
+fn in_proportion(count: u64, time: u64, counted_time: u64) -> u64 {
+    if time == 0 {
+        return 0;
+    }
+    u64::try_from(u128::from(count) * u128::from(time) / u128::from(counted_time)).unwrap_or(u64::MAX)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn totals(count: u64, enabled: u64, running: u64) -> Totals {
+        Totals { count, enabled, running }
+    }
+
+    #[test]
+    fn each_interval_is_scaled_by_its_own_share() {
+        let mut meter = Meter::default();
+        meter.close_interval(totals(100, 10, 10));
+        // 1,000 in a tenth of the time. Scaling the totals would give 1100 * 20 / 11 = 2,000.
+        assert_eq!(meter.sum(totals(1100, 20, 11)).estimate(), Some(10_100));
+    }
+
+    #[test]
+    fn never_running_is_not_zero() {
+        assert_eq!(Meter::default().sum(totals(0, 50, 0)).estimate(), None);
+        assert_eq!(Meter::default().sum(totals(0, 50, 50)).estimate(), Some(0));
+    }
+
+    #[test]
+    fn an_interval_without_a_counter_takes_the_rate_of_the_others() {
+        let mut meter = Meter::default();
+        meter.close_interval(totals(100, 10, 10));
+        assert_eq!(meter.sum(totals(100, 40, 10)).estimate(), Some(400));
+    }
+
+    #[test]
+    fn totals_that_step_back_give_nothing_negative() {
+        let mut meter = Meter::default();
+        meter.reset(totals(100, 10, 10));
+        assert_eq!(meter.sum(totals(90, 9, 12)).estimate(), Some(0));
+    }
+
+    #[test]
+    fn a_large_count_keeps_every_bit() {
+        assert_eq!(Meter::default().sum(totals(u64::MAX - 1, 5, 5)).estimate(), Some(u64::MAX - 1));
+    }
+}

@@ -1,0 +1,138 @@
+//! Figures derived from two events.
+
+use serde::Serialize;
+
+use super::Reading;
+
+/// The names that vendors and sysfs give to generic events.
+const SYNONYMS: [(&str, &[&str]); 4] = [
+    (
+        "cycles",
+        &[
+            "cpu-cycles",
+            "cpu_cycles",
+            "cpu_clk_unhalted:thread",
+            "cpu_clk_unhalted:thread_p",
+            "cpu_clk_unhalted:core",
+            "cpu_clk_unhalted:core_p",
+            "ls_not_halted_cyc",
+        ],
+    ),
+    ("instructions", &["inst_retired", "inst_retired:any", "inst_retired:any_p", "ex_ret_instr"]),
+    ("branch-instructions", &["br_inst_retired:all_branches", "ex_ret_brn", "br_retired"]),
+    ("branch-misses", &["br_misp_retired:all_branches", "ex_ret_brn_misp", "br_mis_pred_retired"]),
+];
+
+/// One event's count over another's.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Ratio {
+    /// What sort of figure it is.
+    pub kind: RatioKind,
+    /// The event above the line, as it was written.
+    pub numerator: String,
+    /// The event below it.
+    pub denominator: String,
+    /// The figure. A miss rate goes from 0 to 1.
+    pub value: f64,
+}
+
+/// The sorts of [`Ratio`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum RatioKind {
+    /// Instructions over cycles.
+    InstructionsPerCycle,
+    /// Misses over the accesses, or branches, that they are among.
+    MissRate,
+    /// Misses over instructions, times 1,000.
+    MissesPerThousandInstructions,
+}
+
+fn role(reading: &Reading) -> &str {
+    let name = reading.event.split_once("::").map_or(reading.event.as_str(), |(_, name)| name);
+    SYNONYMS.iter().find(|(_, others)| others.contains(&name)).map_or(name, |(generic, _)| generic)
+}
+
+/// The generic event that counts the tries of which `misses` counts the failures.
+fn tries_behind(misses: &str) -> Option<String> {
+    Some(match misses.strip_suffix("-misses")? {
+        "branch" => "branch-instructions".to_owned(),
+        "cache" => "cache-references".to_owned(),
+        prefetch if prefetch.ends_with("prefetch") => format!("{prefetch}es"),
+        access => format!("{access}s"),
+    })
+}
+
+/// A ratio whose divisor is zero, or either of whose events never ran, is left out.
+pub(super) fn derive<'a>(values: impl Iterator<Item = (&'a Reading, Option<f64>)>) -> Vec<Ratio> {
+    let values: Vec<_> = values.filter_map(|(reading, value)| Some((reading, value?))).collect();
+    let mut ratios = Vec::new();
+    for &(above, value) in &values {
+        let mut over = |name: &str, kind, factor: f64| {
+            let is_divisor = |(below, value): &&(&Reading, f64)| {
+                role(below) == name && below.coverage == above.coverage && *value > 0.0
+            };
+            ratios.extend(values.iter().find(is_divisor).map(|(below, divisor)| Ratio {
+                kind,
+                numerator: above.input.clone(),
+                denominator: below.input.clone(),
+                value: value * factor / divisor,
+            }));
+        };
+        let name = role(above);
+        if name == "instructions" {
+            over("cycles", RatioKind::InstructionsPerCycle, 1.0);
+        }
+        if let Some(tries) = tries_behind(name) {
+            over(&tries, RatioKind::MissRate, 1.0);
+        }
+        // A vendor's name ends in what it counts; `miss_pending` and the like count cycles.
+        if ["misses", "miss", "refill"].iter().any(|ending| name.ends_with(ending))
+            && !name.contains("cycle")
+            && !name.contains("stall")
+        {
+            over("instructions", RatioKind::MissesPerThousandInstructions, 1000.0);
+        }
+    }
+    ratios
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Readings;
+
+    fn ratios(counts: &[(&str, &str, u64)]) -> Vec<(RatioKind, f64)> {
+        let reading = |&(event, coverage, count): &(&str, &str, u64)| Reading {
+            event: event.to_owned(),
+            coverage: coverage.to_owned(),
+            count: Some(count),
+            ..Reading::default()
+        };
+        Readings(counts.iter().map(reading).collect()).ratios().iter().map(|ratio| (ratio.kind, ratio.value)).collect()
+    }
+
+    #[test]
+    fn generic_and_vendor_names_pair_up() {
+        let counts = [
+            ("perf::cycles", "", 1000),
+            ("cpu::ex_ret_instr", "", 2000),
+            ("perf::LLC-loads", "", 40),
+            ("perf::LLC-load-misses", "", 10),
+        ];
+        let expected = [
+            (RatioKind::InstructionsPerCycle, 2.0),
+            (RatioKind::MissRate, 0.25),
+            (RatioKind::MissesPerThousandInstructions, 5.0),
+        ];
+        assert_eq!(ratios(&counts), expected);
+    }
+
+    #[test]
+    fn a_zero_divisor_or_other_modes_give_no_ratio() {
+        assert_eq!(ratios(&[("perf::cycles", "", 0), ("perf::instructions", "", 5)]), []);
+        assert_eq!(ratios(&[("perf::cycles", "user", 5), ("perf::instructions", "kernel", 5)]), []);
+    }
+}

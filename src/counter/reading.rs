@@ -1,0 +1,111 @@
+//! What counters read.
+
+use std::ops::{Deref, Index};
+use std::time::Duration;
+
+use super::ratios::{self, Ratio};
+use crate::Verdict;
+
+/// One event's count, summed over its threads, CPUs, PMU instances and kinds of core.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Reading {
+    /// The event as it was written.
+    pub input: String,
+    /// Its own name, or the label that a `name=` term gave it.
+    pub name: String,
+    /// What the counters counted.
+    pub raw: u64,
+    /// `raw`, corrected for the time in which other events had its counter. `None` if it never ran.
+    pub count: Option<u64>,
+    /// The time in which it could have counted. Time on a kind of core that lacks it is left out.
+    pub time_enabled: Duration,
+    /// The time in which it did.
+    pub time_running: Duration,
+    /// What to multiply `count` by to get `unit`.
+    pub scale: Option<f64>,
+    /// The unit of [`Reading::value`].
+    pub unit: Option<String>,
+    /// Kernel mode is left out because it is not allowed, although the name did not ask for that.
+    pub user_only: bool,
+    /// It counts all that happens on its CPUs, and not only the target.
+    pub system_wide: bool,
+    /// Why it could not be opened, in lenient mode.
+    pub missing: Option<Verdict>,
+    /// Two readings make a ratio only if they cover the same PMUs and modes.
+    pub(super) coverage: String,
+    /// The name before any label.
+    pub(super) event: String,
+    pub(super) is_level: bool,
+}
+
+impl Reading {
+    /// `count`, scaled to `unit`. `None` if the event never ran.
+    pub fn value(&self) -> Option<f64> {
+        self.count.map(|count| count as f64 * self.scale.unwrap_or(1.0))
+    }
+
+    /// The share of its time in which the event had a counter, from 0 to 1.
+    pub fn running(&self) -> f64 {
+        if self.time_enabled.is_zero() { 0.0 } else { self.time_running.div_duration_f64(self.time_enabled) }
+    }
+
+    pub(super) fn is_called(&self, name: &str) -> bool {
+        [&self.input, &self.name, &self.event].iter().any(|own| own.eq_ignore_ascii_case(name))
+    }
+}
+
+/// A reading for each event, in the order in which they were given. Groups are flattened.
+///
+/// It is a slice of [`Reading`]s that can also be indexed by name.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Readings(pub(super) Vec<Reading>);
+
+impl Readings {
+    /// The reading of the event that was written as `name`, or failing that, is called so.
+    pub fn by_name(&self, name: &str) -> Option<&Reading> {
+        self.0
+            .iter()
+            .find(|reading| reading.input == name)
+            .or_else(|| self.0.iter().find(|reading| reading.is_called(name)))
+    }
+
+    /// Instructions per cycle, miss rates and misses per thousand instructions, where the events allow.
+    pub fn ratios(&self) -> Vec<Ratio> {
+        ratios::derive(self.0.iter().map(|reading| (reading, reading.value())))
+    }
+}
+
+impl Deref for Readings {
+    type Target = [Reading];
+
+    fn deref(&self) -> &[Reading] {
+        &self.0
+    }
+}
+
+impl Index<usize> for Readings {
+    type Output = Reading;
+
+    fn index(&self, position: usize) -> &Reading {
+        &self.0[position]
+    }
+}
+
+impl Index<&str> for Readings {
+    type Output = Reading;
+
+    /// Panics if there is no such event; [`Readings::by_name`] does not.
+    fn index(&self, name: &str) -> &Reading {
+        self.by_name(name).unwrap_or_else(|| panic!("no event named `{name}` is being counted"))
+    }
+}
+
+impl<'a> IntoIterator for &'a Readings {
+    type Item = &'a Reading;
+    type IntoIter = std::slice::Iter<'a, Reading>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.iter()
+    }
+}

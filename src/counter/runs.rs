@@ -1,0 +1,118 @@
+//! Repeated measurements, and their summary.
+
+use serde::Serialize;
+
+use super::Readings;
+use super::ratios::{self, Ratio};
+
+/// The readings of each run of a measurement. Every run must be of the same events.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Runs(Vec<Run>);
+
+/// One run.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Run {
+    /// What it counted.
+    pub readings: Readings,
+    /// Whether the summary leaves it out.
+    pub is_warmup: bool,
+}
+
+/// One event's [values](crate::Reading::value) over the runs, warm-up runs aside.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The event as it was written.
+    pub input: String,
+    /// The runs in which it ran. With none, the figures below are `None`.
+    pub runs: usize,
+    /// The mean.
+    pub mean: Option<f64>,
+    /// The sample standard deviation. `None` with fewer than two runs.
+    pub std_dev: Option<f64>,
+    /// The least.
+    pub min: Option<f64>,
+    /// The greatest.
+    pub max: Option<f64>,
+}
+
+impl Runs {
+    /// No runs yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Keeps a run.
+    pub fn push(&mut self, readings: &Readings) {
+        self.0.push(Run { readings: readings.clone(), is_warmup: false });
+    }
+
+    /// Keeps a run that the summary leaves out.
+    pub fn push_warmup(&mut self, readings: &Readings) {
+        self.0.push(Run { readings: readings.clone(), is_warmup: true });
+    }
+
+    /// Every run, in order.
+    pub fn all(&self) -> &[Run] {
+        &self.0
+    }
+
+    /// A summary for each event, in the order of the readings.
+    pub fn summary(&self) -> Vec<Summary> {
+        let summary = |(position, reading): (usize, &super::Reading)| {
+            let measured = self.0.iter().filter(|run| !run.is_warmup);
+            let values: Vec<_> = measured.filter_map(|run| run.readings.get(position)?.value()).collect();
+            let runs = values.len();
+            let mean = (runs > 0).then(|| values.iter().sum::<f64>() / runs as f64);
+            let variance =
+                |mean: f64| values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (runs - 1) as f64;
+            Summary {
+                input: reading.input.clone(),
+                runs,
+                mean,
+                std_dev: mean.filter(|_| runs > 1).map(|mean| variance(mean).sqrt()),
+                min: values.iter().copied().reduce(f64::min),
+                max: values.iter().copied().reduce(f64::max),
+            }
+        };
+        self.0.iter().take(1).flat_map(|run| &run.readings).enumerate().map(summary).collect()
+    }
+
+    /// The ratios of the events' means.
+    pub fn ratios(&self) -> Vec<Ratio> {
+        let readings = self.0.iter().take(1).flat_map(|run| &run.readings);
+        ratios::derive(readings.zip(self.summary().iter().map(|summary| summary.mean)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Reading;
+
+    fn run(count: Option<u64>) -> Readings {
+        Readings(vec![Reading { count, ..Reading::default() }])
+    }
+
+    #[test]
+    fn warm_up_and_uncounted_runs_are_kept_but_not_summed_up() {
+        let mut runs = Runs::new();
+        runs.push_warmup(&run(Some(1000)));
+        [Some(2), None, Some(4), Some(6)].into_iter().for_each(|count| runs.push(&run(count)));
+        let summary = &runs.summary()[0];
+        assert_eq!((runs.all().len(), summary.runs), (5, 3));
+        assert_eq!(
+            (summary.mean, summary.std_dev, summary.min, summary.max),
+            (Some(4.0), Some(2.0), Some(2.0), Some(6.0))
+        );
+    }
+
+    #[test]
+    fn one_run_has_a_mean_and_no_spread() {
+        let mut runs = Runs::new();
+        assert_eq!(runs.summary(), []);
+        runs.push(&run(Some(7)));
+        assert_eq!((runs.summary()[0].mean, runs.summary()[0].std_dev), (Some(7.0), None));
+    }
+}

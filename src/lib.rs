@@ -1,0 +1,65 @@
+//! Linux performance events: which exist, what bits a name stands for, and whether *you* can
+//! measure one *here*.
+//!
+//! From a name to a count:
+//!
+//! ```
+//! use lspmu::{Catalog, Counters};
+//!
+//! let catalog = Catalog::live()?;
+//! let events = ["task-clock", "page-faults", "instructions:u"];
+//! let mut counters = Counters::builder().events(events).lenient(true).open(&catalog)?;
+//! let (_, readings) = counters.measure(|| vec![1_u8; 1 << 20])?;
+//! for reading in readings {
+//!     println!("{}: {:?}", reading.name, reading.value()); // `None` where it cannot be counted
+//! }
+//! # Ok::<(), lspmu::Error>(())
+//! ```
+//!
+//! Three types matter:
+//!
+//! - A [`Catalog`] joins a [`Machine`] with the [`Tables`] of every known CPU. It
+//!   [lists](Catalog::list) events, [resolves](Catalog::resolve) perf's and libpfm's names to an
+//!   [`Attr`], and [decodes](Catalog::decode) bits. It opens nothing.
+//! - A [`Prober`] opens events to see what this user can do with them. Its [`Verdict`] has a mark,
+//!   a typed [`Cause`] and the smallest [`Remedy`].
+//! - [`Counters`] count events around code, a command, a process or whole CPUs.
+//!
+//! A [`Snapshot`] takes a machine and its verdicts elsewhere, and a [`Comparison`] shows how many
+//! of them differ.
+//!
+//! The library prints nothing and has no global state. Text from sysfs, tables and snapshots is
+//! passed on as it is, so escape it for wherever you write it. For the library without the
+//! command's dependencies, turn off the default `cli` feature.
+#![deny(missing_docs)]
+
+mod attr;
+mod bits;
+mod catalog;
+mod counter;
+mod error;
+mod file;
+pub mod limits;
+mod machine;
+mod name;
+mod probe;
+mod snapshot;
+mod sys;
+mod tables;
+
+pub use attr::Attr;
+pub use bits::{Field, FieldValue};
+pub use catalog::{
+    Catalog, DecodeMatch, Decoded, DescriptionSource, Details, Encoding, Event, Folded, Listing, PmuInfo, PmuInstance,
+    PmuKind, PreciseSupport, Query, Resolved, UnitMask,
+};
+pub use counter::{Counters, CountersBuilder, Ratio, RatioKind, Reading, Readings, Region, Run, Runs, Summary, Target};
+pub use error::{Error, Warning};
+pub use machine::{CpuId, CpuList, Host, Machine, MachineBuilder, Origin};
+pub use name::{NameError, NameErrorKind};
+pub use probe::{
+    Ability, Cause, Demand, Diagnosis, Effort, Evidence, Fit, Fix, FreeCounters, LeftOut, Opened, Outcome, Prober,
+    Problem, Reason, Remedy, Status, Verdict, Verified,
+};
+pub use snapshot::{Comparison, Diff, Difference, DifferenceKind, MachineGroup, Side, Snapshot};
+pub use tables::{Imported, ModelInfo, Tables};

@@ -1,0 +1,56 @@
+//! One PMU's files, on disk or as a snapshot recorded them.
+
+use std::collections::BTreeMap;
+use std::io::{self, ErrorKind};
+use std::path::PathBuf;
+
+use crate::file;
+
+/// Text by path, such as `format/event`.
+pub(crate) type Files = BTreeMap<String, String>;
+
+#[derive(Debug)]
+pub(super) struct Folder {
+    /// For recorded files this only names them in warnings, and is never opened.
+    pub path: PathBuf,
+    pub recorded: Option<Files>,
+}
+
+impl Folder {
+    /// `None` if there is no such file.
+    pub fn read(&self, name: &str) -> io::Result<Option<String>> {
+        match &self.recorded {
+            Some(files) => Ok(files.get(name).cloned()),
+            None => missing_as_none(file::read_kernel_file(&self.path.join(name))),
+        }
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        match &self.recorded {
+            Some(files) => files.contains_key(name),
+            None => self.path.join(name).symlink_metadata().is_ok(),
+        }
+    }
+
+    /// The names in a subfolder, sorted; none if it is not there.
+    pub fn list(&self, subfolder: &str) -> io::Result<Vec<String>> {
+        let mut names = Vec::new();
+        if let Some(files) = &self.recorded {
+            let within = |path: &String| Some(path.strip_prefix(subfolder)?.strip_prefix('/')?.to_owned());
+            names.extend(files.keys().filter_map(within));
+        } else if let Some(entries) = missing_as_none(self.path.join(subfolder).read_dir())? {
+            for entry in entries {
+                names.push(entry?.file_name().to_string_lossy().into_owned());
+            }
+        }
+        names.sort_unstable();
+        Ok(names)
+    }
+}
+
+fn missing_as_none<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}

@@ -1,0 +1,202 @@
+//! One PMU as sysfs describes it. Each file is read on first use, and once.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use super::CpuList;
+use super::folder::{Files, Folder};
+use crate::bits::{Definition, Field, Layout};
+use crate::error::{Warnings, excerpt};
+use crate::name::is_plain;
+
+/// Files that describe the event of the same name, less the suffix.
+const COMPANIONS: [&str; 4] = [".scale", ".unit", ".per-pkg", ".snapshot"];
+const UNWRITABLE: &str = "no event name could hold this name";
+
+#[derive(Debug)]
+pub(crate) struct Pmu {
+    pub name: String,
+    pub is_core: bool,
+    folder: Folder,
+    warnings: Arc<Warnings>,
+    identity: OnceLock<Option<Identity>>,
+    layout: OnceLock<Layout>,
+    aliases: OnceLock<Vec<AliasFile>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Identity {
+    pub type_id: u32,
+    /// From `cpus` for a core PMU, otherwise from `cpumask`.
+    pub cpus: Option<CpuList>,
+}
+
+/// A file in `events/`.
+#[derive(Debug)]
+pub(crate) struct AliasFile {
+    /// In lower case.
+    pub name: String,
+    file_name: String,
+    has_companions: bool,
+    alias: OnceLock<Option<Alias>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Alias {
+    pub terms: String,
+    pub definition: Definition,
+    pub scale: Option<f64>,
+    pub unit: Option<String>,
+    /// The value is a level, such as a temperature, and not a running total.
+    pub is_level: bool,
+}
+
+impl Pmu {
+    pub(super) fn new(name: String, path: PathBuf, recorded: Option<Files>, warnings: &Arc<Warnings>) -> Option<Self> {
+        if !is_plain(&name) {
+            warnings.add(&path, UNWRITABLE);
+            return None;
+        }
+        let folder = Folder { path, recorded };
+        // Servers have hundreds of uncore PMUs, and none of them is worth a look for `cpus`.
+        let is_core = name == "cpu" || name == "cpum_cf" || !name.starts_with("uncore_") && folder.has("cpus");
+        Some(Self {
+            name,
+            is_core,
+            folder,
+            warnings: Arc::clone(warnings),
+            identity: OnceLock::new(),
+            layout: OnceLock::new(),
+            aliases: OnceLock::new(),
+        })
+    }
+
+    /// `None`, with a warning, if the PMU is too damaged to use.
+    pub fn identity(&self) -> Option<&Identity> {
+        let read = || {
+            let type_id = self.required("type", |text| text.parse().map_err(|_| not_a_number(text)))?;
+            let cpus = self.optional(if self.is_core { "cpus" } else { "cpumask" }, str::parse)?;
+            Some(Identity { type_id, cpus })
+        };
+        self.identity.get_or_init(read).as_ref()
+    }
+
+    pub fn layout(&self) -> &Layout {
+        self.layout.get_or_init(|| {
+            let field = |name: String| self.required(&format!("format/{name}"), |text| Field::parse(&name, text));
+            Layout::new(self.names_in("format").into_iter().filter_map(field).collect())
+        })
+    }
+
+    /// Sorted by name.
+    pub fn alias_files(&self) -> &[AliasFile] {
+        self.aliases.get_or_init(|| {
+            let names = self.names_in("events");
+            let mut files: Vec<_> = names
+                .iter()
+                .filter(|name| !COMPANIONS.iter().any(|suffix| name.ends_with(suffix)))
+                .map(|name| AliasFile {
+                    name: name.to_ascii_lowercase(),
+                    file_name: name.clone(),
+                    has_companions: COMPANIONS
+                        .iter()
+                        .any(|suffix| names.binary_search(&format!("{name}{suffix}")).is_ok()),
+                    alias: OnceLock::new(),
+                })
+                .collect();
+            files.sort_by(|a, b| a.name.cmp(&b.name));
+            files.dedup_by(|a, b| a.name == b.name);
+            files
+        })
+    }
+
+    /// `name` is in lower case. `None` if there is no such alias, or a damaged one.
+    pub fn alias(&self, name: &str) -> Option<&Alias> {
+        let files = self.alias_files();
+        let file = &files[files.binary_search_by(|file| file.name.as_str().cmp(name)).ok()?];
+        file.alias.get_or_init(|| self.read_alias(file)).as_ref()
+    }
+
+    fn read_alias(&self, file: &AliasFile) -> Option<Alias> {
+        let path = format!("events/{}", file.file_name);
+        let encode = |terms: &str| self.layout().encode(terms).map(|definition| (terms.to_owned(), definition));
+        let (terms, definition) = self.required(&path, encode)?;
+        let mut alias = Alias { terms, definition, scale: None, unit: None, is_level: false };
+        if file.has_companions {
+            let scale = |text: &str| {
+                text.parse().ok().filter(|scale: &f64| scale.is_finite()).ok_or_else(|| not_a_number(text))
+            };
+            alias.scale = self.optional(&format!("{path}.scale"), scale)?;
+            alias.unit = self.optional(&format!("{path}.unit"), str::parse::<String>)?;
+            alias.is_level = self.folder.has(&format!("{path}.snapshot"));
+        }
+        Some(alias)
+    }
+
+    pub fn capabilities(&self) -> Vec<(String, String)> {
+        let capability = |name: String| self.text(&format!("caps/{name}")).map(|value| (name, value));
+        self.names_in("caps").into_iter().filter_map(capability).collect()
+    }
+
+    pub fn text(&self, file: &str) -> Option<String> {
+        self.optional(file, str::parse::<String>).flatten()
+    }
+
+    /// Every file that lspmu reads, for a snapshot.
+    pub fn record(&self) -> Files {
+        let mut paths = Vec::from(["type", "cpus", "cpumask", "identifier"].map(str::to_owned));
+        for subfolder in ["caps", "format", "events"] {
+            paths.extend(self.folder.list(subfolder).into_iter().flatten().map(|name| format!("{subfolder}/{name}")));
+        }
+        let text = |path: &str| self.folder.read(path).ok().flatten();
+        paths.into_iter().filter_map(|path| text(&path).map(|text| (path, text))).collect()
+    }
+
+    fn names_in(&self, subfolder: &str) -> Vec<String> {
+        let mut names = self.folder.list(subfolder).unwrap_or_else(|error| {
+            self.warn(subfolder, error);
+            Vec::new()
+        });
+        for name in names.extract_if(.., |name| !is_plain(name)) {
+            self.warn(&format!("{subfolder}/{}", excerpt(&name)), UNWRITABLE);
+        }
+        names
+    }
+
+    /// The outer `None` is a damaged file, and the inner a missing one.
+    fn optional<T, E: fmt::Display>(&self, file: &str, parse: impl FnOnce(&str) -> Result<T, E>) -> Option<Option<T>> {
+        let text = self.folder.read(file).map_err(|error| self.warn(file, error)).ok()?;
+        text.map(|text| parse(text.trim())).transpose().map_err(|error| self.warn(file, error)).ok()
+    }
+
+    fn required<T, E: fmt::Display>(&self, file: &str, parse: impl FnOnce(&str) -> Result<T, E>) -> Option<T> {
+        let value = self.optional(file, parse)?;
+        if value.is_none() {
+            self.warn(file, "no such file");
+        }
+        value
+    }
+
+    fn warn(&self, file: &str, problem: impl fmt::Display) {
+        self.warnings.add(&self.folder.path.join(file), problem);
+    }
+}
+
+fn not_a_number(text: &str) -> String {
+    format!("`{}` is not a number", excerpt(text))
+}
+
+/// The name that the instances of a PMU share: `uncore_imc` for `uncore_imc_3`.
+///
+/// A hex suffix needs three digits, or `amd_df` would be instance 0xdf of `amd`.
+pub(crate) fn family_of(name: &str) -> &str {
+    name.rsplit_once('_')
+        .filter(|(stem, suffix)| !stem.is_empty() && is_instance_suffix(suffix))
+        .map_or(name, |(stem, _)| stem)
+}
+
+pub(crate) fn is_instance_suffix(suffix: &str) -> bool {
+    let all = |test: fn(&u8) -> bool| suffix.as_bytes().iter().all(test);
+    !suffix.is_empty() && all(u8::is_ascii_digit) || suffix.len() >= 3 && all(u8::is_ascii_hexdigit)
+}

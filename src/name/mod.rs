@@ -1,0 +1,263 @@
+//! Both grammars, from text to a parsed name. Every part is a slice of the input.
+
+mod error;
+mod modifiers;
+
+use std::num::IntErrorKind;
+
+pub(crate) use error::{Fault, Parsed};
+pub use error::{NameError, NameErrorKind};
+pub(crate) use modifiers::{LIBPFM_MODIFIERS, Modifiers, PERF_TERMS, is_perf_modifiers};
+
+use crate::limits;
+
+/// Whether both grammars can hold `text` as the name of one PMU, event or field.
+pub(crate) fn is_plain(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.+".contains(&byte))
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Item<'a> {
+    Event(Name<'a>),
+    Group { text: &'a str, members: Vec<Name<'a>>, modifiers: &'a str },
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Name<'a> {
+    pub text: &'a str,
+    pub form: Form<'a>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Form<'a> {
+    /// `pmu::event[:umask][:modifier]`
+    Libpfm { pmu: &'a str, rest: &'a str },
+    /// `pmu/terms/modifiers`, or an event's name in place of the PMU.
+    Perf { head: &'a str, terms: Vec<Term<'a>>, modifiers: &'a str },
+    /// `mem:ADDR[/LEN][:rwx][/terms/][:modifiers]`
+    Breakpoint {
+        address: &'a str,
+        length: Option<&'a str>,
+        access: Option<&'a str>,
+        terms: Vec<Term<'a>>,
+        modifiers: &'a str,
+    },
+    /// With neither `::` nor `/`, only the catalog can tell which grammar it is.
+    Bare,
+}
+
+/// `key` or `key=value`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Term<'a> {
+    pub text: &'a str,
+    pub key: &'a str,
+    pub value: Option<&'a str>,
+}
+
+impl<'a> Term<'a> {
+    pub fn new(text: &'a str) -> Self {
+        let text = text.trim_ascii();
+        match text.split_once('=') {
+            Some((key, value)) => Self { text, key: key.trim_ascii(), value: Some(value.trim_ascii()) },
+            None => Self { text, key: text, value: None },
+        }
+    }
+
+    pub fn is(&self, key: &str) -> bool {
+        self.key.eq_ignore_ascii_case(key)
+    }
+
+    /// A term with no value is 1.
+    pub fn number(&self) -> Parsed<u64> {
+        match self.value {
+            Some("") => Err(Fault::quoting(NameErrorKind::Syntax, self.text, "has no value")),
+            Some(value) => number(value),
+            None => Ok(1),
+        }
+    }
+
+    /// As `number`, but libpfm also writes a flag's value as y, n, t or f.
+    pub fn flag(&self) -> Parsed<u64> {
+        match self.value {
+            Some("y" | "Y" | "t" | "T") => Ok(1),
+            Some("n" | "N" | "f" | "F") => Ok(0),
+            _ => self.number(),
+        }
+    }
+}
+
+pub(crate) fn number(text: &str) -> Parsed<u64> {
+    crate::bits::parse_number(text).map_err(|error| match error.kind() {
+        IntErrorKind::PosOverflow => Fault::quoting(NameErrorKind::ValueTooWide, text, "does not fit in 64 bits"),
+        _ => Fault::quoting(NameErrorKind::Syntax, text, "is not a number"),
+    })
+}
+
+/// The code in `r1a8` or `r0x1a8`, if `text` has that form.
+pub(crate) fn raw_code(text: &str) -> Option<Parsed<u64>> {
+    let digits = text.strip_prefix(['r', 'R'])?;
+    let digits = digits.strip_prefix("0x").or_else(|| digits.strip_prefix("0X")).unwrap_or(digits);
+    (!digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| {
+        u64::from_str_radix(digits, 16)
+            .map_err(|_| Fault::quoting(NameErrorKind::ValueTooWide, text, "does not fit in 64 bits"))
+    })
+}
+
+/// Splits libpfm's `event:umask.modifier=value` at its colons and dots.
+pub(crate) fn parts(text: &str) -> Parsed<Vec<Term<'_>>> {
+    let mut parts = Vec::with_capacity(4);
+    let mut start = 0;
+    for end in memchr::memchr2_iter(b':', b'.', text.as_bytes()).chain([text.len()]) {
+        parts.push(Term::new(&text[start..end]));
+        start = end + 1;
+    }
+    within_limit(parts, text)
+}
+
+fn within_limit<'a>(terms: Vec<Term<'a>>, text: &str) -> Parsed<Vec<Term<'a>>> {
+    if terms.len() > limits::NAME_PARTS {
+        return Err(Fault::syntax(text, format!("the name has more than the limit of {} parts", limits::NAME_PARTS)));
+    }
+    Ok(terms)
+}
+
+/// Parses a comma list of events and groups.
+pub(crate) fn parse(input: &str) -> Parsed<Vec<Item<'_>>> {
+    if input.len() > limits::NAME_BYTES {
+        return Err(Fault::syntax(
+            input,
+            format!("the name is longer than the limit of {} KiB", limits::NAME_BYTES >> 10),
+        ));
+    }
+    let mut items = Vec::with_capacity(1);
+    let mut rest = input;
+    loop {
+        let (text, after) = split_off_event(rest)?;
+        let after = if after.starts_with('{') {
+            let (group, after) = group(rest, text, after)?;
+            items.push(group);
+            after
+        } else {
+            items.push(Item::Event(name(text)?));
+            after
+        };
+        match after.strip_prefix(',') {
+            Some(next) => rest = next,
+            None if after.is_empty() => return Ok(items),
+            None => return Err(Fault::quoting(NameErrorKind::Syntax, &after[..1], "is out of place")),
+        }
+    }
+}
+
+/// `whole` starts with the group's `label`, which perf allows and ignores; `braces` follows it.
+fn group<'a>(whole: &'a str, label: &'a str, braces: &'a str) -> Parsed<(Item<'a>, &'a str)> {
+    if !label.trim().is_empty() && !is_plain(label.trim()) {
+        return Err(Fault::syntax(&braces[..1], "a comma must come before this group"));
+    }
+    let mut members = Vec::new();
+    let mut rest = braces;
+    while !rest.starts_with('}') {
+        let (text, after) = split_off_event(&rest[1..])?;
+        match after.as_bytes().first() {
+            None => return Err(Fault::syntax(&braces[..1], "this `{` is never closed")),
+            Some(b'{') => return Err(Fault::syntax(&after[..1], "a group cannot hold another group")),
+            Some(_) => members.push(name(text)?),
+        }
+        rest = after;
+    }
+    let (tail, after) = split_off_event(&rest[1..])?;
+    let modifiers = tail.trim().strip_prefix(':').unwrap_or(tail.trim());
+    Ok((Item::Group { text: whole[..whole.len() - after.len()].trim(), members, modifiers }, after))
+}
+
+/// Cuts before the first comma or brace that is not among an event's terms.
+fn split_off_event(text: &str) -> Parsed<(&str, &str)> {
+    let bytes = text.as_bytes();
+    let mut opened = None;
+    for (at, byte) in bytes.iter().enumerate() {
+        match (byte, opened) {
+            (b',' | b'{' | b'}', None) => return Ok(text.split_at(at)),
+            (b'/', None)
+                if bytes.get(at + 1).is_some_and(u8::is_ascii_digit) && after_mem(text.trim_start()).is_some() => {}
+            (b'/', None) => opened = Some(at),
+            (b'/', Some(_)) => opened = None,
+            _ => {}
+        }
+    }
+    match opened {
+        Some(at) => Err(Fault::syntax(&text[at..], "these terms need a closing `/`")),
+        None => Ok(text.split_at(text.len())),
+    }
+}
+
+/// What follows `mem:`, if it starts as an address does. There is also a `mem::` PMU prefix to allow for.
+fn after_mem(text: &str) -> Option<&str> {
+    let rest = text.get(4..).filter(|_| text[..4].eq_ignore_ascii_case("mem:"))?;
+    rest.starts_with(|c: char| c.is_ascii_digit()).then_some(rest)
+}
+
+fn name(text: &str) -> Parsed<Name<'_>> {
+    let text = text.trim();
+    let form = if text.is_empty() {
+        return Err(Fault::syntax(text, "an event's name is missing"));
+    } else if let Some(rest) = after_mem(text) {
+        breakpoint(rest)?
+    } else if let Some((head, rest)) = text.split_once('/') {
+        if head.trim().is_empty() {
+            return Err(Fault::syntax(&text[..1], "a PMU or an event must come before the terms"));
+        }
+        let (terms, modifiers) = terms_and_modifiers(rest)?;
+        Form::Perf { head: head.trim(), terms, modifiers }
+    } else if let Some((pmu, rest)) = split_pmu(text) {
+        if pmu.is_empty() || rest.is_empty() {
+            return Err(Fault::syntax(text, "`::` goes between a PMU and an event"));
+        }
+        Form::Libpfm { pmu, rest }
+    } else {
+        Form::Bare
+    };
+    Ok(Name { text, form })
+}
+
+pub(crate) fn split_pmu(text: &str) -> Option<(&str, &str)> {
+    let (pmu, rest) = text.split_once(':')?;
+    Some((pmu.trim_ascii(), rest.strip_prefix(':')?.trim_ascii()))
+}
+
+/// `text` follows the opening slash.
+fn terms_and_modifiers(text: &str) -> Parsed<(Vec<Term<'_>>, &str)> {
+    let (list, modifiers) =
+        text.split_once('/').ok_or_else(|| Fault::syntax(text, "these terms need a closing `/`"))?;
+    let mut quoted = false;
+    let ends_term = |c: char| {
+        quoted ^= c == '\'';
+        c == ',' && !quoted
+    };
+    let terms: Vec<_> =
+        if list.trim().is_empty() { Vec::new() } else { list.split(ends_term).map(Term::new).collect() };
+    if terms.iter().any(|term| term.key.is_empty()) {
+        return Err(Fault::syntax(list, "a term's name is missing"));
+    }
+    let modifiers = modifiers.trim();
+    Ok((within_limit(terms, list)?, modifiers.strip_prefix(':').unwrap_or(modifiers)))
+}
+
+fn breakpoint(text: &str) -> Parsed<Form<'_>> {
+    fn up_to_separator(text: &str) -> (&str, &str) {
+        text.split_at(text.find([':', '/']).unwrap_or(text.len()))
+    }
+    fn optional(text: &str, separator: char, starts: fn(char) -> bool) -> (Option<&str>, &str) {
+        match text.strip_prefix(separator).filter(|rest| rest.starts_with(starts)).map(up_to_separator) {
+            Some((part, rest)) => (Some(part), rest),
+            None => (None, text),
+        }
+    }
+    let (address, rest) = up_to_separator(text);
+    let (length, rest) = optional(rest, '/', |c| c.is_ascii_digit());
+    let (access, rest) = optional(rest, ':', |c| "rwx".contains(c));
+    let (terms, modifiers) = match rest.strip_prefix('/') {
+        Some(rest) => terms_and_modifiers(rest)?,
+        None => (Vec::new(), rest.strip_prefix(':').unwrap_or(rest)),
+    };
+    Ok(Form::Breakpoint { address, length, access, terms, modifiers })
+}

@@ -1,0 +1,210 @@
+//! What works on a machine, what does not, and what would unlock the most.
+
+use serde::{Deserialize, Serialize};
+
+use super::group::{Seat, Trial};
+use super::{Cause, Demand, Effort, Prober, Remedy, Verdict, explain, implemented};
+use crate::{Event, Query};
+
+/// More than any core has, so that the search for the number of free counters ends.
+const MOST_COUNTERS: usize = 32;
+
+/// The state of profiling on a machine, for this user.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Diagnosis {
+    /// The things that profilers do, each tried with a typical event.
+    pub abilities: Vec<Ability>,
+    /// How many events can be counted, tracepoints included.
+    pub usable: usize,
+    /// How many events the machine and its CPU's tables have, less tracepoints that cannot be read.
+    pub events: usize,
+    /// The events that are not usable, by cause, the commonest first.
+    pub problems: Vec<Problem>,
+    /// What would help, in the order of how many events each unlocks.
+    pub fixes: Vec<Fix>,
+    /// The general-purpose counters of each kind of core.
+    pub counters: Vec<FreeCounters>,
+}
+
+/// Something that a profiler does, and whether it can be done.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Ability {
+    /// A stable word for it, such as `kernel-mode`.
+    pub name: String,
+    /// What it is, in words.
+    pub description: String,
+    /// The verdict on a typical event.
+    pub probe: Verdict,
+}
+
+/// Events that are not usable for one reason.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Problem {
+    /// The cause that they share.
+    pub code: Cause,
+    /// How many there are.
+    pub events: usize,
+    /// The first of them.
+    pub example: String,
+    /// Its reason, in words.
+    pub message: String,
+}
+
+/// A change, and what it would gain.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Fix {
+    /// The change.
+    #[serde(flatten)]
+    pub remedy: Remedy,
+    /// How many more events it makes usable. `None` for tracepoints that cannot be counted yet.
+    pub unlocks: Option<usize>,
+    /// The names of the abilities that it gives.
+    pub abilities: Vec<String>,
+}
+
+/// The general-purpose counters of one kind of core.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FreeCounters {
+    /// The core PMU.
+    pub pmu: String,
+    /// How many events ran together when tried. `None` if that could not be measured.
+    pub free: Option<usize>,
+    /// How many the tables say that it has.
+    pub total: Option<u32>,
+}
+
+impl Prober<'_> {
+    /// Probes the whole machine. For a recording, gives the diagnosis that was made there.
+    pub fn diagnose(&self) -> Diagnosis {
+        if let Some(recording) = &self.catalog.recording {
+            return recording.diagnosis.clone();
+        }
+        let events = self.catalog.list(&Query::new().all(true)).unwrap_or_default().events;
+        let verdicts = self.mark_all(&events, Effort::new(), |_| {});
+        self.diagnosis_of(&events, &verdicts)
+    }
+
+    pub(crate) fn diagnosis_of(&self, events: &[Event], verdicts: &[Verdict]) -> Diagnosis {
+        let abilities = self.abilities(events);
+        let mut problems: Vec<Problem> = Vec::new();
+        for (event, reason) in
+            events.iter().zip(verdicts).filter_map(|(event, verdict)| Some((event, verdict.reason.as_ref()?)))
+        {
+            match problems.iter_mut().find(|problem| problem.code == reason.code) {
+                Some(problem) => problem.events += 1,
+                None => problems.push(Problem {
+                    code: reason.code,
+                    events: 1,
+                    example: event.name.clone(),
+                    message: reason.to_string(),
+                }),
+            }
+        }
+        problems.sort_by_key(|problem| std::cmp::Reverse(problem.events));
+        let counters: Vec<_> =
+            self.catalog.core_sites().filter(|site| site.pmu().is_some()).map(|site| self.counters(site)).collect();
+        let mut fixes = fixes(verdicts, &abilities);
+        if self.host().nmi_watchdog == Some(true) && counters.iter().any(|counters| counters.free.is_some()) {
+            fixes.push(Fix { remedy: explain::stop_watchdog(self.host()), unlocks: Some(0), abilities: Vec::new() });
+        }
+        Diagnosis {
+            usable: verdicts.iter().filter(|verdict| verdict.is_usable()).count(),
+            events: events.len(),
+            abilities,
+            problems,
+            fixes,
+            counters,
+        }
+    }
+
+    fn abilities(&self, events: &[Event]) -> Vec<Ability> {
+        let is_ordinary =
+            |event: &&Event| {
+                event.encodings[0].context.tracepoint.as_ref().is_some_and(|point| {
+                    super::rules::tracepoint_class(&point.name, point.fires_in_user_mode).is_empty()
+                })
+            };
+        let tracepoint = events.iter().find(is_ordinary).map_or("sched:sched_switch", |event| &event.perf_name);
+        let any = Demand::new();
+        let wanted = [
+            ("own-processes", "Profile your own processes", "task-clock", any.sample(true)),
+            ("kernel-mode", "Include kernel mode", "task-clock", any.kernel(true)),
+            ("whole-cpus", "Watch whole CPUs", "cpu-clock", any.system_wide(true)),
+            ("hardware-counting", "Count hardware events", "cycles", any),
+            ("hardware-sampling", "Sample hardware events", "cycles", any.sample(true).verify(true)),
+            ("tracepoint-counting", "Count tracepoints", tracepoint, any),
+            ("tracepoint-sampling", "Record tracepoints", tracepoint, any.sample(true)),
+        ];
+        let ability = |(name, description, event, demand): (&str, &str, &str, Demand)| {
+            let probe = match self.catalog.resolve(event) {
+                Ok(event) => self.check(&event, &demand),
+                Err(error) => self.explain(event, &error, &demand)?,
+            };
+            Some(Ability {
+                name: name.to_owned(),
+                description: description.to_owned(),
+                probe: Verdict { opened: None, ..probe },
+            })
+        };
+        wanted.into_iter().filter_map(ability).collect()
+    }
+
+    /// Grows a group of one event that only general counters take, until it stops running.
+    fn counters(&self, site: &crate::catalog::Site) -> FreeCounters {
+        let measure = || {
+            // An Arm core schedules any code, so this one need not be implemented. POWER ties each
+            // event to certain counters, so no one event can measure them.
+            let name = match () {
+                () if implemented::is_arm_core(site) => format!("{}/event=0x70/", site.name),
+                () if site.layout().get("cmask").is_some() => format!("{}/branch-misses/", site.name),
+                () => return None,
+            };
+            let event = self.catalog.resolve(&name).ok()?;
+            let seat = Seat { encoding: &event.encodings[0], opened: self.check(&event, &Demand::new()).opened? };
+            Some((1..=MOST_COUNTERS).take_while(|&size| matches!(self.trial(&vec![seat; size]), Trial::Runs)).count())
+        };
+        FreeCounters { pmu: site.name.clone(), free: measure(), total: site.counters().0 }
+    }
+}
+
+fn fixes(verdicts: &[Verdict], abilities: &[Ability]) -> Vec<Fix> {
+    let mut remedies: Vec<&Remedy> = Vec::new();
+    for remedy in verdicts
+        .iter()
+        .chain(abilities.iter().map(|ability| &ability.probe))
+        .filter_map(|verdict| verdict.remedy.as_ref())
+    {
+        if !remedies.contains(&remedy) {
+            remedies.push(remedy);
+        }
+    }
+    // A lower paranoid level does all that a higher one does.
+    let cures = |remedy: &Remedy, verdict: &Verdict| {
+        verdict.remedy.as_ref().is_some_and(|needed| {
+            let steps = |remedy: &'_ Remedy| remedy.commands.len() - usize::from(remedy.paranoid.is_some());
+            needed == remedy
+                || remedy.paranoid.zip(needed.paranoid).is_some_and(|(own, needed)| own <= needed)
+                    && steps(needed) <= steps(remedy)
+        })
+    };
+    let fix = |remedy: &Remedy| {
+        let cured = || abilities.iter().filter(|ability| cures(remedy, &ability.probe));
+        let opens_tracefs = cured().any(|ability| ability.probe.cause() == Some(Cause::Tracefs));
+        Fix {
+            remedy: remedy.clone(),
+            unlocks: (!opens_tracefs).then(|| verdicts.iter().filter(|verdict| cures(remedy, verdict)).count()),
+            abilities: cured().map(|ability| ability.name.clone()).collect(),
+        }
+    };
+    let mut fixes: Vec<_> = remedies.into_iter().map(fix).collect();
+    // A kernel has a thousand tracepoints or more, so opening tracefs goes first. Of two fixes
+    // that unlock as many, the milder does.
+    fixes.sort_by_key(|fix| std::cmp::Reverse((fix.unlocks.unwrap_or(usize::MAX), fix.remedy.paranoid)));
+    fixes
+}

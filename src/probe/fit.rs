@@ -1,0 +1,221 @@
+//! Splits events into groups that run.
+
+use serde::Serialize;
+
+use super::group::{Seat, Trial, lanes};
+use super::plan::{self, Need};
+use super::rules::{SLOTS, slots_for};
+use super::{Cause, Demand, Opened, Prober, Status, Verdict, explain};
+use crate::catalog::{Presence, one_per_family};
+use crate::{Attr, Encoding, PmuKind, Resolved};
+
+/// Events divided into groups.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Fit {
+    /// Each is a `{group}`: [`Resolved::to_perf`] spells it for `perf stat -e`.
+    pub groups: Vec<Resolved>,
+    /// The events that are in no group, since they are not usable.
+    pub left_out: Vec<LeftOut>,
+    /// True if the groups were only planned from the tables, as for another machine, and not tried.
+    pub planned: bool,
+    /// What the user should know about the groups.
+    pub notes: Vec<String>,
+}
+
+/// An event that [`Prober::fit`] could not place.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct LeftOut {
+    /// The event as it was written.
+    pub input: String,
+    /// Why.
+    pub probe: Verdict,
+}
+
+/// Events that stay together, on one PMU family.
+#[derive(Clone, Default)]
+struct Bundle<'a> {
+    members: Vec<(&'a Resolved, Seat<'a>, Need)>,
+    /// Needs that were already too much for it, which saves trying their like again.
+    turned_down: Vec<Need>,
+}
+
+impl<'a> Bundle<'a> {
+    fn of(members: impl Iterator<Item = (&'a Resolved, Seat<'a>)>) -> Self {
+        Self {
+            members: members.map(|(event, seat)| (event, seat, Need::of(seat.encoding))).collect(),
+            turned_down: Vec::new(),
+        }
+    }
+
+    /// The encoding that ties the bundle to a PMU's counters, if any does.
+    fn anchor(&self) -> Option<&'a Encoding> {
+        let is_hardware = |encoding: &&Encoding| {
+            encoding.site().is_some_and(|site| matches!(site.kind(), PmuKind::Core | PmuKind::Uncore))
+        };
+        self.members.iter().map(|(_, seat, _)| seat.encoding).find(is_hardware)
+    }
+
+    /// The members with `slots` first, added if some member needs it, and with their needs.
+    fn in_order(&self) -> Vec<(Option<&'a Resolved>, Seat<'a>, Need)> {
+        let mut members: Vec<_> = self.members.iter().map(|&(event, seat, need)| (Some(event), seat, need)).collect();
+        if let Some((seat, slots)) = members.iter().find_map(|(_, seat, _)| Some((*seat, seat.opened.leader?))) {
+            let leader = match members
+                .iter()
+                .position(|(_, seat, _)| seat.encoding.is_core() && seat.opened.attr.config == SLOTS)
+            {
+                Some(given) => members.remove(given),
+                None => (
+                    None,
+                    Seat { opened: Opened { attr: slots, leader: None, ..seat.opened }, ..seat },
+                    Need::of(&with_attr(seat.encoding, slots)),
+                ),
+            };
+            members.insert(0, leader);
+        }
+        members
+    }
+
+    fn into_group(self) -> Resolved {
+        let member = |(event, seat, _): (Option<&Resolved>, Seat<'_>, Need)| {
+            let family = seat.encoding.family();
+            let Some(event) = event else {
+                let encodings = vec![with_attr(seat.encoding, seat.opened.attr)];
+                return Resolved {
+                    input: "slots".into(),
+                    name: format!("{family}::slots"),
+                    label: Some("slots".into()),
+                    encodings,
+                    ..Resolved::default()
+                };
+            };
+            let mut event = event.clone();
+            let was_on_several = one_per_family(&event.encodings).count() > 1;
+            event.encodings.retain(|encoding| encoding.family() == family);
+            let Attr { exclude_kernel, exclude_hv, exclude_guest, .. } = seat.opened.attr;
+            for encoding in &mut event.encodings {
+                encoding.attr = Attr { exclude_kernel, exclude_hv, exclude_guest, ..encoding.attr };
+            }
+            let own_name = event.name.split_once("::").map_or(event.name.clone(), |(_, name)| name.to_owned());
+            if was_on_several {
+                event.name = format!("{family}::{own_name}");
+            }
+            // perf shows a label where it would otherwise show the bits.
+            if event.label.is_none() && !own_name.contains('/') && event.to_perf().contains("event=") {
+                event.label = Some(own_name.replacen(':', ".", 1));
+            }
+            event
+        };
+        let members: Vec<_> = self.in_order().into_iter().map(member).collect();
+        let name = format!("{{{}}}", members.iter().map(|member| member.name.as_str()).collect::<Vec<_>>().join(","));
+        Resolved { input: name.clone(), name, members, is_group: true, ..Resolved::default() }
+    }
+}
+
+fn with_attr(encoding: &Encoding, attr: Attr) -> Encoding {
+    Encoding { attr, scale: None, unit: None, ..encoding.clone() }
+}
+
+impl Prober<'_> {
+    /// Splits events into the fewest groups that it can find, each of which the kernel schedules.
+    ///
+    /// A `{group}` among them stays together. Leaders that events need, such as `slots`, are added.
+    /// For another machine, or another CPU's events, it plans from the tables and opens nothing.
+    pub fn fit(&self, events: &[Resolved]) -> Fit {
+        let units: Vec<_> = events.iter().flat_map(Resolved::units).collect();
+        let is_foreign =
+            |encoding: &Encoding| encoding.site().is_some_and(|site| matches!(site.presence, Presence::OtherCpu));
+        let encodings = || events.iter().flat_map(Resolved::events).flat_map(|event| &event.encodings);
+        let mut fit =
+            Fit { planned: !self.catalog.machine().is_live() || encodings().any(is_foreign), ..Fit::default() };
+        if fit.planned && encodings().filter_map(Encoding::site).any(plan::is_assumed) {
+            fit.notes.push("the tables do not say how many counters the PMU has, so the plan assumes 4".to_owned());
+        }
+
+        let mut bundles = Vec::new();
+        for unit in units {
+            match self.bundles_of(unit, fit.planned) {
+                Ok(mut own) => bundles.append(&mut own),
+                Err(probe) => fit.left_out.push(LeftOut { input: unit.input.clone(), probe: *probe }),
+            }
+        }
+        // First fit, with the hardest to place first, and what takes no counter last.
+        bundles.sort_by_key(|bundle| {
+            let choices = bundle.members.iter().map(|(.., need)| need.counters.count_ones()).min();
+            (bundle.anchor().is_none(), std::cmp::Reverse(bundle.members.len()), choices)
+        });
+        let mut groups: Vec<Bundle<'_>> = Vec::new();
+        for bundle in bundles {
+            if !groups.iter_mut().any(|group| self.try_adding(group, &bundle, fit.planned)) {
+                groups.push(bundle);
+            }
+        }
+        fit.groups = groups.into_iter().map(Bundle::into_group).collect();
+        fit
+    }
+
+    /// A bundle for each PMU family that the event or group is on.
+    fn bundles_of<'a>(&self, unit: &'a Resolved, planned: bool) -> Result<Vec<Bundle<'a>>, Box<Verdict>> {
+        let members = if unit.is_group { &unit.members[..] } else { std::slice::from_ref(unit) };
+        let verdicts = match planned {
+            true => members.iter().map(assumed_usable).collect(),
+            false => self.check_members(members, &Demand::new()),
+        };
+        if let Some(refused) = verdicts.iter().find(|verdict| !verdict.is_usable()) {
+            return Err(refused.clone().into());
+        }
+        let mut bundles: Vec<_> =
+            lanes(members, &verdicts).into_iter().map(|lane| Bundle::of(members.iter().zip(lane))).collect();
+        bundles.retain(|bundle| self.runs(bundle, planned));
+        match bundles.is_empty() {
+            false => Ok(bundles),
+            true if unit.is_group => Err(Verdict::unsupported(
+                Cause::Group,
+                "the group's members cannot run together; give them without braces",
+            )
+            .into()),
+            true => Err(explain::busy(self.host(), true).answered(None).into()),
+        }
+    }
+
+    fn try_adding<'a>(&self, group: &mut Bundle<'a>, bundle: &Bundle<'a>, planned: bool) -> bool {
+        let may_join = match (group.anchor(), bundle.anchor()) {
+            (Some(own), Some(other)) => own.pmu == other.pmu,
+            // In a group that runs on only some CPUs, a software event would miss the others.
+            (Some(anchor), None) => anchor.is_core() && self.catalog.core_sites().nth(1).is_none(),
+            (None, other) => other.is_none(),
+        };
+        let need = match bundle.members[..] {
+            [(.., need)] if need.counters != 0 => Some(need),
+            _ => None,
+        };
+        if !may_join || need.is_some_and(|need| group.turned_down.contains(&need)) {
+            return false;
+        }
+        let before = group.members.len();
+        group.members.extend(&bundle.members);
+        let runs = self.runs(group, planned);
+        if !runs {
+            group.members.truncate(before);
+            group.turned_down.extend(need);
+        }
+        runs
+    }
+
+    fn runs(&self, bundle: &Bundle<'_>, planned: bool) -> bool {
+        let (seats, needs): (Vec<_>, Vec<_>) =
+            bundle.in_order().into_iter().map(|(_, seat, need)| (seat, need)).unzip();
+        if planned { plan::fits(&needs) } else { matches!(self.trial(&seats), Trial::Runs) }
+    }
+}
+
+/// For a plan, every event opens as it is written.
+fn assumed_usable(event: &Resolved) -> Verdict {
+    let part = |encoding: &Encoding| {
+        let attr = encoding.attr;
+        let leader = encoding.site().and_then(|site| slots_for(site, &attr));
+        Verdict { status: Status::Count, opened: Some(Opened { attr, cpu: None, leader }), ..Verdict::default() }
+    };
+    Verdict::best_of(one_per_family(&event.encodings).map(part).collect())
+}

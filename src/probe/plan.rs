@@ -1,0 +1,139 @@
+//! Whether events can share a PMU's counters, going by the tables alone.
+
+use super::rules::slots_for;
+use crate::catalog::{Generic, Site};
+use crate::{CpuList, Encoding};
+
+/// General counters are bits 0 to 31 of a set, and fixed ones follow.
+const FIRST_FIXED: u32 = 32;
+/// No PMU that the tables know has fewer on its core.
+const ASSUMED_COUNTERS: u32 = 4;
+
+/// What an event takes up on its PMU.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Need {
+    /// Any one of these. None for an event that takes no counter.
+    pub counters: u64,
+    /// One of Intel's few extra registers: which kind, and the value that it must hold.
+    register: Option<(Register, u64)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Register {
+    Offcore,
+    LoadLatency,
+    Frontend,
+}
+
+impl Need {
+    pub fn of(encoding: &Encoding) -> Self {
+        let Some(site) = encoding.site().filter(|site| has_scarce_counters(site)) else {
+            return Self::default();
+        };
+        let attr = &encoding.attr;
+        let general = general_counters(site);
+        let fixed = |number: u64| 1 << (u64::from(FIRST_FIXED) + number);
+        let generic = Generic::of(attr).map(Generic::name);
+        let is = |name: &str, config| generic.as_deref().map_or(attr.config == config, |generic| generic == name);
+        let (intel, code, umask) = (site.is_from("intel"), attr.config & 0xff, attr.config >> 8 & 0xff);
+        let counters = match () {
+            () if !site.is_core && intel && attr.config == 0xff => fixed(0),
+            () if !site.is_core => listed_counters(site, attr.config).unwrap_or(general),
+            () if intel && is("instructions", 0xc0) => general | fixed(0),
+            () if intel && is("cycles", 0x3c) => general | fixed(1),
+            () if intel && is("ref-cycles", 0x300) => fixed(2),
+            () if site.is_from("arm") && is("cycles", 0x11) => general | fixed(0),
+            () if generic.is_some() => general,
+            () if slots_for(site, attr).is_some() => 0,
+            // Code 0 with unit mask N is fixed counter N - 1.
+            () if intel && code == 0 && (1..=16).contains(&umask) => fixed(umask - 1),
+            // A POWER event's code names its counter, from 1, if it has only one.
+            () if site.is_from("powerpc") && attr.config >> 16 & 0xf != 0 => 1 << ((attr.config >> 16 & 0xf) - 1),
+            () => listed_counters(site, attr.config).unwrap_or(general),
+        };
+        let register = match code {
+            0x2a | 0x2b | 0xb7 | 0xbb => Register::Offcore,
+            0xcd | 0xd0 => Register::LoadLatency,
+            _ => Register::Frontend,
+        };
+        Self { counters, register: (intel && site.is_core && attr.config1 != 0).then_some((register, attr.config1)) }
+    }
+}
+
+/// Free-running boxes, RAPL, `msr` and s390's counter sets have a counter for each event.
+fn has_scarce_counters(site: &Site) -> bool {
+    (site.is_core || !site.sections.is_empty()) && !site.is_from("s390") && !site.family.ends_with("_free_running")
+}
+
+/// Whether the number of the site's counters is only assumed.
+pub(super) fn is_assumed(site: &Site) -> bool {
+    has_scarce_counters(site) && known_counters(site).is_none()
+}
+
+fn known_counters(site: &Site) -> Option<u64> {
+    let stated = site.counters().0.filter(|count| (1..FIRST_FIXED).contains(count)).map(|count| (1 << count) - 1);
+    stated.or_else(|| {
+        site.vendor_events().filter_map(|event| parse_counters(event.counters)).reduce(|all, some| all | some)
+    })
+}
+
+fn general_counters(site: &Site) -> u64 {
+    known_counters(site).unwrap_or((1 << ASSUMED_COUNTERS) - 1)
+}
+
+/// The counters of the table's event with this code and unit mask; thresholds make no difference.
+fn listed_counters(site: &Site, config: u64) -> Option<u64> {
+    let same_code = site.inventory().iter().filter(|entry| (entry.found.definition.words[0] ^ config) & 0xffff == 0);
+    same_code.filter_map(|entry| parse_counters(site.vendor_event(&entry.dotted_name())?.counters)).next()
+}
+
+fn parse_counters(text: &str) -> Option<u64> {
+    let counters: CpuList = text.parse().ok()?;
+    counters.iter().filter(|&counter| counter < FIRST_FIXED).map(|counter| 1 << counter).reduce(|all, one| all | one)
+}
+
+/// Whether each event can have a counter of its own, and the extra registers are enough.
+pub(super) fn fits(needs: &[Need]) -> bool {
+    let has_registers = [(Register::Offcore, 2), (Register::LoadLatency, 1), (Register::Frontend, 1)].into_iter().all(
+        |(kind, count)| {
+            let mut values: Vec<_> = needs
+                .iter()
+                .filter_map(|need| need.register)
+                .filter(|(own, _)| *own == kind)
+                .map(|(_, value)| value)
+                .collect();
+            values.sort_unstable();
+            values.dedup();
+            values.len() <= count
+        },
+    );
+    let mut holders = [None; 64];
+    has_registers
+        && (0..needs.len()).all(|event| needs[event].counters == 0 || seat(event, needs, &mut holders, &mut 0))
+}
+
+/// Finds the event a counter, moving others along if it must: an augmenting path of a matching.
+fn seat(event: usize, needs: &[Need], holders: &mut [Option<usize>; 64], visited: &mut u64) -> bool {
+    for counter in 0..holders.len() {
+        if (needs[event].counters & !*visited) >> counter & 1 == 1 {
+            *visited |= 1 << counter;
+            if holders[counter].is_none_or(|holder| seat(holder, needs, holders, visited)) {
+                holders[counter] = Some(event);
+                return true;
+            }
+        }
+    }
+    false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_event_moves_aside_for_one_with_no_choice() {
+        let needs = |sets: &[u64]| sets.iter().map(|&counters| Need { counters, register: None }).collect::<Vec<_>>();
+        assert!(fits(&needs(&[0b11, 0b01])));
+        assert!(!fits(&needs(&[0b11, 0b01, 0b10])));
+    }
+}

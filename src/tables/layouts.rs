@@ -1,0 +1,84 @@
+//! What sysfs would say of a PMU, for when the machine lacks it.
+
+use std::sync::OnceLock;
+
+use super::Model;
+use super::model::setting;
+use crate::bits::{Field, Layout};
+
+const LAYOUTS: &str = include_str!("../../data/layouts.tsv");
+
+#[derive(Debug)]
+pub(crate) struct KnownPmu {
+    field_sets: &'static str,
+    settings: &'static str,
+    layout: OnceLock<Layout>,
+}
+
+impl KnownPmu {
+    /// `family` is a PMU family's name, or [`CORE`](super::CORE).
+    pub fn find(model: &Model, family: &str) -> Option<Self> {
+        LAYOUTS.lines().find_map(|line| {
+            let mut columns = line.strip_prefix("pmu\t")?.split('\t');
+            let (models, families) = (columns.next()?, columns.next()?);
+            let fits = (families == "*" || families.split(' ').any(|name| name == family))
+                && models.split(' ').any(|name| name == model.name || name.strip_prefix('@') == Some(&model.vendor));
+            fits.then(|| Self {
+                field_sets: columns.next().unwrap_or_default(),
+                settings: columns.next().unwrap_or_default(),
+                layout: OnceLock::new(),
+            })
+        })
+    }
+
+    /// The driver's name for a PMU, where the table has another.
+    pub fn renamed(model: &Model, table_name: &str) -> Option<&'static str> {
+        Self::find(model, table_name)?.setting("sysfs")
+    }
+
+    pub fn layout(&self) -> &Layout {
+        self.layout.get_or_init(|| {
+            let set = |name| {
+                LAYOUTS.lines().find_map(|line| line.strip_prefix("fields\t")?.strip_prefix(name)?.strip_prefix('\t'))
+            };
+            let mut fields: Vec<Field> = Vec::new();
+            for (name, bits) in self
+                .field_sets
+                .split(' ')
+                .filter_map(set)
+                .flat_map(|set| set.split(' '))
+                .filter_map(|field| field.split_once('='))
+            {
+                fields.retain(|field| field.name() != name);
+                fields.extend(Field::parse(name, bits));
+            }
+            Layout::new(fields)
+        })
+    }
+
+    pub fn setting(&self, key: &str) -> Option<&'static str> {
+        setting(self.settings, key)
+    }
+
+    pub fn number(&self, key: &str) -> Option<u32> {
+        self.setting(key)?.parse().ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_field_parses_and_every_set_exists() {
+        let rows =
+            |kind| LAYOUTS.lines().map(|line| line.split('\t').collect::<Vec<_>>()).filter(move |row| row[0] == kind);
+        for field in rows("fields").flat_map(|row| row[2].split(' ')) {
+            let (name, bits) = field.split_once('=').unwrap();
+            Field::parse(name, bits).unwrap();
+        }
+        for set in rows("pmu").flat_map(|row| row[3].split(' ')) {
+            assert!(rows("fields").any(|row| row[1] == set), "no set of fields named {set}");
+        }
+    }
+}

@@ -1,0 +1,283 @@
+//! libpfm's PMU names, its events, and its rules for putting unit masks together.
+
+use std::cmp::Ordering;
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
+
+use super::data;
+use super::model::setting;
+use crate::bits::{Field, Words};
+
+/// One of libpfm's PMU names.
+#[derive(Clone, Debug)]
+pub(crate) struct PfmPmu {
+    pub name: &'static str,
+    /// Empty for the core PMU.
+    pub sysfs_name: &'static str,
+    pub table: Arc<PfmTable>,
+    models: &'static str,
+}
+
+impl PfmPmu {
+    /// The first stands in on a machine that is none of them.
+    pub fn models(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.models.split(' ')
+    }
+
+    /// These span many CPUs, or repeat another PMU, so they add names to a listing but no events.
+    pub fn only_adds_names(&self) -> bool {
+        matches!(self.name, "ix86arch" | "rapl" | "amd64_rapl" | "amd64_fam17h")
+    }
+}
+
+fn index() -> &'static str {
+    data::libpfm("index").unwrap_or_default()
+}
+
+pub(super) fn version() -> &'static str {
+    index().lines().find_map(|line| line.strip_prefix("@version\t")).unwrap_or_default()
+}
+
+/// The PMUs whose row in the index has `word` in it: a cheap first cut for a name or a model.
+pub(super) fn pmus_mentioning(word: &str) -> Vec<PfmPmu> {
+    let index = index();
+    let mut tables = FxHashMap::default();
+    let mut starts: Vec<_> =
+        memchr::memmem::find_iter(index.as_bytes(), word).filter_map(|at| index[..at].rfind('\n')).collect();
+    starts.dedup();
+    let pmu = |start: usize| {
+        let mut columns = index[start + 1..].lines().next()?.split('\t');
+        let (name, sysfs_name, table, models) = (columns.next()?, columns.next()?, columns.next()?, columns.next()?);
+        let text = data::libpfm(table)?;
+        let table = tables.entry(table).or_insert_with(|| Arc::new(PfmTable { text, rows: OnceLock::new() }));
+        Some(PfmPmu { name, sysfs_name, table: Arc::clone(table), models })
+    };
+    starts.into_iter().filter_map(pmu).collect()
+}
+
+#[derive(Debug)]
+pub(crate) struct PfmTable {
+    text: &'static str,
+    /// Sorted by name, in lower case.
+    rows: OnceLock<Vec<EventRows>>,
+}
+
+#[derive(Debug)]
+struct EventRows {
+    name: &'static str,
+    /// The event's row and all that follows it.
+    text: &'static str,
+    event: OnceLock<PfmEvent>,
+}
+
+#[derive(Debug)]
+pub(crate) struct PfmEvent {
+    pub name: &'static str,
+    pub umasks: Vec<Umask>,
+    /// Another event, with any unit masks, that this one is a name for.
+    pub same_as: Option<&'static str>,
+    config: u64,
+    pub modifiers: PfmModifiers,
+    one_group: bool,
+    /// The upper half of config1 when no unit mask sets a filter there.
+    unfiltered: u64,
+    needs: Option<&'static str>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Umask {
+    pub name: &'static str,
+    pub same_as: Option<&'static str>,
+    pub group: u32,
+    pub default: bool,
+    pub alone: bool,
+    config: u64,
+    config1: u64,
+    clears: u64,
+    code: Option<u64>,
+    optional: bool,
+    omissible: bool,
+    last_group: bool,
+    with_first_group: bool,
+    needs_group: Option<u32>,
+    needs: Option<&'static str>,
+}
+
+/// The modifiers that an event takes, with their bits.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct PfmModifiers(&'static str);
+
+impl PfmModifiers {
+    pub fn names(self) -> impl Iterator<Item = &'static str> {
+        self.0.split(' ').filter_map(|modifier| Some(modifier.split_once('=')?.0))
+    }
+
+    /// A modifier's bits, and the bit that giving it switches on.
+    pub fn get(self, name: &str) -> Option<(Field, Option<Field>)> {
+        let name = self.names().find(|known| known.eq_ignore_ascii_case(name))?;
+        let mut fields = setting(self.0, name)?.split('+').filter_map(|bits| Field::parse(name, bits).ok());
+        Some((fields.next()?, fields.next()))
+    }
+}
+
+/// An event with its unit masks put together.
+pub(crate) struct Composed {
+    pub words: Words,
+    /// A modifier that must be given a value.
+    pub needs: Option<&'static str>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Misfit {
+    /// This group of unit masks has no default.
+    NeedsUmask(u32),
+    Conflict(&'static str, &'static str),
+}
+
+fn hex(text: &str) -> u64 {
+    u64::from_str_radix(text, 16).unwrap_or_default()
+}
+
+fn compare_ignoring_case(a: &str, b: &str) -> Ordering {
+    a.bytes().map(|byte| byte.to_ascii_lowercase()).cmp(b.bytes().map(|byte| byte.to_ascii_lowercase()))
+}
+
+impl PfmTable {
+    fn rows(&self) -> &[EventRows] {
+        self.rows.get_or_init(|| {
+            memchr::memchr_iter(b'\n', self.text.as_bytes())
+                .map(|end| &self.text[end + 1..])
+                .filter(|text| !text.starts_with([':', '@']))
+                .filter_map(|text| Some(EventRows { name: text.split_once('\t')?.0, text, event: OnceLock::new() }))
+                .collect()
+        })
+    }
+
+    pub fn get(&self, name: &str) -> Option<&PfmEvent> {
+        let rows = self.rows();
+        rows.binary_search_by(|rows| compare_ignoring_case(rows.name, name)).ok().map(|index| self.event(&rows[index]))
+    }
+
+    pub fn events(&self) -> impl Iterator<Item = &PfmEvent> {
+        self.rows().iter().map(|rows| self.event(rows))
+    }
+
+    fn event<'a>(&self, rows: &'a EventRows) -> &'a PfmEvent {
+        rows.event.get_or_init(|| {
+            let mut lines = rows.text.lines();
+            let [name, config, modifiers, flags] = columns(lines.next().unwrap_or_default());
+            let modifiers = self.text.lines().nth(modifiers.parse().unwrap_or_default());
+            PfmEvent {
+                name,
+                umasks: lines.map_while(|line| line.strip_prefix(':')).map(Umask::parse).collect(),
+                same_as: setting(flags, "same-as"),
+                config: hex(config),
+                modifiers: PfmModifiers(
+                    modifiers.and_then(|line| line.strip_prefix("@modifiers\t")).unwrap_or_default(),
+                ),
+                one_group: flags.contains("one-group"),
+                unfiltered: setting(flags, "unfiltered").map_or(0, hex),
+                needs: setting(flags, "needs"),
+            }
+        })
+    }
+}
+
+fn columns<const N: usize>(line: &'static str) -> [&'static str; N] {
+    let mut columns = line.split('\t');
+    std::array::from_fn(|_| columns.next().unwrap_or_default())
+}
+
+impl Umask {
+    fn parse(line: &'static str) -> Self {
+        let [name, config, config1, group, flags] = columns(line);
+        let group = group.parse().unwrap_or_default();
+        let mut umask = Self { name, config: hex(config), config1: hex(config1), group, ..Self::default() };
+        for flag in flags.split(' ') {
+            match flag.split_once('=').unwrap_or((flag, "")) {
+                ("default", _) => umask.default = true,
+                ("alone", _) => umask.alone = true,
+                ("optional", _) => umask.optional = true,
+                ("omissible", _) => umask.omissible = true,
+                ("last-group", _) => umask.last_group = true,
+                ("with-first-group", _) => umask.with_first_group = true,
+                ("needs-group", group) => umask.needs_group = group.parse().ok(),
+                ("needs", modifier) => umask.needs = Some(modifier),
+                ("code", code) => umask.code = Some(hex(code)),
+                ("clears", bits) => umask.clears = hex(bits),
+                ("same-as", name) => umask.same_as = Some(name),
+                _ => {}
+            }
+        }
+        umask
+    }
+
+    fn rules_out(&self, other: &Self) -> bool {
+        self.alone && self.group == other.group
+            || self.last_group && other.group > self.group
+            || self.with_first_group && other.group != 0 && other.group != self.group
+            || self.code.zip(other.code).is_some_and(|(own, other)| own != other)
+    }
+}
+
+impl PfmEvent {
+    pub fn umask(&self, name: &str) -> Option<&Umask> {
+        self.umasks.iter().find(|umask| umask.name.eq_ignore_ascii_case(name))
+    }
+
+    /// The bits with no unit mask, for when the user gives one as a number.
+    pub fn bare(&self) -> Composed {
+        Composed { words: [self.config, self.unfiltered, 0, 0, 0], needs: self.needs }
+    }
+
+    /// Checks that `chosen` go together, adds the defaults of the other groups to them, and encodes.
+    pub fn compose<'a>(&'a self, chosen: &mut Vec<&'a Umask>) -> Result<Composed, Misfit> {
+        for (index, a) in chosen.iter().enumerate() {
+            let clashes = |b: &&&Umask| a.rules_out(b) || b.rules_out(a) || self.one_group && a.group != b.group;
+            if let Some(b) = chosen[index + 1..].iter().find(clashes) {
+                return Err(Misfit::Conflict(a.name, b.name));
+            }
+            if let Some(group) = a.needs_group.filter(|&group| !chosen.iter().any(|umask| umask.group == group)) {
+                return Err(Misfit::NeedsUmask(group));
+            }
+        }
+        self.add_defaults(chosen)?;
+        let mut words = [self.config, 0, 0, 0, 0];
+        for umask in chosen.iter() {
+            words[0] = umask.code.map_or(words[0], |code| words[0] & !0xff | code) | umask.config;
+            words[1] |= umask.config1;
+        }
+        words[1] = chosen.iter().fold(words[1], |bits, umask| bits & !umask.clears);
+        if words[1] >> 32 == 0 {
+            words[1] |= self.unfiltered;
+        }
+        Ok(Composed { words, needs: self.needs.or(chosen.iter().find_map(|umask| umask.needs)) })
+    }
+
+    fn add_defaults<'a>(&'a self, chosen: &mut Vec<&'a Umask>) -> Result<(), Misfit> {
+        let groups = self.umasks.iter().map(|umask| umask.group + 1).max().unwrap_or(0);
+        for group in 0..groups {
+            let closed = |umask: &&Umask| {
+                self.one_group
+                    || umask.group == group
+                    || umask.last_group && group > umask.group
+                    || umask.with_first_group && group != 0
+            };
+            if chosen.iter().any(closed) {
+                continue;
+            }
+            let members = || self.umasks.iter().filter(move |umask| umask.group == group);
+            let before = chosen.len();
+            chosen.extend(members().filter(|umask| umask.default && !umask.optional));
+            let may_be_empty = members().any(|umask| umask.optional) || members().all(|umask| umask.omissible);
+            if chosen.len() == before && !may_be_empty {
+                return Err(Misfit::NeedsUmask(group));
+            }
+        }
+        match self.umasks.first() {
+            Some(first) if chosen.is_empty() && !first.omissible => Err(Misfit::NeedsUmask(first.group)),
+            _ => Ok(()),
+        }
+    }
+}

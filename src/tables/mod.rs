@@ -1,0 +1,239 @@
+//! Vendor events, libpfm's names, bit layouts and the glossary. `data/README.md` has the formats.
+
+mod glossary;
+mod import;
+mod layer;
+mod layouts;
+mod libpfm;
+mod model;
+mod store;
+
+mod data {
+    include!(concat!(env!("OUT_DIR"), "/data.rs"));
+}
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+pub(crate) use glossary::Glossary;
+pub use import::Imported;
+use layer::{Body, Layer};
+pub(crate) use layer::{LayerRecord, matches_whole};
+pub(crate) use layouts::KnownPmu;
+pub(crate) use libpfm::{Misfit, PfmEvent, PfmModifiers, PfmPmu, PfmTable, Umask};
+pub(crate) use model::{CORE, Model, Section, VendorEvent};
+
+use crate::error::Warnings;
+use crate::{Error, Warning};
+
+/// The event tables of every known CPU: those built in, and any that the user imported.
+///
+/// A model's table is read when first needed.
+#[derive(Debug)]
+pub struct Tables {
+    /// The built-in ones come first, in the order in which their ids must be tried.
+    layers: Vec<Layer>,
+    models: Mutex<FxHashMap<String, Arc<Model>>>,
+    warnings: Warnings,
+}
+
+/// A CPU model, or a system-on-chip, that the tables know.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ModelInfo {
+    /// The table's name, such as `sapphirerapids`.
+    pub name: String,
+    /// `x86`, `arm64`, `powerpc`, `s390` or `riscv`.
+    pub architecture: String,
+    /// Where the table that gives the bits came from, such as `linux 7.3.8`.
+    pub source: String,
+    /// That table's own version.
+    pub version: String,
+    /// Whether an import adds to the model.
+    pub imported: bool,
+    /// How many events that table has.
+    pub events: usize,
+    /// Patterns for the CPU ids that it is for. None for a system-on-chip.
+    pub cpu_ids: Vec<String>,
+    /// libpfm's names for its core PMUs.
+    pub libpfm: Vec<String>,
+}
+
+impl Tables {
+    /// The built-in tables alone.
+    pub fn built_in() -> Self {
+        let index = data::events("index").unwrap_or_default();
+        let layers = index.lines().filter_map(|row| Layer::from_index_row(row, Body::BuiltIn)).collect();
+        Self { layers, models: Mutex::default(), warnings: Warnings::default() }
+    }
+
+    /// The built-in tables, and what was imported into [`Tables::user_folder`].
+    pub fn load() -> Self {
+        Self::user_folder().map_or_else(Self::built_in, Self::load_from)
+    }
+
+    /// The built-in tables, and what was imported into `folder`.
+    ///
+    /// A damaged file there is left out, and named in [`Tables::warnings`].
+    pub fn load_from(folder: impl AsRef<Path>) -> Self {
+        let mut tables = Self::built_in();
+        for name in [store::LINUX_FILE, store::PERFMON_FILE] {
+            match store::read(&folder.as_ref().join(name)) {
+                Ok(mut layers) => tables.layers.append(&mut layers),
+                Err(error) => tables.warn(error),
+            }
+        }
+        tables
+    }
+
+    /// `lspmu` in the XDG data folder. `None` if the user has no home.
+    pub fn user_folder() -> Option<PathBuf> {
+        let data_home = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+        Some(data_home.or_else(|| Some(std::env::home_dir()?.join(".local/share")))?.join("lspmu"))
+    }
+
+    /// Reads a kernel tree, its `pmu-events` folder or a checkout of intel/perfmon, and stores its
+    /// tables in `folder` for [`Tables::load_from`]. On any failure `folder` keeps what it had.
+    pub fn import(source: impl AsRef<Path>, folder: impl AsRef<Path>) -> Result<Imported, Error> {
+        import::import(source.as_ref(), folder.as_ref())
+    }
+
+    /// The version of libpfm whose names are built in.
+    pub fn libpfm_version(&self) -> &str {
+        libpfm::version()
+    }
+
+    /// Every model, by architecture and name.
+    pub fn models(&self) -> Vec<ModelInfo> {
+        let info = |name: &str| {
+            let layers = self.layers_of(name);
+            let top = layers[0];
+            let is_core = |pmu: &PfmPmu| {
+                !pmu.only_adds_names() && (pmu.sysfs_name.is_empty() || pmu.sysfs_name.starts_with("cpu"))
+            };
+            ModelInfo {
+                name: top.model.clone(),
+                architecture: top.architecture.clone(),
+                source: top.source.clone(),
+                version: top.version.clone(),
+                imported: layers.iter().any(|layer| layer.is_imported()),
+                events: top.events,
+                cpu_ids: top.cpu_ids.clone(),
+                libpfm: libpfm_pmus_of(name).into_iter().filter(is_core).map(|pmu| pmu.name.to_owned()).collect(),
+            }
+        };
+        let mut models: Vec<_> = self.model_names().into_iter().map(info).collect();
+        models.sort_by(|a, b| a.architecture.cmp(&b.architecture));
+        models
+    }
+
+    /// The imported files that could not be used.
+    pub fn warnings(&self) -> Vec<Warning> {
+        self.warnings.all()
+    }
+
+    pub(crate) fn model_names(&self) -> Vec<&str> {
+        let mut names: Vec<_> = self.layers.iter().map(|layer| layer.model.as_str()).collect();
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
+    /// The model of a CPU id, or of that very name.
+    pub(crate) fn model_for(&self, id: &str) -> Option<Arc<Model>> {
+        self.model(id).or_else(|| self.model(self.name_for(id)?))
+    }
+
+    /// Map files end in catch-all rows, so an older one can claim a CPU that it never knew. An
+    /// import therefore overrules the built-in map only with a new model from a source not older.
+    fn name_for(&self, id: &str) -> Option<&str> {
+        let first = |imported| self.layers.iter().find(|layer| layer.is_imported() == imported && layer.is_for(id));
+        let layer = match (first(false), first(true)) {
+            (Some(built_in), Some(imported)) => {
+                let is_new = self.layers_of(&imported.model).iter().all(|layer| layer.is_imported());
+                if is_new && imported.age_of_source() >= built_in.age_of_source() { imported } else { built_in }
+            }
+            (built_in, imported) => built_in.or(imported)?,
+        };
+        Some(&layer.model)
+    }
+
+    pub(crate) fn model(&self, name: &str) -> Option<Arc<Model>> {
+        let mut models = self.models.lock().unwrap_or_else(PoisonError::into_inner);
+        let layers = self.layers_of(name);
+        let name = &layers.first()?.model;
+        if !models.contains_key(name) {
+            let read = |layer| Layer::text(layer).map_err(|error| self.warn(error)).ok().map(|text| (layer, text));
+            let layers: Vec<_> = layers.iter().copied().filter_map(read).collect();
+            if !layers.is_empty() {
+                models.insert(name.clone(), Arc::new(Model::new(layers)));
+            }
+        }
+        models.get(name).cloned()
+    }
+
+    /// The tables that go by a PMU's `identifier`, and not by the CPU.
+    pub(crate) fn soc_models(&self) -> Vec<Arc<Model>> {
+        let is_soc = |name: &&str| self.layers.iter().any(|layer| layer.cpu_ids.is_empty() && layer.model == *name);
+        self.model_names().into_iter().filter(is_soc).filter_map(|name| self.model(name)).collect()
+    }
+
+    /// The built-in models that have an event of this lower-case name.
+    pub(crate) fn models_with_event(&self, name: &str) -> Vec<&str> {
+        let row = format!("\n{name}\t");
+        let has = |model: &&str| {
+            data::events(model).is_some_and(|text| memchr::memmem::find(text.as_bytes(), row.as_bytes()).is_some())
+        };
+        self.model_names().into_iter().filter(has).collect()
+    }
+
+    /// The imported layers of these models, so that a snapshot needs no import to be read.
+    pub(crate) fn record(&self, models: &[&str]) -> Result<Vec<LayerRecord>, Error> {
+        let wanted = self.layers.iter().filter(|layer| layer.is_imported() && models.contains(&layer.model.as_str()));
+        wanted.map(|layer| Ok(LayerRecord { index: layer.index_row(), body: layer.text()?.into_owned() })).collect()
+    }
+
+    pub(crate) fn from_record(records: &[LayerRecord]) -> Option<Self> {
+        let mut tables = Self::built_in();
+        for record in records {
+            tables.layers.push(Layer::from_index_row(&record.index, Body::Text(record.body.clone()))?);
+        }
+        Some(tables)
+    }
+
+    fn layers_of(&self, model: &str) -> Vec<&Layer> {
+        let mut layers: Vec<_> = self.layers.iter().filter(|layer| layer.model.eq_ignore_ascii_case(model)).collect();
+        layers.sort_by_cached_key(|layer| Reverse(layer.rank()));
+        layers
+    }
+
+    fn warn(&self, error: Error) {
+        match error {
+            Error::Io { path, error } => self.warnings.add(&path, error),
+            Error::Invalid { path, message } => self.warnings.add(&path, message),
+            other => self.warnings.add(Path::new("tables"), other),
+        }
+    }
+}
+
+/// libpfm's PMUs on a model.
+pub(crate) fn libpfm_pmus_of(model: &str) -> Vec<PfmPmu> {
+    let mut pmus = libpfm::pmus_mentioning(model);
+    pmus.retain(|pmu| pmu.models().any(|name| name == model));
+    pmus
+}
+
+/// libpfm's PMUs of this lower-case name. Only `cpum_cf` has several, one for each machine type.
+pub(crate) fn libpfm_pmus_named(name: &str) -> Vec<PfmPmu> {
+    let mut pmus = libpfm::pmus_mentioning(&format!("{name}\t"));
+    pmus.retain(|pmu| pmu.name == name);
+    pmus
+}
+
+pub(crate) fn libpfm_pmu_names() -> impl Iterator<Item = &'static str> {
+    libpfm::pmus_mentioning("\t").into_iter().map(|pmu| pmu.name)
+}
