@@ -17,6 +17,12 @@ from typing import Any
 TABLES = Path(__file__).resolve().parent.parent / "libpfm"
 PAIRS_PER_EVENT = 6
 WORDS = ("config", "config1", "config2")
+DEPARTURES = re.compile(
+    r"POWER_STATE_OCCUPANCY:\w+:\w+$"  # libpfm keeps only the last of two; lspmu refuses
+    r"|:fe_thres="  # libpfm drops it from most unit masks; lspmu keeps it
+    r"|_cbo0::.*:(isoc|nc|nf)="  # libpfm can put these in config2, which the driver does not read
+    r"|RDB_FULL:\w+:t="  # libpfm adds it to the unit mask's own threshold; lspmu replaces that
+)
 
 
 def names_in(table: str) -> Iterator[str]:
@@ -51,6 +57,8 @@ def all_names() -> list[str]:
 def outcome(name: str, answer: str, result: dict[str, Any]) -> str:
     if answer == "refused":
         return "both refuse" if "error" in result else "only lspmu accepts"
+    if DEPARTURES.search(name):
+        return "left uncompared"
     if "error" in result:
         return "WRONG: refused"
     words = [int(word, 16) for word in answer.split()]

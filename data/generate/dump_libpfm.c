@@ -31,6 +31,12 @@ static void flag(int set, const char *name)
 		printf(" %s", name);
 }
 
+static int is_occupancy(pfmlib_pmu_t *pmu, const intel_x86_entry_t *entry)
+{
+	return pmu->get_event_encoding[PFM_OS_NONE] == pfm_intel_snbep_unc_get_encoding &&
+	       (pmu->flags & INTEL_PMU_FL_UNC_OCC) && (entry->code & 0x80);
+}
+
 /* Prints the bits of an uncore register's field, which libpfm describes only as a C bit-field. */
 #define UNCORE_FIELD(name, word, shift, member, enables)                                          \
 	do {                                                                                      \
@@ -44,7 +50,7 @@ static void uncore_modifier(pfmlib_pmu_t *pmu, int event, int modifier)
 {
 	const intel_x86_entry_t *entry = (const intel_x86_entry_t *)pmu->pe + event;
 	const char *name = pmu->atdesc[modifier].name, *thread_filter = "+config:19";
-	int occupancy = (pmu->flags & INTEL_PMU_FL_UNC_OCC) && (entry->code & 0x80);
+	int occupancy = is_occupancy(pmu, entry);
 	int band = 8 * ((entry->code & 0xff) - 0xb);
 
 	switch (modifier) {
@@ -94,11 +100,12 @@ static void required_modifiers(pfmlib_pmu_t *pmu, unsigned required)
 
 static void intel_umask(pfmlib_pmu_t *pmu, const intel_x86_entry_t *entry, const intel_x86_umask_t *umask)
 {
-	uint64_t config = umask->ucode & ~0xffULL, config1 = 0;
+	uint64_t config = umask->ucode & ~0xffULL, config1 = 0, when_named = 0;
 	uint64_t clears = umask->ufilters[0] >> 32 | (umask->ufilters[1] & ~LOW32);
 	unsigned flags = umask->uflags;
+	int uncore = pmu->get_event_encoding[PFM_OS_NONE] == pfm_intel_snbep_unc_get_encoding;
 
-	if (pmu->get_event_encoding[PFM_OS_NONE] == pfm_intel_snbep_unc_get_encoding) {
+	if (uncore) {
 		config1 = (umask->ufilters[0] & LOW32) | umask->ufilters[1] << 32;
 		/* Matching an opcode turns "all opcodes" off. */
 		if (is_cha_filt_event(pmu, 1, (pfm_snbep_unc_reg_t){ .val = entry->code }) &&
@@ -108,21 +115,24 @@ static void intel_umask(pfmlib_pmu_t *pmu, const intel_x86_entry_t *entry, const
 		config1 = config >> 8;
 		config = 0;
 		if ((flags & INTEL_X86_FETHR) && !(config1 >> 8 & 0xfff))
-			config1 |= INTEL_X86_FETHR_DEFAULT << 8;
+			when_named = INTEL_X86_FETHR_DEFAULT << 8;
 	} else {
 		config &= ~KERNEL_OWNED_BITS;
-		config1 = flags & INTEL_X86_LDLAT ? INTEL_X86_LDLAT_DEFAULT : 0;
+		when_named = flags & INTEL_X86_LDLAT ? INTEL_X86_LDLAT_DEFAULT : 0;
 	}
 	printf("umask\t%s\t%" PRIx64 "\t%" PRIx64 "\t%d\t", umask->uname, config, config1, get_grpid(umask->grpid));
 	flag(flags & INTEL_X86_DFL, "default");
-	flag(flags & INTEL_X86_NCOMBO, "alone");
+	/* An occupancy "mask" is a number: libpfm takes several and keeps the last. */
+	flag((flags & INTEL_X86_NCOMBO) || is_occupancy(pmu, entry), "alone");
 	flag(flags & INTEL_X86_GRP_DFL_NONE, "optional");
-	flag(flags & INTEL_X86_EXCL_GRP_GT, "last-group");
+	flag(flags & INTEL_X86_EXCL_GRP_GT, uncore ? "no-later-defaults" : "last-group");
 	flag(flags & INTEL_X86_EXCL_GRP_BUT_0, "with-first-group");
 	if (flags & INTEL_X86_GRP_REQ)
 		printf(" needs-group=%d", get_req_grpid(umask->grpid));
 	if (flags & INTEL_X86_CODE_OVERRIDE)
 		printf(" code=%" PRIx64, umask->ucode & 0xff);
+	if (when_named)
+		printf(" when-named=%" PRIx64, when_named);
 	if (clears)
 		printf(" clears=%" PRIx64, clears);
 	required_modifiers(pmu, umask->umodmsk_req);
@@ -156,6 +166,7 @@ static void intel_events(pfmlib_pmu_t *pmu, const intel_x86_entry_t *entries, in
 		flag(entry->flags & INTEL_X86_GRP_EXCL, "one-group");
 		flag(uncore && is_cha_filt_event(pmu, 1, (pfm_snbep_unc_reg_t){ .val = entry->code }),
 		     "unfiltered=3b00000000");
+		flag(uncore && (pmu->flags & INTEL_PMU_FL_UNC_CBO), "filter-needs=100");
 		required_modifiers(pmu, entry->modmsk_req);
 		if (entry->equiv)
 			printf(" same-as=%s", entry->equiv);
@@ -196,6 +207,9 @@ static void plain_events(pfmlib_pmu_t *pmu)
 		pfm_event_info_t info = { 0 };
 
 		pmu->get_event_info(pmu, event, &info);
+		/* One Arm event is declared to be the same as itself. */
+		if (info.equiv && !strcmp(info.equiv, info.name))
+			info.equiv = NULL;
 		printf("event\t%s\t%" PRIx64 "\t\t%s%s\n", info.name, info.code, info.equiv ? "same-as=" : "",
 		       info.equiv ? info.equiv : "");
 	}

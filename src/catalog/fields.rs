@@ -81,7 +81,8 @@ pub(super) fn set(
         if word_index(key).is_some() {
             definition.words[field.word] = spread;
         } else {
-            cleared[field.word] |= field.mask();
+            // libpfm adds a raw unit mask to any that is part of the event's own code.
+            cleared[field.word] |= if is_raw { 0 } else { field.mask() };
             bits[field.word] |= spread;
         }
         if let Some(switch) = switch {

@@ -17,24 +17,36 @@ pub(super) struct Composition<'t> {
     pub needs: Option<&'static str>,
     /// A name in it stood for modifiers too, as `STALL_CYCLES` does for `ALL:c=1:i`.
     has_modifiers: bool,
+    /// A name in it stood for another.
+    has_stand_in: bool,
     used: u64,
+}
+
+impl Composition<'_> {
+    /// The dotted name of a bare event with its one default, if naming that gives the same bits.
+    fn with_its_default(&self) -> Option<String> {
+        let [umask] = self.umasks[..] else { return None };
+        let is_same = || self.event.compose(&mut vec![umask]).is_ok_and(|named| named.words == self.words);
+        (self.used == 1 && !self.has_stand_in && is_same())
+            .then(|| [self.event.name, ".", umask.name].concat().to_ascii_lowercase())
+    }
 }
 
 struct Choice<'t> {
     event: &'t PfmEvent,
     umasks: Vec<&'t Umask>,
     modifiers: Vec<Term<'static>>,
+    has_stand_in: bool,
 }
 
 impl<'t> Choice<'t> {
     fn of_event(table: &'t PfmTable, name: &str) -> Option<Self> {
-        let event = table.get(name)?;
-        let Some(same_as) = event.same_as else {
-            return Some(Self { event, umasks: Vec::with_capacity(4), modifiers: Vec::new() });
-        };
-        let parts = name::parts(same_as).ok()?;
-        let mut choice = Self::of_event(table, parts[0].text)?;
-        choice.add_all(&parts[1..]);
+        let named = table.get(name)?;
+        // libpfm follows one step only, even where the event that it reaches stands for another.
+        let parts = named.same_as.map(name::parts).transpose().ok()?;
+        let event = parts.as_ref().map_or(Some(named), |parts| table.get(parts[0].text))?;
+        let mut choice = Self { event, umasks: Vec::with_capacity(4), modifiers: Vec::new(), has_stand_in: false };
+        parts.inspect(|parts| choice.add_all(&parts[1..]));
         Some(choice)
     }
 
@@ -50,6 +62,7 @@ impl<'t> Choice<'t> {
     }
 
     fn add_all(&mut self, parts: &[Term<'static>]) {
+        self.has_stand_in = true;
         for part in parts {
             if !self.add(part.text) {
                 self.modifiers.push(*part);
@@ -60,11 +73,11 @@ impl<'t> Choice<'t> {
 
 pub(super) fn compose<'t>(site: &Site, table: &'t PfmTable, parts: &[Term<'_>]) -> Option<Parsed<Composition<'t>>> {
     let mut choice = Choice::of_event(table, parts[0].text)?;
-    let mut used = 1;
+    let mut used = 1_u64;
     for (position, part) in parts.iter().enumerate().skip(1) {
         used |= u64::from(choice.add(part.text)) << position;
     }
-    let Choice { event, mut umasks, modifiers } = choice;
+    let Choice { event, mut umasks, modifiers, has_stand_in } = choice;
     let names_in = |group: Option<u32>| {
         event.umasks.iter().filter(move |umask| group.is_none_or(|group| umask.group == group)).map(|umask| umask.name)
     };
@@ -72,7 +85,9 @@ pub(super) fn compose<'t>(site: &Site, table: &'t PfmTable, parts: &[Term<'_>]) 
         return Some(Err(unknown_umask(part, event.name, names_in(None))));
     }
     let composed = match parts[1..].iter().find(|part| fields::is_raw_umask(part)) {
-        Some(raw) if !umasks.is_empty() => return Some(Err(conflict(raw.text, umasks[0].name))),
+        Some(raw) if used != 1 => {
+            return Some(Err(conflict(raw.text, parts[(used - 1).trailing_zeros() as usize].text)));
+        }
         Some(_) => Ok(event.bare()),
         None => event.compose(&mut umasks),
     };
@@ -84,6 +99,12 @@ pub(super) fn compose<'t>(site: &Site, table: &'t PfmTable, parts: &[Term<'_>]) 
         }
         Ok(composed) => {
             let mut definition = Definition { words: composed.words, ..Definition::default() };
+            let sets_filter = |part: &Term<'_>| {
+                event.modifiers.get(part.key).is_some_and(|(field, _)| field.word == 1 && field.mask() >> 32 != 0)
+            };
+            if event.unfiltered != 0 && composed.words[1] >> 32 == 0 && !parts.iter().any(sets_filter) {
+                definition.words[1] |= event.unfiltered;
+            }
             fields::set(&mut definition, Some(site), event.modifiers, &modifiers, fields::Style::Libpfm).map(|()| {
                 Composition {
                     event,
@@ -91,6 +112,7 @@ pub(super) fn compose<'t>(site: &Site, table: &'t PfmTable, parts: &[Term<'_>]) 
                     words: definition.words,
                     needs: composed.needs.filter(|needed| !modifiers.iter().any(|modifier| modifier.is(needed))),
                     has_modifiers: !modifiers.is_empty(),
+                    has_stand_in,
                     used,
                 }
             })
@@ -129,22 +151,30 @@ pub(super) fn by_parts(site: &Site, pmu: &PfmPmu, parts: &[Term<'_>]) -> Option<
 }
 
 pub(super) fn found(site: &Site, parts: &[Term<'_>], composition: &Composition<'_>) -> Parsed<Found> {
-    let written = written_name(parts, composition.used, '.');
+    let mut name = written_name(parts, composition.used, '.');
     let has_raw_umask = parts[1..].iter().any(fields::is_raw_umask);
-    let in_full = || {
-        let umasks = composition.umasks.iter().flat_map(|umask| [".", umask.name]);
-        [composition.event.name].into_iter().chain(umasks).collect::<String>().to_ascii_lowercase()
-    };
-    let same_name =
-        site.vendor_event(&written).or_else(|| (!composition.has_modifiers).then(|| site.vendor_event(&in_full()))?);
-    if let Some(event) = same_name.filter(|_| !has_raw_umask) {
-        return vendor::found(site, &event, Some(composition));
+    let mut same_name = site.vendor_event(&name).filter(|_| !has_raw_umask);
+    if let (None, Some(in_full)) = (same_name, composition.with_its_default()) {
+        same_name = site.vendor_event(&in_full);
+        name = in_full;
     }
-    let name = if composition.used == 1 && composition.umasks.len() == 1 && !composition.has_modifiers {
-        in_full()
-    } else {
-        written
-    };
+    let mut rival = None;
+    if let Some(event) = same_name {
+        let found = vendor::found(site, &event, Some(composition))?;
+        // A row that the vendor has given up does not overrule libpfm under libpfm's own PMU name.
+        if !event.has("deprecated") || found.definition.words == composition.words {
+            return Ok(found);
+        }
+        rival = Some(found);
+    }
+    let is_shadowed = rival.is_some();
+    let note = rival.or_else(|| disputed_twin(site, composition).filter(|_| !has_raw_umask)).map(|rival| {
+        format!(
+            "the vendor table has {} for `{}`; these are libpfm's bits",
+            vendor::show(&rival.definition.words),
+            rival.name
+        )
+    });
     // The x86 driver drops the bits that it has no field for, without a word.
     let is_dropped = site.is_core
         && site.pmu().is_some()
@@ -160,8 +190,32 @@ pub(super) fn found(site: &Site, parts: &[Term<'_>], composition: &Composition<'
         },
         flaw: is_dropped.then(|| Flaw::BeyondDriver("the PMU has no field for some of its bits".to_owned())),
         libpfm_modifiers: composition.event.modifiers,
+        notes: note.into_iter().collect(),
+        is_shadowed,
         ..Found::default()
     })
+}
+
+/// For a name that only stands for others: a vendor event to which libpfm, wrongly by the vendor's
+/// table, gives these same bits, or which the name comes down to.
+fn disputed_twin(site: &Site, composition: &Composition<'_>) -> Option<Found> {
+    let event = composition.event;
+    let stands_for = if composition.has_modifiers { &[][..] } else { &composition.umasks[..] };
+    let is_bare = composition.used == 1;
+    let disputed = |umask: &Umask| {
+        let name = [event.name, ".", umask.name].concat().to_ascii_lowercase();
+        let (row, theirs) = (site.vendor_event(&name)?, counterpart(site, &name)?);
+        let is_twin = theirs.words == composition.words
+            || stands_for.iter().any(|own| own.name == umask.name) && stands_for.len() == 1;
+        vendor::found(site, &row, Some(&theirs))
+            .ok()
+            .filter(|found| is_twin && found.definition.words != composition.words)
+    };
+    match (is_bare, composition.has_stand_in) {
+        (true, _) => event.umasks.iter().find_map(disputed),
+        (_, true) => stands_for.iter().copied().find_map(disputed),
+        _ => None,
+    }
 }
 
 /// Gives an event that libpfm alone names the name under which lspmu lists the same bits.

@@ -49,6 +49,8 @@ pub(crate) struct Found {
     pub notes: Vec<String>,
     pub flaw: Option<Flaw>,
     pub libpfm_modifiers: PfmModifiers,
+    /// Under any PMU name but libpfm's, its name stands for other bits.
+    pub is_shadowed: bool,
 }
 
 /// An event, and a bit for each part of the name that went into it.
@@ -104,7 +106,15 @@ pub(super) fn by_perf_name(site: &Site, name: &str) -> Option<Parsed<Found>> {
 pub(super) fn by_parts(site: &Site, parts: &[Term<'_>], named_pmu: Option<&PfmPmu>) -> Option<Parsed<Match>> {
     let in_libpfm = |pmu: &PfmPmu| libpfm::by_parts(site, pmu, parts);
     let first = named_pmu.into_iter().filter_map(in_libpfm);
-    let dotted = std::iter::once_with(|| by_dotted_name(site, parts)).flatten();
+    // Nor does a deprecated row overrule libpfm's demand for a unit mask.
+    let is_given_up = |(found, used): &Match| {
+        *used == 1
+            && named_pmu.is_some_and(|pmu| pmu.table.get(&found.name).is_some())
+            && site.vendor_event(&found.name).is_some_and(|row| row.has("deprecated"))
+    };
+    let dotted = std::iter::once_with(|| by_dotted_name(site, parts))
+        .flatten()
+        .filter(|found| !found.as_ref().is_ok_and(is_given_up));
     let rest = std::iter::once_with(|| site.libpfm()).filter(|_| named_pmu.is_none()).flatten().filter_map(in_libpfm);
     first_success(first.chain(dotted).chain(rest)).or_else(|| {
         let found = generic_by_parts(parts)?;
@@ -150,13 +160,16 @@ fn by_dotted_name(site: &Site, parts: &[Term<'_>]) -> Option<Parsed<Match>> {
     let is_start = |name: &str| {
         site.names_starting(name).any(|known| matches!(known.as_bytes().get(name.len()), None | Some(b'.')))
     };
-    let mut used = 1;
+    let mut used = 1_u64;
     for (position, part) in parts.iter().enumerate().skip(1) {
         let longer = format!("{name}.{}", part.text.to_ascii_lowercase());
         if is_start(&longer) {
             name = longer;
             used |= 1 << position;
         }
+    }
+    if let Some(raw) = parts.iter().find(|part| used != 1 && super::fields::is_raw_umask(part)) {
+        return Some(Err(conflict(raw.text, parts[(used - 1).trailing_zeros() as usize].text)));
     }
     let (found, stray) = (by_perf_name(site, &name), stray_word(Some(site), parts, used));
     let below = format!("{name}.");

@@ -251,6 +251,11 @@ impl Catalog {
     ) -> Parsed<Resolved> {
         let first = matches[0].0;
         let prefix = match named_pmu {
+            Some((Selection { libpfm: Some(pmu), .. }, _))
+                if matches.iter().any(|(_, (found, _))| found.is_shadowed) =>
+            {
+                Some(pmu.name)
+            }
             Some((Selection { prefix: Some(prefix), .. }, _)) => Some(prefix.as_str()),
             _ if matches.iter().all(|(site, _)| site.family == first.family) => Some(first.family.as_str()),
             _ => named_pmu.map(|(_, pmu)| pmu),

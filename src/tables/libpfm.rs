@@ -81,7 +81,9 @@ pub(crate) struct PfmEvent {
     pub modifiers: PfmModifiers,
     one_group: bool,
     /// The upper half of config1 when no unit mask sets a filter there.
-    unfiltered: u64,
+    pub unfiltered: u64,
+    /// Unless config has these bits, libpfm moves the upper half of config1 to config2.
+    filter_needs: u64,
     needs: Option<&'static str>,
 }
 
@@ -95,10 +97,14 @@ pub(crate) struct Umask {
     config: u64,
     config1: u64,
     clears: u64,
+    /// Replaces the event's code. As with `when_named`, libpfm does that only if the unit mask is named.
     code: Option<u64>,
+    /// More bits for config1, which a default does not get: a latency threshold's usual value.
+    when_named: u64,
     optional: bool,
     omissible: bool,
     last_group: bool,
+    no_later_defaults: bool,
     with_first_group: bool,
     needs_group: Option<u32>,
     needs: Option<&'static str>,
@@ -178,6 +184,7 @@ impl PfmTable {
                 ),
                 one_group: flags.contains("one-group"),
                 unfiltered: setting(flags, "unfiltered").map_or(0, hex),
+                filter_needs: setting(flags, "filter-needs").map_or(0, hex),
                 needs: setting(flags, "needs"),
             }
         })
@@ -201,10 +208,12 @@ impl Umask {
                 ("optional", _) => umask.optional = true,
                 ("omissible", _) => umask.omissible = true,
                 ("last-group", _) => umask.last_group = true,
+                ("no-later-defaults", _) => umask.no_later_defaults = true,
                 ("with-first-group", _) => umask.with_first_group = true,
                 ("needs-group", group) => umask.needs_group = group.parse().ok(),
                 ("needs", modifier) => umask.needs = Some(modifier),
                 ("code", code) => umask.code = Some(hex(code)),
+                ("when-named", bits) => umask.when_named = hex(bits),
                 ("clears", bits) => umask.clears = hex(bits),
                 ("same-as", name) => umask.same_as = Some(name),
                 _ => {}
@@ -228,7 +237,7 @@ impl PfmEvent {
 
     /// The bits with no unit mask, for when the user gives one as a number.
     pub fn bare(&self) -> Composed {
-        Composed { words: [self.config, self.unfiltered, 0, 0, 0], needs: self.needs }
+        Composed { words: [self.config, 0, 0, 0, 0], needs: self.needs }
     }
 
     /// Checks that `chosen` go together, adds the defaults of the other groups to them, and encodes.
@@ -242,15 +251,19 @@ impl PfmEvent {
                 return Err(Misfit::NeedsUmask(group));
             }
         }
-        self.add_defaults(chosen)?;
         let mut words = [self.config, 0, 0, 0, 0];
         for umask in chosen.iter() {
-            words[0] = umask.code.map_or(words[0], |code| words[0] & !0xff | code) | umask.config;
+            words[0] = umask.code.map_or(words[0], |code| words[0] & !0xff | code);
+            words[1] |= umask.when_named;
+        }
+        self.add_defaults(chosen)?;
+        for umask in chosen.iter() {
+            words[0] |= umask.config;
             words[1] |= umask.config1;
         }
         words[1] = chosen.iter().fold(words[1], |bits, umask| bits & !umask.clears);
-        if words[1] >> 32 == 0 {
-            words[1] |= self.unfiltered;
+        if words[0] & self.filter_needs != self.filter_needs {
+            (words[1], words[2]) = (words[1] & u64::from(u32::MAX), words[1] >> 32);
         }
         Ok(Composed { words, needs: self.needs.or(chosen.iter().find_map(|umask| umask.needs)) })
     }
@@ -261,7 +274,7 @@ impl PfmEvent {
             let closed = |umask: &&Umask| {
                 self.one_group
                     || umask.group == group
-                    || umask.last_group && group > umask.group
+                    || (umask.last_group || umask.no_later_defaults) && group > umask.group
                     || umask.with_first_group && group != 0
             };
             if chosen.iter().any(closed) {
