@@ -23,7 +23,7 @@ pub struct Details {
     pub fields: Vec<FieldValue>,
     /// All the unit masks of the event, the chosen one among them.
     pub umasks: Vec<UnitMask>,
-    /// The modifiers and terms that the event takes. One that needs a value ends in `=N`.
+    /// The modifiers and terms that the event takes. A number ends in `=N`, and a PMU's flag in `=1`.
     pub modifiers: Vec<String>,
     /// For a generic event that sysfs maps, the vendor events with the bits that it stands for.
     pub behind: Vec<String>,
@@ -130,7 +130,7 @@ fn umasks(site: &Site, event: &str) -> Vec<UnitMask> {
 fn modifiers(site: &Site, common: Vec<String>) -> Vec<String> {
     let mut modifiers = if site.is_core { [common, vec!["precise=N".to_owned()]].concat() } else { Vec::new() };
     for field in site.layout().fields().iter().filter(|field| !["event", "umask"].contains(&field.name())) {
-        let value = if field.width() > 1 { "=N" } else { "" };
+        let value = if field.width() > 1 { "=N" } else { "=1" };
         let short = LIBPFM_FIELDS.iter().rev().find(|(_, names)| names.contains(&field.name()));
         modifiers.extend(
             [Some(field.name()), short.map(|(short, _)| *short)]

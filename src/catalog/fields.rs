@@ -17,8 +17,8 @@ pub(super) const LIBPFM_FIELDS: [(&str, &[&str]); 6] = [
     ("intx", &["in_tx"]),
     ("intxcp", &["in_tx_cp"]),
 ];
-/// libpfm's flags that only its own tables give bits for.
-const LIBPFM_FLAGS: [&str; 6] = ["isoc", "nc", "loc", "rem", "occ_i", "occ_e"];
+/// The flags that only libpfm's own tables give bits for, and two of perf's that people write.
+const OTHER_FLAGS: [&str; 8] = ["isoc", "nc", "loc", "rem", "occ_i", "occ_e", "inv", "edge"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Style {
@@ -31,11 +31,10 @@ pub(super) fn is_raw_umask(part: &Term<'_>) -> bool {
     part.value.is_none() && (part.text.starts_with("0x") || part.text.starts_with("0X"))
 }
 
-/// Whether a part with no value sets bits.
-pub(super) fn is_field(site: Option<&Site>, part: &Term<'_>) -> bool {
-    is_raw_umask(part)
-        || LIBPFM_FIELDS.iter().map(|(name, _)| name).chain(&LIBPFM_FLAGS).any(|name| part.is(name))
-        || site.is_some_and(|site| site.layout().get(part.key).is_some_and(|field| field.width() == 1))
+/// Whether a part with no value sets bits. Other fields need `=1`, or a unit mask that an event
+/// lacks, such as `ANY`, would quietly pass for the field of that name.
+pub(super) fn is_flag(part: &Term<'_>) -> bool {
+    is_raw_umask(part) || LIBPFM_FIELDS.iter().map(|(name, _)| name).chain(&OTHER_FLAGS).any(|name| part.is(name))
 }
 
 /// Each term replaces what the event had in its field. Terms whose fields overlap add up.

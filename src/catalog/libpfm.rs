@@ -81,7 +81,7 @@ pub(super) fn compose<'t>(site: &Site, table: &'t PfmTable, parts: &[Term<'_>]) 
     let names_in = |group: Option<u32>| {
         event.umasks.iter().filter(move |umask| group.is_none_or(|group| umask.group == group)).map(|umask| umask.name)
     };
-    if let Some(part) = stray_word(Some(site), parts, used) {
+    if let Some(part) = stray_word(parts, used) {
         return Some(Err(unknown_umask(part, event.name, names_in(None))));
     }
     let composed = match parts[1..].iter().find(|part| fields::is_raw_umask(part)) {

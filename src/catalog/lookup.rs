@@ -127,7 +127,7 @@ pub(super) fn by_parts(site: &Site, parts: &[Term<'_>], named_pmu: Option<&PfmPm
 }
 
 pub(super) fn generic_by_parts(parts: &[Term<'_>]) -> Option<Parsed<Match>> {
-    Some(Generic::from_parts(parts)?.and_then(|(generic, used)| match stray_word(None, parts, used) {
+    Some(Generic::from_parts(parts)?.and_then(|(generic, used)| match stray_word(parts, used) {
         Some(part) => Err(unknown_umask(part, parts[0].text, std::iter::empty())),
         None => Ok((Found::generic(generic), used)),
     }))
@@ -171,7 +171,18 @@ fn by_dotted_name(site: &Site, parts: &[Term<'_>]) -> Option<Parsed<Match>> {
     if let Some(raw) = parts.iter().find(|part| used != 1 && super::fields::is_raw_umask(part)) {
         return Some(Err(conflict(raw.text, parts[(used - 1).trailing_zeros() as usize].text)));
     }
-    let (found, stray) = (by_perf_name(site, &name), stray_word(Some(site), parts, used));
+    // A second unit mask is no modifier, even if it is spelled like one. Only libpfm can combine them.
+    if let Some((event, umask)) = name.split_once('.') {
+        let in_libpfm = |part: &Term<'_>| {
+            site.libpfm().iter().any(|pmu| pmu.table.get(event).is_some_and(|event| event.umask(part.text).is_some()))
+        };
+        let is_umask =
+            |part: &&Term<'_>| is_start(&format!("{event}.{}", part.text.to_ascii_lowercase())) || in_libpfm(part);
+        if let Some(second) = unused(parts, used).find(is_umask) {
+            return Some(Err(conflict(second.text, umask)));
+        }
+    }
+    let (found, stray) = (by_perf_name(site, &name), stray_word(parts, used));
     let below = format!("{name}.");
     let umasks = || site.names_starting(&below).map(|known| &known[below.len()..]);
     let event = name.replacen('.', ":", 1);
@@ -179,19 +190,14 @@ fn by_dotted_name(site: &Site, parts: &[Term<'_>]) -> Option<Parsed<Match>> {
         (Some(found), None) => found.map(|found| (found, used)),
         (None, _) if umasks().next().is_none() => return None,
         (None, None) => Err(needs_umask(parts[0].text, &event, umasks())),
-        (_, Some(part)) => Err(match name.rsplit_once('.') {
-            Some((parent, own)) if is_start(&format!("{parent}.{}", part.text.to_ascii_lowercase())) => {
-                conflict(part.text, own)
-            }
-            _ => unknown_umask(part, &event, umasks()),
-        }),
+        (_, Some(part)) => Err(unknown_umask(part, &event, umasks())),
     })
 }
 
 /// The first unused part that can only have been meant as a unit mask.
-pub(super) fn stray_word<'a, 'b>(site: Option<&Site>, parts: &'a [Term<'b>], used: u64) -> Option<&'a Term<'b>> {
+pub(super) fn stray_word<'a, 'b>(parts: &'a [Term<'b>], used: u64) -> Option<&'a Term<'b>> {
     unused(parts, used)
-        .find(|part| part.value.is_none() && !Modifiers::is_libpfm(part) && !super::fields::is_field(site, part))
+        .find(|part| part.value.is_none() && !Modifiers::is_libpfm(part) && !super::fields::is_flag(part))
 }
 
 pub(super) fn unused<'a, 'b>(parts: &'a [Term<'b>], used: u64) -> impl Iterator<Item = &'a Term<'b>> {

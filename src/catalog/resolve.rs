@@ -13,6 +13,8 @@ use crate::error::excerpt;
 use crate::limits;
 use crate::name::{self, Fault, Form, Item, Modifiers, Name, NameError, NameErrorKind, Parsed, Term};
 
+type Matches<'s> = Vec<(&'s Arc<Site>, Match)>;
+
 impl Catalog {
     /// Turns a name in libpfm's or perf's grammar into encodings. Opens no event.
     ///
@@ -244,7 +246,7 @@ impl Catalog {
     /// `matches` is not empty.
     fn encode_all<'a>(
         &self,
-        matches: Vec<(&Arc<Site>, Match)>,
+        matches: Matches<'_>,
         named_pmu: Option<(&Selection, &str)>,
         parts: &[Term<'a>],
         extras: &Extras<'a>,
@@ -293,7 +295,7 @@ impl Catalog {
 fn matches_on<'s>(
     sites: impl Iterator<Item = &'s Arc<Site>>,
     find: impl Fn(&Site) -> Option<Parsed<Match>>,
-) -> Option<Parsed<Vec<(&'s Arc<Site>, Match)>>> {
+) -> Option<Parsed<Matches<'s>>> {
     let (mut matches, mut best) = (Vec::with_capacity(1), None);
     for site in sites {
         match find(site).filter(|_| site.is_sound()) {

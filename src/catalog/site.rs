@@ -50,6 +50,7 @@ pub(crate) struct Site {
     known: OnceLock<Option<KnownPmu>>,
     libpfm: OnceLock<Vec<PfmPmu>>,
     note: OnceLock<Option<String>>,
+    usual_aliases: OnceLock<Vec<(&'static str, Alias)>>,
     pub(super) vendor_by_bits: OnceLock<FxHashMap<Words, String>>,
     pub(super) inventory: OnceLock<Vec<Entry>>,
 }
@@ -80,6 +81,7 @@ impl Site {
             known: OnceLock::new(),
             libpfm: OnceLock::new(),
             note: OnceLock::new(),
+            usual_aliases: OnceLock::new(),
             vendor_by_bits: OnceLock::new(),
             inventory: OnceLock::new(),
         }
@@ -149,11 +151,25 @@ impl Site {
     }
 
     pub fn alias(&self, name: &str) -> Option<&Alias> {
-        self.pmu()?.alias(name)
+        match self.pmu() {
+            Some(pmu) => pmu.alias(name),
+            None => self.usual_aliases().iter().find(|(own, _)| *own == name).map(|(_, alias)| alias),
+        }
     }
 
     pub fn alias_names(&self) -> impl Iterator<Item = &str> {
-        self.pmu().into_iter().flat_map(Pmu::alias_files).map(|file| file.name.as_str())
+        let in_sysfs = self.pmu().into_iter().flat_map(Pmu::alias_files).map(|file| file.name.as_str());
+        in_sysfs.chain(self.usual_aliases().iter().map(|(name, _)| *name))
+    }
+
+    /// What the driver would list in sysfs, for a PMU that is not there.
+    fn usual_aliases(&self) -> &[(&'static str, Alias)] {
+        match (self.pmu(), self.model()) {
+            (None, Some(model)) => {
+                self.usual_aliases.get_or_init(|| tables::usual_aliases(model, &self.name, self.layout()))
+            }
+            _ => &[],
+        }
     }
 
     pub fn vendor_event(&self, name: &str) -> Option<VendorEvent<'_>> {
@@ -255,6 +271,7 @@ pub(super) fn sites_of(machine: &Machine, tables: &Tables) -> Vec<Arc<Site>> {
     for (core_name, cpu) in &cpus {
         add_missing(&mut sites, cpu, *core_name, &presence);
     }
+    sites[machine.pmus.len()..].sort_by_key(|site| !site.is_core);
     finish(sites)
 }
 

@@ -51,11 +51,7 @@ impl Catalog {
         };
         if selection.is_none() {
             suggestions.extend(
-                models
-                    .iter()
-                    .rev()
-                    .take(MOST_MODELS_NAMED)
-                    .map(|model| format!("{model}::{}", typed.replacen('.', ":", 1))),
+                models.iter().take(MOST_MODELS_NAMED).map(|model| format!("{model}::{}", typed.replacen('.', ":", 1))),
             );
         }
         let blamed = if words.len() == 1 { words[0] } else { text };

@@ -102,7 +102,7 @@ pub(super) fn derive<'a>(values: impl Iterator<Item = (&'a Reading, Option<f64>)
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Readings;
+    use crate::counter::reading::Readings;
 
     fn ratios(counts: &[(&str, &str, u64)]) -> Vec<(RatioKind, f64)> {
         let reading = |&(event, coverage, count): &(&str, &str, u64)| Reading {

@@ -1,5 +1,6 @@
 //! The kernel's settings and this process's privileges: what explains a refusal.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use rustix::thread::CapabilitySet;
@@ -11,6 +12,8 @@ use crate::file::read_kernel_file;
 
 /// The inode of the first user namespace, `PROC_USER_INIT_INO`, as its link shows it.
 const INITIAL_USER_NAMESPACE: &str = "user:[4026531837]";
+/// The first mount namespace has a fixed inode below this, or else is the first or second to get one.
+const LAST_INITIAL_NAMESPACE: u64 = 0xf000_0001;
 const CONTAINER_MARKERS: [&str; 4] =
     ["/.dockerenv", "/run/.containerenv", "/run/systemd/container", "/run/secrets/kubernetes.io"];
 
@@ -50,6 +53,7 @@ impl Host {
         let text = |path: &str| read_kernel_file(Path::new(path)).ok();
         let capabilities = rustix::thread::capabilities(None).map_or(CapabilitySet::empty(), |sets| sets.effective);
         let status = text("/proc/thread-self/status").unwrap_or_default();
+        let seccomp = status.lines().any(|line| line.split_whitespace().eq(["Seccomp:", "2"]));
         let online_cpus = text("/sys/devices/system/cpu/online").and_then(|list| list.parse().ok());
         Self {
             cpu_name: cpu.name.clone(),
@@ -62,8 +66,9 @@ impl Host {
             cap_sys_admin: capabilities.contains(CapabilitySet::SYS_ADMIN),
             user_namespace: std::fs::read_link("/proc/self/ns/user")
                 .is_ok_and(|link| link != Path::new(INITIAL_USER_NAMESPACE)),
-            seccomp: status.lines().any(|line| line.split_whitespace().eq(["Seccomp:", "2"])),
-            container: CONTAINER_MARKERS.iter().any(|marker| Path::new(marker).exists()),
+            seccomp,
+            container: CONTAINER_MARKERS.iter().any(|marker| Path::new(marker).exists())
+                && (seccomp || has_own_mounts()),
             virtual_machine: cpu.hypervisor || Path::new("/sys/hypervisor/type").exists(),
         }
     }
@@ -95,6 +100,11 @@ impl Host {
         let mut numbers = self.kernel.split(|c: char| !c.is_ascii_digit()).map(|part| part.parse().unwrap_or(0));
         (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)) >= (major, minor)
     }
+}
+
+/// A virtual machine that was made from a container's image has its marker files, but not this.
+fn has_own_mounts() -> bool {
+    std::fs::metadata("/proc/self/ns/mnt").map_or(true, |namespace| namespace.ino() > LAST_INITIAL_NAMESPACE)
 }
 
 /// The CPUs that the calling thread may run on.

@@ -61,9 +61,9 @@ pub struct Fix {
     /// The change.
     #[serde(flatten)]
     pub remedy: Remedy,
-    /// How many more events it makes usable. `None` for tracepoints that cannot be counted yet.
+    /// How many more events it makes usable. `None` for opening tracefs, until which they cannot be numbered.
     pub unlocks: Option<usize>,
-    /// The names of the abilities that it gives.
+    /// The names of the abilities that it gives. For tracepoints that takes tracefs too.
     pub abilities: Vec<String>,
 }
 
@@ -109,7 +109,7 @@ impl Prober<'_> {
         problems.sort_by_key(|problem| std::cmp::Reverse(problem.events));
         let counters: Vec<_> =
             self.catalog.core_sites().filter(|site| site.pmu().is_some()).map(|site| self.counters(site)).collect();
-        let mut fixes = fixes(verdicts, &abilities);
+        let mut fixes = self.fixes(verdicts, &abilities);
         if self.host().nmi_watchdog == Some(true) && counters.iter().any(|counters| counters.free.is_some()) {
             fixes.push(Fix { remedy: explain::stop_watchdog(self.host()), unlocks: Some(0), abilities: Vec::new() });
         }
@@ -171,40 +171,43 @@ impl Prober<'_> {
         };
         FreeCounters { pmu: site.name.clone(), free: measure(), total: site.counters().0 }
     }
-}
 
-fn fixes(verdicts: &[Verdict], abilities: &[Ability]) -> Vec<Fix> {
-    let mut remedies: Vec<&Remedy> = Vec::new();
-    for remedy in verdicts
-        .iter()
-        .chain(abilities.iter().map(|ability| &ability.probe))
-        .filter_map(|verdict| verdict.remedy.as_ref())
-    {
-        if !remedies.contains(&remedy) {
-            remedies.push(remedy);
+    fn fixes(&self, verdicts: &[Verdict], abilities: &[Ability]) -> Vec<Fix> {
+        let mut remedies: Vec<Remedy> = Vec::new();
+        let mut opens_tracefs = None;
+        for verdict in verdicts.iter().chain(abilities.iter().map(|ability| &ability.probe)) {
+            let mut remedy = verdict.remedy.clone();
+            // Its two steps are listed apart: the level may be wanted for other events too.
+            if verdict.cause() == Some(Cause::Tracefs) {
+                opens_tracefs = self
+                    .catalog
+                    .machine()
+                    .tracefs()
+                    .err()
+                    .and_then(|problem| explain::open_tracefs(problem, self.host()));
+                let level = remedy.and_then(|remedy| remedy.paranoid);
+                remedy = level.map(|level| explain::lower_paranoid(self.host(), level, self.gate().is_some()));
+            }
+            remedies.extend(remedy.filter(|remedy| !remedies.contains(remedy)));
         }
+        // A lower paranoid level does all that a higher one does.
+        let cures = |remedy: &Remedy, verdict: &Verdict| {
+            verdict.remedy.as_ref().is_some_and(|needed| {
+                needed == remedy || remedy.paranoid.zip(needed.paranoid).is_some_and(|(own, needed)| own <= needed)
+            })
+        };
+        let fix = |remedy: Remedy, unlocks| {
+            let cured = abilities.iter().filter(|ability| cures(&remedy, &ability.probe));
+            Fix { abilities: cured.map(|ability| ability.name.clone()).collect(), unlocks, remedy }
+        };
+        let counted = |remedy: Remedy| {
+            let unlocks = verdicts.iter().filter(|verdict| cures(&remedy, verdict)).count();
+            fix(remedy, Some(unlocks))
+        };
+        let mut fixes: Vec<_> = remedies.into_iter().map(counted).collect();
+        // Of two fixes that unlock as many, the milder goes first.
+        fixes.sort_by_key(|fix| std::cmp::Reverse((fix.unlocks, fix.remedy.paranoid)));
+        // A kernel has a thousand tracepoints or more.
+        opens_tracefs.map(|remedy| fix(remedy, None)).into_iter().chain(fixes).collect()
     }
-    // A lower paranoid level does all that a higher one does.
-    let cures = |remedy: &Remedy, verdict: &Verdict| {
-        verdict.remedy.as_ref().is_some_and(|needed| {
-            let steps = |remedy: &'_ Remedy| remedy.commands.len() - usize::from(remedy.paranoid.is_some());
-            needed == remedy
-                || remedy.paranoid.zip(needed.paranoid).is_some_and(|(own, needed)| own <= needed)
-                    && steps(needed) <= steps(remedy)
-        })
-    };
-    let fix = |remedy: &Remedy| {
-        let cured = || abilities.iter().filter(|ability| cures(remedy, &ability.probe));
-        let opens_tracefs = cured().any(|ability| ability.probe.cause() == Some(Cause::Tracefs));
-        Fix {
-            remedy: remedy.clone(),
-            unlocks: (!opens_tracefs).then(|| verdicts.iter().filter(|verdict| cures(remedy, verdict)).count()),
-            abilities: cured().map(|ability| ability.name.clone()).collect(),
-        }
-    };
-    let mut fixes: Vec<_> = remedies.into_iter().map(fix).collect();
-    // A kernel has a thousand tracepoints or more, so opening tracefs goes first. Of two fixes
-    // that unlock as many, the milder does.
-    fixes.sort_by_key(|fix| std::cmp::Reverse((fix.unlocks.unwrap_or(usize::MAX), fix.remedy.paranoid)));
-    fixes
 }

@@ -8,18 +8,17 @@ use crate::machine::{Host, Machine, NoTracefs, USUAL_MOUNT};
 const MAINLINE_STRICTEST: i32 = 2;
 
 pub(super) fn missing_pmu(site: &Site, machine: &Machine, host: &Host) -> Verdict {
-    let pmu = if site.is_core && machine.core_pmus().next().is_none() {
-        "core PMU".to_owned()
-    } else {
-        format!("`{}` PMU", site.family)
-    };
+    let pmu = if site.is_core && machine.core_pmus().next().is_none() { "core PMU" } else { "such PMU" };
     if host.is_wsl() {
-        return Verdict::unsupported(Cause::NoPmu, format!("WSL2 passes no {pmu} to Linux here"));
+        return Verdict::unsupported(
+            Cause::NoPmu,
+            format!("under WSL2 this machine has no {pmu}, since Windows passes none through"),
+        );
     }
     if host.virtual_machine {
         return Verdict::unsupported(
             Cause::NoPmu,
-            format!("this virtual machine has no {pmu}: its hypervisor does not pass one through"),
+            format!("this virtual machine has no {pmu}, since its hypervisor passes none through"),
         );
     }
     // If a driver that has several PMUs shows one, then it is loaded, and this machine lacks the unit.
@@ -29,16 +28,15 @@ pub(super) fn missing_pmu(site: &Site, machine: &Machine, host: &Host) -> Verdic
         _ => false,
     };
     match site.known().and_then(|known| known.setting("driver")).filter(|driver| !is_loaded(driver)) {
-        Some(driver) => Verdict::unsupported(
-            Cause::NoDriver,
-            format!("this CPU should have the {pmu}, but its driver is not loaded"),
-        )
-        .guessed(true)
-        .with_remedy(Remedy {
-            message: format!("load the {driver} module{}", on_host(host)),
-            commands: vec![as_root(host, &format!("modprobe {driver}"))],
-            ..Remedy::default()
-        }),
+        Some(driver) => {
+            Verdict::unsupported(Cause::NoDriver, "this CPU should have the PMU, but its driver is not loaded")
+                .guessed(true)
+                .with_remedy(Remedy {
+                    message: format!("load the {driver} module{}", on_host(host)),
+                    commands: vec![as_root(host, &format!("modprobe {driver}"))],
+                    ..Remedy::default()
+                })
+        }
         None => Verdict::unsupported(Cause::NoPmu, format!("this machine has no {pmu}")),
     }
 }
@@ -67,9 +65,8 @@ pub(super) fn lack_of_privilege(
         }
         _ => return security_module(errno),
     };
-    let setting = host
-        .paranoid
-        .map_or("perf_event_paranoid".to_owned(), |level| format!("perf_event_paranoid is {level}, which"));
+    let setting =
+        host.paranoid.map_or("perf_event_paranoid".to_owned(), |level| format!("perf_event_paranoid={level}"));
     let limit = match level {
         _ if gate_is_closed => format!("{setting} on this kernel shuts out everyone without CAP_SYS_ADMIN"),
         1 => format!("{setting} forbids counting in kernel mode"),
@@ -159,22 +156,24 @@ pub(super) fn lower_paranoid(host: &Host, level: i32, gate_is_closed: bool) -> R
     }
 }
 
-/// `level` is the highest paranoid level at which the tracepoint would then open.
-pub(super) fn no_tracefs(problem: &NoTracefs, host: &Host, level: i32, gate: Option<i32>) -> Verdict {
+pub(super) fn open_tracefs(problem: &NoTracefs, host: &Host) -> Option<Remedy> {
     let mount = as_root(host, &format!("mount -t tracefs nodev {USUAL_MOUNT}"));
-    let share = |path: &str| as_root(host, &format!("mount -o remount,mode=750,gid=$(id -g) {path}"));
-    let reads_all = host.root && !host.user_namespace;
+    let share = as_root(host, &format!("mount -o remount,mode=750,gid=$(id -g) {USUAL_MOUNT}"));
     let (message, commands) = match problem {
-        NoTracefs::NotInKernel | NoTracefs::NotDescribed => {
-            return Verdict::unsupported(Cause::Tracefs, problem.to_string());
-        }
-        NoTracefs::Forbidden(path) if path == USUAL_MOUNT => ("let your group read tracefs", vec![share(path)]),
-        _ if reads_all => ("mount tracefs", vec![mount]),
-        _ => ("mount tracefs in its usual place and let your group read it", vec![mount, share(USUAL_MOUNT)]),
+        NoTracefs::NotInKernel | NoTracefs::NotDescribed => return None,
+        NoTracefs::Forbidden(path) if path == USUAL_MOUNT => ("open tracefs to your group", vec![share]),
+        _ if host.root && !host.user_namespace => ("mount tracefs", vec![mount]),
+        _ => ("mount tracefs and open it to your group", vec![mount, share]),
     };
     let container_flag = host.container.then(|| format!("--volume {USUAL_MOUNT}:{USUAL_MOUNT}:ro"));
-    let mut remedy =
-        Remedy { message: format!("{message}{}", on_host(host)), commands, container_flag, ..Remedy::default() };
+    Some(Remedy { message: format!("{message}{}", on_host(host)), commands, container_flag, ..Remedy::default() })
+}
+
+/// `level` is the highest paranoid level at which the tracepoint would then open.
+pub(super) fn no_tracefs(problem: &NoTracefs, host: &Host, level: i32, gate: Option<i32>) -> Verdict {
+    let Some(mut remedy) = open_tracefs(problem, host) else {
+        return Verdict::unsupported(Cause::Tracefs, problem.to_string());
+    };
     if let Some(verdict) = gate.and_then(|errno| closed_gate(host, errno)) {
         remedy.message.extend(verdict.remedy.iter().flat_map(|other| [", and ", &other.message]));
     } else if gate.is_some()

@@ -152,7 +152,10 @@ impl<'a> Prober<'a> {
             holds_core || rules.is_cheaper_held(),
         );
         let mut verdict = judge::verdict(&rules, &attempts, demand, || self.gate());
-        if depth == Depth::Check {
+        // A precise level means nothing to a software event, so it is sought there only if asked for.
+        if depth == Depth::Check
+            && (encoding.site().is_some() || rules.attr.precise_ip > 0 || encoding.context.most_precise)
+        {
             verdict = self.with_precise_level(&rules, &attempts, demand, verdict);
         }
         if demand.verify {

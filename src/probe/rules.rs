@@ -218,9 +218,8 @@ pub(super) const ORDINARY_TRACEPOINTS: &str = "";
 /// The `slots` event, if `attr` is one of the metric events that need it.
 pub(super) fn slots_for(site: &Site, attr: &Attr) -> Option<Attr> {
     let is_metric = attr.config & 0xff == 0 && (0x80..=0x87).contains(&(attr.config >> 8 & 0xff));
-    let has_slots =
-        || site.alias("slots").is_some() || site.pmu().is_none() && site.vendor_event("topdown.slots").is_some();
-    (is_metric && site.is_core && attr.generic_hardware().is_none() && has_slots())
+
+    (is_metric && site.is_core && attr.generic_hardware().is_none() && site.alias("slots").is_some())
         .then(|| Attr::new(attr.type_id, [SLOTS, 0, 0, 0, 0]))
 }
 

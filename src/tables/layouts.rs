@@ -1,10 +1,12 @@
 //! What sysfs would say of a PMU, for when the machine lacks it.
 
+use std::str::Split;
 use std::sync::OnceLock;
 
 use super::Model;
 use super::model::setting;
 use crate::bits::{Field, Layout};
+use crate::machine::Alias;
 
 const LAYOUTS: &str = include_str!("../../data/layouts.tsv");
 
@@ -18,16 +20,11 @@ pub(crate) struct KnownPmu {
 impl KnownPmu {
     /// `family` is a PMU family's name, or [`CORE`](super::CORE).
     pub fn find(model: &Model, family: &str) -> Option<Self> {
-        LAYOUTS.lines().find_map(|line| {
-            let mut columns = line.strip_prefix("pmu\t")?.split('\t');
-            let (models, families) = (columns.next()?, columns.next()?);
-            let fits = (families == "*" || families.split(' ').any(|name| name == family))
-                && models.split(' ').any(|name| name == model.name || name.strip_prefix('@') == Some(&model.vendor));
-            fits.then(|| Self {
-                field_sets: columns.next().unwrap_or_default(),
-                settings: columns.next().unwrap_or_default(),
-                layout: OnceLock::new(),
-            })
+        let mut columns = rows_for("pmu", model, family).next()?;
+        Some(Self {
+            field_sets: columns.next()?,
+            settings: columns.next().unwrap_or_default(),
+            layout: OnceLock::new(),
         })
     }
 
@@ -63,6 +60,36 @@ impl KnownPmu {
     pub fn number(&self, key: &str) -> Option<u32> {
         self.setting(key)?.parse().ok()
     }
+}
+
+/// The further columns of the rows of one kind that are for a model's PMU.
+fn rows_for<'a>(kind: &'a str, model: &'a Model, pmu: &'a str) -> impl Iterator<Item = Split<'static, char>> + 'a {
+    LAYOUTS.lines().filter_map(move |line| {
+        let mut columns = line.strip_prefix(kind)?.strip_prefix('\t')?.split('\t');
+        let (models, pmus) = (columns.next()?, columns.next()?);
+        let fits = (pmus == "*" || pmus.split(' ').any(|name| name == pmu))
+            && models.split(' ').any(|name| name == model.name || name.strip_prefix('@') == Some(&model.vendor));
+        fits.then_some(columns)
+    })
+}
+
+/// The events that only sysfs names, and no vendor's table.
+pub(crate) fn usual_aliases(model: &Model, pmu: &str, layout: &Layout) -> Vec<(&'static str, Alias)> {
+    let mut aliases = Vec::new();
+    for mut columns in rows_for("events", model, pmu) {
+        let (events, settings) = (columns.next().unwrap_or_default(), columns.next().unwrap_or_default());
+        let (scale, unit) =
+            (setting(settings, "scale").and_then(|scale| scale.parse().ok()), setting(settings, "unit"));
+        aliases.extend(events.split(' ').filter_map(|event| {
+            let (name, terms) = event.split_once(':')?;
+            let definition = layout.encode(terms).ok()?;
+            Some((
+                name,
+                Alias { terms: terms.to_owned(), definition, scale, unit: unit.map(str::to_owned), is_level: false },
+            ))
+        }));
+    }
+    aliases
 }
 
 #[cfg(test)]

@@ -23,7 +23,7 @@ pub(crate) use glossary::Glossary;
 pub use import::Imported;
 use layer::{Body, Layer};
 pub(crate) use layer::{LayerRecord, matches_whole};
-pub(crate) use layouts::KnownPmu;
+pub(crate) use layouts::{KnownPmu, usual_aliases};
 pub(crate) use libpfm::{Misfit, PfmEvent, PfmModifiers, PfmPmu, PfmTable, Umask};
 pub(crate) use model::{CORE, Model, Section, VendorEvent};
 
@@ -188,7 +188,10 @@ impl Tables {
         let has = |model: &&str| {
             data::events(model).is_some_and(|text| memchr::memmem::find(text.as_bytes(), row.as_bytes()).is_some())
         };
-        self.model_names().into_iter().filter(has).collect()
+        let mut layers: Vec<_> = self.layers.iter().filter(|layer| !layer.is_imported()).collect();
+        // The largest tables are those of recent servers, which are the likeliest to be meant.
+        layers.sort_by_key(|layer| Reverse(layer.events));
+        layers.into_iter().map(|layer| layer.model.as_str()).filter(has).collect()
     }
 
     /// The imported layers of these models, so that a snapshot needs no import to be read.

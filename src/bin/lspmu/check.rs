@@ -35,7 +35,7 @@ pub fn run(args: &Check, catalog: &Catalog, terminal: &mut Terminal) -> Outcome 
         (_, true) => {
             let answers = results.by_ref().map(|(input, result)| match result {
                 Ok((verdict, event)) => Answer::Found(as_json(&event, &verdict)),
-                Err((probe, error)) => Answer::Refused { input, error, probe },
+                Err((probe, error)) => Answer::refused(input, error, probe),
             });
             Object::begin(&mut terminal.out).and_then(|object| object.list("results", answers)?.end_about(catalog))
         }

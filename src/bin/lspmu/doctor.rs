@@ -31,7 +31,7 @@ fn abilities(out: &mut Out, catalog: &Catalog, diagnosis: &Diagnosis) -> io::Res
     for ability in &diagnosis.abilities {
         let (word, why) = match (ability.probe.status, ability.probe.cause()) {
             (Status::Unprobed, _) => ("not tried", String::new()),
-            (_, Some(cause)) => ("no", format!(": {cause}")),
+            (_, Some(cause)) => ("no", format!(" ({cause})")),
             _ => ("yes", show::caveats(&ability.probe).iter().map(|caveat| format!(", {caveat}")).collect()),
         };
         rows.push(vec![
@@ -88,22 +88,22 @@ fn fixes(out: &mut Out, diagnosis: &Diagnosis) -> io::Result<()> {
         return out.line(&Text::styled("No setting here would unlock more.", style::STRONG));
     }
     out.line(&Text::styled("Fixes, by what they unlock:", style::STRONG))?;
+    let mut given: Vec<&String> = Vec::new();
     for (number, fix) in (1..).zip(&diagnosis.fixes) {
         let mut remedy = fix.remedy.clone();
-        remedy.message = format!("{}: {}", gain(fix), remedy.message);
+        remedy.message = format!("{}: {}", gain(fix, &given), remedy.message);
         show::remedy(out, &Text::from(format!("  {number}. ")), &remedy)?;
+        given.extend(&fix.abilities);
     }
     Ok(())
 }
 
-fn gain(fix: &Fix) -> String {
-    let events = match fix.unlocks {
-        None => Some("the tracepoints".to_owned()),
-        Some(0) => None,
-        Some(events) => Some(count_of(events, "event")),
-    };
-    let abilities =
-        fix.abilities.iter().filter(|name| *name != "tracepoint-counting").map(|name| name.replace('-', " "));
-    let gains: Vec<_> = events.into_iter().chain(abilities).collect();
+/// Abilities that a fix further up gives too are left out, unless that leaves nothing.
+fn gain(fix: &Fix, given: &[&String]) -> String {
+    let Some(unlocks) = fix.unlocks else { return "the tracepoints".to_owned() };
+    let is_all_given = unlocks == 0 && fix.abilities.iter().all(|name| given.contains(&name));
+    let abilities = fix.abilities.iter().filter(|name| is_all_given || !given.contains(name));
+    let abilities = abilities.map(|name| name.replace('-', " ").replace("cpus", "CPUs"));
+    let gains: Vec<_> = (unlocks > 0).then(|| count_of(unlocks, "event")).into_iter().chain(abilities).collect();
     if gains.is_empty() { "one more counter".to_owned() } else { gains.join(", ") }
 }

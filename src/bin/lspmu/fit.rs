@@ -29,7 +29,7 @@ pub fn run(args: &Fit, catalog: &Catalog, terminal: &mut Terminal) -> Outcome {
             .iter()
             .map(|group| json!({"events": inputs(group), "perf": group.to_perf(), "members": group.members}));
         let left_out = fit.left_out.iter().map(Answer::Found);
-        let refused = refused.into_iter().map(|(input, probe, error)| Answer::Refused { input, error, probe });
+        let refused = refused.into_iter().map(|(input, probe, error)| Answer::refused(input, error, probe));
         let object = Object::begin(&mut terminal.out)?.member("planned", &fit.planned)?.list("groups", groups)?;
         object.list("left_out", left_out.chain(refused))?.member("notes", &fit.notes)?.end_about(catalog)?;
         return answer(all_placed);

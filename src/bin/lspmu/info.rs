@@ -25,7 +25,7 @@ pub fn run(args: &Info, catalog: &Catalog, terminal: &mut Terminal) -> Outcome {
     if terminal.json {
         let answers = results.iter().map(|(name, result)| match result {
             Ok(event) => Answer::Found(as_json(catalog, event, &probe(event))),
-            Err(error) => Answer::Refused { input: name, error: error.clone(), probe: explain(name, error) },
+            Err(error) => Answer::refused(name, error.clone(), explain(name, error)),
         });
         Object::begin(&mut terminal.out)?.list("results", answers)?.end_about(catalog)?;
         return answer(results.iter().all(|(_, result)| result.is_ok()));

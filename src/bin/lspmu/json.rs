@@ -92,13 +92,17 @@ pub enum Answer<'a, T> {
         input: &'a str,
         error: NameError,
         #[serde(skip_serializing_if = "Option::is_none")]
-        probe: Option<Verdict>,
+        probe: Option<Box<Verdict>>,
     },
 }
 
 impl<'a, T> Answer<'a, T> {
     pub fn new(input: &'a str, result: Result<T, NameError>) -> Self {
-        result.map_or_else(|error| Self::Refused { input, error, probe: None }, Self::Found)
+        result.map_or_else(|error| Self::refused(input, error, None), Self::Found)
+    }
+
+    pub fn refused(input: &'a str, error: NameError, probe: Option<Verdict>) -> Self {
+        Self::Refused { input, error, probe: probe.map(Box::new) }
     }
 }
 

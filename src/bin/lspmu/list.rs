@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use lspmu::{Catalog, DescriptionSource, Effort, Event, Folded, Prober, Query, Status, Verdict};
+use lspmu::{Catalog, DescriptionSource, Effort, Event, Folded, Prober, Query, Remedy, Status, Verdict};
 use serde::Serialize;
 use serde_json::json;
 
@@ -119,12 +119,12 @@ impl View<'_> {
         }
         let messages = terminal.messages()?;
         show::machine(messages, catalog)?;
-        self.ending(messages, &mut Vec::new())
+        self.ending(messages, &mut Said::default())
     }
 
     fn for_terminal(&self, out: &mut Out, catalog: &Catalog, width: usize) -> io::Result<()> {
         show::machine(out, catalog)?;
-        let mut said = Vec::new();
+        let mut said = Said::default();
         for clusters in self.by_pmu() {
             let (first, _) = clusters[0][0];
             let instances = Some(first.instances).filter(|&count| count > 1 && first.pmu != "perf");
@@ -142,14 +142,9 @@ impl View<'_> {
             let mark_width = described().map(|(_, verdict)| verdict.status.to_string().len()).max().unwrap_or(0);
             let name_width = described().map(|(event, _)| event.name.len()).max().unwrap_or(0);
             let column =
-                (mark_width + name_width + 6).min(width * 11 / 20).min(width.saturating_sub(NARROWEST_DESCRIPTION));
+                (mark_width + name_width + 8).min(width * 3 / 5).min(width.saturating_sub(NARROWEST_DESCRIPTION));
             for cluster in &clusters {
-                let verdict = cluster[0].1;
-                if verdict.status != Status::Unprobed
-                    && (verdict.reason.is_some() || !show::caveats(verdict).is_empty())
-                {
-                    explain(out, "  ", show::mark(verdict), verdict, &mut said)?;
-                }
+                said.heading(out, cluster[0].1)?;
                 if is_brief(cluster) {
                     let names: Vec<_> = cluster.iter().map(|(event, _)| event.name.as_str()).collect();
                     out.hanging(&Text::from("    "), &Text::styled(names.join("  "), style::FAINT))?;
@@ -163,8 +158,8 @@ impl View<'_> {
     }
 
     fn row(&self, out: &mut Out, &(event, verdict): &Marked<'_>, mark_width: usize, column: usize) -> io::Result<()> {
-        let mut head = Text::from("  ").and(verdict.status.to_string(), show::mark_style(verdict.status));
-        head.pad_to(mark_width + 4);
+        let mut head = Text::from("    ").and(verdict.status.to_string(), show::mark_style(verdict.status));
+        head.pad_to(mark_width + 6);
         head.append(&self.highlighted(&event.name));
         if head.width() + 2 > column {
             out.line(&std::mem::take(&mut head))?;
@@ -174,22 +169,21 @@ impl View<'_> {
     }
 
     /// The folded PMUs, and the totals.
-    fn ending<'v>(&'v self, out: &mut Out, said: &mut Vec<&'v str>) -> io::Result<()> {
-        for same in self.folded.chunk_by(|(_, a), (_, b)| a.cause() == b.cause() && a.remedy == b.remedy) {
-            for (folded, verdict) in same {
-                let size =
-                    folded.events.map_or("cannot be listed".to_owned(), |events| count_of(events, "event") + " folded");
-                let mut line = Text::styled(&folded.pmu, style::STRONG).and(format!(": {size}"), style::FAINT);
-                if verdict.status != Status::Unprobed {
-                    line.push(", ", style::FAINT);
-                    line.append(&show::mark(verdict));
-                }
-                out.paragraph(&line)?;
+    fn ending<'v>(&'v self, out: &mut Out, said: &mut Said<'v>) -> io::Result<()> {
+        for same in self.folded.chunk_by(|(_, a), (_, b)| a.reason == b.reason) {
+            let verdict = &same[0].1;
+            // A search that found something needs no more than a word on what it could not look through.
+            if let Some(reason) = verdict.reason.as_ref().filter(|_| self.has_patterns && !self.events.is_empty()) {
+                show::note(out, "", &format!("tracepoints were not searched: {reason}"))?;
+                continue;
             }
-            if same[0].1.reason.is_some() {
-                let why = if same.len() > 1 { format!("{}, for one", same[0].0.pmu) } else { "why".to_owned() };
-                explain(out, "  ", Text::styled(why, style::FAINT), &same[0].1, said)?;
+            for (folded, _) in same {
+                let size = folded
+                    .events
+                    .map_or("cannot be listed".to_owned(), |events| count_of(events, "event") + ", folded");
+                out.line(&Text::styled(&folded.pmu, style::STRONG).and(format!(": {size}"), style::FAINT))?;
             }
+            said.heading(out, verdict)?;
         }
         if out.width.is_some() && !self.folded.is_empty() {
             out.blank()?;
@@ -280,24 +274,37 @@ impl View<'_> {
     }
 }
 
-/// A heading, with its cause and its fix unless they were given further up.
-fn explain<'v>(
-    out: &mut Out,
-    indent: &str,
-    heading: Text,
-    verdict: &'v Verdict,
-    said: &mut Vec<&'v str>,
-) -> io::Result<()> {
-    let Some(reason) = &verdict.reason else {
-        return out.hanging(&Text::from(indent), &heading.and(":", style::PLAIN));
-    };
-    if said.contains(&reason.message.as_str()) {
-        return out.hanging(&Text::from(indent), &heading.and(": as above", style::FAINT));
+/// The causes and fixes that the listing has given, each of which it gives once.
+#[derive(Default)]
+struct Said<'v> {
+    reasons: Vec<&'v str>,
+    remedies: Vec<&'v Remedy>,
+}
+
+impl<'v> Said<'v> {
+    /// The line above a cluster of events: what limits them, or why they are not usable.
+    fn heading(&mut self, out: &mut Out, verdict: &'v Verdict) -> io::Result<()> {
+        let (indent, colour) = (Text::from("  "), show::mark_style(verdict.status));
+        let Some(reason) = verdict.reason.as_ref().filter(|_| verdict.status != Status::Unprobed) else {
+            let caveats = show::caveats(verdict).join(", ");
+            return if caveats.is_empty() { Ok(()) } else { out.hanging(&indent, &Text::from(caveats + ":")) };
+        };
+        let heading = Text::styled(format!("{} ({})", verdict.status, reason.code), colour);
+        if self.reasons.contains(&reason.message.as_str()) {
+            return out.hanging(&indent, &heading.and(", as above", style::FAINT));
+        }
+        self.reasons.push(&reason.message);
+        out.hanging(&indent, &heading.and(format!(": {reason}"), style::PLAIN))?;
+        let head = indent.and("fix: ", style::FAINT);
+        match &verdict.remedy {
+            Some(remedy) if self.remedies.contains(&remedy) => {
+                out.hanging(&head, &Text::from(&remedy.message).and(", as above", style::FAINT))
+            }
+            Some(remedy) => {
+                self.remedies.push(remedy);
+                show::remedy(out, &head, remedy)
+            }
+            None => Ok(()),
+        }
     }
-    said.push(&reason.message);
-    out.hanging(&Text::from(indent), &heading.and(format!(": {reason}"), style::PLAIN))?;
-    verdict
-        .remedy
-        .iter()
-        .try_for_each(|remedy| show::remedy(out, &Text::from(indent).and("fix: ", style::FAINT), remedy))
 }

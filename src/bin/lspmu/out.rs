@@ -141,7 +141,7 @@ impl Out {
                 done = end;
             }
         }
-        self.writer.write_all(text.string[done..range.end].as_bytes())
+        self.writer.write_all(&text.string.as_bytes()[done..range.end])
     }
 }
 

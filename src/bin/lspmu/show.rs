@@ -153,7 +153,7 @@ pub fn remedy(out: &mut Out, head: &Text, remedy: &Remedy) -> io::Result<()> {
     for command in &remedy.commands {
         out.line(&indent.clone().and(command, style::CODE))?;
     }
-    let lead = if remedy.commands.is_empty() { "container flag: " } else { "container flag, which may do instead: " };
+    let lead = if remedy.commands.is_empty() { "container flag: " } else { "or, as a container flag: " };
     remedy.container_flag.iter().try_for_each(|flag| out.hanging(&indent, &Text::from(lead).and(flag, style::CODE)))
 }
 
