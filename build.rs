@@ -23,5 +23,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         writeln!(code, "_ => return None,\n}})\n}}")?;
     }
     fs::write(PathBuf::from(env::var("OUT_DIR")?).join("data.rs"), code)?;
+
+    // Relocating the command's tables of pointers at every start takes longer than resolving a name.
+    let is = |key: &str, value: &str| env::var(key).is_ok_and(|list| list.split(',').any(|own| own == value));
+    if is("CARGO_CFG_TARGET_ENV", "gnu") && is("PROFILE", "release") && !is("CARGO_CFG_TARGET_FEATURE", "crt-static") {
+        println!("cargo::rustc-link-arg-bins=-no-pie");
+    }
     Ok(())
 }

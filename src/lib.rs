@@ -46,6 +46,7 @@ mod probe;
 mod snapshot;
 mod sys;
 mod tables;
+mod text;
 
 pub use attr::Attr;
 pub use bits::{Field, FieldValue};

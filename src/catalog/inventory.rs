@@ -9,6 +9,8 @@ use super::lookup::{self, Found, Source, WHOLE_PMU_EVENT};
 use super::site::Site;
 use crate::bits::Words;
 use crate::name::Term;
+use crate::tables::VendorEvent;
+use crate::text::Cut;
 
 #[derive(Debug)]
 pub(crate) struct Entry {
@@ -29,22 +31,24 @@ pub(crate) struct LibpfmName {
 impl Entry {
     /// The name that sysfs or the vendor's table has for it.
     pub fn dotted_name(&self) -> String {
-        self.found.name.replacen(':', ".", 1)
+        match self.found.name.cut(b':') {
+            Some((event, umask)) => [event, ".", umask].concat(),
+            None => self.found.name.clone(),
+        }
     }
 }
 
 impl Site {
-    /// Sorted by name. It is made by the code that resolves names, so the two cannot differ.
+    /// It is made by the code that resolves names, so the two cannot differ.
     pub fn inventory(&self) -> &[Entry] {
         self.inventory.get_or_init(|| {
             let whole = lookup::whole_pmu_description(self).map(|_| WHOLE_PMU_EVENT);
-            let mut names: Vec<_> = self.names_starting("").chain(whole).collect();
-            names.sort();
-            names.dedup();
-            let found = names.into_iter().filter_map(|name| lookup::by_perf_name(self, name)?.ok());
-            let mut entries: Vec<_> = found.map(|found| Entry { found, libpfm: Vec::new() }).collect();
+            let in_sysfs = self.alias_names().chain(whole).filter_map(|name| lookup::by_perf_name(self, name)?.ok());
+            let is_own = |row: &VendorEvent<'_>| self.alias(row.name).is_none();
+            let in_table = self.vendor_events().filter(is_own).filter_map(|row| lookup::from_row(self, &row).ok());
+            let mut entries = Vec::with_capacity(self.sections.iter().map(|section| section.len()).sum());
+            entries.extend(in_sysfs.chain(in_table).map(|found| Entry { found, libpfm: Vec::new() }));
             self.add_libpfm_names(&mut entries);
-            entries.sort_by(|a, b| a.found.name.cmp(&b.found.name));
             entries
         })
     }
@@ -65,18 +69,24 @@ impl Site {
                     let parts = [Term::new(event.name), Term::new(umask.unwrap_or_default())];
                     let parts = &parts[..1 + usize::from(umask.is_some())];
                     let Some(Ok(composition)) = libpfm::compose(self, &pmu.table, parts) else { continue };
-                    let Ok(mut found) = libpfm::found(self, parts, &composition) else { continue };
-                    libpfm::adopt_listed_name(self, &mut found);
-                    let index = match by_name.get(&found.name) {
-                        Some(&index) => index,
-                        None if pmu.only_adds_names() || found.source != Source::Libpfm => continue,
+                    let name = umask.map_or_else(|| event.name.to_owned(), |umask| [event.name, ":", umask].concat());
+                    let index = match by_name.get(&name.to_ascii_lowercase()) {
+                        Some(&same_name) => same_name,
                         None => {
-                            by_name.insert(found.name.clone(), entries.len());
-                            entries.push(Entry { found, libpfm: Vec::new() });
-                            entries.len() - 1
+                            let Ok(mut found) = libpfm::found(self, parts, &composition) else { continue };
+                            libpfm::adopt_listed_name(self, &mut found);
+                            if !by_name.contains_key(&found.name)
+                                && (pmu.only_adds_names() || found.source != Source::Libpfm)
+                            {
+                                continue;
+                            }
+                            *by_name.entry(found.name.clone()).or_insert_with(|| {
+                                entries.push(Entry { found, libpfm: Vec::new() });
+                                entries.len() - 1
+                            })
                         }
                     };
-                    let name = umask.map_or_else(|| event.name.to_owned(), |umask| [event.name, ":", umask].concat());
+                    entries[index].libpfm.reserve_exact(1);
                     entries[index].libpfm.push(LibpfmName { name, pmu: pmu_index, words: composition.words });
                 }
             }

@@ -7,6 +7,7 @@ use super::{fields, vendor};
 use crate::bits::{Definition, Words};
 use crate::name::{self, Parsed, Term};
 use crate::tables::{Misfit, PfmEvent, PfmPmu, PfmTable, Umask};
+use crate::text::Cut;
 
 /// What libpfm makes of an event and its unit masks.
 pub(super) struct Composition<'t> {
@@ -105,16 +106,19 @@ pub(super) fn compose<'t>(site: &Site, table: &'t PfmTable, parts: &[Term<'_>]) 
             if event.unfiltered != 0 && composed.words[1] >> 32 == 0 && !parts.iter().any(sets_filter) {
                 definition.words[1] |= event.unfiltered;
             }
-            fields::set(&mut definition, Some(site), event.modifiers, &modifiers, fields::Style::Libpfm).map(|()| {
-                Composition {
-                    event,
-                    umasks,
-                    words: definition.words,
-                    needs: composed.needs.filter(|needed| !modifiers.iter().any(|modifier| modifier.is(needed))),
-                    has_modifiers: !modifiers.is_empty(),
-                    has_stand_in,
-                    used,
-                }
+            (if modifiers.is_empty() {
+                Ok(())
+            } else {
+                fields::set(&mut definition, Some(site), event.modifiers, &modifiers, fields::Style::Libpfm)
+            })
+            .map(|()| Composition {
+                event,
+                umasks,
+                words: definition.words,
+                needs: composed.needs.filter(|needed| !modifiers.iter().any(|modifier| modifier.is(needed))),
+                has_modifiers: !modifiers.is_empty(),
+                has_stand_in,
+                used,
             })
         }
     })
@@ -134,7 +138,7 @@ fn written_name(parts: &[Term<'_>], used: u64, separator: char) -> String {
 /// What libpfm makes of a vendor event's dotted name, if it knows it.
 pub(super) fn counterpart<'s>(site: &'s Site, name: &str) -> Option<Composition<'s>> {
     let pmu = site.libpfm().first()?;
-    let event = pmu.table.get(name.split('.').next()?)?;
+    let event = pmu.table.get(name.pieces(b'.').next()?)?;
     let parts = name::parts(name).ok()?;
     // Checked first, since a refusal with its suggestions costs far more than this.
     if event.same_as.is_none() && !parts[1..].iter().all(|part| event.umask(part.text).is_some()) {

@@ -86,6 +86,7 @@ impl Catalog {
             let event = |shared: &Shared<'_>| self.site_event(prefix.unwrap_or(&first.family), shared);
             let is_wanted =
                 |event: &Event| query.matches_all(event.texts()) && !(event.deprecated && query.is_overview());
+
             listing.events.extend(shared.iter().map(event).filter(is_wanted));
         }
     }

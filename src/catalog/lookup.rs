@@ -9,7 +9,7 @@ use crate::bits::Definition;
 use crate::error::excerpt;
 use crate::machine::Alias;
 use crate::name::{Fault, Modifiers, NameErrorKind, Parsed, Term};
-use crate::tables::{PfmModifiers, PfmPmu};
+use crate::tables::{PfmModifiers, PfmPmu, VendorEvent};
 
 /// PMUs that trace or sample with no event selected. perf lists them as `ibs_op//`.
 const WHOLE_PMU_EVENTS: [(&str, &str); 7] = [
@@ -95,8 +95,11 @@ pub(super) fn by_perf_name(site: &Site, name: &str) -> Option<Parsed<Found>> {
     if name == WHOLE_PMU_EVENT && whole_pmu_description(site).is_some() {
         return Some(Ok(Found::raw(name.to_owned(), 0)));
     }
-    let event = site.vendor_event(name)?;
-    Some(vendor::found(site, &event, libpfm::counterpart(site, name).as_ref()))
+    site.vendor_event(name).map(|row| from_row(site, &row))
+}
+
+pub(super) fn from_row(site: &Site, row: &VendorEvent<'_>) -> Parsed<Found> {
+    vendor::found(site, row, libpfm::counterpart(site, row.name).as_ref())
 }
 
 /// By the parts of a libpfm-style name: sysfs and the vendor's table, then libpfm's, then the

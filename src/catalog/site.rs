@@ -15,12 +15,23 @@ use crate::tables::{self, CORE, Glossary, KnownPmu, Model, PfmPmu, Section, Tabl
 pub(crate) struct Cpu {
     pub model: Arc<Model>,
     libpfm: Vec<PfmPmu>,
+    renames: Vec<(&'static str, &'static str)>,
     glossary: OnceLock<Glossary>,
 }
 
 impl Cpu {
     pub fn new(model: Arc<Model>) -> Arc<Self> {
-        Arc::new(Self { libpfm: tables::libpfm_pmus_of(&model.name), model, glossary: OnceLock::new() })
+        Arc::new(Self {
+            libpfm: tables::libpfm_pmus_of(&model.name),
+            renames: KnownPmu::renames(&model),
+            model,
+            glossary: OnceLock::new(),
+        })
+    }
+
+    /// The driver's name for a section's PMU, if it is not the table's.
+    fn name_in_sysfs(&self, section: &Section) -> Option<&'static str> {
+        self.renames.iter().find(|(table_name, _)| *table_name == section.pmu).map(|(_, name)| *name)
     }
 
     pub fn glossary(&self) -> &Glossary {
@@ -51,7 +62,8 @@ pub(crate) struct Site {
     libpfm: OnceLock<Vec<PfmPmu>>,
     note: OnceLock<Option<String>>,
     usual_aliases: OnceLock<Vec<(&'static str, Alias)>>,
-    pub(super) vendor_by_bits: OnceLock<FxHashMap<Words, String>>,
+    /// Each name comes with whether it is deprecated.
+    pub(super) vendor_by_bits: OnceLock<FxHashMap<Words, (String, bool)>>,
     pub(super) inventory: OnceLock<Vec<Entry>>,
 }
 
@@ -228,24 +240,15 @@ pub(super) fn sites_of(machine: &Machine, tables: &Tables) -> Vec<Arc<Site>> {
         .filter_map(|id| Some((id.pmu.as_deref(), Cpu::new(tables.model_for(&id.id)?))))
         .collect();
     let socs = OnceLock::new();
-    let renames: Vec<_> = cpus
-        .iter()
-        .flat_map(|(_, cpu)| {
-            cpu.model
-                .sections
-                .iter()
-                .filter_map(|section| Some((section, KnownPmu::renamed(&cpu.model, &section.pmu)?)))
-        })
-        .collect();
     let mut sites = Vec::new();
     for pmu in &machine.pmus {
         // Each core PMU has the model of its own id, or none; the other PMUs go by the first.
+        let family = family_of(&pmu.name);
         let own_id = machine.cpu_ids().iter().any(|id| id.pmu.as_ref() == Some(&pmu.name)).then_some(pmu.name.as_str());
         let mut cpu = cpus.iter().find(|(name, _)| !pmu.is_core || *name == own_id).map(|(_, cpu)| Arc::clone(cpu));
         let applies = |section: &&Arc<Section>| {
-            section.pmu == CORE && pmu.is_core
-                || section.is_for(&pmu.name)
-                || renames.iter().any(|(renamed, name)| Arc::ptr_eq(renamed, section) && *name == family_of(&pmu.name))
+            let is_renamed_to = |name| cpu.as_ref().is_some_and(|cpu| cpu.name_in_sysfs(section) == Some(name));
+            section.pmu == CORE && pmu.is_core || section.is_for(&pmu.name) || is_renamed_to(family)
         };
         let mut sections: Vec<_> = cpu.iter().flat_map(|cpu| &cpu.model.sections).filter(applies).cloned().collect();
         if sections.is_empty() && may_be_on_a_soc(pmu) {
@@ -301,7 +304,7 @@ fn add_missing(sites: &mut Vec<Site>, cpu: &Arc<Cpu>, core_name: Option<&str>, p
     };
     for section in &cpu.model.sections {
         let is_core = section.pmu == CORE || section.pmu == "cpum_cf" || section.pmu.starts_with("cpu_");
-        let name = match KnownPmu::renamed(&cpu.model, &section.pmu) {
+        let name = match cpu.name_in_sysfs(section) {
             _ if section.pmu == CORE => core_name.unwrap_or(usual_core_name),
             Some(name) => name,
             None => &section.pmu.replace(',', "_"),

@@ -9,6 +9,7 @@ use super::site::Site;
 use crate::bits::{Definition, WORD_NAMES, Words};
 use crate::name::{Fault, NameErrorKind, Parsed};
 use crate::tables::VendorEvent;
+use crate::text::Cut;
 
 /// Where Intel's uncore PMUs keep the extended unit mask.
 const EXTENDED_UMASK: u64 = !0 << 32;
@@ -53,7 +54,7 @@ pub(super) fn found(site: &Site, event: &VendorEvent<'_>, libpfm: Option<&Compos
 }
 
 pub(super) fn printed_name(dotted: &str) -> String {
-    match dotted.split_once('.') {
+    match dotted.cut(b'.') {
         Some((event, umask)) => [event, ":", umask].concat(),
         None => dotted.to_owned(),
     }
@@ -98,22 +99,23 @@ fn has_twin(site: &Site, event: &VendorEvent<'_>) -> bool {
 /// The vendor event that other names for these bits are aliases of.
 pub(super) fn with_bits<'a>(site: &'a Site, words: &Words) -> Option<&'a str> {
     let index = || {
-        let mut names = FxHashMap::default();
+        let mut names = FxHashMap::<Words, (String, bool)>::default();
         // An event with a scale is a measure in other units, and no mere name for the bits.
-        let (deprecated, current): (Vec<_>, Vec<_>) = site
-            .vendor_events()
-            .filter(|event| event.value("scale").is_none())
-            .partition(|event| event.has("deprecated"));
-        for event in current.iter().chain(&deprecated) {
-            let libpfm =
-                may_have_lost_bits(site, event).then(|| super::libpfm::counterpart(site, event.name)).flatten();
-            if let Ok(found) = found(site, event, libpfm.as_ref()) {
-                names.entry(found.definition.words).or_insert(found.name);
+        for event in site.vendor_events().filter(|event| event.value("scale").is_none()) {
+            let words = match may_have_lost_bits(site, &event) {
+                true => super::lookup::from_row(site, &event).map(|found| found.definition.words),
+                false => encode(site, &event).map(|(definition, _)| definition.words),
+            };
+            let is_deprecated = event.has("deprecated");
+            if let Ok(words) = words
+                && names.get(&words).is_none_or(|&(_, was_deprecated)| was_deprecated && !is_deprecated)
+            {
+                names.insert(words, (printed_name(event.name), is_deprecated));
             }
         }
         names
     };
-    site.vendor_by_bits.get_or_init(index).get(words).map(String::as_str)
+    site.vendor_by_bits.get_or_init(index).get(words).map(|(name, _)| name.as_str())
 }
 
 /// As in `config=0x1cd,config1=0x3`.

@@ -10,6 +10,7 @@ pub use error::{NameError, NameErrorKind};
 pub(crate) use modifiers::{LIBPFM_MODIFIERS, Modifiers, PERF_TERMS, is_perf_modifiers};
 
 use crate::limits;
+use crate::text::Cut;
 
 /// Whether both grammars can hold `text` as the name of one PMU, event or field.
 pub(crate) fn is_plain(text: &str) -> bool {
@@ -57,7 +58,7 @@ pub(crate) struct Term<'a> {
 impl<'a> Term<'a> {
     pub fn new(text: &'a str) -> Self {
         let text = text.trim_ascii();
-        match text.split_once('=') {
+        match text.cut(b'=') {
             Some((key, value)) => Self { text, key: key.trim_ascii(), value: Some(value.trim_ascii()) },
             None => Self { text, key: text, value: None },
         }
@@ -202,7 +203,7 @@ fn name(text: &str) -> Parsed<Name<'_>> {
         return Err(Fault::syntax(text, "an event's name is missing"));
     } else if let Some(rest) = after_mem(text) {
         breakpoint(rest)?
-    } else if let Some((head, rest)) = text.split_once('/') {
+    } else if let Some((head, rest)) = text.cut(b'/') {
         if head.trim().is_empty() {
             return Err(Fault::syntax(&text[..1], "a PMU or an event must come before the terms"));
         }
@@ -220,14 +221,13 @@ fn name(text: &str) -> Parsed<Name<'_>> {
 }
 
 pub(crate) fn split_pmu(text: &str) -> Option<(&str, &str)> {
-    let (pmu, rest) = text.split_once(':')?;
+    let (pmu, rest) = text.cut(b':')?;
     Some((pmu.trim_ascii(), rest.strip_prefix(':')?.trim_ascii()))
 }
 
 /// `text` follows the opening slash.
 fn terms_and_modifiers(text: &str) -> Parsed<(Vec<Term<'_>>, &str)> {
-    let (list, modifiers) =
-        text.split_once('/').ok_or_else(|| Fault::syntax(text, "these terms need a closing `/`"))?;
+    let (list, modifiers) = text.cut(b'/').ok_or_else(|| Fault::syntax(text, "these terms need a closing `/`"))?;
     let mut quoted = false;
     let ends_term = |c: char| {
         quoted ^= c == '\'';

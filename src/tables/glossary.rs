@@ -1,5 +1,8 @@
 //! Expands an event's name into plain words.
 
+use crate::text::Cut;
+use std::borrow::Cow;
+
 use rustc_hash::FxHashMap;
 
 const GLOSSARY: &str = include_str!("../../data/glossary.txt");
@@ -12,18 +15,23 @@ impl Glossary {
     pub fn for_vendor(vendor: &str) -> Self {
         let mut entries = FxHashMap::with_capacity_and_hasher(2048, Default::default());
         for wanted in ["all", vendor] {
-            let section = GLOSSARY.split("\n@").find_map(|section| section.strip_prefix(wanted)?.strip_prefix('\n'));
-            let lines = section.unwrap_or_default().lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
-            entries.extend(lines.map(|line| line.split_once('\t').unwrap_or((line, line))));
+            let section = memchr::memmem::find(GLOSSARY.as_bytes(), format!("\n@{wanted}\n").as_bytes())
+                .map(|at| &GLOSSARY[at + wanted.len() + 3..]);
+            let lines = section
+                .unwrap_or_default()
+                .pieces(b'\n')
+                .take_while(|line| !line.starts_with('@'))
+                .filter(|line| !line.is_empty() && !line.starts_with('#'));
+            entries.extend(lines.map(|line| line.cut(b'\t').unwrap_or((line, line))));
         }
         Self(entries)
     }
 
     /// `name` is in lower case, with dots between its parts.
     pub fn describe(&self, name: &str) -> String {
-        let mut text = String::with_capacity(name.len() * 2);
-        let name = name.replace('-', "_");
-        for (index, part) in name.split('.').filter(|part| !part.is_empty()).enumerate() {
+        let mut text = String::with_capacity(name.len() * 3);
+        let name = if name.bytes().any(|byte| byte == b'-') { name.replace('-', "_").into() } else { Cow::from(name) };
+        for (index, part) in name.pieces(b'.').filter(|part| !part.is_empty()).enumerate() {
             let mut rest = part;
             while !rest.is_empty() {
                 let is_first = rest.len() == part.len();
@@ -51,7 +59,7 @@ impl Glossary {
     /// The longest phrase at the start of `text`, and what follows it.
     fn next_piece<'a>(&self, text: &'a str) -> (Piece<'a>, &'a str) {
         let mut ends = [text.len(); LONGEST_PHRASE];
-        for (end, (at, _)) in ends.iter_mut().zip(text.match_indices('_')) {
+        for (end, at) in ends.iter_mut().zip((0..text.len()).filter(|&at| text.as_bytes()[at] == b'_')) {
             *end = at;
         }
         let after = |end: usize| text.get(end + 1..).unwrap_or_default();
@@ -73,11 +81,11 @@ impl Glossary {
     #[cfg(test)]
     pub fn coverage(&self, name: &str) -> (usize, usize) {
         let (mut known, mut all) = (0, 0);
-        for mut rest in name.split('.') {
+        for mut rest in name.pieces(b'.') {
             while !rest.is_empty() {
                 let (piece, after) = self.next_piece(rest);
                 let taken = &rest[..rest.len() - after.len()];
-                let words = taken.split('_').filter(|word| word.contains(char::is_alphabetic)).count();
+                let words = taken.pieces(b'_').filter(|word| word.contains(char::is_alphabetic)).count();
                 all += words;
                 if !std::ptr::eq(piece.words.as_ptr(), rest.as_ptr()) {
                     known += words;

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::name::is_plain;
+use crate::text::Cut;
 
 pub(super) const PERFMON: &str = "intel/perfmon";
 
@@ -48,7 +49,7 @@ pub(crate) struct LayerRecord {
 
 impl Layer {
     pub fn from_index_row(row: &str, body: Body) -> Option<Self> {
-        let mut columns = row.split('\t');
+        let mut columns = row.pieces(b'\t');
         let mut text = || columns.next().map(str::to_owned);
         Some(Self {
             model: text().filter(|name| is_plain(name))?,

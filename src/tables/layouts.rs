@@ -1,12 +1,12 @@
 //! What sysfs would say of a PMU, for when the machine lacks it.
 
-use std::str::Split;
 use std::sync::OnceLock;
 
 use super::Model;
 use super::model::setting;
 use crate::bits::{Field, Layout};
 use crate::machine::Alias;
+use crate::text::{Cut, Pieces};
 
 const LAYOUTS: &str = include_str!("../../data/layouts.tsv");
 
@@ -28,23 +28,30 @@ impl KnownPmu {
         })
     }
 
-    /// The driver's name for a PMU, where the table has another.
-    pub fn renamed(model: &Model, table_name: &str) -> Option<&'static str> {
-        Self::find(model, table_name)?.setting("sysfs")
+    /// The model's PMUs that the driver calls by another name than the table does, with that name.
+    pub fn renames(model: &Model) -> Vec<(&'static str, &'static str)> {
+        let rename = |at: usize| {
+            let row = LAYOUTS[LAYOUTS[..at].rfind('\n')? + 1..].cut(b'\n')?.0;
+            let table_name = row.pieces(b'\t').nth(2)?;
+            Some((table_name, setting(columns_if_for(row, "pmu", model, table_name)?.nth(1)?, "sysfs")?))
+        };
+        memchr::memmem::find_iter(LAYOUTS.as_bytes(), "sysfs=").filter_map(rename).collect()
     }
 
     pub fn layout(&self) -> &Layout {
         self.layout.get_or_init(|| {
             let set = |name| {
-                LAYOUTS.lines().find_map(|line| line.strip_prefix("fields\t")?.strip_prefix(name)?.strip_prefix('\t'))
+                LAYOUTS
+                    .pieces(b'\n')
+                    .find_map(|line| line.strip_prefix("fields\t")?.strip_prefix(name)?.strip_prefix('\t'))
             };
             let mut fields: Vec<Field> = Vec::new();
             for (name, bits) in self
                 .field_sets
-                .split(' ')
+                .pieces(b' ')
                 .filter_map(set)
-                .flat_map(|set| set.split(' '))
-                .filter_map(|field| field.split_once('='))
+                .flat_map(|set| set.pieces(b' '))
+                .filter_map(|field| field.cut(b'='))
             {
                 fields.retain(|field| field.name() != name);
                 fields.extend(Field::parse(name, bits));
@@ -63,14 +70,16 @@ impl KnownPmu {
 }
 
 /// The further columns of the rows of one kind that are for a model's PMU.
-fn rows_for<'a>(kind: &'a str, model: &'a Model, pmu: &'a str) -> impl Iterator<Item = Split<'static, char>> + 'a {
-    LAYOUTS.lines().filter_map(move |line| {
-        let mut columns = line.strip_prefix(kind)?.strip_prefix('\t')?.split('\t');
-        let (models, pmus) = (columns.next()?, columns.next()?);
-        let fits = (pmus == "*" || pmus.split(' ').any(|name| name == pmu))
-            && models.split(' ').any(|name| name == model.name || name.strip_prefix('@') == Some(&model.vendor));
-        fits.then_some(columns)
-    })
+fn rows_for<'a>(kind: &'a str, model: &'a Model, pmu: &'a str) -> impl Iterator<Item = Pieces<'static>> + 'a {
+    LAYOUTS.pieces(b'\n').filter_map(move |row| columns_if_for(row, kind, model, pmu))
+}
+
+fn columns_if_for(row: &'static str, kind: &str, model: &Model, pmu: &str) -> Option<Pieces<'static>> {
+    let mut columns = row.strip_prefix(kind)?.strip_prefix('\t')?.pieces(b'\t');
+    let (models, pmus) = (columns.next()?, columns.next()?);
+    let fits = (pmus == "*" || pmus.pieces(b' ').any(|name| name == pmu))
+        && models.pieces(b' ').any(|name| name == model.name || name.strip_prefix('@') == Some(&model.vendor));
+    fits.then_some(columns)
 }
 
 /// The events that only sysfs names, and no vendor's table.
@@ -80,8 +89,8 @@ pub(crate) fn usual_aliases(model: &Model, pmu: &str, layout: &Layout) -> Vec<(&
         let (events, settings) = (columns.next().unwrap_or_default(), columns.next().unwrap_or_default());
         let (scale, unit) =
             (setting(settings, "scale").and_then(|scale| scale.parse().ok()), setting(settings, "unit"));
-        aliases.extend(events.split(' ').filter_map(|event| {
-            let (name, terms) = event.split_once(':')?;
+        aliases.extend(events.pieces(b' ').filter_map(|event| {
+            let (name, terms) = event.cut(b':')?;
             let definition = layout.encode(terms).ok()?;
             Some((
                 name,

@@ -1,13 +1,15 @@
 //! libpfm's PMU names, its events, and its rules for putting unit masks together.
 
-use std::cmp::Ordering;
+use std::hash::BuildHasher;
 use std::sync::{Arc, OnceLock};
 
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::data;
 use super::model::setting;
 use crate::bits::{Field, Words};
+use crate::text::Cut;
 
 /// One of libpfm's PMU names.
 #[derive(Clone, Debug)]
@@ -22,7 +24,7 @@ pub(crate) struct PfmPmu {
 impl PfmPmu {
     /// The first stands in on a machine that is none of them.
     pub fn models(&self) -> impl Iterator<Item = &'static str> + use<> {
-        self.models.split(' ')
+        self.models.pieces(b' ')
     }
 
     /// These span many CPUs, or repeat another PMU, so they add names to a listing but no events.
@@ -36,7 +38,7 @@ fn index() -> &'static str {
 }
 
 pub(super) fn version() -> &'static str {
-    index().lines().find_map(|line| line.strip_prefix("@version\t")).unwrap_or_default()
+    index().pieces(b'\n').find_map(|line| line.strip_prefix("@version\t")).unwrap_or_default()
 }
 
 /// The PMUs whose row in the index has `word` in it: a cheap first cut for a name or a model.
@@ -47,10 +49,12 @@ pub(super) fn pmus_mentioning(word: &str) -> Vec<PfmPmu> {
         memchr::memmem::find_iter(index.as_bytes(), word).filter_map(|at| index[..at].rfind('\n')).collect();
     starts.dedup();
     let pmu = |start: usize| {
-        let mut columns = index[start + 1..].lines().next()?.split('\t');
+        let mut columns = index[start + 1..].pieces(b'\n').next()?.pieces(b'\t');
         let (name, sysfs_name, table, models) = (columns.next()?, columns.next()?, columns.next()?, columns.next()?);
         let text = data::libpfm(table)?;
-        let table = tables.entry(table).or_insert_with(|| Arc::new(PfmTable { text, rows: OnceLock::new() }));
+        let table = tables
+            .entry(table)
+            .or_insert_with(|| Arc::new(PfmTable { text, rows: OnceLock::new(), by_name: OnceLock::new() }));
         Some(PfmPmu { name, sysfs_name, table: Arc::clone(table), models })
     };
     starts.into_iter().filter_map(pmu).collect()
@@ -59,8 +63,8 @@ pub(super) fn pmus_mentioning(word: &str) -> Vec<PfmPmu> {
 #[derive(Debug)]
 pub(crate) struct PfmTable {
     text: &'static str,
-    /// Sorted by name, in lower case.
     rows: OnceLock<Vec<EventRows>>,
+    by_name: OnceLock<HashTable<usize>>,
 }
 
 #[derive(Debug)]
@@ -68,7 +72,7 @@ struct EventRows {
     name: &'static str,
     /// The event's row and all that follows it.
     text: &'static str,
-    event: OnceLock<PfmEvent>,
+    event: OnceLock<Box<PfmEvent>>,
 }
 
 #[derive(Debug)]
@@ -79,6 +83,7 @@ pub(crate) struct PfmEvent {
     pub same_as: Option<&'static str>,
     config: u64,
     pub modifiers: PfmModifiers,
+    groups: u32,
     one_group: bool,
     /// The upper half of config1 when no unit mask sets a filter there.
     pub unfiltered: u64,
@@ -94,6 +99,7 @@ pub(crate) struct Umask {
     pub group: u32,
     pub default: bool,
     pub alone: bool,
+    fingerprint: u64,
     config: u64,
     config1: u64,
     clears: u64,
@@ -116,13 +122,13 @@ pub(crate) struct PfmModifiers(&'static str);
 
 impl PfmModifiers {
     pub fn names(self) -> impl Iterator<Item = &'static str> {
-        self.0.split(' ').filter_map(|modifier| Some(modifier.split_once('=')?.0))
+        self.0.pieces(b' ').filter_map(|modifier| Some(modifier.cut(b'=')?.0))
     }
 
     /// A modifier's bits, and the bit that giving it switches on.
     pub fn get(self, name: &str) -> Option<(Field, Option<Field>)> {
         let name = self.names().find(|known| known.eq_ignore_ascii_case(name))?;
-        let mut fields = setting(self.0, name)?.split('+').filter_map(|bits| Field::parse(name, bits).ok());
+        let mut fields = setting(self.0, name)?.pieces(b'+').filter_map(|bits| Field::parse(name, bits).ok());
         Some((fields.next()?, fields.next()))
     }
 }
@@ -141,12 +147,24 @@ pub(crate) enum Misfit {
     Conflict(&'static str, &'static str),
 }
 
+/// Ignores case, but names mostly come as libpfm writes them.
+fn is_named(own: &str, name: &str) -> bool {
+    own.len() == name.len() && (own == name || own.eq_ignore_ascii_case(name))
+}
+
 fn hex(text: &str) -> u64 {
     u64::from_str_radix(text, 16).unwrap_or_default()
 }
 
-fn compare_ignoring_case(a: &str, b: &str) -> Ordering {
-    a.bytes().map(|byte| byte.to_ascii_lowercase()).cmp(b.bytes().map(|byte| byte.to_ascii_lowercase()))
+/// The same for any letter case of a name, and cheap: its length and both its ends.
+fn fingerprint(name: &str) -> u64 {
+    let bytes = name.as_bytes();
+    let ends = [&bytes[..bytes.len().min(8)], &bytes[bytes.len().saturating_sub(8)..]];
+    let word = |end: &[u8]| {
+        end.try_into()
+            .map_or_else(|_| end.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)), u64::from_le_bytes)
+    };
+    FxBuildHasher.hash_one((bytes.len(), ends.map(|end| word(end) | 0x2020_2020_2020_2020)))
 }
 
 impl PfmTable {
@@ -155,14 +173,23 @@ impl PfmTable {
             memchr::memchr_iter(b'\n', self.text.as_bytes())
                 .map(|end| &self.text[end + 1..])
                 .filter(|text| !text.starts_with([':', '@']))
-                .filter_map(|text| Some(EventRows { name: text.split_once('\t')?.0, text, event: OnceLock::new() }))
+                .filter_map(|text| Some(EventRows { name: text.cut(b'\t')?.0, text, event: OnceLock::new() }))
                 .collect()
         })
     }
 
     pub fn get(&self, name: &str) -> Option<&PfmEvent> {
         let rows = self.rows();
-        rows.binary_search_by(|rows| compare_ignoring_case(rows.name, name)).ok().map(|index| self.event(&rows[index]))
+        let by_name = self.by_name.get_or_init(|| {
+            let mut table = HashTable::with_capacity(rows.len());
+            for (index, own) in rows.iter().enumerate() {
+                table.insert_unique(fingerprint(own.name), index, |&index| fingerprint(rows[index].name));
+            }
+            table
+        });
+        by_name
+            .find(fingerprint(name), |&index| is_named(rows[index].name, name))
+            .map(|&index| self.event(&rows[index]))
     }
 
     pub fn events(&self) -> impl Iterator<Item = &PfmEvent> {
@@ -171,12 +198,14 @@ impl PfmTable {
 
     fn event<'a>(&self, rows: &'a EventRows) -> &'a PfmEvent {
         rows.event.get_or_init(|| {
-            let mut lines = rows.text.lines();
+            let mut lines = rows.text.pieces(b'\n');
             let [name, config, modifiers, flags] = columns(lines.next().unwrap_or_default());
-            let modifiers = self.text.lines().nth(modifiers.parse().unwrap_or_default());
-            PfmEvent {
+            let modifiers = self.text.pieces(b'\n').nth(modifiers.parse().unwrap_or_default());
+            let umasks: Vec<_> = lines.map_while(|line| line.strip_prefix(':')).map(Umask::parse).collect();
+            Box::new(PfmEvent {
                 name,
-                umasks: lines.map_while(|line| line.strip_prefix(':')).map(Umask::parse).collect(),
+                groups: umasks.iter().map(|umask| umask.group + 1).max().unwrap_or(0),
+                umasks,
                 same_as: setting(flags, "same-as"),
                 config: hex(config),
                 modifiers: PfmModifiers(
@@ -186,13 +215,13 @@ impl PfmTable {
                 unfiltered: setting(flags, "unfiltered").map_or(0, hex),
                 filter_needs: setting(flags, "filter-needs").map_or(0, hex),
                 needs: setting(flags, "needs"),
-            }
+            })
         })
     }
 }
 
 fn columns<const N: usize>(line: &'static str) -> [&'static str; N] {
-    let mut columns = line.split('\t');
+    let mut columns = line.pieces(b'\t');
     std::array::from_fn(|_| columns.next().unwrap_or_default())
 }
 
@@ -200,9 +229,16 @@ impl Umask {
     fn parse(line: &'static str) -> Self {
         let [name, config, config1, group, flags] = columns(line);
         let group = group.parse().unwrap_or_default();
-        let mut umask = Self { name, config: hex(config), config1: hex(config1), group, ..Self::default() };
-        for flag in flags.split(' ') {
-            match flag.split_once('=').unwrap_or((flag, "")) {
+        let mut umask = Self {
+            name,
+            fingerprint: fingerprint(name),
+            config: hex(config),
+            config1: hex(config1),
+            group,
+            ..Self::default()
+        };
+        for flag in flags.pieces(b' ') {
+            match flag.cut(b'=').unwrap_or((flag, "")) {
                 ("default", _) => umask.default = true,
                 ("alone", _) => umask.alone = true,
                 ("optional", _) => umask.optional = true,
@@ -232,7 +268,8 @@ impl Umask {
 
 impl PfmEvent {
     pub fn umask(&self, name: &str) -> Option<&Umask> {
-        self.umasks.iter().find(|umask| umask.name.eq_ignore_ascii_case(name))
+        let wanted = fingerprint(name);
+        self.umasks.iter().find(|umask| umask.fingerprint == wanted && is_named(umask.name, name))
     }
 
     /// The bits with no unit mask, for when the user gives one as a number.
@@ -269,8 +306,7 @@ impl PfmEvent {
     }
 
     fn add_defaults<'a>(&'a self, chosen: &mut Vec<&'a Umask>) -> Result<(), Misfit> {
-        let groups = self.umasks.iter().map(|umask| umask.group + 1).max().unwrap_or(0);
-        for group in 0..groups {
+        for group in 0..self.groups {
             let closed = |umask: &&Umask| {
                 self.one_group
                     || umask.group == group

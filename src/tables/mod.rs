@@ -28,6 +28,7 @@ pub(crate) use libpfm::{Misfit, PfmEvent, PfmModifiers, PfmPmu, PfmTable, Umask}
 pub(crate) use model::{CORE, Model, Section, VendorEvent};
 
 use crate::error::Warnings;
+use crate::text::Cut;
 use crate::{Error, Warning};
 
 /// The event tables of every known CPU: those built in, and any that the user imported.
@@ -67,7 +68,7 @@ impl Tables {
     /// The built-in tables alone.
     pub fn built_in() -> Self {
         let index = data::events("index").unwrap_or_default();
-        let layers = index.lines().filter_map(|row| Layer::from_index_row(row, Body::BuiltIn)).collect();
+        let layers = index.pieces(b'\n').filter_map(|row| Layer::from_index_row(row, Body::BuiltIn)).collect();
         Self { layers, models: Mutex::default(), warnings: Warnings::default() }
     }
 

@@ -1,11 +1,16 @@
 //! One CPU model's vendor events, merged from its layers and indexed on first use.
 
 use std::borrow::Cow;
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
+
 use super::layer::{Layer, PERFMON};
 use crate::machine::is_instance_suffix;
+use crate::text::Cut;
 
 /// The section of a table that is for the core PMU, whatever sysfs calls it.
 pub(crate) const CORE: &str = "core";
@@ -29,6 +34,8 @@ pub(crate) struct Section {
     /// The layer that gives the bits comes first.
     parts: Vec<Part>,
     rows: OnceLock<Vec<Row>>,
+    /// The first row of each name.
+    by_name: OnceLock<HashTable<usize>>,
 }
 
 #[derive(Debug)]
@@ -62,21 +69,21 @@ pub(crate) struct VendorEvent<'a> {
 
 impl<'a> VendorEvent<'a> {
     pub fn has(&self, flag: &str) -> bool {
-        self.flags[0].split(' ').any(|word| word == flag)
+        self.flags[0].pieces(b' ').any(|word| word == flag)
     }
 
     pub fn value(&self, key: &str) -> Option<&'a str> {
-        self.flags.iter().filter(|flags| flags.contains('=')).find_map(|flags| setting(flags, key))
+        self.flags.iter().filter(|flags| flags.bytes().any(|byte| byte == b'=')).find_map(|flags| setting(flags, key))
     }
 
     pub fn sets(&self, field: &str) -> bool {
-        self.terms.split(',').any(|term| term.split('=').next() == Some(field))
+        self.terms.pieces(b',').any(|term| term.strip_prefix(field).is_some_and(|rest| rest.starts_with('=')))
     }
 }
 
 /// The value of `key=value` among words.
 pub(super) fn setting<'a>(words: &'a str, key: &str) -> Option<&'a str> {
-    words.split([' ', '\t']).find_map(|word| word.strip_prefix(key)?.strip_prefix('='))
+    words.pieces(b' ').find_map(|word| word.strip_prefix(key)?.strip_prefix('='))
 }
 
 impl Model {
@@ -97,9 +104,10 @@ impl Model {
                 .chain([text.len()])
                 .collect();
             for bounds in starts.windows(2) {
-                let heading = text[bounds[0]..bounds[1]].lines().next().unwrap_or_default();
-                let pmu = heading.split('\t').nth(1).unwrap_or_default();
-                let compat = setting(heading, "compat");
+                let heading = text[bounds[0]..bounds[1]].pieces(b'\n').next().unwrap_or_default();
+                let pmu = heading.pieces(b'\t').nth(1).unwrap_or_default();
+                let setting = |key| heading.pieces(b'\t').find_map(|column| setting(column, key));
+                let compat = setting("compat");
                 let known =
                     sections.iter().position(|section| section.pmu == pmu && section.compat.as_deref() == compat);
                 let index = known.unwrap_or_else(|| {
@@ -111,7 +119,7 @@ impl Model {
                     sections.len() - 1
                 });
                 let section = &mut sections[index];
-                let count = |key| setting(heading, key).and_then(|count| count.parse().ok());
+                let count = |key| setting(key).and_then(|count| count.parse().ok());
                 section.general_counters = section.general_counters.or(count("counters"));
                 section.fixed_counters = section.fixed_counters.or(count("fixed"));
                 section.parts.push(Part {
@@ -134,7 +142,7 @@ impl Section {
     /// instance number, and a comma stands for a number in the middle, as in `hisi_sccl,ddrc`.
     pub fn is_for(&self, name: &str) -> bool {
         let mut rest = name;
-        for piece in self.pmu.split(',') {
+        for piece in self.pmu.pieces(b',') {
             if rest.len() < name.len() {
                 rest = rest.trim_start_matches(|c: char| c.is_ascii_digit());
                 rest = rest.strip_prefix('_').unwrap_or(rest);
@@ -147,8 +155,8 @@ impl Section {
         let numbered = self.pmu.ends_with(|c: char| c.is_ascii_digit());
         rest.is_empty()
             || match rest.strip_prefix('_') {
-                Some(suffix) => suffix.split('_').all(is_instance_suffix),
-                None => !numbered && rest.split('_').all(|number| number.parse::<u32>().is_ok()),
+                Some(suffix) => suffix.pieces(b'_').all(is_instance_suffix),
+                None => !numbered && rest.pieces(b'_').all(|number| number.parse::<u32>().is_ok()),
             }
     }
 
@@ -157,9 +165,9 @@ impl Section {
             let mut rows = Vec::new();
             for (index, part) in self.parts.iter().enumerate() {
                 let (mut start, mut topic) = (part.range.start, 0..0);
-                for line in part.text[part.range.clone()].split('\n') {
+                for line in part.text[part.range.clone()].pieces(b'\n') {
                     let end = start + line.len();
-                    match line.split_once('\t') {
+                    match line.cut(b'\t') {
                         Some(("@topic", name)) => topic = end - name.len()..end,
                         Some((name, _)) if !name.starts_with('@') => {
                             rows.push(Row { part: index, name: start..start + name.len(), end, topic: topic.clone() });
@@ -188,6 +196,7 @@ impl Section {
     /// Merges the rows at the start of `rows` that share a name.
     fn merge(&self, rows: &[Row]) -> VendorEvent<'_> {
         let mut event = self.parse(&rows[0]);
+        let rows = if self.parts.len() == 1 { &rows[..1] } else { rows };
         for lower in rows[1..].iter().take_while(|row| self.name_of(row) == event.name).map(|row| self.parse(row)) {
             if event.description.is_empty() {
                 event.description = lower.description;
@@ -204,7 +213,7 @@ impl Section {
 
     fn parse(&self, row: &Row) -> VendorEvent<'_> {
         let part = &self.parts[row.part];
-        let mut columns = part.text[row.name.end + 1..row.end].split('\t');
+        let mut columns = part.text[row.name.end + 1..row.end].pieces(b'\t');
         let mut next = || columns.next().unwrap_or_default();
         VendorEvent {
             name: self.name_of(row),
@@ -212,7 +221,7 @@ impl Section {
             counters: next(),
             period: next(),
             flags: [next(), ""],
-            description: next(),
+            description: columns.rest(),
             topic: &part.text[row.topic.clone()],
             from_intel: part.from_intel,
         }
@@ -220,12 +229,26 @@ impl Section {
 
     /// `name` is in lower case.
     pub fn get(&self, name: &str) -> Option<VendorEvent<'_>> {
-        let rows = self.rows_from(name);
-        (self.name_of(rows.first()?) == name).then(|| self.merge(rows))
+        let rows = self.rows();
+        let hash = |name: &str| FxBuildHasher.hash_one(name);
+        let by_name = self.by_name.get_or_init(|| {
+            let mut table = HashTable::with_capacity(rows.len());
+            for first in
+                (0..rows.len()).filter(|&row| row == 0 || self.name_of(&rows[row - 1]) != self.name_of(&rows[row]))
+            {
+                table.insert_unique(hash(self.name_of(&rows[first])), first, |&row| hash(self.name_of(&rows[row])));
+            }
+            table
+        });
+        by_name.find(hash(name), |&row| self.name_of(&rows[row]) == name).map(|&first| self.merge(&rows[first..]))
     }
 
     pub fn names_starting<'a>(&'a self, prefix: &str) -> impl Iterator<Item = &'a str> {
         self.rows_from(prefix).iter().map(|row| self.name_of(row)).take_while(move |name| name.starts_with(prefix))
+    }
+
+    pub fn len(&self) -> usize {
+        self.rows().len()
     }
 
     /// Sorted by name.

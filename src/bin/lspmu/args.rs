@@ -91,6 +91,7 @@ impl MachineArgs {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Lists events, each marked with what you can do with it
     ///
@@ -289,7 +290,7 @@ pub struct Check {
     #[arg(long)]
     pub kernel: bool,
 
-    /// Runs a short workload and reports whether it counts; with --sample, a sample must arrive
+    /// Runs a short workload and reports whether it counts; with --sample, one that counts must give a sample
     #[arg(long)]
     pub verify: bool,
 

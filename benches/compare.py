@@ -1,0 +1,166 @@
+"""Usage: compare.py LSPMU PEERS SERVER. Times whole commands for benches/run, and prints every ratio."""
+
+import json
+import os
+import re
+import shlex
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+SPR = "GenuineIntel-6-8F-8"
+ROUNDS = 5
+FLEET = 1000
+Command = list[str]
+
+
+def seconds(*commands: Command, runs: int) -> list[float]:
+    """The commands take turns, so that a slow spell of the machine falls on all of them."""
+    times: list[list[float]] = [[] for _ in commands]
+    for _ in range(ROUNDS):
+        with tempfile.NamedTemporaryFile() as results:
+            options = ["-N", "--warmup=2", f"--runs={runs}", "--style=none", f"--export-json={results.name}"]
+            subprocess.run(["hyperfine", *options, *map(shlex.join, commands)], check=True, capture_output=True)
+            for own, result in zip(times, json.load(results)["results"], strict=True):
+                own += result["times"]
+    return [statistics.median(own) for own in times]
+
+
+def megabytes(command: Command) -> float:
+    with tempfile.NamedTemporaryFile("r") as peak:
+        done = subprocess.run(["/usr/bin/time", "-q", "-f%M", "-o", peak.name, *command], capture_output=True, check=False)
+        assert done.returncode in (0, 1), done.stderr
+        return int(peak.read()) * 1024 / 1e6
+
+
+def report(work: str, ours: float, peer: str, theirs: float, unit: str, goal: float) -> None:
+    scale = {"ms": 1e3, "us": 1e6, "ns": 1e9}.get(unit, 1)
+    verdict = "met" if ours / theirs <= goal else "MISSED"
+    figures = f"{ours * scale:.4g} {unit} | {peer}, {theirs * scale:.4g} {unit} | {ours / theirs:.3f}"
+    print(f"| {work} | {figures} | {goal:.3g}, {verdict} |", flush=True)
+
+
+def unpack(dump: Path, into: Path, copies: int = 1) -> Path:
+    """With copies, each numbered PMU comes that many times."""
+    for line in dump.read_text().splitlines():
+        if line and not line.startswith("#"):
+            path, text = line.split(":", 1)
+            pmu, file = path.split("/", 1)
+            numbered = re.fullmatch(r"(.*)_(\d+)(?:\.\.(\d+))?", pmu)
+            names = [pmu]
+            if numbered:
+                numbers = range(int(numbered[2]), int(numbered[3] or numbered[2]) + 1)
+                names = [f"{numbered[1]}_{number + 100 * copy}" for number in numbers for copy in range(copies)]
+            for name in names:
+                (into / name / file).parent.mkdir(parents=True, exist_ok=True)
+                with (into / name / file).open("a") as out:
+                    out.write(text + "\n")
+    return into
+
+
+def library() -> None:
+    def each(group: str, side: str) -> float:
+        folder = Path("target/criterion") / group / side / "new"
+        count = (json.loads((folder / "benchmark.json").read_text())["throughput"] or {}).get("Elements", 1)
+        return float(json.loads((folder / "estimates.json").read_text())["median"]["point_estimate"] / count / 1e9)
+
+    report("Resolve in the library, a name", each("resolve", "lspmu"), "libpfm", each("resolve", "peer"), "us", 0.1)
+    for group, work in ("read-one", "Read one counter"), ("read-three", "Read three counters"):
+        report(work, each(group, "lspmu"), "`read(2)`", each(group, "peer"), "ns", 1.2)
+
+
+def this_machine(lspmu: str, peers: Path) -> None:
+    os.environ["LIBPFM_ENCODE_INACTIVE"] = "1"
+    name = "spr::INST_RETIRED:ANY_P"
+    ours, theirs, empty = seconds([lspmu, "resolve", name], [f"{peers}/check_events", name], ["true"], runs=100)
+    report(f"Resolve one name (an empty process: {empty * 1e3:.2f} ms)", ours, "`check_events`", theirs, "ms", 0.5)
+    del os.environ["LIBPFM_ENCODE_INACTIVE"]
+    ours, theirs = seconds([lspmu, "list"], [f"{peers}/showevtinfo"], runs=60)
+    report("`list`, with probing", ours, "`showevtinfo`", theirs, "ms", 1)
+    ours, theirs = seconds([lspmu, "list"], ["papi_native_avail", "--check"], runs=4)
+    report("The same", ours, "`papi_native_avail --check`", theirs, "ms", 1 / 25)
+
+
+def tracepoints(lspmu: str, perf: Command) -> None:
+    if not Path("/sys/kernel/tracing/events").exists():
+        subprocess.run(["mount", "-t", "tracefs", "nodev", "/sys/kernel/tracing"], check=True)
+    ours, theirs = seconds([lspmu, "list", "sched"], [*perf, "list"], runs=4)
+    report("`list sched`, tracepoints marked", ours, "`perf list`", theirs, "ms", 1)
+    peak = megabytes([*perf, "list"])
+    report("Peak memory of `list`", megabytes([lspmu, "list"]), "`perf list`", peak, "MB", 8 / peak)
+
+
+def server(lspmu: str, perf: Command, dump: Path, work: Path) -> None:
+    def listing(sysfs: Path) -> Command:
+        return [lspmu, "list", "--all", "--sysfs", str(sysfs), "--cpuid", SPR]
+
+    once = listing(unpack(dump, work / "sys/bus/event_source/devices"))
+    os.environ.update(SYSFS_PATH=str(work / "sys"), PERF_CPUID=SPR)
+    ours, theirs = seconds(once, [*perf, "list", "pmu"], runs=6)
+    del os.environ["SYSFS_PATH"], os.environ["PERF_CPUID"]
+    report("`list --all` on a server", ours, "`perf list pmu`", theirs, "ms", 1 / 15)
+    growth("PMUs", once, listing(unpack(dump, work / "tenfold", copies=10)))
+
+
+def large_table(lspmu: str, work: Path) -> None:
+    def listing(model: str, count: int) -> Command:
+        folder = work / "tree/arch/x86"
+        (folder / model).mkdir(parents=True)
+        events = [
+            {"EventName": f"E{n // 10}.U{n % 10}", "EventCode": n % 256, "UMask": n // 256, "BriefDescription": "Words."}
+            for n in range(count)
+        ]
+        (folder / model / "other.json").write_text(json.dumps(events))
+        (folder / "mapfile.csv").write_text(f"GenuineIntel-99-{count},v1,{model},core\n")
+        subprocess.run([lspmu, "tables", "import", work / "tree"], check=True, capture_output=True)
+        return [lspmu, "list", "--all", "--cpuid", model]
+
+    growth("events", listing("small", 5_000), listing("large", 50_000))
+
+
+def growth(what: str, once: Command, tenfold: Command) -> None:
+    large, small = seconds(tenfold, once, runs=4)
+    report(f"Ten times the {what}: time", large, "once", small, "ms", 12)
+    report(f"Ten times the {what}: memory", megabytes(tenfold), "once", megabytes(once), "MB", 12)
+
+
+def fleet(lspmu: str, work: Path) -> None:
+    """Every machine differs from the others in one event, which is the most that there is to keep."""
+    command = [lspmu, "snapshot", "--sysfs", str(work / "sys/bus/event_source/devices"), "--cpuid", SPR]
+    text = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    files = [work / f"node{number}.json" for number in range(FLEET)]
+    for number, file in enumerate(files):
+        file.write_text(text.replace('"config=0x3f24"', f'"config={0x3F24 + (number << 24):#x}"'))
+    start = time.monotonic()
+    for file in files:
+        json.loads(file.read_bytes())
+    parsing = time.monotonic() - start
+    start = time.monotonic()
+    peak = megabytes([lspmu, "diff", *map(str, files)])
+    took = time.monotonic() - start
+    report(f"`diff` of {FLEET:,} servers, {len(text) // 1000} kB each", took, "Python only parsing them", parsing, "s", 1)
+    report("The same: peak memory", peak, "the limit", 200, "MB", 1)
+
+
+def main() -> None:
+    lspmu, peers, dump = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])
+    libraries = peers / "perf/usr/lib/x86_64-linux-gnu"
+    perf = [f"{libraries}/ld-linux-x86-64.so.2", "--library-path", str(libraries), f"{peers}/perf/usr/bin/perf"]
+    print("| Work | lspmu | Peer | Ratio | Goal, at most |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        work = Path(folder)
+        os.environ["XDG_DATA_HOME"] = str(work / "data")
+        this_machine(lspmu, peers)
+        server(lspmu, perf, dump, work)
+        tracepoints(lspmu, perf)
+        library()
+        report("The stripped binary", Path(lspmu).stat().st_size / 1e6, "the limit", 10, "MB", 1)
+        fleet(lspmu, work)
+        large_table(lspmu, work)
+
+
+if __name__ == "__main__":
+    main()
