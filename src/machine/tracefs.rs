@@ -30,7 +30,7 @@ impl fmt::Display for NoTracefs {
         match self {
             Self::Unmounted => f.write_str("tracefs is unmounted"),
             Self::Forbidden(path) => {
-                write!(f, "tracefs is mounted at {path}, but reading it is forbidden to this user")
+                write!(f, "reading tracefs at {path} is forbidden to this user")
             }
             Self::NotInKernel => f.write_str("this kernel was built without tracepoints"),
             Self::NotDescribed => f.write_str("another machine's tracepoints are known only from a snapshot"),

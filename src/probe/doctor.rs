@@ -79,6 +79,13 @@ pub struct FreeCounters {
     pub total: Option<u32>,
 }
 
+impl FreeCounters {
+    /// Whether something may be holding one: fewer ran than there are, or the total is not known.
+    pub fn may_be_short(&self) -> bool {
+        self.free.is_some_and(|free| self.total.is_none_or(|total| free < total as usize))
+    }
+}
+
 impl Prober<'_> {
     /// Probes the whole machine. For a recording, gives the diagnosis that was made there.
     pub fn diagnose(&self) -> Diagnosis {
@@ -96,21 +103,19 @@ impl Prober<'_> {
         for (event, reason) in
             events.iter().zip(verdicts).filter_map(|(event, verdict)| Some((event, verdict.reason.as_ref()?)))
         {
-            match problems.iter_mut().find(|problem| problem.code == reason.code) {
+            let message = reason.to_string();
+            match problems.iter_mut().find(|problem| {
+                problem.code == reason.code && (problem.message == message || reason.code == Cause::NoPmu)
+            }) {
                 Some(problem) => problem.events += 1,
-                None => problems.push(Problem {
-                    code: reason.code,
-                    events: 1,
-                    example: event.name.clone(),
-                    message: reason.to_string(),
-                }),
+                None => problems.push(Problem { code: reason.code, events: 1, example: event.name.clone(), message }),
             }
         }
         problems.sort_by_key(|problem| std::cmp::Reverse(problem.events));
         let counters: Vec<_> =
             self.catalog.core_sites().filter(|site| site.pmu().is_some()).map(|site| self.counters(site)).collect();
         let mut fixes = self.fixes(verdicts, &abilities);
-        if self.host().nmi_watchdog == Some(true) && counters.iter().any(|counters| counters.free.is_some()) {
+        if self.host().nmi_watchdog == Some(true) && counters.iter().any(FreeCounters::may_be_short) {
             fixes.push(Fix { remedy: explain::stop_watchdog(self.host()), unlocks: Some(0), abilities: Vec::new() });
         }
         Diagnosis {

@@ -181,7 +181,7 @@ pub(super) fn no_tracefs(problem: &NoTracefs, host: &Host, level: i32, gate: Opt
     {
         let mut lower =
             lower_paranoid(host, if host.is_privileged() { MAINLINE_STRICTEST } else { level }, gate.is_some());
-        remedy.message.extend([", then ", &lower.message]);
+        remedy.message.extend(["; besides that, ", &lower.message]);
         remedy.commands.append(&mut lower.commands);
         remedy.container_flag = remedy
             .container_flag

@@ -86,7 +86,7 @@ fn refusal(rules: &Rules<'_>, attempts: &Attempts, demand: &Demand, gate: impl F
         .site()
         .filter(|site| site.pmu().is_none() && (sysfs_is_readable || attempts.pmu_lacks_event(rules)))
     {
-        return explain::missing_pmu(site, rules.machine, rules.host).answered(answered(&[libc::ENOENT]).or(telling));
+        return explain::missing_pmu(site, rules.machine, rules.host).answered(answered(&[libc::ENOENT]));
     }
     if let Some(errno) = answered(&[libc::EMFILE, libc::ENFILE]) {
         return explain::no_descriptors(errno);

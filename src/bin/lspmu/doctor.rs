@@ -51,8 +51,10 @@ fn abilities(out: &mut Out, catalog: &Catalog, diagnosis: &Diagnosis) -> io::Res
         if counters.is_empty() { "none: there is no core PMU".into() } else { counters.join("; ").into() },
     ]);
     let watchdog = match catalog.machine().host().map(|host| host.nmi_watchdog) {
-        Some(Some(true)) if diagnosis.counters.is_empty() => "on",
-        Some(Some(true)) => "on, and so it may hold a counter",
+        Some(Some(true)) if diagnosis.counters.iter().any(lspmu::FreeCounters::may_be_short) => {
+            "on, and it may hold a counter"
+        }
+        Some(Some(true)) => "on",
         Some(Some(false)) => "off",
         Some(None) => "not in this kernel",
         None => "not known",
@@ -88,21 +90,20 @@ fn fixes(out: &mut Out, diagnosis: &Diagnosis) -> io::Result<()> {
         return out.line(&Text::styled("No setting here would unlock more.", style::STRONG));
     }
     out.line(&Text::styled("Fixes, by what they unlock:", style::STRONG))?;
-    let mut given: Vec<&String> = Vec::new();
     for (number, fix) in (1..).zip(&diagnosis.fixes) {
         let mut remedy = fix.remedy.clone();
-        remedy.message = format!("{}: {}", gain(fix, &given), remedy.message);
+        remedy.message = format!("{}: {}", gain(fix, &diagnosis.fixes), remedy.message);
         show::remedy(out, &Text::from(format!("  {number}. ")), &remedy)?;
-        given.extend(&fix.abilities);
     }
     Ok(())
 }
 
-/// Abilities that a fix further up gives too are left out, unless that leaves nothing.
-fn gain(fix: &Fix, given: &[&String]) -> String {
+/// An ability is named at the mildest paranoid level that gives it.
+fn gain(fix: &Fix, all: &[Fix]) -> String {
     let Some(unlocks) = fix.unlocks else { return "the tracepoints".to_owned() };
-    let is_all_given = unlocks == 0 && fix.abilities.iter().all(|name| given.contains(&name));
-    let abilities = fix.abilities.iter().filter(|name| is_all_given || !given.contains(name));
+    let milder =
+        || all.iter().filter(|other| fix.remedy.paranoid.is_some() && other.remedy.paranoid > fix.remedy.paranoid);
+    let abilities = fix.abilities.iter().filter(|name| !milder().any(|other| other.abilities.contains(name)));
     let abilities = abilities.map(|name| name.replace('-', " ").replace("cpus", "CPUs"));
     let gains: Vec<_> = (unlocks > 0).then(|| count_of(unlocks, "event")).into_iter().chain(abilities).collect();
     if gains.is_empty() { "one more counter".to_owned() } else { gains.join(", ") }

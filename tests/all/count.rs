@@ -1,0 +1,112 @@
+//! `lspmu count`
+
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::support::*;
+
+/// A child of the shell that fills 32 MB, and so has thousands of page faults on any page size but huge.
+const BUSY: [&str; 3] = ["sh", "-c", "head -c 32000000 /dev/zero | tr '\\0' x | sort >/dev/null"];
+
+fn report(args: &[&str]) -> (i32, Value) {
+    let ran = run(lspmu(&["count", "--json"]).args(args));
+    (ran.code, serde_json::from_str(&ran.err).unwrap())
+}
+
+#[test]
+fn page_faults_agree_with_perf() {
+    require!(can_count() && works(&["perf", "stat", "-e", "page-faults:u", "true"]), "a perf that works");
+    let least = |mut counts: Vec<f64>| counts.drain(..).reduce(f64::min).unwrap();
+    let ours =
+        || report(&[&["-e", "page-faults:u", "--"], &BUSY[..]].concat()).1["counts"][0]["value"].as_f64().unwrap();
+    let perfs = || {
+        run(program("perf").args(["stat", "-x,", "-e", "page-faults:u"]).args(BUSY))
+            .err
+            .split(',')
+            .next()
+            .unwrap()
+            .parse()
+            .unwrap()
+    };
+    let (ours, perfs) = (least((0..3).map(|_| ours()).collect()), least((0..3).map(|_| perfs()).collect()));
+    require!(perfs > 2000.0, "small pages, for a count that stands above its noise");
+    assert!((ours / perfs - 1.0).abs() < 0.01, "{ours} against {perfs}");
+}
+
+#[test]
+fn the_command_keeps_its_streams_and_its_status() {
+    require!(can_count(), "perf events allowed");
+    let ran = run(lspmu(&["count", "--", "sh", "-c", "cat; echo said >&2; exit 7"]).write_stdin("fed"));
+    assert!(
+        ran.code == 7 && ran.out == "fed" && ran.err.starts_with("said\n") && ran.err.contains("page-faults"),
+        "{}",
+        ran.err
+    );
+    assert_eq!(run(&mut lspmu(&["count", "--", "sh", "-c", "kill -9 $$"])).code, 137);
+    assert_refused(&mut lspmu(&["count", "--", "/no/such/program"]), 127, &["not found"]);
+    assert_refused(&mut lspmu(&["count", "--", "/"]), 126, &["denied"]);
+}
+
+#[test]
+fn nothing_starts_or_is_overwritten_after_a_refusal() {
+    let work = TempDir::new().unwrap();
+    write(&work.path().join("report"), "kept");
+    for (events, word) in [
+        (&["-e", "faults,cycels"][..], "perf::cycles"),
+        (&["-e", "cs:u"], "kernel-only"),
+        (&["--strict", "-e", "cs:u,faults"], "kernel-only"),
+    ] {
+        assert_refused(
+            lspmu(&["count", "-o", "report"]).args(events).args(["--", "touch", "ran"]).current_dir(&work),
+            1,
+            &[word],
+        );
+        assert!(!work.path().join("ran").exists() && std::fs::read(work.path().join("report")).unwrap() == b"kept");
+    }
+}
+
+#[test]
+fn repeats_keep_each_run_and_leave_the_warm_up_out() {
+    require!(can_count(), "perf events allowed");
+    let (code, report) = report(&["-r", "3", "--warmup", "1", "-e", "faults,cs:u", "--", "true"]);
+    let values: Vec<_> = items(&report["runs"]).iter().map(|run| run["counts"][0]["value"].as_f64().unwrap()).collect();
+    assert!(code == 0 && values.len() == 4 && values.iter().all(|&value| value > 0.0));
+    assert!((report["counts"][0]["value"].as_f64().unwrap() - values[1..].iter().sum::<f64>() / 3.0).abs() < 1e-9);
+    assert!(report["counts"][1]["value"].is_null() && report["counts"][1]["probe"]["reason"]["code"] == "kernel-only");
+}
+
+#[test]
+fn a_label_stays_text_in_a_spreadsheet() {
+    require!(can_count(), "perf events allowed");
+    let ran = run(&mut lspmu(&["count", "--csv", "-e", "faults/name='=SUM(A1,\"x\")'/", "-e", "1:2", "--", "true"]));
+    let rows: Vec<_> = csv::Reader::from_reader(ran.err.as_bytes()).into_records().map(Result::unwrap).collect();
+    assert_eq!([&rows[0][2], &rows[1][1]], ["'=SUM(A1,\"x\")", "'1:2"]);
+}
+
+#[test]
+fn an_interrupt_still_prints_the_counts() {
+    require!(can_count(), "perf events allowed");
+    let mut command = Command::new(LSPMU);
+    command.args(["count", "--json", "-r", "9", "--", "sh", "-c", "echo started; exec sleep 60"]);
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
+    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    let output = child.wait_with_output().unwrap();
+    let report: Value = serde_json::from_slice(&output.stderr).unwrap();
+    assert_eq!((output.status.code(), items(&report["runs"]).len()), (Some(130), 1));
+    assert!(report["counts"][0]["value"].as_f64().unwrap() > 0.0);
+}
+
+#[test]
+fn another_process_is_counted() {
+    require!(can_count(), "perf events allowed");
+    let mut spinner = Command::new("sh").args(["-c", "while :; do :; done"]).spawn().unwrap();
+    let (_, report) = report(&["-e", "task-clock", "-p", &spinner.id().to_string(), "--", "sleep", "0.2"]);
+    spinner.kill().and_then(|()| spinner.wait()).unwrap();
+    assert!(report["counts"][0]["value"].as_f64().unwrap() > 0.0, "{report}");
+    assert_refused(&mut lspmu(&["count", "-p", &spinner.id().to_string()]), 2, &["no process"]);
+}

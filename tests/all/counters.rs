@@ -1,0 +1,162 @@
+//! The counter library, on the real kernel.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+use lspmu::{Cause, Counters, Demand, Error, Target};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+
+use crate::support::{can_count, can_open, live, require};
+
+const PAGES: u64 = 200;
+
+/// Causes `PAGES` page faults, and very few more.
+fn fault() {
+    // Too large for malloc to reuse, and touched so sparsely that no page, however large, serves two.
+    let stride = 4 << 20;
+    let mut memory = vec![0_u8; PAGES as usize * stride];
+    memory.iter_mut().step_by(stride).for_each(|byte| *byte = 1);
+    black_box(&memory);
+}
+
+#[track_caller]
+fn assert_faults(count: Option<u64>, rounds: u64) {
+    assert!(count.is_some_and(|count| (rounds * PAGES..rounds * PAGES + PAGES / 2).contains(&count)), "{count:?}");
+}
+
+fn open(names: &[&str]) -> Counters {
+    Counters::builder().events(names.iter().copied()).open(&live()).unwrap()
+}
+
+#[test]
+fn intervals_add_up_and_reset_clears_them() {
+    require!(can_count(), "perf events allowed");
+    let mut counters = open(&["{task-clock,page-faults}", "minor-faults/name=minor/"]);
+    assert_eq!(counters.read().unwrap()["page-faults"].count, None);
+    for _ in 0..2 {
+        counters.start().unwrap();
+        fault();
+        counters.stop().unwrap();
+        fault();
+    }
+    let readings = counters.read().unwrap();
+    assert_faults(readings[1].count, 2);
+    assert_faults(readings["minor"].count, 2);
+    assert_eq!((readings["perf::task-clock"].unit.as_deref(), readings[1].running()), (Some("msec"), 1.0));
+    assert_eq!(readings[0].value(), Some(readings[0].raw as f64 * 1e-6));
+    counters.reset().unwrap();
+    assert_eq!((counters.read().unwrap()[1].raw, counters.read().unwrap()[1].count), (0, None));
+}
+
+#[test]
+fn a_guard_and_a_closure_each_measure_one_region() {
+    require!(can_count(), "perf events allowed");
+    let mut counters = open(&["page-faults"]);
+    assert_faults(counters.measure(fault).unwrap().1[0].count, 1);
+    {
+        let _region = counters.region().unwrap();
+        fault();
+    }
+    fault();
+    // They go on counting the thread that opened them, wherever they are read.
+    assert_faults(std::thread::spawn(move || counters.read().unwrap()[0].count).join().unwrap(), 1);
+}
+
+#[test]
+fn new_threads_count_only_if_inherited() {
+    require!(can_count(), "perf events allowed");
+    for inherit in [false, true] {
+        let mut counters =
+            Counters::builder().event("{page-faults,task-clock}").inherit(inherit).open(&live()).unwrap();
+        assert_faults(counters.measure(|| std::thread::spawn(fault).join()).unwrap().1[0].count, inherit.into());
+    }
+}
+
+#[test]
+fn whole_cpus_are_summed() {
+    require!(can_open("cpu-clock", Demand::new().system_wide(true)), "the right to watch whole CPUs");
+    let catalog = live();
+    let mut counters = Counters::builder().event("cpu-clock").target(Target::AllCpus).open(&catalog).unwrap();
+    let (_, readings) = counters.measure(|| std::thread::sleep(Duration::from_millis(20))).unwrap();
+    assert!(
+        readings[0].system_wide
+            && readings[0].value().unwrap() >= 20.0 * catalog.machine().host().unwrap().online_cpus.len() as f64
+    );
+    let offline = Counters::builder().event("cpu-clock").target(Target::Cpus("65535".parse().unwrap())).open(&catalog);
+    assert!(offline.unwrap_err().to_string().contains("CPU 65535 is not online"));
+}
+
+/// An event tied to one CPU stands in for one that only one kind of core has.
+#[test]
+fn time_on_other_cpus_is_not_scaled_up() {
+    let allowed = sched_getaffinity(None).unwrap();
+    let cpus: Vec<_> = (0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu)).take(2).collect();
+    require!(can_count() && cpus.len() == 2, "perf events allowed, and two CPUs");
+    let mut counters = open(&[&format!("page-faults/cpu={}/", cpus[0]), "page-faults"]);
+    let on_each = || {
+        for &cpu in [cpus[1], cpus[0]].iter() {
+            let mut only = CpuSet::new();
+            only.set(cpu);
+            sched_setaffinity(None, &only).unwrap();
+            fault();
+            let start = Instant::now();
+            while start.elapsed() < Duration::from_millis(5) {}
+        }
+    };
+    let (_, readings) = counters.measure(on_each).unwrap();
+    assert_faults(readings[0].count, 1);
+    assert_faults(readings[1].count, 2);
+    assert!(readings[0].running() == 1.0 && readings[0].time_enabled < readings[1].time_enabled);
+}
+
+#[test]
+fn a_refusal_carries_its_cause_and_lenient_mode_carries_on() {
+    require!(can_count(), "perf events allowed");
+    let builder = Counters::builder().events(["cs:u", "page-faults"]);
+    assert!(
+        matches!(builder.open(&live()), Err(Error::Unusable { verdict, .. }) if verdict.cause() == Some(Cause::KernelOnly))
+    );
+    assert!(matches!(builder.clone().event("no_such").lenient(true).open(&live()), Err(Error::Name(_))));
+    let runs = builder.lenient(true).open(&live()).unwrap().repeat(1, 3, fault).unwrap();
+    assert_eq!(runs.all()[0].readings[0].missing.as_ref().unwrap().cause(), Some(Cause::KernelOnly));
+    assert_eq!((runs.all().len(), runs.summary()[0].mean, runs.summary()[1].runs), (4, None, 3));
+    assert_faults(runs.summary()[1].mean.map(|mean| mean as u64), 1);
+}
+
+struct Counting;
+
+thread_local!(static ALLOCATIONS: Cell<u64> = const { Cell::new(0) });
+
+// SAFETY: every call is passed on to the system's allocator as it is.
+#[allow(unsafe_code)]
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        unsafe { System.alloc_zeroed(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+#[test]
+fn a_read_allocates_nothing() {
+    require!(can_count(), "perf events allowed");
+    let mut counters = open(&["{task-clock,page-faults}", "minor-faults"]);
+    let before = ALLOCATIONS.get();
+    counters.start().unwrap();
+    assert!(counters.read().unwrap()["task-clock"].raw > 0);
+    counters.stop().unwrap();
+    assert!(before > 0 && ALLOCATIONS.get() == before);
+}

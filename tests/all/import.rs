@@ -1,0 +1,278 @@
+//! `lspmu tables import` and `update`
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use assert_cmd::Command;
+use lspmu::{Catalog, DescriptionSource, Machine, Query, Tables};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::support::{assert_refused, lspmu, require, run, shell, works, write};
+
+struct Work(TempDir);
+
+impl Work {
+    /// With a kernel tree that has a new CPU, words for a known event, and an Arm standard event.
+    fn new() -> Self {
+        let work = Self(TempDir::new().unwrap());
+        write(&work.path("linux/Makefile"), "VERSION = 9\nPATCHLEVEL = 1\nSUBLEVEL = 0\n");
+        write(
+            &work.arch("x86/mapfile.csv"),
+            "Family-model,Version,Filename,EventType\nGenuineIntel-20-[12],v1,futurelake,core\nAuthenticAMD-26-4,v1,amdzen5,core\n",
+        );
+        let new = json!([
+            {"EventName": "WARP.ENGAGED", "EventCode": "0xb7,0xbb", "UMask": "0x102", "MSRIndex": "0x1a6", "MSRValue": "0x10", "BriefDescription": "Jumps."},
+            {"EventName": "INST_RETIRED.ANY", "UMask": "0x1", "Counter": "Fixed counter 0"},
+            {"MetricName": "ipc", "MetricExpr": "a / b"},
+        ]);
+        write(&work.arch("x86/futurelake/virtual-memory.json"), serde_json::to_string_pretty(&new).unwrap());
+        let known = json!([{"EventName": "ex_ret_instr", "EventCode": "0xc1", "BriefDescription": "Brief\u{1b}[2J.", "PublicDescription": "Long\n\twords."}]);
+        write(&work.arch("x86/amdzen5/core.json"), known.to_string());
+        write(&work.arch("arm64/mapfile.csv"), "# comment\n0x00000000410fff00,v1,arm/future-core,core\n");
+        write(
+            &work.arch("arm64/common.json"),
+            json!([{"EventName": "STD", "EventCode": "0x4001", "BriefDescription": "Standard."}]).to_string(),
+        );
+        write(&work.arch("arm64/arm/future-core/all.json"), json!([{"ArchStdEvent": "std"}]).to_string());
+        work
+    }
+
+    fn path(&self, below: &str) -> PathBuf {
+        self.0.path().join(below)
+    }
+
+    fn arch(&self, below: &str) -> PathBuf {
+        self.path("linux/tools/perf/pmu-events/arch").join(below)
+    }
+
+    fn lspmu(&self, args: &[&str]) -> Command {
+        let mut command = lspmu(args);
+        command.env("XDG_DATA_HOME", self.path("data")).current_dir(&self.0);
+        command
+    }
+
+    fn import(&self, source: &str) {
+        Tables::import(self.path(source), self.path("data/lspmu")).unwrap();
+    }
+
+    fn stored(&self) -> Vec<u8> {
+        fs::read(self.path("data/lspmu/linux.tables")).unwrap()
+    }
+
+    fn catalog(&self, cpu: &str) -> Catalog {
+        catalog_from(&self.path("data/lspmu"), cpu)
+    }
+}
+
+fn catalog_from(folder: &Path, cpu: &str) -> Catalog {
+    Catalog::new(Machine::builder().cpu(cpu).build().unwrap(), Tables::load_from(folder)).unwrap()
+}
+
+fn bits(catalog: &Catalog, name: &str) -> (u64, u64) {
+    let attr = catalog.resolve(name).unwrap().encodings[0].attr;
+    (attr.config, attr.config1)
+}
+
+fn event(catalog: &Catalog, pattern: &str) -> lspmu::Event {
+    catalog.list(&Query::new().matching(pattern).unwrap()).unwrap().events.remove(0)
+}
+
+#[test]
+fn an_import_adds_new_cpus_and_the_vendors_words() {
+    for source in ["linux", "linux/tools/perf/pmu-events"] {
+        let work = Work::new();
+        work.import(source);
+        let future = work.catalog("GenuineIntel-20-2-0");
+        assert_eq!(
+            [bits(&future, "warp.engaged"), bits(&future, "inst_retired.any")],
+            [(0x100_0000_02b7, 0x10), (0xc0, 0)]
+        );
+        assert_eq!(event(&future, "jumps").topic.as_deref(), Some("virtual memory"));
+        assert_eq!(bits(&work.catalog("0x411fff01"), "std"), (0x4001, 0));
+        let zen = work.catalog("amdzen5");
+        let described = event(&zen, "^ex_ret_instr$");
+        assert_eq!(
+            (described.description.as_str(), described.description_source),
+            ("Brief [2J. Long words.", DescriptionSource::Vendor)
+        );
+        assert_eq!([bits(&zen, "ex_ret_instr").0, bits(&zen, "ex_ret_brn").0], [0xc1, 0xc2]);
+    }
+}
+
+#[test]
+fn an_older_kernel_gives_words_but_not_bits() {
+    let work = Work::new();
+    write(&work.path("linux/Makefile"), "VERSION = 6\nPATCHLEVEL = 1\nSUBLEVEL = 0\n");
+    work.import("linux");
+    let described = event(&work.catalog("amdzen5"), "^ex_ret_instr$");
+    assert_eq!((described.encodings[0].attr.config, described.description_source), (0xc0, DescriptionSource::Vendor));
+}
+
+#[test]
+fn intels_files_are_adapted_to_linux_and_keep_the_extended_mask() {
+    let work = Work::new();
+    write(
+        &work.path("perfmon/mapfile.csv"),
+        "GenuineIntel-6-8F,V1.39,/S/u.json,uncore,,,\nGenuineIntel-6-8F,V1,/S/none.json,metrics,,,\n",
+    );
+    let events = json!({"Events": [
+        {"Unit": "M2M", "EventName": "UNC_M2M_IMC_WRITES.NI", "EventCode": "0x25", "UMask": "0x00", "UMaskExt": "0x1a"},
+        {"Unit": "IIO", "EventName": "UNC_IIO_X.PART1", "EventCode": "0x83", "UMask": "0x04", "UMaskExt": "0x70020", "PortMask": "0x2", "FCMask": "0x7"},
+        {"Unit": "IIO", "EventName": "UNC_IIO_BANDWIDTH_IN.PART3_FREERUN", "EventCode": "0x00", "CounterType": "FREERUN"},
+    ]});
+    write(&work.path("perfmon/S/u.json"), events.to_string());
+    work.import("perfmon");
+    work.import("linux");
+    let catalog = work.catalog("GenuineIntel-6-8F-8");
+    let names =
+        ["unc_m2m_imc_writes.ni", "unc_iio_x.part1", "uncore_iio_free_running::unc_iio_bandwidth_in:part3_freerun"];
+    assert_eq!(names.map(|name| bits(&catalog, name).0), [0x1a_0000_0025, 0x7_0020_0000_0483, 0x23ff]);
+    assert!(event(&catalog, "^unc_m2m_imc_writes:ni$").notes.is_empty());
+}
+
+/// `.ci/run` points `INTEL_PERFMON` at a checkout of intel/perfmon that has the built-in versions.
+#[test]
+fn intels_files_agree_with_the_kernels_but_for_the_lost_bits() {
+    let checkout = std::env::var_os("INTEL_PERFMON");
+    require!(checkout.is_some(), "a checkout of intel/perfmon in INTEL_PERFMON");
+    let data = TempDir::new().unwrap();
+    let (mut compared, mut mended) = (0, 0);
+    for model in Tables::import(checkout.unwrap(), data.path()).unwrap().models {
+        let (before, after) = (crate::support::model(&model), catalog_from(data.path(), &model));
+        let events = after.list(&Query::new().all(true)).unwrap().events;
+        for event in events.iter().filter(|event| event.description_source == DescriptionSource::Vendor) {
+            let (old, new) = (bits(&before, &event.name), bits(&after, &event.name));
+            assert!(old == new || old.0 >> 8 == 0 && (new.0 & 0xffff_ffff, new.1) == old, "{model}: {}", event.name);
+            assert!(event.notes.iter().all(|note| !note.contains("extended unit mask")), "{model}: {}", event.name);
+            (compared, mended) = (compared + 1, mended + usize::from(old != new));
+        }
+    }
+    assert!(compared > 2000 && mended > 10, "{compared} compared, {mended} mended");
+}
+
+#[test]
+fn a_bad_file_is_named_with_the_place_and_changes_nothing() {
+    let work = Work::new();
+    work.import("linux");
+    let (before, file) = (work.stored(), work.arch("x86/futurelake/more.json"));
+    for (text, place) in [
+        ("[\n{\"EventName\": ", "line 2"),
+        (r#"[{"EventName": "A"}, {"EventName": "B", "UMask": "lots"}]"#, "entry 2 (B): UMask"),
+        (r#"[{"ArchStdEvent": "NONE"}]"#, "entry 1"),
+        (&"[".repeat(100_000), "line 1"),
+        ("\u{0}\u{1}", "line 1"),
+    ] {
+        write(&file, text);
+        assert_refused(&mut work.lspmu(&["tables", "import", "linux"]), 2, &["more.json", place]);
+    }
+    fs::File::create(&file).unwrap().set_len(1 << 33).unwrap();
+    assert_refused(&mut work.lspmu(&["tables", "import", "linux"]), 2, &["more.json", "limit"]);
+    write(&work.arch("x86/mapfile.csv"), "X-1-1,v1,../../x,core\n");
+    assert_refused(&mut work.lspmu(&["tables", "import", "linux"]), 2, &["mapfile.csv: line 1"]);
+    assert_refused(&mut work.lspmu(&["tables", "import", "data"]), 2, &["not a kernel tree"]);
+    assert_eq!(work.stored(), before);
+}
+
+#[test]
+fn a_full_disk_or_a_kill_leaves_the_old_tables_whole() {
+    let work = Work::new();
+    work.import("linux");
+    let before = work.stored();
+    write(
+        &work.arch("x86/futurelake/more.json"),
+        json!([{"EventName": "A", "BriefDescription": "x".repeat(9000)}]).to_string(),
+    );
+    // Past the limit on file size a write fails, or kills the process, in the middle of the file.
+    for (signal, killed) in [("trap '' XFSZ", false), (":", true)] {
+        let mut limited =
+            shell(&["sh", "-c"], &format!("{signal}; ulimit -c 0; ulimit -f 1; lspmu tables import linux; exit $?"));
+        let ran = run(limited.env("XDG_DATA_HOME", work.path("data")).current_dir(&work.0));
+        assert!(if killed { ran.code > 128 } else { ran.code == 2 && ran.err.contains("linux.tables") }, "{}", ran.err);
+        assert_eq!(work.stored(), before);
+    }
+    work.import("linux");
+    assert_eq!(work.path("data/lspmu").read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn ordinary_variants_import_alike() {
+    let clean = Work::new();
+    clean.import("linux");
+    let work = Work::new();
+    for file in ["x86/mapfile.csv", "x86/futurelake/virtual-memory.json"] {
+        let text = fs::read_to_string(work.arch(file))
+            .unwrap()
+            .replace("EventCode", "eventcode")
+            .replace("0xb7", "0XB7")
+            .replace("WARP", "Warp");
+        write(
+            &work.arch(file),
+            format!(
+                "\u{feff}{}\r\n\r\n",
+                text.replace(",v1,", " , V1 , ").replace(",core", ",Core").replace('\n', " \r\n\r\n")
+            ),
+        );
+    }
+    work.import("linux");
+    assert_eq!(String::from_utf8(work.stored()), String::from_utf8(clean.stored()));
+}
+
+#[test]
+fn version_1_tables_open() {
+    let catalog =
+        catalog_from(Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/tables-1")), "GenuineIntel-20-1-0");
+    assert_eq!(
+        (bits(&catalog, "warp.engaged"), event(&catalog, "warp").description.as_str()),
+        ((0x100_0000_02b7, 0x10), "Jumps.")
+    );
+}
+
+#[test]
+fn damaged_or_newer_tables_are_passed_over_and_never_overwritten() {
+    let work = Work::new();
+    work.import("linux");
+    let whole = work.stored();
+    for (bytes, word) in [(&whole[..whole.len() - 9], "import again"), (b"lspmu-tables 2\n", "upgrade")] {
+        write(&work.path("data/lspmu/linux.tables"), bytes);
+        assert_refused(&mut work.lspmu(&["resolve", "amdzen5::ex_ret_instr"]), 0, &["linux.tables", word]);
+        assert_refused(&mut work.lspmu(&["tables", "import", "linux"]), 2, &["linux.tables", word]);
+        assert_eq!(work.stored(), bytes);
+    }
+}
+
+#[test]
+fn a_snapshot_carries_the_imported_tables_that_it_needs() {
+    let work = Work::new();
+    work.import("linux");
+    assert_eq!(run(&mut work.lspmu(&["snapshot", "--cpuid", "GenuineIntel-20-1-0", "-o", "s.json"])).code, 0);
+    let ran = run(lspmu(&["resolve", "--as", "raw", "inst_retired.any", "--snapshot"]).arg(work.path("s.json")));
+    assert_eq!(ran.out, "rc0\n");
+}
+
+#[test]
+fn update_gets_the_folder_with_git() {
+    require!(works(&["git", "--version"]), "git");
+    let work = Work::new();
+    let commit = "git init -q && git add . && git -c user.name=t -c user.email=t@example.org -c commit.gpgsign=false commit -qm t";
+    assert_eq!(run(shell(&["sh", "-c"], commit).current_dir(work.path("linux"))).code, 0);
+    let url = format!("file://{}", work.path("linux").display());
+    let updated: Value = crate::support::json(&mut work.lspmu(&["tables", "update", "--url", &url]));
+    assert_eq!(
+        (&updated["source"], &updated["models"]),
+        (&json!("linux 9.1.0"), &json!(["futurelake", "amdzen5", "future-core"]))
+    );
+    let before = work.stored();
+    assert_refused(
+        &mut work.lspmu(&["tables", "update", "--url", &format!("{url}/missing")]),
+        2,
+        &["git could not get"],
+    );
+    assert_eq!(work.stored(), before);
+    assert!(
+        run(&mut work.lspmu(&["tables"]))
+            .out
+            .lines()
+            .any(|line| line.starts_with("futurelake") && line.contains("linux 9.1.0"))
+    );
+}

@@ -1,0 +1,19 @@
+//! The tests that go through the public API and the command. They are one program, to link once.
+#![cfg(feature = "cli")]
+
+mod bad_input;
+mod count;
+mod counters;
+mod discover;
+mod docs;
+mod dump;
+mod import;
+mod kernel;
+mod properties;
+mod resolve;
+mod shells;
+mod snapshots;
+mod spell;
+mod support;
+mod tables;
+mod text;

@@ -1,0 +1,153 @@
+//! `lspmu snapshot`, `--snapshot` and `lspmu diff`
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::support::*;
+
+/// A virtual machine with no core PMU, as root and as an ordinary user. Every release must open these.
+pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/snapshot-1-root.json");
+pub const USER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/snapshot-1-user.json");
+
+#[test]
+fn a_recording_answers_as_the_machine_did() {
+    let work = TempDir::new().unwrap();
+    assert_eq!(run(lspmu(&["snapshot", "-o", "here.json"]).current_dir(&work)).code, 0);
+    for args in [
+        &["list"][..],
+        &["list", "--all"],
+        &["pmus"],
+        &["resolve", "cycles:u", "spr::ARITH:DIV_ACTIVE"],
+        &["decode", "rc0"],
+        &["info", "faults"],
+        &["doctor"],
+    ] {
+        let (mut live, replayed) =
+            (json(&mut lspmu(args)), json(lspmu(args).args(["--snapshot", "here.json"]).current_dir(&work)));
+        live["machine"]["origin"] = "recorded".into();
+        // Free counters are measured, and other tests may be using some.
+        live["counters"] = replayed["counters"].clone();
+        assert!(live.as_object().unwrap().iter().all(|(key, value)| replayed[key] == *value), "{args:?}");
+        let ran = run(lspmu(args).args(["--snapshot", "here.json"]).current_dir(&work));
+        assert!((ran.out + &ran.err).contains("A recording of"), "{args:?}");
+    }
+}
+
+#[test]
+fn a_snapshot_names_no_host_unless_it_is_labelled() {
+    let taken = json(&mut lspmu(&["snapshot"]));
+    let host_name = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    assert!(taken["label"].is_null() && !taken.to_string().contains(&format!("\"{host_name}\"")));
+    assert_eq!(json(&mut lspmu(&["snapshot", "--label", "node 7"]))["label"], "node 7");
+}
+
+#[test]
+fn version_1_snapshots_open() {
+    let checked = json(&mut lspmu(&["info", "msr::tsc", "--snapshot", USER]));
+    let probe = &checked["results"][0]["probe"];
+    assert_eq!(
+        [&probe["status"], &probe["reason"]["code"], &probe["remedy"]["paranoid"]],
+        [&json!("denied"), &json!("paranoid"), &json!(1)]
+    );
+    let listed = json(&mut lspmu(&["list", "--all", "--usable", "--snapshot", ROOT]));
+    assert_eq!(items(&listed["events"]).len(), 13 + 3);
+    assert_eq!(
+        json(&mut lspmu(&["resolve", "sched:sched_switch", "--snapshot", ROOT]))["results"][0]["encodings"][0]["type"],
+        2
+    );
+}
+
+#[test]
+fn a_recording_is_never_opened_here() {
+    let checked = json(&mut lspmu(&["check", "faults:k", "--snapshot", ROOT]));
+    assert_eq!(checked["results"][0]["probe"]["status"], "unprobed");
+    assert_refused(&mut lspmu(&["count", "--snapshot", ROOT, "--", "true"]), 2, &["this machine only"]);
+}
+
+#[test]
+fn a_file_that_is_no_good_snapshot_is_refused() {
+    let (work, whole) = (TempDir::new().unwrap(), std::fs::read_to_string(ROOT).unwrap());
+    let file = work.path().join("s.json");
+    for (text, word) in [
+        (&whole[..whole.len() / 2], "truncated"),
+        ("", "empty"),
+        (r#"{"schema": 1, "events": []}"#, "not an lspmu snapshot"),
+        ("[1]", "not an lspmu snapshot"),
+        ("\u{0}ELF", "not an lspmu snapshot"),
+        (r#"{"format": "lspmu-snapshot", "version": 2, "events": 5}"#, "version 2"),
+        (&whole.replace(r#""verdicts":["#, r#""verdicts":[],"x":["#), "damaged"),
+    ] {
+        write(&file, text);
+        assert_refused(lspmu(&["list", "--snapshot"]).arg(&file), 2, &["s.json", word]);
+    }
+    assert_refused(&mut lspmu(&["diff", ROOT, "/dev/zero"]), 2, &["/dev/zero", "limit"]);
+}
+
+#[test]
+fn ordinary_variants_read_alike() {
+    let (work, value) =
+        (TempDir::new().unwrap(), serde_json::from_str::<Value>(&std::fs::read_to_string(USER).unwrap()).unwrap());
+    let file = work.path().join("s.json");
+    write(
+        &file,
+        format!("\u{feff}\r\n {}\r\n\r\n", serde_json::to_string_pretty(&value).unwrap().replace('\n', "\r\n")),
+    );
+    assert_eq!(json(lspmu(&["list", "--snapshot"]).arg(&file)), json(&mut lspmu(&["list", "--snapshot", USER])));
+    let piped = run(&mut shell(&["bash", "-c"], &format!("lspmu diff {USER} <(sleep 0.1; cat {USER})")));
+    assert_eq!(piped.code, 0, "{}", piped.err);
+}
+
+#[test]
+fn a_snapshots_text_reaches_the_terminal_escaped() {
+    let (work, evil) = (TempDir::new().unwrap(), r"\u001b]0;x\u0007\u009b\u202e");
+    let mut text = std::fs::read_to_string(USER).unwrap();
+    for key in ["label", "kernel", "cpu_name", "message", "description"] {
+        text = text.replace(&format!(r#""{key}":""#), &format!(r#""{key}":"{evil}"#));
+    }
+    write(
+        &work.path().join("s.json"),
+        text.replace("sudo ", evil).replace(r#""uprobe":"#, &format!(r#""../{evil}":"#)),
+    );
+    for command in ["list", "pmus", "doctor", "info cs", "check cs", "list --json"]
+        .map(|command| format!("{command} --snapshot s.json"))
+        .into_iter()
+        .chain([format!("diff s.json {ROOT}")])
+    {
+        let ran = run(lspmu(&command.split(' ').collect::<Vec<_>>()).current_dir(&work));
+        let printed = ran.out + &ran.err;
+        assert!(printed.contains("0;x") && !printed.contains(['\u{1b}', '\u{7}', '\u{9b}', '\u{202e}']), "{command}");
+    }
+}
+
+#[test]
+fn diff_groups_machines_and_says_why_they_differ() {
+    let diff = json(&mut lspmu(&["diff", ROOT, USER, ROOT]));
+    assert_eq!(items(&diff["groups"]).iter().map(|group| items(&group["machines"]).len()).collect::<Vec<_>>(), [2, 1]);
+    let tsc = items(&diff["differences"]).iter().find(|difference| difference["events"][0] == "msr::tsc").unwrap();
+    assert_eq!([&tsc["kind"], &tsc["sides"][0]["status"], &tsc["sides"][1]["cause"]], ["mark", "count", "paranoid"]);
+    assert_eq!([run(&mut lspmu(&["diff", ROOT, USER])).code, run(&mut lspmu(&["diff", ROOT, ROOT])).code], [1, 0]);
+    let common = run(&mut lspmu(&["diff", "--common", ROOT, USER])).out;
+    assert!(common.contains("perf::page-faults\n") && !common.contains("context-switches"));
+}
+
+#[test]
+fn type_numbers_make_no_difference_but_bits_do() {
+    let (work, hybrid) = (TempDir::new().unwrap(), Fixture::new("hybrid"));
+    let take = |name: &str| assert_eq!(run(hybrid.lspmu(&["snapshot", "-o", name]).current_dir(&work)).code, 0);
+    take("first");
+    write(&hybrid.path("cpu_atom/type"), "11");
+    take("rebooted");
+    write(&hybrid.path("cpu_atom/events/branch-misses"), "event=0xc6");
+    std::fs::remove_file(hybrid.path("cpu_core/events/topdown-be-bound")).unwrap();
+    take("changed");
+    let diff = json(lspmu(&["diff", "first", "rebooted", "changed"]).current_dir(&work));
+    assert_eq!(diff["groups"][0]["machines"], json!(["first", "rebooted"]));
+    let differences: Vec<_> = items(&diff["differences"])
+        .iter()
+        .map(|difference| json!([difference["kind"], difference["events"]]))
+        .collect();
+    assert_eq!(
+        differences,
+        [json!(["encoding", ["cpu_atom::branch-misses"]]), json!(["event", ["cpu_core::topdown-be-bound"]])]
+    );
+}
