@@ -14,7 +14,7 @@ debian_lists() {
     : >"$dir/status"
     for suite; do
         kind=deb
-        [[ $suite != source:* ]] || kind=deb-src
+        [[ $suite != source:* ]] || kind="deb-src"
         echo "$kind [arch=$arch signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
             "$mirror ${suite#source:} main"
     done >"$dir/sources.list"

@@ -31,7 +31,9 @@ def seconds(*commands: Command, runs: int) -> list[float]:
 
 def megabytes(command: Command) -> float:
     with tempfile.NamedTemporaryFile("r") as peak:
-        done = subprocess.run(["/usr/bin/time", "-q", "-f%M", "-o", peak.name, *command], capture_output=True, check=False)
+        done = subprocess.run(
+            ["/usr/bin/time", "-q", "-f%M", "-o", peak.name, *command], capture_output=True, check=False
+        )
         assert done.returncode in (0, 1), done.stderr
         return int(peak.read()) * 1024 / 1e6
 
@@ -110,7 +112,12 @@ def large_table(lspmu: str, work: Path) -> None:
         folder = work / "tree/arch/x86"
         (folder / model).mkdir(parents=True)
         events = [
-            {"EventName": f"E{n // 10}.U{n % 10}", "EventCode": n % 256, "UMask": n // 256, "BriefDescription": "Words."}
+            {
+                "EventName": f"E{n // 10}.U{n % 10}",
+                "EventCode": n % 256,
+                "UMask": n // 256,
+                "BriefDescription": "Words.",
+            }
             for n in range(count)
         ]
         (folder / model / "other.json").write_text(json.dumps(events))
@@ -141,7 +148,9 @@ def fleet(lspmu: str, work: Path) -> None:
     start = time.monotonic()
     peak = megabytes([lspmu, "diff", *map(str, files)])
     took = time.monotonic() - start
-    report(f"`diff` of {FLEET:,} servers, {len(text) // 1000} kB each", took, "Python only parsing them", parsing, "s", 1)
+    report(
+        f"`diff` of {FLEET:,} servers, {len(text) // 1000} kB each", took, "Python only parsing them", parsing, "s", 1
+    )
     report("The same: peak memory", peak, "the limit", 200, "MB", 1)
 
 

@@ -82,7 +82,12 @@ def main() -> int:
         verdict = outcome(name, answer, result)
         tally[verdict] += 1
         if verdict.startswith("WRONG"):
-            print(verdict, name, answer, result.get("error", {}).get("message") or [result["encodings"][0][word] for word in WORDS])
+            print(
+                verdict,
+                name,
+                answer,
+                result.get("error", {}).get("message") or [result["encodings"][0][word] for word in WORDS],
+            )
     print(f"{len(names)} names:", ", ".join(f"{count} {verdict}" for verdict, count in tally.most_common()))
     return int(any(verdict.startswith("WRONG") for verdict in tally))
 

@@ -126,7 +126,7 @@ def read_libpfm(dump: Path) -> list[Pmu]:
     for line in dump.read_text().splitlines():
         kind, *columns = line.split("\t")
         if kind == "pmu":
-            pmus.append(Pmu(*columns[:2]))
+            pmus.append(Pmu(columns[0], columns[1]))
         elif kind == "event":
             event = Event(columns)
             # libpfm takes the first of two events with one name.

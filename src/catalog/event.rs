@@ -95,7 +95,7 @@ impl Catalog {
         Event {
             name: format!("perf::{}", generic.name()),
             pmu: "perf".to_owned(),
-            perf_name: spell::generic_for_perf(generic),
+            perf_name: spell::generic_for_perf(generic, &encodings),
             aliases: generic.perf_names().into_iter().skip(1).chain([generic.libpfm_name()]).collect(),
             topic: Some(generic.topic().to_owned()),
             description: generic.description(),

@@ -60,7 +60,9 @@ impl Site {
         let mut by_name: FxHashMap<_, _> =
             entries.iter().enumerate().map(|(index, entry)| (entry.found.name.clone(), index)).collect();
         for (pmu_index, pmu) in self.libpfm().iter().enumerate() {
-            for event in pmu.table.events() {
+            // Where two of libpfm's PMUs have a name, it means what the first says.
+            let is_taken = |name| self.libpfm()[..pmu_index].iter().any(|earlier| earlier.table.get(name).is_some());
+            for event in pmu.table.events().filter(|event| !is_taken(event.name)) {
                 // Names that only stand for others come last, so that an entry has the real one.
                 let (real, stand_ins): (Vec<_>, Vec<_>) =
                     event.umasks.iter().partition(|umask| umask.same_as.is_none());

@@ -56,7 +56,10 @@ impl Resolved {
             };
         }
         // perf spreads a generic name over the kinds of core, and a family's name over its instances.
-        let on_every_core = self.name.starts_with("perf::") && detail == Detail::Named;
+        let has_perf_name =
+            |encoding: &Encoding| Generic::of(&encoding.attr).is_some_and(|generic| generic.is_known_to_other_tools());
+        let on_every_core =
+            self.name.starts_with("perf::") && detail == Detail::Named && self.encodings.iter().all(has_perf_name);
         let mut spellings = Vec::new();
         for family in self.encodings.chunk_by(|a, b| a.family() == b.family() || on_every_core) {
             let is_whole = family[0].site().is_none_or(|site| site.family_size == family.len())
@@ -122,12 +125,13 @@ impl Resolved {
     }
 }
 
-pub(super) fn generic_for_perf(generic: Generic) -> String {
+/// perf does not spread a number over the kinds of core, so each has its own.
+pub(super) fn generic_for_perf(generic: Generic, encodings: &[Encoding]) -> String {
     if generic.is_known_to_other_tools() {
-        generic.name()
-    } else {
-        format!("{}:{:#x}", generic.type_id, generic.config)
+        return generic.name();
     }
+    let number = |encoding: &Encoding| format!("{}:{:#x}", generic.type_id, encoding.attr.config);
+    encodings.iter().map(number).collect::<Vec<_>>().join(",")
 }
 
 /// Between slashes a sysfs alias wins, so a name that sysfs does not have is the surer one.
@@ -234,7 +238,11 @@ fn libpfm_table_name(encoding: &Encoding) -> Option<String> {
         (words == wanted && is_this_instance).then_some((name.words != wanted, pmu.only_adds_names(), text))
     };
     let same_code = |name: &&super::inventory::LibpfmName| name.words[0] & 0xffff == wanted[0] & 0xffff;
-    let entries = site.inventory().iter();
-    let spellings = entries.flat_map(|entry| entry.libpfm.iter().filter(same_code).filter_map(spell));
-    spellings.min_by_key(|(has_modifiers, is_lesser, _)| (*has_modifiers, *is_lesser)).map(|(.., text)| text)
+    let spellings = site.inventory().iter().flat_map(|entry| {
+        entry.libpfm.iter().filter(same_code).filter_map(|name| {
+            let is_alias = !name.name.eq_ignore_ascii_case(&entry.found.name);
+            spell(name).map(|(has_modifiers, is_lesser, text)| ((has_modifiers, is_lesser, is_alias), text))
+        })
+    });
+    spellings.min_by_key(|(rank, _)| *rank).map(|(_, text)| text)
 }

@@ -10,8 +10,6 @@ use tempfile::TempDir;
 use crate::support::*;
 
 /// A child of the shell that fills 32 MB, and so has thousands of page faults on any page size but huge.
-const BUSY: [&str; 3] = ["sh", "-c", "head -c 32000000 /dev/zero | tr '\\0' x | sort >/dev/null"];
-
 fn report(args: &[&str]) -> (i32, Value) {
     let ran = run(lspmu(&["count", "--json"]).args(args));
     (ran.code, serde_json::from_str(&ran.err).unwrap())
@@ -20,11 +18,13 @@ fn report(args: &[&str]) -> (i32, Value) {
 #[test]
 fn page_faults_agree_with_perf() {
     require!(can_count() && works(&["perf", "stat", "-e", "page-faults:u", "true"]), "a perf that works");
-    let least = |mut counts: Vec<f64>| counts.drain(..).reduce(f64::min).unwrap();
+    // Many short processes fault thousands of times whatever the size of a page.
+    const FAULTY: [&str; 3] = ["sh", "-c", "for _ in $(seq 100); do env true; done"];
+    let least = |counts: Vec<f64>| counts.into_iter().reduce(f64::min).unwrap();
     let ours =
-        || report(&[&["-e", "page-faults:u", "--"], &BUSY[..]].concat()).1["counts"][0]["value"].as_f64().unwrap();
+        || report(&[&["-e", "page-faults:u", "--"], &FAULTY[..]].concat()).1["counts"][0]["value"].as_f64().unwrap();
     let perfs = || {
-        run(program("perf").args(["stat", "-x,", "-e", "page-faults:u"]).args(BUSY))
+        run(program("perf").args(["stat", "-x,", "-e", "page-faults:u"]).args(FAULTY))
             .err
             .split(',')
             .next()
@@ -33,8 +33,7 @@ fn page_faults_agree_with_perf() {
             .unwrap()
     };
     let (ours, perfs) = (least((0..3).map(|_| ours()).collect()), least((0..3).map(|_| perfs()).collect()));
-    require!(perfs > 2000.0, "small pages, for a count that stands above its noise");
-    assert!((ours / perfs - 1.0).abs() < 0.01, "{ours} against {perfs}");
+    assert!(perfs > 2000.0 && (ours / perfs - 1.0).abs() < 0.01, "{ours} against {perfs}");
 }
 
 #[test]

@@ -20,7 +20,8 @@ pub static SMALL_MACHINE: LazyLock<Catalog> = LazyLock::new(|| {
         "type": "4", "format/event": "config:0-7", "format/umask": "config:8-15", "format/inv": "config:23",
         "format/cmask": "config:24-31", "format/ldlat": "config1:0-15", "events/mem-loads": "event=0xcd,ldlat=3",
     });
-    let imc = |number: &str| json!({"type": number, "cpumask": "0", "format/event": "config:0-7", "events/reads": "event=?"});
+    let imc =
+        |number: &str| json!({"type": number, "cpumask": "0", "format/event": "config:0-7", "events/reads": "event=?"});
     machine("GenuineIntel-6-37-0", json!({"cpu": cpu, "uncore_imc_0": imc("8"), "uncore_imc_1": imc("9")}))
 });
 
@@ -40,9 +41,14 @@ pub fn try_name(catalog: &Catalog, name: &str) {
     // Another CPU's event is spelled for that CPU's machine.
     if resolved.events().iter().all(|event| !event.notes.iter().any(|note| note.contains("built-in layout"))) {
         let spelled = resolved.to_perf();
-        let again = catalog.resolve(&spelled).unwrap_or_else(|error| panic!("{name:?} is spelled {spelled:?}: {error}"));
-        let words = |attr: &Attr| (attr.type_id, attr.config, attr.config1, attr.config2, attr.precise_ip, attr.exclude_kernel);
-        assert!(attrs(&resolved).iter().map(words).eq(attrs(&again).iter().map(words)), "{name:?} is spelled {spelled:?}");
+        let again =
+            catalog.resolve(&spelled).unwrap_or_else(|error| panic!("{name:?} is spelled {spelled:?}: {error}"));
+        let words =
+            |attr: &Attr| (attr.type_id, attr.config, attr.config1, attr.config2, attr.precise_ip, attr.exclude_kernel);
+        assert!(
+            attrs(&resolved).iter().map(words).eq(attrs(&again).iter().map(words)),
+            "{name:?} is spelled {spelled:?}"
+        );
     }
 }
 
@@ -52,7 +58,13 @@ pub fn use_everything(catalog: &Catalog) {
     let _ = (catalog.pmus(), prober.mark_all(&events, Effort::new(), |_| {}), prober.diagnose());
     for event in events.iter().filter(|event| event.pmu != "perf").take(8) {
         if let Ok(resolved) = catalog.resolve(&event.name) {
-            let _ = (resolved.to_perf(), resolved.to_libpfm(), catalog.details(&resolved), catalog.decode(&event.name), prober.fit(&[resolved]));
+            let _ = (
+                resolved.to_perf(),
+                resolved.to_libpfm(),
+                catalog.details(&resolved),
+                catalog.decode(&event.name),
+                prober.fit(&[resolved]),
+            );
         }
     }
 }
