@@ -7,7 +7,7 @@ use std::path::Path;
 use super::source::{Behaviour, Source};
 use super::{Counters, Reading, Readings};
 use crate::attr::TYPE_SOFTWARE;
-use crate::catalog::one_per_family;
+use crate::catalog::{Generic, one_per_family};
 use crate::probe::{Seat, lanes, other_users_process};
 use crate::sys::Place;
 use crate::{Attr, Catalog, Cause, CpuList, Demand, Encoding, Error, Prober, Resolved, Status, Verdict};
@@ -305,7 +305,9 @@ fn attr_on(encoding: &Encoding, seat: &Seat<'_>) -> Attr {
 
 fn describe(readings: &mut Readings, position: usize, event: &Resolved, seat: &Seat<'_>) {
     let (reading, attr) = (&mut readings.0[position], &seat.opened.attr);
-    reading.user_only = attr.exclude_kernel && !seat.encoding.attr.exclude_kernel;
+    // A clock counts all of a task's time; excluding a mode only drops its samples.
+    let is_clock = Generic::of(attr).is_some_and(Generic::is_clock);
+    reading.user_only = attr.exclude_kernel && !seat.encoding.attr.exclude_kernel && !is_clock;
     reading.system_wide = seat.opened.cpu.is_some();
     let families: Vec<_> =
         one_per_family(&event.encodings).map(|encoding| (encoding.family(), &encoding.cpus)).collect();

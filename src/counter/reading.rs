@@ -42,7 +42,10 @@ pub struct Reading {
 impl Reading {
     /// `count`, scaled to `unit`. `None` if the event never ran.
     pub fn value(&self) -> Option<f64> {
-        self.count.map(|count| count as f64 * self.scale.unwrap_or(1.0))
+        let (count, scale) = (self.count? as f64, self.scale.unwrap_or(1.0));
+        // 1e6 is exact as a float and 1e-6 is not, so dividing gives 0.828501 and not 0.8285009999999999.
+        let divisor = scale.recip();
+        Some(if divisor.fract() == 0.0 { count / divisor } else { count * scale })
     }
 
     /// The share of its time in which the event had a counter, from 0 to 1.
@@ -107,5 +110,16 @@ impl<'a> IntoIterator for &'a Readings {
 
     fn into_iter(self) -> Self::IntoIter {
         self.0.iter()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_scaled_value_has_no_needless_rounding_error() {
+        let value = |scale| Reading { count: Some(828_501), scale, ..Reading::default() }.value().unwrap();
+        assert_eq!([Some(1e-6), Some(4.0), None].map(value), [0.828501, 3_314_004.0, 828_501.0]);
     }
 }

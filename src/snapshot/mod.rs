@@ -139,9 +139,11 @@ impl Snapshot {
         Ok(Self(contents))
     }
 
-    /// Writes the snapshot as one line of JSON.
+    /// Writes the snapshot as JSON.
     pub fn write(&self, mut out: impl Write) -> io::Result<()> {
-        serde_json::to_writer(&mut out, &self.0)?;
+        // In short lines, since pdsh cuts a line at 128 KiB without a word.
+        let unindented = serde_json::ser::PrettyFormatter::with_indent(b"");
+        self.0.serialize(&mut serde_json::Serializer::with_formatter(&mut out, unindented))?;
         writeln!(out)
     }
 

@@ -44,7 +44,7 @@ pub(crate) enum Body {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct LayerRecord {
     pub index: String,
-    pub body: String,
+    pub lines: Vec<String>,
 }
 
 impl Layer {

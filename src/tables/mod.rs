@@ -198,13 +198,19 @@ impl Tables {
     /// The imported layers of these models, so that a snapshot needs no import to be read.
     pub(crate) fn record(&self, models: &[&str]) -> Result<Vec<LayerRecord>, Error> {
         let wanted = self.layers.iter().filter(|layer| layer.is_imported() && models.contains(&layer.model.as_str()));
-        wanted.map(|layer| Ok(LayerRecord { index: layer.index_row(), body: layer.text()?.into_owned() })).collect()
+        let record = |layer: &Layer| {
+            Ok(LayerRecord {
+                index: layer.index_row(),
+                lines: layer.text()?.pieces(b'\n').map(str::to_owned).collect(),
+            })
+        };
+        wanted.map(record).collect()
     }
 
     pub(crate) fn from_record(records: &[LayerRecord]) -> Option<Self> {
         let mut tables = Self::built_in();
         for record in records {
-            tables.layers.push(Layer::from_index_row(&record.index, Body::Text(record.body.clone()))?);
+            tables.layers.push(Layer::from_index_row(&record.index, Body::Text(record.lines.join("\n")))?);
         }
         Some(tables)
     }

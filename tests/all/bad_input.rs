@@ -105,6 +105,7 @@ fn a_name_list_reads_alike_however_it_was_saved() {
     assert!(clean.len() == 2 && !clean[1].1.is_null());
     assert_eq!(resolve("\u{feff}\r\n  CYCLES:u \t\r\n\r\nInst_Retired.ANY_P".as_bytes()), clean);
     assert_eq!(resolve(&utf16), clean);
+    assert_eq!(resolve(b"# ours\ncycles:u # for IPC\ninst_retired.any_p"), clean);
     assert_eq!(resolve(b"cyc\xffles\ninst_retired.any_p")[1], clean[1]);
 }
 

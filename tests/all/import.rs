@@ -114,7 +114,7 @@ fn intels_files_are_adapted_to_linux_and_keep_the_extended_mask() {
     let work = Work::new();
     write(
         &work.path("perfmon/mapfile.csv"),
-        "GenuineIntel-6-8F,V1.39,/S/u.json,uncore,,,\nGenuineIntel-6-8F,V1,/S/none.json,metrics,,,\n",
+        "GenuineIntel-6-8F,V1.39,/S/u.json,uncore,,,\nGenuineIntel-6-8F,V1,/S/none.json,metrics,,,\nGenuineIntel-6-8F,V1,/S/odd.json,cor\n",
     );
     let events = json!({"Events": [
         {"Unit": "M2M", "EventName": "UNC_M2M_IMC_WRITES.NI", "EventCode": "0x25", "UMask": "0x00", "UMaskExt": "0x1a"},
@@ -122,7 +122,8 @@ fn intels_files_are_adapted_to_linux_and_keep_the_extended_mask() {
         {"Unit": "IIO", "EventName": "UNC_IIO_BANDWIDTH_IN.PART3_FREERUN", "EventCode": "0x00", "CounterType": "FREERUN"},
     ]});
     write(&work.path("perfmon/S/u.json"), events.to_string());
-    work.import("perfmon");
+    let said = run(&mut work.lspmu(&["tables", "import", "perfmon"])).err;
+    assert!(said.contains("unknown type `cor`") && !said.contains("none.json"), "{said}");
     work.import("linux");
     let catalog = work.catalog("GenuineIntel-6-8F-8");
     let names =
@@ -248,6 +249,8 @@ fn a_snapshot_carries_the_imported_tables_that_it_needs() {
     assert_eq!(run(&mut work.lspmu(&["snapshot", "--cpuid", "GenuineIntel-20-1-0", "-o", "s.json"])).code, 0);
     let ran = run(lspmu(&["resolve", "--as", "raw", "inst_retired.any", "--snapshot"]).arg(work.path("s.json")));
     assert_eq!(ran.out, "rc0\n");
+    let text = fs::read_to_string(work.path("s.json")).unwrap();
+    assert!(text.lines().all(|line| line.len() < 500 && !line.contains("\\n")), "pdsh would cut a long line");
 }
 
 #[test]

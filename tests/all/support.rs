@@ -26,6 +26,7 @@ macro_rules! require {
 }
 pub(crate) use require;
 
+#[expect(clippy::explicit_write, reason = "the harness would swallow `eprintln!` from a test that passes")]
 pub fn say_skipped(what: &str) {
     let test = std::thread::current().name().unwrap_or_default().to_owned();
     writeln!(std::io::stderr(), "skipped {test}: it needs {what}").unwrap();

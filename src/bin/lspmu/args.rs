@@ -220,7 +220,7 @@ pub struct List {
     #[arg(long, conflicts_with_all = ["usable", "exhaustive", "verify"])]
     pub no_probe: bool,
 
-    /// Opens every listed tracepoint, which takes minutes, in place of one of each kind
+    /// Opens every tracepoint that matches, in place of one of each kind; all of them take minutes
     #[arg(long)]
     pub exhaustive: bool,
 

@@ -98,13 +98,18 @@ fn fixes(out: &mut Out, diagnosis: &Diagnosis) -> io::Result<()> {
     Ok(())
 }
 
-/// An ability is named at the mildest paranoid level that gives it.
+/// An event or an ability is credited to the mildest paranoid level that gives it.
 fn gain(fix: &Fix, all: &[Fix]) -> String {
     let Some(unlocks) = fix.unlocks else { return "the tracepoints".to_owned() };
     let milder =
         || all.iter().filter(|other| fix.remedy.paranoid.is_some() && other.remedy.paranoid > fix.remedy.paranoid);
     let abilities = fix.abilities.iter().filter(|name| !milder().any(|other| other.abilities.contains(name)));
     let abilities = abilities.map(|name| name.replace('-', " ").replace("cpus", "CPUs"));
-    let gains: Vec<_> = (unlocks > 0).then(|| count_of(unlocks, "event")).into_iter().chain(abilities).collect();
+    let events = match milder().filter_map(|other| other.unlocks).max().unwrap_or(0) {
+        already if already >= unlocks => None,
+        0 => Some(count_of(unlocks, "event")),
+        already => Some(count_of(unlocks - already, "more event")),
+    };
+    let gains: Vec<_> = events.into_iter().chain(abilities).collect();
     if gains.is_empty() { "one more counter".to_owned() } else { gains.join(", ") }
 }

@@ -32,8 +32,8 @@ fn from_standard_input() -> Result<Vec<String>, Failure> {
         return Err(refuse(&format!("is larger than the limit of {} MiB", MOST_BYTES >> 20)));
     }
     let text = encoding_rs::UTF_8.decode(&bytes).0;
-    let lines =
-        text.split(['\n', '\r']).map(|line| line.trim_start_matches('\u{feff}').trim()).filter(|line| !line.is_empty());
+    let uncommented = text.split(['\n', '\r']).filter_map(|line| line.split('#').next());
+    let lines = uncommented.map(|line| line.trim_start_matches('\u{feff}').trim()).filter(|line| !line.is_empty());
     let names: Vec<_> = lines.take(MOST_NAMES + 1).map(str::to_owned).collect();
     if names.len() > MOST_NAMES {
         return Err(refuse(&format!("has more than the limit of {MOST_NAMES} names")));

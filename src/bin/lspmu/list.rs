@@ -29,7 +29,10 @@ struct View<'a> {
 }
 
 pub fn run(args: &List, catalog: &Catalog, terminal: &mut Terminal) -> Outcome {
-    let query = args.pmu.iter().fold(Query::new().all(args.all), Query::pmu);
+    let is_narrowed = !args.patterns.is_empty() || !args.pmu.is_empty();
+    // The overview folds the tracepoints, which would leave `--exhaustive` nothing to open.
+    let all = args.all || args.exhaustive && !is_narrowed;
+    let query = args.pmu.iter().fold(Query::new().all(all), Query::pmu);
     let query = args.patterns.iter().try_fold(query, |query, pattern| query.matching(pattern))?;
     let listing = match catalog.list(&query) {
         Ok(listing) => listing,
@@ -56,7 +59,7 @@ pub fn run(args: &List, catalog: &Catalog, terminal: &mut Terminal) -> Outcome {
     let folded = listing.folded.iter().map(|folded| (folded, prober.mark_folded(folded, effort)));
     let view = View {
         has_patterns: !args.patterns.is_empty(),
-        is_overview: args.patterns.is_empty() && args.pmu.is_empty() && !args.all,
+        is_overview: !is_narrowed && !all,
         query,
         events: listing
             .events
@@ -163,8 +166,10 @@ impl View<'_> {
         head.append(&self.highlighted(&event.name));
         if head.width() + 2 > column {
             out.line(&std::mem::take(&mut head))?;
+            head.pad_to(mark_width + 10);
+        } else {
+            head.pad_to(column);
         }
-        head.pad_to(column);
         out.hanging(&head, &self.description(event))
     }
 
@@ -177,12 +182,17 @@ impl View<'_> {
                 show::note(out, "", &format!("tracepoints were not searched: {reason}"))?;
                 continue;
             }
-            for (folded, _) in same {
+            // PMUs with one cause share a heading, so that it is seen to hold for them all.
+            let mut heading = Text::new();
+            for (index, (folded, _)) in same.iter().enumerate() {
                 let size = folded
                     .events
                     .map_or("cannot be listed".to_owned(), |events| count_of(events, "event") + ", folded");
-                out.line(&Text::styled(&folded.pmu, style::STRONG).and(format!(": {size}"), style::FAINT))?;
+                heading.push(if index == 0 { "" } else { "; " }, style::FAINT);
+                heading.push(&folded.pmu, style::STRONG);
+                heading.push(&format!(": {size}"), style::FAINT);
             }
+            out.paragraph(&heading)?;
             said.heading(out, verdict)?;
         }
         if out.width.is_some() && !self.folded.is_empty() {

@@ -5,19 +5,27 @@ use std::path::Path;
 use super::draft::{Draft, Heading};
 use super::entry::{Entry, read_entries};
 use super::{MapRow, read_map};
-use crate::error::Warnings;
+use crate::error::{Warnings, excerpt};
 use crate::tables::Model;
 use crate::tables::layer::{Layer, PERFMON};
 use crate::{Error, Tables};
 
 const EVENT_FILE_KINDS: [&str; 4] = ["core", "hybridcore", "uncore", "uncore experimental"];
+const OTHER_FILE_KINDS: [&str; 4] = ["metrics", "offcore", "fp_arith_inst", "retire latency"];
 /// The code by which the uncore driver knows a fixed or a free-running counter.
 const NOT_PROGRAMMABLE: &str = "0xff";
 
 pub(super) fn read(checkout: &Path, warnings: &Warnings) -> Result<Vec<Layer>, Error> {
     let built_in = Tables::built_in();
     let mut map = read_map(checkout)?;
-    map.retain(|row| EVENT_FILE_KINDS.contains(&row.kind.as_str()));
+    map.retain(|row| {
+        let has_events = EVENT_FILE_KINDS.contains(&row.kind.as_str());
+        if !has_events && !OTHER_FILE_KINDS.contains(&row.kind.as_str()) {
+            warnings
+                .add(&row.path, format!("left out: mapfile.csv gives it the unknown type `{}`", excerpt(&row.kind)));
+        }
+        has_events
+    });
     let mut layers: Vec<Layer> = Vec::new();
     for first in &map {
         if layers.iter().any(|layer| layer.cpu_ids.contains(&first.cpu_id)) {

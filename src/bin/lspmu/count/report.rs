@@ -67,13 +67,14 @@ impl Report<'_> {
         rows.push(vec![format!("{:.6}", self.mean_elapsed()).into(), "s".into(), "elapsed".into()]);
         out.table(&rows, &[0, 3])?;
 
-        let mut missing: Vec<_> =
+        let missing: Vec<_> =
             overall.iter().filter_map(|(reading, _)| Some((reading, reading.missing.as_ref()?))).collect();
-        missing.dedup_by(|(_, a), (_, b)| a.reason == b.reason);
-        for (reading, verdict) in missing {
+        for same in missing.chunk_by(|(_, a), (_, b)| a.reason == b.reason) {
+            let labels: Vec<_> = same.iter().map(|(reading, _)| label(reading)).collect();
+            let ending = if same.len() == 1 { " was not counted" } else { " were not counted" };
             out.blank()?;
-            out.line(&Text::styled(label(reading), style::STRONG).and(" was not counted", style::PLAIN))?;
-            show::why_not(out, verdict)?;
+            out.paragraph(&Text::styled(labels.join(", "), style::STRONG).and(ending, style::PLAIN))?;
+            show::why_not(out, same[0].1)?;
         }
         Ok(())
     }
@@ -82,8 +83,11 @@ impl Report<'_> {
         let counted = |run: &lspmu::Run| {
             run.readings.iter().filter(|reading| reading.missing.is_none()).cloned().collect::<Vec<_>>()
         };
-        let names = counted(&self.runs.all()[0]).into_iter().map(|reading| label(&reading).to_owned());
-        let heading = ["run".to_owned()].into_iter().chain(names).chain(["elapsed".to_owned()]);
+        let names = counted(&self.runs.all()[0]).into_iter().map(|reading| match &reading.unit {
+            Some(unit) => format!("{} ({unit})", label(&reading)),
+            None => label(&reading).to_owned(),
+        });
+        let heading = ["run".to_owned()].into_iter().chain(names).chain(["elapsed (s)".to_owned()]);
         let mut rows = vec![heading.map(|name| Text::styled(name, style::FAINT)).collect::<Vec<_>>()];
         for ((name, run), elapsed) in self.named_runs().zip(&self.elapsed) {
             let figures = counted(run).into_iter().map(|reading| figure(&reading, reading.value()));
