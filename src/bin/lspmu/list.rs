@@ -190,7 +190,7 @@ impl View<'_> {
                     .map_or("cannot be listed".to_owned(), |events| count_of(events, "event") + ", folded");
                 heading.push(if index == 0 { "" } else { "; " }, style::FAINT);
                 heading.push(&folded.pmu, style::STRONG);
-                heading.push(&format!(": {size}"), style::FAINT);
+                heading.push(format!(": {size}"), style::FAINT);
             }
             out.paragraph(&heading)?;
             said.heading(out, verdict)?;
