@@ -103,7 +103,7 @@ fn an_interrupt_still_prints_the_counts() {
 #[test]
 fn another_process_is_counted() {
     require!(can_count(), "perf events allowed");
-    let mut spinner = Command::new("sh").args(["-c", "while :; do :; done"]).spawn().unwrap();
+    let mut spinner = Command::new("sh").args(["-c", "ulimit -t 10; while :; do :; done"]).spawn().unwrap();
     let (_, report) = report(&["-e", "task-clock", "-p", &spinner.id().to_string(), "--", "sleep", "0.2"]);
     spinner.kill().and_then(|()| spinner.wait()).unwrap();
     assert!(report["counts"][0]["value"].as_f64().unwrap() > 0.0, "{report}");

@@ -45,7 +45,7 @@ fn intervals_add_up_and_reset_clears_them() {
     assert_faults(readings[1].count, 2);
     assert_faults(readings["minor"].count, 2);
     assert_eq!((readings["perf::task-clock"].unit.as_deref(), readings[1].running()), (Some("msec"), 1.0));
-    assert_eq!(readings[0].value(), Some(readings[0].raw as f64 * 1e-6));
+    assert_eq!(readings[0].value(), Some(readings[0].raw as f64 / 1e6));
     counters.reset().unwrap();
     assert_eq!((counters.read().unwrap()[1].raw, counters.read().unwrap()[1].count), (0, None));
 }

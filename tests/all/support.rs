@@ -96,7 +96,7 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) {
 /// A program that sees none of the user's imported tables, and fails the test if it hangs.
 pub fn program(path: impl AsRef<std::ffi::OsStr>) -> Command {
     let mut command = Command::new(path);
-    command.env("XDG_DATA_HOME", "/nonexistent").env_remove("CLICOLOR_FORCE").timeout(Duration::from_secs(120));
+    command.env("XDG_DATA_HOME", "/proc/none").env_remove("CLICOLOR_FORCE").timeout(Duration::from_secs(120));
     command
 }
 

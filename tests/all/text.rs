@@ -20,7 +20,7 @@ fn on_terminal(columns: u16, args: &[&str], no_color: bool) -> Option<String> {
     command
         .args(args)
         .env_clear()
-        .env("XDG_DATA_HOME", "/nonexistent")
+        .env("XDG_DATA_HOME", "/proc/none")
         .env("TERM", "xterm")
         .envs(no_color.then_some(("NO_COLOR", "1")));
     let mut child = command.stdout(terminal.try_clone().ok()?).stderr(terminal).spawn().unwrap();
