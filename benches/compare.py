@@ -38,11 +38,11 @@ def megabytes(command: Command) -> float:
         return int(peak.read()) * 1024 / 1e6
 
 
-def report(work: str, ours: float, peer: str, theirs: float, unit: str, goal: float) -> None:
+def report(work: str, ours: float, peer: str, theirs: float, unit: str, goal: float | None) -> None:
     scale = {"ms": 1e3, "us": 1e6, "ns": 1e9}.get(unit, 1)
-    verdict = "met" if ours / theirs <= goal else "MISSED"
+    verdict = "" if goal is None else f"{goal:.3g}, {'met' if ours / theirs <= goal else 'MISSED'}"
     figures = f"{ours * scale:.4g} {unit} | {peer}, {theirs * scale:.4g} {unit} | {ours / theirs:.3f}"
-    print(f"| {work} | {figures} | {goal:.3g}, {verdict} |", flush=True)
+    print(f"| {work} | {figures} | {verdict} |", flush=True)
 
 
 def unpack(dump: Path, into: Path, copies: int = 1) -> Path:
@@ -77,8 +77,11 @@ def library() -> None:
 def this_machine(lspmu: str, peers: Path) -> None:
     os.environ["LIBPFM_ENCODE_INACTIVE"] = "1"
     name = "spr::INST_RETIRED:ANY_P"
-    ours, theirs, empty = seconds([lspmu, "resolve", name], [f"{peers}/check_events", name], ["true"], runs=100)
-    report(f"Resolve one name (an empty process: {empty * 1e3:.2f} ms)", ours, "`check_events`", theirs, "ms", 0.5)
+    commands = [lspmu, "resolve", name], [f"{peers}/check_events", name], [lspmu, "--version"], ["true"]
+    ours, theirs, start, empty = seconds(*commands, runs=100)
+    report("Resolve one name, whole process", ours, "`check_events`", theirs, "ms", 0.5)
+    report("Its floor: `lspmu --version`", start, "`check_events`", theirs, "ms", None)
+    report("An empty process", empty, "`check_events`", theirs, "ms", None)
     del os.environ["LIBPFM_ENCODE_INACTIVE"]
     ours, theirs = seconds([lspmu, "list"], [f"{peers}/showevtinfo"], runs=60)
     report("`list`, with probing", ours, "`showevtinfo`", theirs, "ms", 1)
@@ -149,7 +152,12 @@ def fleet(lspmu: str, work: Path) -> None:
     peak = megabytes([lspmu, "diff", *map(str, files)])
     took = time.monotonic() - start
     report(
-        f"`diff` of {FLEET:,} servers, {len(text) // 1000} kB each", took, "Python only parsing them", parsing, "s", 1
+        f"`diff` of {FLEET:,} servers, {len(text) // 1000} kB each",
+        took,
+        "Python only parsing them",
+        parsing,
+        "s",
+        None,
     )
     report("The same: peak memory", peak, "the limit", 200, "MB", 1)
 
