@@ -78,15 +78,18 @@ def this_machine(lspmu: str, peers: Path) -> None:
     os.environ["LIBPFM_ENCODE_INACTIVE"] = "1"
     name = "spr::INST_RETIRED:ANY_P"
     commands = [lspmu, "resolve", name], [f"{peers}/check_events", name], [lspmu, "--version"], ["true"]
-    ours, theirs, start, empty = seconds(*commands, runs=100)
+    static = f"{lspmu}-static"
+    ours, theirs, start, empty, in_static = seconds(*commands, [static, "resolve", name], runs=100)
     report("Resolve one name, whole process", ours, "`check_events`", theirs, "ms", 0.5)
-    report("Its floor: `lspmu --version`", start, "`check_events`", theirs, "ms", None)
+    report("The same, static build", in_static, "`check_events`", theirs, "ms", 0.5)
+    report("`lspmu --version`", start, "`check_events`", theirs, "ms", None)
     report("An empty process", empty, "`check_events`", theirs, "ms", None)
     del os.environ["LIBPFM_ENCODE_INACTIVE"]
-    ours, theirs = seconds([lspmu, "list"], [f"{peers}/showevtinfo"], runs=60)
+    ours, theirs, in_static = seconds([lspmu, "list"], [f"{peers}/showevtinfo"], [static, "list"], runs=60)
     report("`list`, with probing", ours, "`showevtinfo`", theirs, "ms", 1)
+    report("The same, static build", in_static, "`showevtinfo`", theirs, "ms", 1)
     ours, theirs = seconds([lspmu, "list"], ["papi_native_avail", "--check"], runs=4)
-    report("The same", ours, "`papi_native_avail --check`", theirs, "ms", 1 / 25)
+    report("`list`, with probing", ours, "`papi_native_avail --check`", theirs, "ms", 1 / 25)
 
 
 def tracepoints(lspmu: str, perf: Command) -> None:
