@@ -40,7 +40,7 @@ impl Catalog {
             suggestions = self.tracepoint_suggestions(text);
         }
 
-        let models = self.tables.models_with_event(&typed);
+        let models = if selection.is_none() { self.tables.models_with_event(&typed) } else { Vec::new() };
         let problem = match selection.map(|selection| &selection.sites[0]) {
             Some(site) if site.pmu().is_none() && site.sections.is_empty() => {
                 format!("is not known, since this machine has no `{}` PMU", site.family)
@@ -49,11 +49,9 @@ impl Catalog {
             None if models.is_empty() => "is not an event of this machine".to_owned(),
             None => "is an event of other CPUs, but not of this one".to_owned(),
         };
-        if selection.is_none() {
-            suggestions.extend(
-                models.iter().take(MOST_MODELS_NAMED).map(|model| format!("{model}::{}", typed.replacen('.', ":", 1))),
-            );
-        }
+        suggestions.extend(
+            models.iter().take(MOST_MODELS_NAMED).map(|model| format!("{model}::{}", typed.replacen('.', ":", 1))),
+        );
         let blamed = if words.len() == 1 { words[0] } else { text };
         Fault::quoting(NameErrorKind::UnknownEvent, blamed, problem).suggesting(suggestions)
     }
