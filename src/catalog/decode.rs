@@ -60,8 +60,7 @@ impl Catalog {
         };
         let mut first = first.clone();
         let mut notes = Vec::new();
-        if first.is_core()
-            && first.site().is_some_and(|site| site.layout().get("cmask").is_some())
+        if first.site().is_some_and(Site::is_x86_core)
             && first.attr.generic_hardware().is_none()
             && first.attr.config & X86_CONTROL_BITS != 0
         {

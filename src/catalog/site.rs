@@ -125,6 +125,11 @@ impl Site {
         self.model().is_some_and(|model| model.vendor == vendor)
     }
 
+    /// Told by its format, so that it holds for a CPU that no table knows.
+    pub fn is_x86_core(&self) -> bool {
+        self.is_core && self.layout().get("cmask").is_some()
+    }
+
     pub fn known(&self) -> Option<&KnownPmu> {
         let table_name = if self.is_core {
             CORE

@@ -167,7 +167,7 @@ impl Prober<'_> {
             // event to certain counters, so no one event can measure them.
             let name = match () {
                 () if implemented::is_arm_core(site) => format!("{}/event=0x70/", site.name),
-                () if site.layout().get("cmask").is_some() => format!("{}/branch-misses/", site.name),
+                () if site.is_x86_core() => format!("{}/branch-misses/", site.name),
                 () => return None,
             };
             let event = self.catalog.resolve(&name).ok()?;

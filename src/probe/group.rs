@@ -86,10 +86,7 @@ impl Prober<'_> {
             Trial::NeverRan => {
                 let runs = |length: &usize| matches!(self.trial(&lane[..*length]), Trial::Runs);
                 let member = (1..lane.len()).take_while(runs).count();
-                let is_x86 = lane[member]
-                    .encoding
-                    .site()
-                    .is_some_and(|site| site.is_core && site.layout().get("cmask").is_some());
+                let is_x86 = lane[member].encoding.site().is_some_and(|site| site.is_x86_core());
                 // x86 has already checked at open that the counters are enough, were they all free.
                 if member == 0 || is_x86 {
                     let busy = explain::busy(self.host(), is_x86).answered(None);

@@ -84,7 +84,6 @@ pub(super) fn driver_maps_generic(rules: &Rules<'_>) -> Option<bool> {
         return Some(arm_alias_behind(site, generic).is_some()).filter(|&is_mapped| is_mapped || !has_own_map);
     }
     // The x86 driver lists exactly the generic hardware events that it maps (`events_attr`).
-    let lists_them =
-        generic.type_id == TYPE_HARDWARE && site.layout().get("cmask").is_some() && site.alias("cpu-cycles").is_some();
+    let lists_them = generic.type_id == TYPE_HARDWARE && site.is_x86_core() && site.alias("cpu-cycles").is_some();
     lists_them.then(|| generic.perf_names().iter().any(|name| site.alias(name).is_some()))
 }

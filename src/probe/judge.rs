@@ -65,8 +65,7 @@ pub(super) fn verdict(
 
 /// The way that leaves least out, and adds no sampling that was not asked for.
 pub(super) fn best_way(ways: impl Iterator<Item = Way>, rules: &Rules<'_>, demand: &Demand) -> Option<Way> {
-    let wants_samples = demand.needs_sampling() || rules.attr.sample_period != 0;
-    ways.min_by_key(|way| (way.cpu_wide, way.user_only, way.sample != wants_samples))
+    ways.min_by_key(|way| (way.cpu_wide, way.user_only, way.sample != wants_samples(rules, demand)))
 }
 
 fn refusal(rules: &Rules<'_>, attempts: &Attempts, demand: &Demand, gate: impl Fn() -> Option<i32>) -> Verdict {
@@ -125,13 +124,12 @@ fn refusal(rules: &Rules<'_>, attempts: &Attempts, demand: &Demand, gate: impl F
         .guessed(may_hide_more);
     }
 
-    let wants_samples = demand.needs_sampling() || rules.attr.sample_period != 0;
     let counts = attempts.successes().any(|way| !way.sample);
     let has_excludes = rules.attr.exclude_user || rules.attr.exclude_kernel || rules.attr.exclude_hv;
     let rejected = |message| Verdict::unsupported(Cause::Rejected, message);
     let verdict = match telling {
         None if demand.kernel => rejected("kernel mode was asked for, but the name leaves it out"),
-        _ if wants_samples && (counts || !rules.can_sample()) => {
+        _ if wants_samples(rules, demand) && (counts || !rules.can_sample()) => {
             Verdict::unsupported(Cause::NoSampling, "the event can be counted, but not sampled")
         }
         _ if has_excludes && !rules.takes_excludes() => {
@@ -157,4 +155,9 @@ fn is_hopeful(rules: &Rules<'_>, attempts: &Attempts, attempt: &Attempt, gate: O
             .tried
             .iter()
             .any(|other| is_drivers_refusal(other) && rules.is_plausible(other.way) && asks_no_more(other.way))
+}
+
+/// A name with a period asks for samples, as the demand can.
+fn wants_samples(rules: &Rules<'_>, demand: &Demand) -> bool {
+    demand.needs_sampling() || rules.attr.sample_period != 0
 }

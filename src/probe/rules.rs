@@ -142,7 +142,7 @@ impl<'a> Rules<'a> {
 
     /// Whether any precise level opens, with no effect. Only the x86 driver reads it.
     pub fn ignores_precise(&self) -> bool {
-        !self.is_ibs() && self.site().is_none_or(|site| !site.is_core || site.layout().get("cmask").is_none())
+        !self.is_ibs() && !self.site().is_some_and(Site::is_x86_core)
     }
 
     /// How to open the event this way. `None` if it needs a CPU and has none.
