@@ -7,6 +7,9 @@ pub(crate) trait Cut {
 
     /// As `split`.
     fn pieces(&self, separator: u8) -> Pieces<'_>;
+
+    /// Up to the first newline.
+    fn line(&self) -> &str;
 }
 
 impl Cut for str {
@@ -23,6 +26,11 @@ impl Cut for str {
     #[inline]
     fn pieces(&self, separator: u8) -> Pieces<'_> {
         Pieces { rest: Some(self), separator }
+    }
+
+    #[inline]
+    fn line(&self) -> &str {
+        self.cut(b'\n').map_or(self, |(line, _)| line)
     }
 }
 

@@ -46,7 +46,7 @@ impl Site {
             let in_sysfs = self.alias_names().chain(whole).filter_map(|name| lookup::by_perf_name(self, name)?.ok());
             let is_own = |row: &VendorEvent<'_>| self.alias(row.name).is_none();
             let in_table = self.vendor_events().filter(is_own).filter_map(|row| lookup::from_row(self, &row).ok());
-            let mut entries = Vec::with_capacity(self.sections.iter().map(|section| section.len()).sum());
+            let mut entries = Vec::with_capacity(self.sections.iter().map(|section| section.least_len()).sum());
             entries.extend(in_sysfs.chain(in_table).map(|found| Entry { found, libpfm: Vec::new() }));
             self.add_libpfm_names(&mut entries);
             entries

@@ -265,7 +265,7 @@ pub(super) fn sites_of(machine: &Machine, tables: &Tables) -> Vec<Arc<Site>> {
                             .compat
                             .as_ref()
                             .zip(identifier.as_ref())
-                            .is_some_and(|(compat, id)| tables::matches_whole(compat, id))
+                            .is_some_and(|(compat, id)| tables::matches_whole(compat, &[id]))
                 };
                 if let Some(section) = soc.sections.iter().find(fits) {
                     sections.push(Arc::clone(section));

@@ -2,6 +2,7 @@
 
 mod glossary;
 mod import;
+mod index;
 mod layer;
 mod layouts;
 mod libpfm;
@@ -14,7 +15,7 @@ mod data {
 
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -38,6 +39,7 @@ use crate::{Error, Warning};
 pub struct Tables {
     /// The built-in ones come first, in the order in which their ids must be tried.
     layers: Vec<Layer>,
+    /// By name, and by each CPU id that was asked for.
     models: Mutex<FxHashMap<String, Arc<Model>>>,
     warnings: Warnings,
 }
@@ -67,9 +69,7 @@ pub struct ModelInfo {
 impl Tables {
     /// The built-in tables alone.
     pub fn built_in() -> Self {
-        let index = data::events("index").unwrap_or_default();
-        let layers = index.pieces(b'\n').filter_map(|row| Layer::from_index_row(row, Body::BuiltIn)).collect();
-        Self { layers, models: Mutex::default(), warnings: Warnings::default() }
+        Self { layers: Layer::built_in(), models: Mutex::default(), warnings: Warnings::default() }
     }
 
     /// The built-in tables, and what was imported into [`Tables::user_folder`].
@@ -117,13 +117,13 @@ impl Tables {
                 !pmu.only_adds_names() && (pmu.sysfs_name.is_empty() || pmu.sysfs_name.starts_with("cpu"))
             };
             ModelInfo {
-                name: top.model.clone(),
-                architecture: top.architecture.clone(),
-                source: top.source.clone(),
-                version: top.version.clone(),
+                name: top.model().to_owned(),
+                architecture: top.architecture().to_owned(),
+                source: top.source().to_owned(),
+                version: top.version().to_owned(),
                 imported: layers.iter().any(|layer| layer.is_imported()),
-                events: top.events,
-                cpu_ids: top.cpu_ids.clone(),
+                events: top.events(),
+                cpu_ids: top.cpu_ids().map(str::to_owned).collect(),
                 libpfm: libpfm_pmus_of(name).into_iter().filter(is_core).map(|pmu| pmu.name.to_owned()).collect(),
             }
         };
@@ -138,7 +138,7 @@ impl Tables {
     }
 
     pub(crate) fn model_names(&self) -> Vec<&str> {
-        let mut names: Vec<_> = self.layers.iter().map(|layer| layer.model.as_str()).collect();
+        let mut names: Vec<_> = self.layers.iter().map(Layer::model).collect();
         names.sort_unstable();
         names.dedup();
         names
@@ -146,7 +146,16 @@ impl Tables {
 
     /// The model of a CPU id, or of that very name.
     pub(crate) fn model_for(&self, id: &str) -> Option<Arc<Model>> {
-        self.model(id).or_else(|| self.model(self.name_for(id)?))
+        if let Some(known) = self.read_models().get(id) {
+            return Some(Arc::clone(known));
+        }
+        let model = self.model(id).or_else(|| self.model(self.name_for(id)?))?;
+        self.read_models().insert(id.to_owned(), Arc::clone(&model));
+        Some(model)
+    }
+
+    fn read_models(&self) -> MutexGuard<'_, FxHashMap<String, Arc<Model>>> {
+        self.models.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Map files end in catch-all rows, so an older one can claim a CPU that it never knew. An
@@ -155,23 +164,23 @@ impl Tables {
         let first = |imported| self.layers.iter().find(|layer| layer.is_imported() == imported && layer.is_for(id));
         let layer = match (first(false), first(true)) {
             (Some(built_in), Some(imported)) => {
-                let is_new = self.layers_of(&imported.model).iter().all(|layer| layer.is_imported());
+                let is_new = self.layers_of(imported.model()).iter().all(|layer| layer.is_imported());
                 if is_new && imported.age_of_source() >= built_in.age_of_source() { imported } else { built_in }
             }
             (built_in, imported) => built_in.or(imported)?,
         };
-        Some(&layer.model)
+        Some(layer.model())
     }
 
     pub(crate) fn model(&self, name: &str) -> Option<Arc<Model>> {
-        let mut models = self.models.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut models = self.read_models();
         let layers = self.layers_of(name);
-        let name = &layers.first()?.model;
+        let name = layers.first()?.model();
         if !models.contains_key(name) {
-            let read = |layer| Layer::text(layer).map_err(|error| self.warn(error)).ok().map(|text| (layer, text));
+            let read = |layer| Layer::table(layer).map_err(|error| self.warn(error)).ok().map(|table| (layer, table));
             let layers: Vec<_> = layers.iter().copied().filter_map(read).collect();
             if !layers.is_empty() {
-                models.insert(name.clone(), Arc::new(Model::new(layers)));
+                models.insert(name.to_owned(), Arc::new(Model::new(layers)));
             }
         }
         models.get(name).cloned()
@@ -179,7 +188,8 @@ impl Tables {
 
     /// The tables that go by a PMU's `identifier`, and not by the CPU.
     pub(crate) fn soc_models(&self) -> Vec<Arc<Model>> {
-        let is_soc = |name: &&str| self.layers.iter().any(|layer| layer.cpu_ids.is_empty() && layer.model == *name);
+        let is_soc =
+            |name: &&str| self.layers.iter().any(|layer| layer.cpu_ids().next().is_none() && layer.model() == *name);
         self.model_names().into_iter().filter(is_soc).filter_map(|name| self.model(name)).collect()
     }
 
@@ -187,20 +197,20 @@ impl Tables {
     pub(crate) fn models_with_event(&self, name: &str) -> Vec<&str> {
         let row = format!("\n{name}\t");
         let has = |model: &&str| {
-            data::events(model).is_some_and(|text| memchr::memmem::find(text.as_bytes(), row.as_bytes()).is_some())
+            data::events(model).is_some_and(|(text, _)| memchr::memmem::find(text.as_bytes(), row.as_bytes()).is_some())
         };
         let mut layers: Vec<_> = self.layers.iter().filter(|layer| !layer.is_imported()).collect();
         // The largest tables are those of recent servers, which are the likeliest to be meant.
-        layers.sort_by_key(|layer| Reverse(layer.events));
-        layers.into_iter().map(|layer| layer.model.as_str()).filter(has).collect()
+        layers.sort_by_key(|layer| Reverse(layer.events()));
+        layers.into_iter().map(Layer::model).filter(has).collect()
     }
 
     /// The imported layers of these models, so that a snapshot needs no import to be read.
     pub(crate) fn record(&self, models: &[&str]) -> Result<Vec<LayerRecord>, Error> {
-        let wanted = self.layers.iter().filter(|layer| layer.is_imported() && models.contains(&layer.model.as_str()));
+        let wanted = self.layers.iter().filter(|layer| layer.is_imported() && models.contains(&layer.model()));
         let record = |layer: &Layer| {
             Ok(LayerRecord {
-                index: layer.index_row(),
+                index: layer.index_row().to_owned(),
                 lines: layer.text()?.pieces(b'\n').map(str::to_owned).collect(),
             })
         };
@@ -216,8 +226,8 @@ impl Tables {
     }
 
     fn layers_of(&self, model: &str) -> Vec<&Layer> {
-        let mut layers: Vec<_> = self.layers.iter().filter(|layer| layer.model.eq_ignore_ascii_case(model)).collect();
-        layers.sort_by_cached_key(|layer| Reverse(layer.rank()));
+        let mut layers: Vec<_> = self.layers.iter().filter(|layer| layer.model().eq_ignore_ascii_case(model)).collect();
+        layers.sort_by_key(|layer| Reverse(layer.rank()));
         layers
     }
 

@@ -1,14 +1,9 @@
-//! One CPU model's vendor events, merged from its layers and indexed on first use.
+//! One CPU model's vendor events, merged from its layers.
 
-use std::borrow::Cow;
-use std::hash::BuildHasher;
-use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use hashbrown::HashTable;
-use rustc_hash::FxBuildHasher;
-
-use super::layer::{Layer, PERFMON};
+use super::index::{self, Place};
+use super::layer::{Layer, Table};
 use crate::machine::is_instance_suffix;
 use crate::text::Cut;
 
@@ -33,24 +28,14 @@ pub(crate) struct Section {
     pub fixed_counters: Option<u32>,
     /// The layer that gives the bits comes first.
     parts: Vec<Part>,
-    rows: OnceLock<Vec<Row>>,
-    /// The first row of each name.
-    by_name: OnceLock<HashTable<usize>>,
 }
 
+/// One layer's rows for a section. A row is known by where it starts in the table.
 #[derive(Debug)]
 struct Part {
-    text: Arc<Cow<'static, str>>,
-    range: Range<usize>,
+    table: Arc<Table>,
+    place: Place,
     from_intel: bool,
-}
-
-#[derive(Debug)]
-struct Row {
-    part: usize,
-    name: Range<usize>,
-    end: usize,
-    topic: Range<usize>,
 }
 
 /// One row of a table.
@@ -88,23 +73,19 @@ pub(super) fn setting<'a>(words: &'a str, key: &str) -> Option<&'a str> {
 
 impl Model {
     /// `layers` has the highest rank first, and is not empty.
-    pub(super) fn new(layers: Vec<(&Layer, Cow<'static, str>)>) -> Self {
+    pub(super) fn new(layers: Vec<(&Layer, Table)>) -> Self {
         let first = layers[0].0;
-        let vendor = match first.architecture.as_str() {
-            "x86" if first.cpu_ids.iter().any(|id| id.contains("Intel")) => "intel",
+        let vendor = match first.architecture() {
+            "x86" if first.cpu_ids().any(|id| id.contains("Intel")) => "intel",
             "x86" => "amd",
             "arm64" => "arm",
             other => other,
         };
         let mut sections: Vec<Section> = Vec::new();
-        for (layer, text) in layers {
-            let text = Arc::new(text);
-            let starts: Vec<_> = memchr::memmem::find_iter(text.as_bytes(), "@pmu\t")
-                .filter(|&start| start == 0 || text.as_bytes()[start - 1] == b'\n')
-                .chain([text.len()])
-                .collect();
-            for bounds in starts.windows(2) {
-                let heading = text[bounds[0]..bounds[1]].pieces(b'\n').next().unwrap_or_default();
+        for (layer, table) in layers {
+            let (table, from_intel) = (Arc::new(table), layer.is_from_intel());
+            for place in index::places(&table.index) {
+                let heading = table.text[place.text.clone()].line();
                 let pmu = heading.pieces(b'\t').nth(1).unwrap_or_default();
                 let setting = |key| heading.pieces(b'\t').find_map(|column| setting(column, key));
                 let compat = setting("compat");
@@ -122,17 +103,55 @@ impl Model {
                 let count = |key| setting(key).and_then(|count| count.parse().ok());
                 section.general_counters = section.general_counters.or(count("counters"));
                 section.fixed_counters = section.fixed_counters.or(count("fixed"));
-                section.parts.push(Part {
-                    text: Arc::clone(&text),
-                    range: bounds[0]..bounds[1],
-                    from_intel: layer.source == PERFMON,
-                });
+                section.parts.push(Part { table: Arc::clone(&table), place, from_intel });
             }
         }
         Self {
-            name: first.model.clone(),
+            name: first.model().to_owned(),
             vendor: vendor.to_owned(),
             sections: sections.into_iter().map(Arc::new).collect(),
+        }
+    }
+}
+
+impl Part {
+    fn text_from(&self, start: u32) -> &str {
+        &self.table.text[start as usize..]
+    }
+
+    /// The rows from the first whose name is not less than `name`.
+    fn rows_from(&self, name: &str) -> &[u32] {
+        let (rows, text) = (&self.table.index[self.place.rows.clone()], self.table.text.as_bytes());
+        // The tab that ends a name is less than any of its letters, so it need not be looked for.
+        &rows[rows.partition_point(|&row| &text[row as usize..] < name.as_bytes())..]
+    }
+
+    fn get(&self, name: &str) -> Option<VendorEvent<'_>> {
+        let &row = self.rows_from(name).first()?;
+        let is_named = self.text_from(row).strip_prefix(name)?.starts_with('\t');
+        // A name with a tab in it could match on into the row's other columns.
+        is_named.then(|| self.parse(row)).filter(|event| event.name.len() == name.len())
+    }
+
+    fn names_starting<'a>(&'a self, prefix: &str) -> impl Iterator<Item = &'a str> {
+        let names = self.rows_from(prefix).iter().filter_map(|&row| Some(self.text_from(row).cut(b'\t')?.0));
+        names.take_while(move |name| name.starts_with(prefix))
+    }
+
+    fn parse(&self, row: u32) -> VendorEvent<'_> {
+        let topics = &self.table.index[self.place.topics.clone()];
+        let topic = topics[..topics.partition_point(|&topic| topic < row)].last();
+        let mut columns = self.text_from(row).line().pieces(b'\t');
+        let mut next = || columns.next().unwrap_or_default();
+        VendorEvent {
+            name: next(),
+            terms: next(),
+            counters: next(),
+            period: next(),
+            flags: [next(), ""],
+            description: columns.rest(),
+            topic: topic.map_or("", |&topic| self.text_from(topic).line()),
+            from_intel: self.from_intel,
         }
     }
 }
@@ -160,44 +179,14 @@ impl Section {
             }
     }
 
-    fn rows(&self) -> &[Row] {
-        self.rows.get_or_init(|| {
-            let mut rows = Vec::new();
-            for (index, part) in self.parts.iter().enumerate() {
-                let (mut start, mut topic) = (part.range.start, 0..0);
-                for line in part.text[part.range.clone()].pieces(b'\n') {
-                    let end = start + line.len();
-                    match line.cut(b'\t') {
-                        Some(("@topic", name)) => topic = end - name.len()..end,
-                        Some((name, _)) if !name.starts_with('@') => {
-                            rows.push(Row { part: index, name: start..start + name.len(), end, topic: topic.clone() });
-                        }
-                        _ => {}
-                    }
-                    start = end + 1;
-                }
-            }
-            // Stable, so that of the rows with one name the first is from the highest layer.
-            rows.sort_by(|a, b| self.name_of(a).cmp(self.name_of(b)));
-            rows
-        })
+    /// `name` is in lower case.
+    pub fn get(&self, name: &str) -> Option<VendorEvent<'_>> {
+        self.parts.iter().enumerate().find_map(|(rank, part)| Some(self.filled_in(part.get(name)?, rank)))
     }
 
-    fn name_of(&self, row: &Row) -> &str {
-        &self.parts[row.part].text[row.name.clone()]
-    }
-
-    /// The rows from the first whose name is not less than `name`.
-    fn rows_from(&self, name: &str) -> &[Row] {
-        let rows = self.rows();
-        &rows[rows.partition_point(|row| self.name_of(row) < name)..]
-    }
-
-    /// Merges the rows at the start of `rows` that share a name.
-    fn merge(&self, rows: &[Row]) -> VendorEvent<'_> {
-        let mut event = self.parse(&rows[0]);
-        let rows = if self.parts.len() == 1 { &rows[..1] } else { rows };
-        for lower in rows[1..].iter().take_while(|row| self.name_of(row) == event.name).map(|row| self.parse(row)) {
+    /// Adds what the layers below `rank` know of an event.
+    fn filled_in<'a>(&'a self, mut event: VendorEvent<'a>, rank: usize) -> VendorEvent<'a> {
+        for lower in self.parts[rank + 1..].iter().filter_map(|part| part.get(event.name)) {
             if event.description.is_empty() {
                 event.description = lower.description;
             }
@@ -211,49 +200,30 @@ impl Section {
         event
     }
 
-    fn parse(&self, row: &Row) -> VendorEvent<'_> {
-        let part = &self.parts[row.part];
-        let mut columns = part.text[row.name.end + 1..row.end].pieces(b'\t');
-        let mut next = || columns.next().unwrap_or_default();
-        VendorEvent {
-            name: self.name_of(row),
-            terms: next(),
-            counters: next(),
-            period: next(),
-            flags: [next(), ""],
-            description: columns.rest(),
-            topic: &part.text[row.topic.clone()],
-            from_intel: part.from_intel,
-        }
+    fn is_overruled(&self, name: &str, rank: usize) -> bool {
+        self.parts[..rank].iter().any(|higher| higher.get(name).is_some())
     }
 
-    /// `name` is in lower case.
-    pub fn get(&self, name: &str) -> Option<VendorEvent<'_>> {
-        let rows = self.rows();
-        let hash = |name: &str| FxBuildHasher.hash_one(name);
-        let by_name = self.by_name.get_or_init(|| {
-            let mut table = HashTable::with_capacity(rows.len());
-            for first in
-                (0..rows.len()).filter(|&row| row == 0 || self.name_of(&rows[row - 1]) != self.name_of(&rows[row]))
-            {
-                table.insert_unique(hash(self.name_of(&rows[first])), first, |&row| hash(self.name_of(&rows[row])));
-            }
-            table
-        });
-        by_name.find(hash(name), |&row| self.name_of(&rows[row]) == name).map(|&first| self.merge(&rows[first..]))
-    }
-
+    /// Each once, in the order of [`Section::events`].
     pub fn names_starting<'a>(&'a self, prefix: &str) -> impl Iterator<Item = &'a str> {
-        self.rows_from(prefix).iter().map(|row| self.name_of(row)).take_while(move |name| name.starts_with(prefix))
+        self.parts.iter().enumerate().flat_map(move |(rank, part)| {
+            part.names_starting(prefix).filter(move |name| !self.is_overruled(name, rank))
+        })
     }
 
-    pub fn len(&self) -> usize {
-        self.rows().len()
-    }
-
-    /// Sorted by name.
+    /// By name, and after them those that only a lower layer has.
     pub fn events(&self) -> impl Iterator<Item = VendorEvent<'_>> {
-        self.rows().chunk_by(|a, b| self.name_of(a) == self.name_of(b)).map(|rows| self.merge(rows))
+        self.parts.iter().enumerate().flat_map(move |(rank, part)| {
+            let events = part.table.index[part.place.rows.clone()].iter().map(|&row| part.parse(row));
+            events
+                .filter(move |event| !self.is_overruled(event.name, rank))
+                .map(move |event| self.filled_in(event, rank))
+        })
+    }
+
+    /// No more than it has, and exact unless there are several layers.
+    pub fn least_len(&self) -> usize {
+        self.parts.first().map_or(0, |part| part.place.rows.len())
     }
 }
 

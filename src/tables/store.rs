@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, BufWriter, ErrorKind, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::layer::{Body, Layer};
+use super::layer::{Body, Layer, Stored};
 use crate::{Error, file, limits};
 
 pub(super) const LINUX_FILE: &str = "linux.tables";
@@ -38,7 +38,8 @@ pub(super) fn read(path: &Path) -> Result<Vec<Layer>, Error> {
     for (number, line) in index.iter().enumerate() {
         let layer = line.split_once('\t').and_then(|(length, row)| {
             let length = length.parse().ok().filter(|&length| length as u64 <= limits::TABLE_BYTES)?;
-            let body = Body::Stored { path: path.to_owned(), file: Arc::clone(&file), offset, length };
+            let body =
+                Body::Stored(Box::new(Stored { path: path.to_owned(), file: Arc::clone(&file), offset, length }));
             offset += length as u64;
             Layer::from_index_row(row, body)
         });
@@ -58,7 +59,7 @@ pub(super) fn add(folder: &Path, file_name: &str, mut layers: Vec<Layer>) -> Res
     lock.lock().map_err(Error::io(folder))?;
     let path = folder.join(file_name);
     let mut kept = read(&path)?;
-    kept.retain(|old| !layers.iter().any(|new| new.model == old.model));
+    kept.retain(|old| !layers.iter().any(|new| new.model() == old.model()));
     layers.append(&mut kept);
     let bodies = layers.iter().map(Layer::text).collect::<Result<Vec<_>, _>>()?;
 

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use crate::name::is_plain;
 use crate::tables::layer::{Body, Layer};
 use crate::{Error, limits};
 
@@ -55,23 +54,18 @@ impl Draft {
                 }
             }
         }
-        if !is_plain(&heading.model) {
-            return Err(Error::invalid(path, "this cannot be the name of a model"));
-        }
+
         if text.len() as u64 > limits::TABLE_BYTES {
             return Err(Error::invalid(
                 path,
                 format!("its table is larger than the limit of {} MiB", limits::TABLE_BYTES >> 20),
             ));
         }
-        Ok(Layer {
-            model: heading.model,
-            architecture: heading.architecture.to_owned(),
-            source: heading.source.to_owned(),
-            version: heading.version,
-            events: self.rows.len(),
-            cpu_ids: heading.cpu_ids,
-            body: Body::Text(text),
-        })
+        let Heading { model, architecture, source, version, cpu_ids } = heading;
+        let mut row = format!("{model}\t{architecture}\t{source}\t{version}\t{}", self.rows.len());
+        row.extend(cpu_ids.iter().flat_map(|id| ["\t", id]));
+        Layer::from_index_row(&row, Body::Text(text))
+            .filter(|layer| layer.model() == model)
+            .ok_or_else(|| Error::invalid(path, "this cannot be the name of a model"))
     }
 }

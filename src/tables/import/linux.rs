@@ -66,7 +66,7 @@ pub(super) fn read(architectures: &Path, warnings: &Warnings) -> Result<Vec<Laye
         }
         for (path, heading) in models {
             let layer = read_model(&path, &standard, warnings)?.into_layer(heading, &path)?;
-            layers.extend(Some(layer).filter(|layer| layer.events > 0));
+            layers.extend(Some(layer).filter(|layer| layer.events() > 0));
         }
     }
     Ok(layers)

@@ -9,6 +9,7 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::Serialize;
 
+use super::layer::Layer;
 use super::store;
 use crate::error::{Warnings, excerpt};
 use crate::{Error, Warning, file, limits};
@@ -43,11 +44,11 @@ pub(super) fn import(source: &Path, folder: &Path) -> Result<Imported, Error> {
         source: layers
             .first()
             .ok_or_else(|| Error::invalid(source, "its map files name no event table"))?
-            .source
-            .clone(),
+            .source()
+            .to_owned(),
         file: folder.join(file_name).display().to_string(),
-        models: layers.iter().map(|layer| layer.model.clone()).collect(),
-        events: layers.iter().map(|layer| layer.events).sum(),
+        models: layers.iter().map(|layer| layer.model().to_owned()).collect(),
+        events: layers.iter().map(Layer::events).sum(),
         warnings: warnings.all(),
     };
     store::add(folder, file_name, layers)?;

@@ -28,12 +28,12 @@ pub(super) fn read(checkout: &Path, warnings: &Warnings) -> Result<Vec<Layer>, E
     });
     let mut layers: Vec<Layer> = Vec::new();
     for first in &map {
-        if layers.iter().any(|layer| layer.cpu_ids.contains(&first.cpu_id)) {
+        if layers.iter().any(|layer| layer.cpu_ids().any(|id| id == first.cpu_id)) {
             continue;
         }
         let model = model_name(first, &built_in);
-        if let Some(layer) = layers.iter_mut().find(|layer| layer.model == model) {
-            layer.cpu_ids.push(first.cpu_id.clone());
+        if let Some(layer) = layers.iter_mut().find(|layer| layer.model() == model) {
+            layer.add_cpu_id(&first.cpu_id);
             continue;
         }
         let known = built_in.model(&model);
