@@ -60,7 +60,7 @@ pub use machine::{CpuId, CpuList, Host, Machine, MachineBuilder, Origin};
 pub use name::{NameError, NameErrorKind};
 pub use probe::{
     Ability, Cause, Demand, Diagnosis, Effort, Evidence, Fit, Fix, FreeCounters, LeftOut, Opened, Outcome, Prober,
-    Problem, Reason, Remedy, Status, Verdict, Verified,
+    Problem, Reason, Remedy, Status, Survey, Verdict, Verified,
 };
 pub use snapshot::{Comparison, Diff, Difference, DifferenceKind, MachineGroup, Side, Snapshot};
 pub use tables::{Imported, ModelInfo, Tables};

@@ -96,11 +96,11 @@ impl Catalog {
         }
         let words = encoding.attr.words();
         let events: Vec<_> = inventory::families(sites).flat_map(inventory::of_family).collect();
-        let describe = |shared: &Shared<'_>| {
+        let describe = |shared: &Shared| {
             let is_other = matches!(shared.site.presence, Presence::OtherCpu);
             let event = self.site_event(
                 if is_other { typed_pmu.split(':').next().unwrap_or_default() } else { &shared.site.family },
-                shared,
+                shared.clone(),
             );
             exact(event.name, event.aliases)
         };
@@ -119,7 +119,7 @@ impl Catalog {
 }
 
 /// How far an event with the same code is from `words`, and the terms that would take it there.
-fn difference(shared: &Shared<'_>, words: &Words) -> Option<(u32, String)> {
+fn difference(shared: &Shared, words: &Words) -> Option<(u32, String)> {
     let (layout, own) = (shared.site.layout(), &shared.entry.found.definition.words);
     let code = layout.get("event")?;
     if code.value_in(own) != code.value_in(words) {

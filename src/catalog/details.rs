@@ -1,10 +1,12 @@
 //! All that is known of one event.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 
 use super::fields::LIBPFM_FIELDS;
 use super::generic::Generic;
-use super::inventory::Shared;
+use super::inventory::{Entry, Shared};
 use super::lookup::Source;
 use super::site::Site;
 use super::{Catalog, Encoding, Event, Resolved};
@@ -76,8 +78,12 @@ impl Catalog {
                         .filter(|entry| is_start(&entry.found.name))
                         .max_by_key(|entry| entry.found.name.len());
                     let prefix = event.name.split_once("::").map_or(site.family.as_str(), |(prefix, _)| prefix);
-                    details.event =
-                        entry.map(|entry| self.site_event(prefix, &Shared { site, entry, instances: family.len() }));
+                    details.event = entry.map(|entry| {
+                        self.site_event(
+                            prefix,
+                            Shared { site: Arc::clone(site), entry: entry.clone(), instances: family.len() },
+                        )
+                    });
                     details.umasks = umasks(site, name.split(':').next().unwrap_or_default());
                     details.modifiers = modifiers(site, details.modifiers);
                 }
@@ -98,9 +104,8 @@ fn behind(site: &Site, generic: Generic) -> Vec<String> {
     else {
         return Vec::new();
     };
-    let is_vendors = |entry: &&super::inventory::Entry| {
-        entry.found.source == Source::Vendor || site.vendor_event(&entry.found.name).is_some()
-    };
+    let is_vendors =
+        |entry: &&Entry| entry.found.source == Source::Vendor || site.vendor_event(&entry.found.name).is_some();
     let same_bits = site
         .inventory()
         .iter()
@@ -111,12 +116,10 @@ fn behind(site: &Site, generic: Generic) -> Vec<String> {
 }
 
 fn umasks(site: &Site, event: &str) -> Vec<UnitMask> {
-    let umask = |entry: &super::inventory::Entry| {
+    let umask = |entry: &Entry| {
         let name = entry.found.name.strip_prefix(event)?.strip_prefix(':')?;
-        let in_libpfm = entry.libpfm.iter().find_map(|alias| {
-            let (event, umask) = alias.name.split_once(':')?;
-            site.libpfm()[alias.pmu].table.get(event)?.umask(umask)
-        });
+        let in_libpfm =
+            entry.libpfm.iter().find_map(|alias| site.libpfm()[alias.pmu].table.get(alias.event)?.umask(alias.umask?));
         Some(UnitMask {
             name: name.to_owned(),
             config: entry.found.definition.words[0],

@@ -104,7 +104,7 @@ impl Catalog {
             found.name += &extras.suffix();
         }
         if let Some(first) = found.definition.parameters.first() {
-            let message = format!("the event needs a value for `{}`", found.definition.parameters.join("` and `"));
+            let message = Flaw::asking_for(&found.definition.parameters);
             let example = match extras.text.rsplit_once('/') {
                 Some((start, end)) => format!("{start},{first}=N/{end}"),
                 None => format!("{}:{first}=N", extras.text),

@@ -103,6 +103,12 @@ pub(crate) enum Flaw {
     BeyondDriver(String),
 }
 
+impl Flaw {
+    pub fn asking_for(parameters: &[String]) -> String {
+        format!("the event needs a value for `{}`", parameters.join("` and `"))
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Tracepoint {
     pub name: String,

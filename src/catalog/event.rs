@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::encode::Home;
 use super::generic::Generic;
-use super::inventory::Shared;
+use super::inventory::{Entry, LibpfmName, Shared};
 use super::lookup::{self, Found, Source};
 use super::{Catalog, Encoding, spell};
 use crate::attr::{TYPE_SOFTWARE, TYPE_TRACEPOINT};
@@ -128,22 +128,17 @@ impl Catalog {
         Some(event)
     }
 
-    pub(super) fn site_event(&self, prefix: &str, &Shared { site, entry, instances }: &Shared<'_>) -> Event {
+    pub(super) fn site_event(&self, prefix: &str, Shared { site, entry, instances }: Shared) -> Event {
         let dotted = entry.dotted_name();
         let row = site.vendor_event(&dotted).unwrap_or_default();
-        let mut found = entry.found.clone();
+        let Entry { mut found, libpfm } = entry;
         let name = std::mem::take(&mut found.name);
-        let mut aliases: Vec<_> = entry
-            .libpfm
-            .iter()
-            .map(|alias| &alias.name)
-            .filter(|alias| !alias.eq_ignore_ascii_case(&name))
-            .cloned()
-            .collect();
+        let mut aliases: Vec<_> =
+            libpfm.iter().filter(|alias| alias.differs_from(&name)).map(LibpfmName::text).collect();
         aliases.sort_unstable();
         aliases.dedup();
         let (description, description_source) =
-            match (row.description, found.source, lookup::whole_pmu_description(site)) {
+            match (row.description, found.source, lookup::whole_pmu_description(&site)) {
                 ("", Source::Raw, Some(text)) => (text.to_owned(), DescriptionSource::BuiltIn),
                 ("", ..) => {
                     let general = || self.glossary.get_or_init(|| Glossary::for_vendor(""));
@@ -158,7 +153,7 @@ impl Catalog {
         let (source, parameters) = (found.source, found.definition.parameters.clone());
         // A note that holds for the whole PMU is not repeated for each of its events.
         let notes = self.notes_for(None, &mut found).collect();
-        let encoding = self.encoding(Home::Site(site), found);
+        let encoding = self.encoding(Home::Site(&site), found);
         let pmu = if prefix == site.name { prefix } else { &site.family };
         Event {
             name: [prefix, "::", &name].concat(),

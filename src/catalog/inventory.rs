@@ -1,95 +1,129 @@
 //! Every event of a site, once, with libpfm's names for it beside it.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 
 use super::libpfm;
 use super::lookup::{self, Found, Source, WHOLE_PMU_EVENT};
 use super::site::Site;
 use crate::bits::Words;
-use crate::name::Term;
+use crate::name::{Term, joined, split_name};
 use crate::tables::VendorEvent;
-use crate::text::Cut;
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Entry {
     pub found: Found,
     pub libpfm: Vec<LibpfmName>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct LibpfmName {
-    /// `EVENT:UMASK`
-    pub name: String,
+    pub event: &'static str,
+    pub umask: Option<&'static str>,
     /// An index into the site's libpfm PMUs.
     pub pmu: usize,
     /// What libpfm itself makes of the name, which may not be the entry's bits.
     pub words: Words,
 }
 
+impl LibpfmName {
+    /// `EVENT:UMASK`
+    pub fn text(&self) -> String {
+        joined(self.event, ':', self.umask)
+    }
+
+    /// Whether it is more than `name` in another letter case.
+    pub fn differs_from(&self, name: &str) -> bool {
+        let (event, umask) = split_name(name, b':');
+        let is_same = |own: &str, other: &str| own.eq_ignore_ascii_case(other);
+        !(is_same(self.event, event) && is_same(self.umask.unwrap_or_default(), umask.unwrap_or_default()))
+    }
+}
+
 impl Entry {
     /// The name that sysfs or the vendor's table has for it.
     pub fn dotted_name(&self) -> String {
-        match self.found.name.cut(b':') {
-            Some((event, umask)) => [event, ".", umask].concat(),
-            None => self.found.name.clone(),
-        }
+        let (event, umask) = split_name(&self.found.name, b':');
+        joined(event, '.', umask)
+    }
+}
+
+/// Finds entries by their names, which it does not copy.
+struct ByName(HashTable<usize>);
+
+impl ByName {
+    fn new(entries: &[Entry]) -> Self {
+        let mut by_name = Self(HashTable::with_capacity(entries.len()));
+        (0..entries.len()).for_each(|index| by_name.add(entries, index));
+        by_name
+    }
+
+    fn add(&mut self, entries: &[Entry], index: usize) {
+        let hash = |&index: &usize| FxBuildHasher.hash_one(entries[index].found.name.as_str());
+        self.0.insert_unique(hash(&index), index, hash);
+    }
+
+    fn find(&self, entries: &[Entry], name: &str) -> Option<usize> {
+        self.0.find(FxBuildHasher.hash_one(name), |&index| entries[index].found.name == name).copied()
     }
 }
 
 impl Site {
-    /// It is made by the code that resolves names, so the two cannot differ.
+    /// The site's events, kept for the next question.
     pub fn inventory(&self) -> &[Entry] {
-        self.inventory.get_or_init(|| {
-            let whole = lookup::whole_pmu_description(self).map(|_| WHOLE_PMU_EVENT);
-            let in_sysfs = self.alias_names().chain(whole).filter_map(|name| lookup::by_perf_name(self, name)?.ok());
-            let is_own = |row: &VendorEvent<'_>| self.alias(row.name).is_none();
-            let in_table = self.vendor_events().filter(is_own).filter_map(|row| lookup::from_row(self, &row).ok());
-            let mut entries = Vec::with_capacity(self.sections.iter().map(|section| section.least_len()).sum());
-            entries.extend(in_sysfs.chain(in_table).map(|found| Entry { found, libpfm: Vec::new() }));
-            self.add_libpfm_names(&mut entries);
-            entries
-        })
+        self.inventory.get_or_init(|| self.take_inventory())
+    }
+
+    /// It is made by the code that resolves names, so the two cannot differ.
+    fn take_inventory(&self) -> Vec<Entry> {
+        let whole = lookup::whole_pmu_description(self).map(|_| WHOLE_PMU_EVENT);
+        let in_sysfs = self.alias_names().chain(whole).filter_map(|name| lookup::by_perf_name(self, name)?.ok());
+        let is_own = |row: &VendorEvent<'_>| self.alias(row.name).is_none();
+        let in_table = self.vendor_events().filter(is_own).filter_map(|row| lookup::from_row(self, &row).ok());
+        let rows: usize = self.sections.iter().map(|section| section.least_len()).sum();
+        let mut entries = Vec::with_capacity(rows + self.alias_names().count());
+        in_sysfs.chain(in_table).for_each(|found| entries.push(Entry { found, libpfm: Vec::new() }));
+        self.add_libpfm_names(&mut entries);
+        entries
     }
 
     fn add_libpfm_names(&self, entries: &mut Vec<Entry>) {
         if self.libpfm().is_empty() {
             return;
         }
-        let mut by_name: FxHashMap<_, _> =
-            entries.iter().enumerate().map(|(index, entry)| (entry.found.name.clone(), index)).collect();
+        let mut by_name = ByName::new(entries);
         for (pmu_index, pmu) in self.libpfm().iter().enumerate() {
             // Where two of libpfm's PMUs have a name, it means what the first says.
             let is_taken = |name| self.libpfm()[..pmu_index].iter().any(|earlier| earlier.table.get(name).is_some());
             for event in pmu.table.events().filter(|event| !is_taken(event.name)) {
                 // Names that only stand for others come last, so that an entry has the real one.
-                let (real, stand_ins): (Vec<_>, Vec<_>) =
-                    event.umasks.iter().partition(|umask| umask.same_as.is_none());
-                let umasks = real.into_iter().chain(stand_ins).map(|umask| Some(umask.name));
+                let umasks = |stands_in| event.umasks.iter().filter(move |umask| umask.same_as.is_some() == stands_in);
+                let umasks = umasks(false).chain(umasks(true)).map(|umask| Some(umask.name));
                 for umask in umasks.chain(event.umasks.is_empty().then_some(None)) {
-                    let parts = [Term::new(event.name), Term::new(umask.unwrap_or_default())];
+                    let parts = [Term::word(event.name), Term::word(umask.unwrap_or_default())];
                     let parts = &parts[..1 + usize::from(umask.is_some())];
                     let Some(Ok(composition)) = libpfm::compose(self, &pmu.table, parts) else { continue };
-                    let name = umask.map_or_else(|| event.name.to_owned(), |umask| [event.name, ":", umask].concat());
-                    let index = match by_name.get(&name.to_ascii_lowercase()) {
-                        Some(&same_name) => same_name,
-                        None => {
-                            let Ok(mut found) = libpfm::found(self, parts, &composition) else { continue };
-                            libpfm::adopt_listed_name(self, &mut found);
-                            if !by_name.contains_key(&found.name)
-                                && (pmu.only_adds_names() || found.source != Source::Libpfm)
-                            {
-                                continue;
-                            }
-                            *by_name.entry(found.name.clone()).or_insert_with(|| {
+                    let name = LibpfmName { event: event.name, umask, pmu: pmu_index, words: composition.words };
+                    let mut listed = name.text();
+                    listed.make_ascii_lowercase();
+                    let index = by_name.find(entries, &listed).or_else(|| {
+                        let mut found = libpfm::found(self, parts, &composition).ok()?;
+                        libpfm::adopt_listed_name(self, &mut found);
+                        by_name.find(entries, &found.name).or_else(|| {
+                            (!pmu.only_adds_names() && found.source == Source::Libpfm).then(|| {
                                 entries.push(Entry { found, libpfm: Vec::new() });
+                                by_name.add(entries, entries.len() - 1);
                                 entries.len() - 1
                             })
-                        }
-                    };
-                    entries[index].libpfm.reserve_exact(1);
-                    entries[index].libpfm.push(LibpfmName { name, pmu: pmu_index, words: composition.words });
+                        })
+                    });
+                    if let Some(index) = index {
+                        entries[index].libpfm.reserve_exact(1);
+                        entries[index].libpfm.push(name);
+                    }
                 }
             }
         }
@@ -107,32 +141,43 @@ impl Site {
 }
 
 /// An event of a family: on the first instance that has it, and how many do.
-pub(super) struct Shared<'a> {
-    pub site: &'a Arc<Site>,
-    pub entry: &'a Entry,
+#[derive(Clone)]
+pub(super) struct Shared {
+    pub site: Arc<Site>,
+    pub entry: Entry,
     pub instances: usize,
 }
 
-/// The events of one family's sites, sorted by name.
-pub(super) fn of_family(sites: &[Arc<Site>]) -> Vec<Shared<'_>> {
-    let mut kinds: Vec<(&Arc<Site>, usize)> = Vec::new();
+/// The events of one family's sites, sorted by name. They are not kept, so that a listing needs
+/// room for only one family at a time.
+pub(super) fn of_family(sites: &[Arc<Site>]) -> impl ExactSizeIterator<Item = Shared> + use<> {
+    let mut kinds: Vec<(Arc<Site>, usize, Vec<Entry>)> = Vec::new();
     for site in sites.iter().filter(|site| site.is_sound()) {
-        match kinds.iter_mut().find(|(first, _)| first.is_like(site)) {
-            Some((_, instances)) => *instances += 1,
-            None => kinds.push((site, 1)),
+        match kinds.iter_mut().find(|(first, ..)| first.is_like(site)) {
+            Some((_, instances, _)) => *instances += 1,
+            None => kinds.push((
+                Arc::clone(site),
+                1,
+                site.inventory.get().cloned().unwrap_or_else(|| site.take_inventory()),
+            )),
         }
     }
-    let mut events: Vec<_> = kinds
-        .into_iter()
-        .flat_map(|(site, instances)| site.inventory().iter().map(move |entry| Shared { site, entry, instances }))
-        .collect();
-    events.sort_by(|a, b| a.entry.found.name.cmp(&b.entry.found.name));
-    events.dedup_by(|next, kept| {
-        let same = next.entry.found.name == kept.entry.found.name;
-        kept.instances += if same { next.instances } else { 0 };
+    // Entries are large, so it is their places that are sorted.
+    let places = kinds.iter().enumerate().flat_map(|(kind, (_, instances, entries))| {
+        (0..entries.len()).map(move |position| (kind, position, *instances))
+    });
+    let mut places: Vec<_> = places.collect();
+    let name = |&(kind, position, _): &(usize, usize, usize)| kinds[kind].2[position].found.name.as_str();
+    places.sort_by_key(name);
+    places.dedup_by(|next, kept| {
+        let same = name(next) == name(kept);
+        kept.2 += if same { next.2 } else { 0 };
         same
     });
-    events
+    places.into_iter().map(move |(kind, position, instances)| {
+        let (site, _, entries) = &mut kinds[kind];
+        Shared { site: Arc::clone(site), entry: std::mem::take(&mut entries[position]), instances }
+    })
 }
 
 pub(super) fn families(sites: &[Arc<Site>]) -> impl Iterator<Item = &[Arc<Site>]> {

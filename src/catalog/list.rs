@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::encode::Home;
 use super::generic::Generic;
-use super::inventory::{self, Shared};
+use super::inventory;
 use super::lookup::Found;
 use super::site::{Presence, Site};
 use super::{Catalog, Encoding, Event, Query};
 use crate::NameError;
 use crate::attr::TYPE_SOFTWARE;
-use crate::machine::NoTracefs;
+use crate::machine::{NoTracefs, Tracefs};
 
 /// The answer to a [`Query`].
 #[derive(Clone, Debug, Default)]
@@ -37,74 +38,112 @@ pub struct Folded {
     pub(crate) sample: Option<Encoding>,
 }
 
+/// Where a query's events come from.
+enum Shelf {
+    Generic {
+        only_software: bool,
+    },
+    /// With what to print before `::`.
+    Family(Vec<Arc<Site>>, String),
+    Tracepoints,
+}
+
 impl Catalog {
     /// The events that a query asks for. Opens none of them: a [`Prober`](crate::Prober) does that.
     ///
     /// Fails if the query names a PMU that there is none of.
     pub fn list(&self, query: &Query) -> Result<Listing, NameError> {
-        let mut listing = Listing::default();
+        Ok(Listing { events: self.events(query)?.collect(), folded: self.folded(query)? })
+    }
+
+    /// The events of [`Catalog::list`], each made when it is asked for. A server has thousands, and
+    /// it is quicker not to hold them all.
+    pub fn events<'a>(&'a self, query: &'a Query) -> Result<impl Iterator<Item = Event> + use<'a>, NameError> {
+        let events = self.shelves(query)?.into_iter().flat_map(move |shelf| self.events_on(shelf, query));
+        let mut seen = FxHashSet::default();
+        // PMUs that are named one by one may overlap.
+        Ok(events
+            .filter(move |event| query.pmus.len() < 2 || seen.insert((event.name.clone(), event.perf_name.clone()))))
+    }
+
+    /// What [`Catalog::list`] folds.
+    pub fn folded(&self, query: &Query) -> Result<Vec<Folded>, NameError> {
+        Ok(self.shelves(query)?.iter().filter_map(|shelf| self.fold(shelf, query)).collect())
+    }
+
+    fn shelves(&self, query: &Query) -> Result<Vec<Shelf>, NameError> {
+        let families = |sites: &[Arc<Site>], prefix: Option<&str>| {
+            let shelf =
+                |family: &[Arc<Site>]| Shelf::Family(family.to_vec(), prefix.unwrap_or(&family[0].family).to_owned());
+            inventory::families(sites).map(shelf).collect::<Vec<_>>()
+        };
+        let mut shelves = Vec::new();
         if query.pmus.is_empty() {
-            self.list_generic(query, &mut listing, |_| true);
-            self.list_sites(query, &mut listing, self.sites(), None);
-            self.list_tracepoints(query, &mut listing);
+            shelves.push(Shelf::Generic { only_software: false });
+            shelves.extend(families(self.sites(), None));
+            shelves.push(Shelf::Tracepoints);
         }
         for pmu in &query.pmus {
             match pmu.to_ascii_lowercase().as_str() {
-                "perf" => self.list_generic(query, &mut listing, |_| true),
-                "software" => self.list_generic(query, &mut listing, |generic| generic.type_id == TYPE_SOFTWARE),
-                "tracepoint" => self.list_tracepoints(query, &mut listing),
+                "perf" => shelves.push(Shelf::Generic { only_software: false }),
+                "software" => shelves.push(Shelf::Generic { only_software: true }),
+                "tracepoint" => shelves.push(Shelf::Tracepoints),
                 _ => {
                     let selection = self.select(pmu).ok_or_else(|| self.unknown_pmu(pmu).locate(pmu))?;
-                    self.list_sites(query, &mut listing, &selection.sites, selection.prefix.as_deref());
+                    shelves.extend(families(&selection.sites, selection.prefix.as_deref()));
                 }
             }
         }
-        if query.pmus.len() > 1 {
-            let mut seen = std::collections::HashSet::new();
-            listing.events.retain(|event| seen.insert((event.name.clone(), event.perf_name.clone())));
-        }
-        Ok(listing)
+        Ok(shelves)
     }
 
-    fn list_generic(&self, query: &Query, listing: &mut Listing, is_wanted: fn(&Generic) -> bool) {
-        let events = Generic::all().filter(is_wanted).map(|generic| self.generic_event(generic));
-        listing.events.extend(events.filter(|event| query.matches_all(event.texts())));
-    }
-
-    fn list_sites(&self, query: &Query, listing: &mut Listing, sites: &[Arc<Site>], prefix: Option<&str>) {
-        for family in inventory::families(sites) {
-            let (first, shared) = (&family[0], inventory::of_family(family));
-            if query.is_overview() && matches!(first.presence, Presence::Absent) {
-                let sample = Some(self.encoding(Home::Site(first), Found::default()));
-                listing.folded.extend((!shared.is_empty()).then(|| Folded {
-                    pmu: first.family.clone(),
-                    events: Some(shared.len()),
-                    sample,
-                }));
-                continue;
+    fn events_on<'a>(&'a self, shelf: Shelf, query: &'a Query) -> Box<dyn Iterator<Item = Event> + Send + 'a> {
+        let is_wanted =
+            move |event: &Event| query.matches_all(event.texts()) && !(event.deprecated && query.is_overview());
+        match shelf {
+            _ if shelf.is_folded(query) => Box::new(std::iter::empty()),
+            Shelf::Generic { only_software } => {
+                let generics = Generic::all().filter(move |generic| !only_software || generic.type_id == TYPE_SOFTWARE);
+                Box::new(generics.map(|generic| self.generic_event(generic)).filter(is_wanted))
             }
-            let event = |shared: &Shared<'_>| self.site_event(prefix.unwrap_or(&first.family), shared);
-            let is_wanted =
-                |event: &Event| query.matches_all(event.texts()) && !(event.deprecated && query.is_overview());
-
-            listing.events.extend(shared.iter().map(event).filter(is_wanted));
-        }
-    }
-
-    fn list_tracepoints(&self, query: &Query, listing: &mut Listing) {
-        let folded = |events| Folded { pmu: "tracepoint".to_owned(), events, sample: None };
-        match self.machine.tracefs() {
-            Err(NoTracefs::NotDescribed) => {}
-            Err(_) => listing.folded.push(folded(None)),
-            Ok(tracefs) if query.is_overview() => listing.folded.push(folded(Some(tracefs.names().len()))),
-            Ok(tracefs) => {
-                let events = tracefs
-                    .names()
-                    .into_iter()
-                    .map(Self::tracepoint_event)
-                    .filter(|event| query.matches_all(event.texts()));
-                listing.events.extend(events.filter_map(|event| self.add_tracepoint_encoding(event)));
+            Shelf::Family(sites, prefix) => Box::new(
+                inventory::of_family(&sites).map(move |shared| self.site_event(&prefix, shared)).filter(is_wanted),
+            ),
+            Shelf::Tracepoints => {
+                let names = self.machine.tracefs().map(Tracefs::names).unwrap_or_default();
+                let events = names.into_iter().map(Self::tracepoint_event).filter(is_wanted);
+                Box::new(events.filter_map(|event| self.add_tracepoint_encoding(event)))
             }
         }
+    }
+
+    fn fold(&self, shelf: &Shelf, query: &Query) -> Option<Folded> {
+        match shelf {
+            Shelf::Family(sites, _) if shelf.is_folded(query) => Some(Folded {
+                pmu: sites[0].family.clone(),
+                events: Some(Some(inventory::of_family(sites).len()).filter(|&events| events > 0)?),
+                sample: Some(self.encoding(Home::Site(&sites[0]), Found::default())),
+            }),
+            Shelf::Tracepoints => {
+                let events = match self.machine.tracefs() {
+                    Ok(tracefs) if shelf.is_folded(query) => Some(tracefs.names().len()),
+                    Ok(_) | Err(NoTracefs::NotDescribed) => return None,
+                    Err(_) => None,
+                };
+                Some(Folded { pmu: "tracepoint".to_owned(), events, sample: None })
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Shelf {
+    fn is_folded(&self, query: &Query) -> bool {
+        query.is_overview()
+            && match self {
+                Self::Generic { .. } => false,
+                Self::Family(sites, _) => matches!(sites[0].presence, Presence::Absent),
+                Self::Tracepoints => true,
+            }
     }
 }

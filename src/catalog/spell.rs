@@ -2,6 +2,7 @@
 
 use super::fields::LIBPFM_FIELDS;
 use super::generic::Generic;
+use super::inventory::LibpfmName;
 use super::special::ACCESSES;
 use super::{Encoding, Resolved, vendor};
 use crate::Attr;
@@ -220,10 +221,10 @@ fn for_libpfm(encoding: &Encoding) -> Option<String> {
 /// A name with exactly these bits in libpfm's own table, if need be with modifiers on top.
 fn libpfm_table_name(encoding: &Encoding) -> Option<String> {
     let (site, wanted) = (encoding.site()?, encoding.attr.words());
-    let spell = |name: &super::inventory::LibpfmName| {
+    let spell = |name: &LibpfmName| {
         let pmu = &site.libpfm()[name.pmu];
-        let event = pmu.table.get(name.name.split(':').next()?)?;
-        let (mut words, mut text) = (name.words, format!("{}::{}", pmu.name, name.name));
+        let event = pmu.table.get(name.event)?;
+        let (mut words, mut text) = (name.words, format!("{}::{}", pmu.name, name.text()));
         for modifier in LIBPFM_FIELDS.iter().map(|(name, _)| *name).chain(["ldlat"]) {
             let Some((field, _)) = event.modifiers.get(modifier) else { continue };
             let (has, needs) = (field.value_in(&words), field.value_in(&wanted));
@@ -237,10 +238,10 @@ fn libpfm_table_name(encoding: &Encoding) -> Option<String> {
             site.is_core || site.pmu().is_none() || pmu.sysfs_name == site.name || site.family_size == 1;
         (words == wanted && is_this_instance).then_some((name.words != wanted, pmu.only_adds_names(), text))
     };
-    let same_code = |name: &&super::inventory::LibpfmName| name.words[0] & 0xffff == wanted[0] & 0xffff;
+    let same_code = |name: &&LibpfmName| name.words[0] & 0xffff == wanted[0] & 0xffff;
     let spellings = site.inventory().iter().flat_map(|entry| {
         entry.libpfm.iter().filter(same_code).filter_map(|name| {
-            let is_alias = !name.name.eq_ignore_ascii_case(&entry.found.name);
+            let is_alias = name.differs_from(&entry.found.name);
             spell(name).map(|(has_modifiers, is_lesser, text)| ((has_modifiers, is_lesser, is_alias), text))
         })
     });

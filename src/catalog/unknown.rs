@@ -1,6 +1,7 @@
 //! The refusal for a name that no source has, with what the user may have meant.
 
 use super::generic::Generic;
+use super::inventory::LibpfmName;
 use super::select::Selection;
 use super::{Catalog, suggest};
 use crate::name::{Fault, Modifiers, NameErrorKind, Term};
@@ -19,19 +20,20 @@ impl Catalog {
             return Fault::syntax(text, "an event's name is missing");
         }
 
+        let generics: Vec<_> = Generic::all().map(|generic| (generic, generic.name())).collect();
         let mut candidates = Vec::new();
         if selection.is_none_or(|selection| selection.sites[0].is_core) {
-            for generic in Generic::all() {
+            for (generic, printed) in &generics {
                 let names = generic.perf_names().into_iter().chain([generic.libpfm_name()]);
-                candidates.extend(names.map(|name| (name, ("perf", generic.name()))));
+                candidates.extend(names.map(|name| (name, ("perf", printed.as_str()))));
             }
         }
         let sites = selection.map_or(self.sites(), |selection| &selection.sites);
         for site in sites.chunk_by(|a, b| a.family == b.family).map(|family| &family[0]) {
             let prefix = selection.and_then(|selection| selection.prefix.as_deref()).unwrap_or(&site.family);
             for entry in site.inventory() {
-                let names = [&entry.found.name].into_iter().chain(entry.libpfm.iter().map(|name| &name.name));
-                candidates.extend(names.map(|name| (name.clone(), (prefix, entry.found.name.clone()))));
+                let names = [entry.found.name.clone()].into_iter().chain(entry.libpfm.iter().map(LibpfmName::text));
+                candidates.extend(names.map(|name| (name, (prefix, entry.found.name.as_str()))));
             }
         }
         let near = suggest::nearest(&typed, candidates.into_iter());

@@ -7,9 +7,8 @@ use super::libpfm::Composition;
 use super::lookup::{Found, Source};
 use super::site::Site;
 use crate::bits::{Definition, WORD_NAMES, Words};
-use crate::name::{Fault, NameErrorKind, Parsed};
+use crate::name::{Fault, NameErrorKind, Parsed, joined, split_name};
 use crate::tables::VendorEvent;
-use crate::text::Cut;
 
 /// Where Intel's uncore PMUs keep the extended unit mask.
 const EXTENDED_UMASK: u64 = !0 << 32;
@@ -54,10 +53,8 @@ pub(super) fn found(site: &Site, event: &VendorEvent<'_>, libpfm: Option<&Compos
 }
 
 pub(super) fn printed_name(dotted: &str) -> String {
-    match dotted.cut(b'.') {
-        Some((event, umask)) => [event, ":", umask].concat(),
-        None => dotted.to_owned(),
-    }
+    let (event, umask) = split_name(dotted, b'.');
+    joined(event, ':', umask)
 }
 
 /// A virtual machine or an older kernel may lack a field. The event then resolves, with a flaw.

@@ -17,6 +17,21 @@ pub(crate) fn is_plain(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.+".contains(&byte))
 }
 
+/// An event's name and its unit mask, if it has one.
+pub(crate) fn split_name(name: &str, separator: u8) -> (&str, Option<&str>) {
+    name.cut(separator).map_or((name, None), |(event, umask)| (event, Some(umask)))
+}
+
+pub(crate) fn joined(event: &str, separator: char, umask: Option<&str>) -> String {
+    let mut name = String::with_capacity(event.len() + umask.map_or(0, |umask| umask.len() + 1));
+    name += event;
+    if let Some(umask) = umask {
+        name.push(separator);
+        name += umask;
+    }
+    name
+}
+
 #[derive(Debug, PartialEq)]
 pub(crate) enum Item<'a> {
     Event(Name<'a>),
@@ -60,8 +75,13 @@ impl<'a> Term<'a> {
         let text = text.trim_ascii();
         match text.cut(b'=') {
             Some((key, value)) => Self { text, key: key.trim_ascii(), value: Some(value.trim_ascii()) },
-            None => Self { text, key: text, value: None },
+            None => Self::word(text),
         }
+    }
+
+    /// For text that is known to have no value and no space around it.
+    pub fn word(text: &'a str) -> Self {
+        Self { text, key: text, value: None }
     }
 
     pub fn is(&self, key: &str) -> bool {

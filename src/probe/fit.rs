@@ -217,5 +217,5 @@ fn assumed_usable(event: &Resolved) -> Verdict {
         let leader = encoding.site().and_then(|site| slots_for(site, &attr));
         Verdict { status: Status::Count, opened: Some(Opened { attr, cpu: None, leader }), ..Verdict::default() }
     };
-    Verdict::best_of(one_per_family(&event.encodings).map(part).collect())
+    Verdict::best_of(one_per_family(&event.encodings).map(part))
 }

@@ -28,6 +28,7 @@ pub use fit::{Fit, LeftOut};
 pub(crate) use group::{Seat, lanes};
 pub(crate) use implemented::arm_alias_behind;
 pub(crate) use recording::{Recording, portable_bits};
+pub use survey::Survey;
 pub use verdict::{Cause, Evidence, Opened, Outcome, Reason, Remedy, Status, Verdict, Verified};
 
 use attempts::Attempts;
@@ -71,7 +72,7 @@ impl std::fmt::Debug for Prober<'_> {
 }
 
 /// How much is asked about one event.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Depth {
     /// Its mark.
     Mark,
@@ -95,7 +96,7 @@ impl<'a> Prober<'a> {
         }
         if event.members.is_empty() {
             let on = |encoding| self.on_encoding(encoding, demand, Depth::Check, &mut Held::new());
-            return Verdict::best_of(one_per_family(&event.encodings).map(on).collect());
+            return Verdict::best_of(one_per_family(&event.encodings).map(on));
         }
         let parts: Vec<_> = event.members.iter().map(|member| self.check(member, demand)).collect();
         let worst = parts.iter().max_by_key(|part| part.status).cloned().unwrap_or_default();
@@ -253,5 +254,5 @@ impl<'a> Prober<'a> {
 
 fn incomplete(encoding: &Encoding) -> Option<Verdict> {
     let Some(Flaw::NeedsParameters(names)) = &encoding.context.flaw else { return None };
-    Some(explain::needs_parameters(format!("the event needs a value for `{}`", names.join("` and `"))))
+    Some(explain::needs_parameters(Flaw::asking_for(names)))
 }

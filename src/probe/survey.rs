@@ -4,23 +4,59 @@ use rustc_hash::FxHashMap;
 
 use super::kernel::Held;
 use super::rules::{ORDINARY_TRACEPOINTS, tracepoint_class};
-use super::{Demand, Depth, Effort, Evidence, Prober, Status, Verdict, explain, incomplete};
+use super::{Cause, Demand, Depth, Effort, Evidence, Prober, Status, Verdict, explain, incomplete};
 use crate::{Encoding, Event, Folded};
+
+/// Marks listed events one after another, and lets one tracepoint answer for others of its kind.
+///
+/// It may hold one disabled event open until it is dropped, which makes the later opens cheaper.
+///
+/// ```
+/// use lspmu::{Catalog, Effort, Prober, Query};
+///
+/// let (catalog, query) = (Catalog::live()?, Query::new().matching("fault")?);
+/// let prober = Prober::new(&catalog);
+/// let mut survey = prober.survey(Effort::new());
+/// for event in catalog.events(&query)? {
+///     println!("{}: {}", event.name, survey.mark(&event).status);
+/// }
+/// # Ok::<(), lspmu::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Survey<'a> {
+    prober: &'a Prober<'a>,
+    effort: Effort,
+    depth: Depth,
+    held: Held,
+    classes: FxHashMap<String, Verdict>,
+}
 
 impl Prober<'_> {
     /// The mark of one listed event.
     pub fn mark(&self, event: &Event) -> Verdict {
-        self.mark_all(std::slice::from_ref(event), Effort::new(), |_| {}).remove(0)
+        self.survey(Effort::new()).mark(event)
     }
 
     /// The marks of listed events, in their order. `progress` is told how many are done.
-    pub fn mark_all(&self, events: &[Event], effort: Effort, progress: impl FnMut(usize)) -> Vec<Verdict> {
-        self.survey(events, effort, Depth::Mark, progress)
+    pub fn mark_all(&self, events: &[Event], effort: Effort, mut progress: impl FnMut(usize)) -> Vec<Verdict> {
+        let mut survey = self.survey(effort);
+        let mark = |(event, done)| {
+            let verdict = survey.mark(event);
+            progress(done);
+            verdict
+        };
+        events.iter().zip(1..).map(mark).collect()
+    }
+
+    /// For marking events as they come, from [`Catalog::events`](crate::Catalog::events).
+    pub fn survey(&self, effort: Effort) -> Survey<'_> {
+        Survey { prober: self, effort, depth: Depth::Mark, held: Held::new(), classes: FxHashMap::default() }
     }
 
     /// As `mark_all`, with the precise levels that a check finds, for a snapshot.
     pub(crate) fn mark_in_full(&self, events: &[Event]) -> Vec<Verdict> {
-        self.survey(events, Effort::new(), Depth::Check, |_| {})
+        let mut survey = Survey { depth: Depth::Check, ..self.survey(Effort::new()) };
+        events.iter().map(|event| survey.mark(event)).collect()
     }
 
     /// Why a folded PMU's events are not usable, as far as that is known without opening one.
@@ -33,38 +69,28 @@ impl Prober<'_> {
             (None, _) => self.without_tracefs("", &Demand::new(), !effort.skip).unwrap_or_default(),
         }
     }
+}
 
-    fn survey(&self, events: &[Event], effort: Effort, depth: Depth, mut progress: impl FnMut(usize)) -> Vec<Verdict> {
-        let is_live = self.catalog.machine().is_live();
-        let demand = Demand::new().verify(effort.verify && is_live);
-        let mut held = Held::new();
-        let mut classes: FxHashMap<&str, Verdict> = FxHashMap::default();
-        let mut verdicts = vec![Verdict::default(); events.len()];
-        // Ordinary tracepoints go before the other kinds, which they may answer for.
-        let mut order: Vec<_> = (0..events.len()).collect();
-        order.sort_by_key(|&index| class_of(&events[index]).is_some_and(|class| class != ORDINARY_TRACEPOINTS));
-        for (done, index) in order.into_iter().enumerate() {
-            let event = &events[index];
-            let class = class_of(event).filter(|_| is_live && !effort.exhaustive && !effort.skip);
-            let mut on = |encoding: &Encoding| match effort.skip {
-                true => incomplete(encoding).unwrap_or_default(),
-                false => self.on_encoding(encoding, &demand, depth, &mut held),
-            };
-            verdicts[index] = class.and_then(|class| inferred(&classes, class)).unwrap_or_else(|| {
-                let verdict = Verdict::best_of(event.encodings.iter().map(&mut on).collect());
-                // Any other refusal may be that one tracepoint's own.
-                if let Some(class) = class.filter(|_| {
-                    verdict.is_usable()
-                        || verdict.status == Status::Denied
-                        || verdict.cause() == Some(super::Cause::NoPerfEvents)
-                }) {
-                    classes.insert(class, verdict.clone());
-                }
-                verdict
-            });
-            progress(done + 1);
+impl Survey<'_> {
+    /// The mark of a listed event.
+    pub fn mark(&mut self, event: &Event) -> Verdict {
+        let is_live = self.prober.catalog.machine().is_live();
+        let class = class_of(event).filter(|_| is_live && !self.effort.exhaustive && !self.effort.skip);
+        if let Some(verdict) = class.and_then(|class| inferred(&self.classes, class)) {
+            return verdict;
         }
-        verdicts
+        let demand = Demand::new().verify(self.effort.verify && is_live);
+        let verdict = Verdict::best_of(event.encodings.iter().map(|encoding| match self.effort.skip {
+            true => incomplete(encoding).unwrap_or_default(),
+            false => self.prober.on_encoding(encoding, &demand, self.depth, &mut self.held),
+        }));
+        // Any other refusal may be that one tracepoint's own.
+        if let Some(class) = class
+            && (verdict.is_usable() || verdict.status == Status::Denied || verdict.cause() == Some(Cause::NoPerfEvents))
+        {
+            self.classes.insert(class.to_owned(), verdict.clone());
+        }
+        verdict
     }
 }
 
@@ -73,7 +99,7 @@ fn class_of(event: &Event) -> Option<&str> {
     Some(tracepoint_class(&tracepoint.name, tracepoint.fires_in_user_mode))
 }
 
-fn inferred(classes: &FxHashMap<&str, Verdict>, class: &str) -> Option<Verdict> {
+fn inferred(classes: &FxHashMap<String, Verdict>, class: &str) -> Option<Verdict> {
     // The other common kinds take less privilege than an ordinary tracepoint, never more.
     let can_do_all = |ordinary: &&Verdict| {
         !class.contains(':') && ordinary.status == Status::Sample && ordinary.cpu_wide == Some(true)

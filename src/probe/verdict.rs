@@ -258,10 +258,10 @@ impl Verdict {
     }
 
     /// The best of the verdicts for one event, which keeps them all as its parts.
-    pub(crate) fn best_of(mut parts: Vec<Self>) -> Self {
-        if parts.len() == 1 {
-            return parts.remove(0);
-        }
+    pub(crate) fn best_of(mut parts: impl Iterator<Item = Self>) -> Self {
+        let first = parts.next().unwrap_or_default();
+        let Some(second) = parts.next() else { return first };
+        let parts: Vec<_> = [first, second].into_iter().chain(parts).collect();
         let best = parts
             .iter()
             .min_by_key(|part| (part.status, part.evidence != Evidence::Counted))

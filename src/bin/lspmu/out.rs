@@ -132,9 +132,10 @@ impl Out {
         Ok(())
     }
 
-    fn write(&mut self, text: &Text, range: Range<usize>) -> io::Result<()> {
+    /// Some of `text`, with no end of line.
+    pub fn write(&mut self, text: &Text, range: Range<usize>) -> io::Result<()> {
         let mut done = range.start;
-        for (span, style) in text.styles.iter().filter(|_| self.color) {
+        for (span, style) in if self.color { text.styles_in(&range) } else { &[] } {
             let (start, end) = (span.start.max(done), span.end.min(range.end));
             if start < end {
                 write!(self.writer, "{}{}", &text.string[done..start], (&text.string[start..end]).style(*style))?;
@@ -178,6 +179,26 @@ impl Text {
         let offset = self.string.len();
         self.string += &other.string;
         self.styles.extend(other.styles.iter().map(|(span, style)| (span.start + offset..span.end + offset, *style)));
+    }
+
+    /// In bytes, once escaped.
+    pub fn len(&self) -> usize {
+        self.string.len()
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.string
+    }
+
+    /// `range` starts and ends where a piece was pushed.
+    pub fn part(&self, range: Range<usize>) -> Self {
+        let moved = |(span, style): &(Range<usize>, Style)| (span.start - range.start..span.end - range.start, *style);
+        Self { styles: self.styles_in(&range).iter().map(moved).collect(), string: self.string[range].to_owned() }
+    }
+
+    fn styles_in(&self, range: &Range<usize>) -> &[(Range<usize>, Style)] {
+        let later = &self.styles[self.styles.partition_point(|(span, _)| span.end <= range.start)..];
+        &later[..later.partition_point(|(span, _)| span.start < range.end)]
     }
 
     pub fn tab(&mut self) {
