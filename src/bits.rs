@@ -5,16 +5,17 @@ use std::fmt;
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use crate::error::excerpt;
-use crate::text::Cut;
+use crate::text::{Cut, same_name};
 
 pub(crate) type Words = [u64; 5];
 pub(crate) const WORD_NAMES: [&str; 5] = ["config", "config1", "config2", "config3", "config4"];
 
 pub(crate) fn word_index(name: &str) -> Option<usize> {
-    WORD_NAMES.iter().position(|word| word.eq_ignore_ascii_case(name))
+    WORD_NAMES.iter().position(|word| same_name(word, name))
 }
 
 /// Decimal, or hexadecimal after `0x`.
+#[inline]
 pub(crate) fn parse_number(text: &str) -> Result<u64, std::num::ParseIntError> {
     match text.strip_prefix("0x").or_else(|| text.strip_prefix("0X")) {
         Some(digits) => u64::from_str_radix(digits, 16),
@@ -184,8 +185,9 @@ impl Layout {
         &self.0
     }
 
+    #[inline]
     pub fn get(&self, name: &str) -> Option<&Field> {
-        self.0.iter().find(|field| field.name.eq_ignore_ascii_case(name))
+        self.0.iter().find(|field| same_name(&field.name, name))
     }
 
     /// The bits of `words` that no field covers.

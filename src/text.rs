@@ -1,5 +1,5 @@
-//! Splitting short text at an ASCII byte. `str::split` sets up a searcher for every piece, which
-//! costs more than the piece itself when a table has thousands of rows of a few bytes a column.
+//! Cutting and comparing short ASCII text. The standard library sets up a searcher for every piece,
+//! which costs more than the piece itself when a table has thousands of rows of a few bytes a column.
 
 pub(crate) trait Cut {
     /// As `split_once`.
@@ -15,11 +15,7 @@ pub(crate) trait Cut {
 impl Cut for str {
     #[inline]
     fn cut(&self, separator: u8) -> Option<(&str, &str)> {
-        let at = match separator {
-            // Lines are long enough for vector instructions to pay.
-            b'\n' => memchr::memchr(separator, self.as_bytes()),
-            _ => self.bytes().position(|byte| byte == separator),
-        }?;
+        let at = find(self.as_bytes(), separator)?;
         Some((&self[..at], &self[at + 1..]))
     }
 
@@ -30,8 +26,38 @@ impl Cut for str {
 
     #[inline]
     fn line(&self) -> &str {
-        self.cut(b'\n').map_or(self, |(line, _)| line)
+        &self[..memchr::memchr(b'\n', self.as_bytes()).unwrap_or(self.len())]
     }
+}
+
+/// Eight bytes at a time, and small enough to be inlined, which `memchr` is not.
+#[inline]
+fn find(bytes: &[u8], wanted: u8) -> Option<usize> {
+    let each = |byte| u64::from_le_bytes([byte; 8]);
+    let (words, tail) = bytes.as_chunks();
+    for (index, word) in words.iter().enumerate() {
+        let word = u64::from_le_bytes(*word) ^ each(wanted);
+        let zero_bytes = word.wrapping_sub(each(1)) & !word & each(0x80);
+        if zero_bytes != 0 {
+            return Some(index * 8 + zero_bytes.trailing_zeros() as usize / 8);
+        }
+    }
+    tail.iter().position(|&byte| byte == wanted).map(|at| words.len() * 8 + at)
+}
+
+/// As `eq_ignore_ascii_case`, but quick to say no, and quick when the case is the same too.
+#[inline]
+pub(crate) fn same_name(a: &str, b: &str) -> bool {
+    let first = |name: &str| name.bytes().next().map(|byte| byte | 0x20);
+    a.len() == b.len() && first(a) == first(b) && (a == b || a.eq_ignore_ascii_case(b))
+}
+
+/// As `concat`, which is slower for a few short parts.
+#[inline]
+pub(crate) fn concat<const N: usize>(parts: [&str; N]) -> String {
+    let mut text = String::with_capacity(parts.iter().map(|part| part.len()).sum());
+    parts.into_iter().for_each(|part| text += part);
+    text
 }
 
 #[derive(Clone)]
@@ -56,5 +82,19 @@ impl<'a> Iterator for Pieces<'a> {
         let (piece, rest) = text.cut(self.separator).map_or((text, None), |(piece, rest)| (piece, Some(rest)));
         self.rest = rest;
         Some(piece)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #[test]
+        fn each_agrees_with_the_standard_library(a in "[aA,+\\-\\x00\\x0c\u{ac}\u{2c00}]{0,30}", b in "[aA,\\x0c]{0,2}") {
+            assert!(a.pieces(b',').eq(a.split(',')));
+            let start = &a[..a.floor_char_boundary(2)];
+            assert_eq!(same_name(start, &b), start.eq_ignore_ascii_case(&b));
+        }
     }
 }

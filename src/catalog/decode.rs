@@ -126,7 +126,7 @@ fn difference(shared: &Shared, words: &Words) -> Option<(u32, String)> {
         return None;
     }
     let changed: Words = std::array::from_fn(|word| own[word] ^ words[word]);
-    let row = shared.site.vendor_event(&shared.entry.dotted_name()).unwrap_or_default();
+    let row = shared.row();
     let (mut distance, mut terms) = (0, Vec::new());
     for FieldValue { field, value: flipped } in layout.split(&changed, |field| row.sets(field) || field == "umask") {
         if flipped == 0 {

@@ -80,7 +80,7 @@ impl Catalog {
         &self,
         resolved: &mut Resolved,
         home: Home<'_>,
-        mut found: Found,
+        mut found: Box<Found>,
         extras: &Extras<'_>,
     ) -> Parsed<()> {
         let site = match home {
@@ -118,24 +118,28 @@ impl Catalog {
             resolved.tool_letters.clone_from(&extras.modifiers.tool_letters);
             resolved.add_notes(tool_note(&extras.modifiers));
         }
-        resolved.add_notes(self.notes_for(site, &mut found));
+        match self.notes_for(site, &mut found) {
+            notes if resolved.notes.is_empty() => resolved.notes = notes,
+            notes => resolved.add_notes(notes),
+        }
         let mut encoding = self.encoding(home, found);
         modify(&mut encoding, &extras.modifiers, true, extras.text)?;
         resolved.encodings.push(encoding);
         Ok(())
     }
 
-    pub(super) fn notes_for(&self, site: Option<&Site>, found: &mut Found) -> impl Iterator<Item = String> + use<> {
-        let is_generic = matches!(found.source, Source::Generic(_));
-        let from_layout = site.filter(|_| !is_generic).and_then(Site::note).map(str::to_owned);
-        let beyond_driver = match &found.flaw {
-            Some(Flaw::BeyondDriver(problem)) => Some(format!("this kernel's driver cannot count it: {problem}")),
-            _ => None,
-        };
-        std::mem::take(&mut found.notes).into_iter().chain(from_layout).chain(beyond_driver)
+    pub(super) fn notes_for(&self, site: Option<&Site>, found: &mut Found) -> Vec<String> {
+        let mut notes = std::mem::take(&mut found.notes);
+        if let Some(note) = site.filter(|_| !matches!(found.source, Source::Generic(_))).and_then(Site::note) {
+            notes.push(note.to_owned());
+        }
+        if let Some(Flaw::BeyondDriver(problem)) = &found.flaw {
+            notes.push(format!("this kernel's driver cannot count it: {problem}"));
+        }
+        notes
     }
 
-    pub(super) fn encoding(&self, home: Home<'_>, found: Found) -> Encoding {
+    pub(super) fn encoding(&self, home: Home<'_>, found: Box<Found>) -> Encoding {
         let mut words = found.definition.words;
         let (pmu, type_id, site) = match (home, found.source) {
             (Home::Site(site), Source::Generic(generic)) => {
@@ -181,10 +185,12 @@ pub(super) fn tool_note(modifiers: &Modifiers) -> Option<String> {
     if modifiers.most_precise {
         return Some("`P` asks for the highest precise level that opens, which only a probe can find".to_owned());
     }
+    if modifiers.tool_terms.is_empty() && modifiers.tool_letters.is_empty() {
+        return None;
+    }
     let letters = modifiers.tool_letters.chars().map(String::from);
     let names: Vec<_> = modifiers.tool_terms.iter().cloned().chain(letters).collect();
-    (!names.is_empty())
-        .then(|| format!("`{}` is for perf itself to act on, and is not in this attr", names.join("`, `")))
+    Some(format!("`{}` is for perf itself to act on, and is not in this attr", names.join("`, `")))
 }
 
 fn fixed_pmu_name(type_id: u32) -> &'static str {

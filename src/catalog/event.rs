@@ -1,14 +1,17 @@
 //! An event as a listing shows it.
 
+use std::borrow::Cow;
+
 use serde::Serialize;
 
 use super::encode::Home;
 use super::generic::Generic;
-use super::inventory::{Entry, LibpfmName, Shared};
+use super::inventory::{self, Entry, LibpfmName, Shared};
 use super::lookup::{self, Found, Source};
 use super::{Catalog, Encoding, spell};
 use crate::attr::{TYPE_SOFTWARE, TYPE_TRACEPOINT};
 use crate::tables::Glossary;
+use crate::text::concat;
 
 /// One event, with all that the tables say of it.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -93,7 +96,7 @@ impl Catalog {
             _ => self.generic_sites().map(|site| encoding(Home::Site(site))).collect(),
         };
         Event {
-            name: format!("perf::{}", generic.name()),
+            name: concat(["perf::", &generic.name()]),
             pmu: "perf".to_owned(),
             perf_name: spell::generic_for_perf(generic, &encodings),
             aliases: generic.perf_names().into_iter().skip(1).chain([generic.libpfm_name()]).collect(),
@@ -129,9 +132,10 @@ impl Catalog {
     }
 
     pub(super) fn site_event(&self, prefix: &str, Shared { site, entry, instances }: Shared) -> Event {
-        let dotted = entry.dotted_name();
-        let row = site.vendor_event(&dotted).unwrap_or_default();
-        let Entry { mut found, libpfm } = entry;
+        let Entry { mut found, row, libpfm } = entry;
+        let vendors = row.and_then(|id| site.vendor_row(id));
+        let dotted = vendors.map_or_else(|| Cow::from(inventory::dotted(&found.name)), |row| row.name.into());
+        let row = vendors.unwrap_or_default();
         let name = std::mem::take(&mut found.name);
         let mut aliases: Vec<_> =
             libpfm.iter().filter(|alias| alias.differs_from(&name)).map(LibpfmName::text).collect();
@@ -152,15 +156,15 @@ impl Catalog {
         let text = |text: &str| (!text.is_empty()).then(|| text.to_owned());
         let (source, parameters) = (found.source, found.definition.parameters.clone());
         // A note that holds for the whole PMU is not repeated for each of its events.
-        let notes = self.notes_for(None, &mut found).collect();
+        let notes = self.notes_for(None, &mut found);
         let encoding = self.encoding(Home::Site(&site), found);
         let pmu = if prefix == site.name { prefix } else { &site.family };
         Event {
-            name: [prefix, "::", &name].concat(),
+            name: concat([prefix, "::", &name]),
             pmu: prefix.to_owned(),
             perf_name: match source {
                 Source::Sysfs if !parameters.is_empty() => format!("{pmu}/{dotted},{}=?/", parameters.join("=?,")),
-                Source::Sysfs | Source::Vendor => [pmu, "/", &dotted, "/"].concat(),
+                Source::Sysfs | Source::Vendor => concat([pmu, "/", &dotted, "/"]),
                 _ => format!("{pmu}/{}/", spell::field_terms(&encoding).join(",")),
             },
             aliases,
@@ -178,7 +182,7 @@ impl Catalog {
                 () => (row.has("precise") || row.has("address")).then_some(PreciseSupport::Supported),
             },
             default_period: row.period.parse().ok(),
-            errata: row.value("errata").into_iter().flat_map(|ids| ids.split(',')).map(str::to_owned).collect(),
+            errata: row.value("errata").map(|ids| ids.split(',').map(str::to_owned).collect()).unwrap_or_default(),
             notes,
         }
     }

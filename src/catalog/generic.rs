@@ -2,6 +2,7 @@
 
 use crate::attr::{TYPE_CACHE, TYPE_HARDWARE, TYPE_SOFTWARE};
 use crate::name::{Fault, NameErrorKind, Parsed, Term};
+use crate::text::{concat, same_name};
 
 /// perf's names with the one that lspmu prints first, libpfm's, and a description.
 type Named = (&'static [&'static str], &'static str, &'static str);
@@ -97,7 +98,7 @@ impl Generic {
 
     /// One of perf's names, or libpfm's name for an event that has no unit masks.
     pub fn named(name: &str) -> Option<Self> {
-        let is = |(perf, libpfm, _): &Named| perf.iter().chain([libpfm]).any(|known| known.eq_ignore_ascii_case(name));
+        let is = |(perf, libpfm, _): &Named| perf.iter().chain([libpfm]).any(|known| same_name(known, name));
         let find =
             |type_id, table: &[Named]| table.iter().position(is).map(|config| Self { type_id, config: config as u64 });
         find(TYPE_HARDWARE, &HARDWARE).or_else(|| find(TYPE_SOFTWARE, &SOFTWARE)).or_else(|| Self::perf_cache(name))
@@ -151,15 +152,15 @@ impl Generic {
     }
 
     pub fn name(self) -> String {
-        self.perf_names().swap_remove(0)
+        match self.row() {
+            Ok((names, ..)) => names[0].to_owned(),
+            Err([cache, operation, _]) if self.config >> 16 == 0 => concat([cache.0[0], "-", operation.0[1]]),
+            Err([cache, operation, _]) => concat([cache.0[0], "-", operation.0[0], "-misses"]),
+        }
     }
 
     pub fn perf_names(self) -> Vec<String> {
-        match self.row() {
-            Ok((names, ..)) => names.iter().map(ToString::to_string).collect(),
-            Err([cache, operation, _]) if self.config >> 16 == 0 => vec![format!("{}-{}", cache.0[0], operation.0[1])],
-            Err([cache, operation, _]) => vec![format!("{}-{}-misses", cache.0[0], operation.0[0])],
-        }
+        self.row().map_or_else(|_| vec![self.name()], |(names, ..)| names.iter().map(ToString::to_string).collect())
     }
 
     pub fn libpfm_name(self) -> String {

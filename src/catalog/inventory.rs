@@ -9,13 +9,17 @@ use rustc_hash::FxBuildHasher;
 use super::libpfm;
 use super::lookup::{self, Found, Source, WHOLE_PMU_EVENT};
 use super::site::Site;
+use super::vendor::RowsByBits;
 use crate::bits::Words;
 use crate::name::{Term, joined, split_name};
-use crate::tables::VendorEvent;
+use crate::tables::{RowId, VendorEvent};
+use crate::text::same_name;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct Entry {
-    pub found: Found,
+    pub found: Box<Found>,
+    /// The vendor's row of the same name.
+    pub row: Option<RowId>,
     pub libpfm: Vec<LibpfmName>,
 }
 
@@ -32,23 +36,21 @@ pub(crate) struct LibpfmName {
 impl LibpfmName {
     /// `EVENT:UMASK`
     pub fn text(&self) -> String {
-        joined(self.event, ':', self.umask)
+        joined(self.event, ":", self.umask)
     }
 
     /// Whether it is more than `name` in another letter case.
     pub fn differs_from(&self, name: &str) -> bool {
         let (event, umask) = split_name(name, b':');
-        let is_same = |own: &str, other: &str| own.eq_ignore_ascii_case(other);
-        !(is_same(self.event, event) && is_same(self.umask.unwrap_or_default(), umask.unwrap_or_default()))
+
+        !(same_name(self.event, event) && same_name(self.umask.unwrap_or_default(), umask.unwrap_or_default()))
     }
 }
 
-impl Entry {
-    /// The name that sysfs or the vendor's table has for it.
-    pub fn dotted_name(&self) -> String {
-        let (event, umask) = split_name(&self.found.name, b':');
-        joined(event, '.', umask)
-    }
+/// A printed name as sysfs or the vendor's table has it.
+pub(super) fn dotted(name: &str) -> String {
+    let (event, umask) = split_name(name, b':');
+    joined(event, ".", umask)
 }
 
 /// Finds entries by their names, which it does not copy.
@@ -79,15 +81,30 @@ impl Site {
 
     /// It is made by the code that resolves names, so the two cannot differ.
     fn take_inventory(&self) -> Vec<Entry> {
-        let whole = lookup::whole_pmu_description(self).map(|_| WHOLE_PMU_EVENT);
-        let in_sysfs = self.alias_names().chain(whole).filter_map(|name| lookup::by_perf_name(self, name)?.ok());
-        let is_own = |row: &VendorEvent<'_>| self.alias(row.name).is_none();
-        let in_table = self.vendor_events().filter(is_own).filter_map(|row| lookup::from_row(self, &row).ok());
         let rows: usize = self.sections.iter().map(|section| section.least_len()).sum();
         let mut entries = Vec::with_capacity(rows + self.alias_names().count());
-        in_sysfs.chain(in_table).for_each(|found| entries.push(Entry { found, libpfm: Vec::new() }));
+        let whole = lookup::whole_pmu_description(self).map(|_| WHOLE_PMU_EVENT);
+        let in_sysfs = self.alias_names().chain(whole).filter_map(|name| lookup::by_perf_name(self, name)?.ok());
+        entries.extend(in_sysfs.map(|found| self.entry(found)));
+        // libpfm's names will need this index, and here the rows are encoded anyway.
+        let mut by_bits = (!self.libpfm().is_empty()).then(RowsByBits::default);
+        for row in self.vendor_events() {
+            let Ok(found) = lookup::from_row(self, &row) else { continue };
+            by_bits.iter_mut().for_each(|by_bits| by_bits.add(&row, found.definition.words));
+            if self.alias(row.name).is_none() {
+                entries.push(Entry { found, row: Some(row.id), libpfm: Vec::new() });
+            }
+        }
+        if let Some(by_bits) = by_bits {
+            self.vendor_by_bits.get_or_init(|| by_bits);
+        }
         self.add_libpfm_names(&mut entries);
         entries
+    }
+
+    fn entry(&self, found: Box<Found>) -> Entry {
+        let row = self.vendor_event(&dotted(&found.name)).map(|row| row.id);
+        Entry { found, row, libpfm: Vec::new() }
     }
 
     fn add_libpfm_names(&self, entries: &mut Vec<Entry>) {
@@ -114,7 +131,7 @@ impl Site {
                         libpfm::adopt_listed_name(self, &mut found);
                         by_name.find(entries, &found.name).or_else(|| {
                             (!pmu.only_adds_names() && found.source == Source::Libpfm).then(|| {
-                                entries.push(Entry { found, libpfm: Vec::new() });
+                                entries.push(self.entry(found));
                                 by_name.add(entries, entries.len() - 1);
                                 entries.len() - 1
                             })
@@ -148,36 +165,34 @@ pub(super) struct Shared {
     pub instances: usize,
 }
 
+impl Shared {
+    pub fn row(&self) -> VendorEvent<'_> {
+        self.entry.row.and_then(|id| self.site.vendor_row(id)).unwrap_or_default()
+    }
+}
+
 /// The events of one family's sites, sorted by name. They are not kept, so that a listing needs
 /// room for only one family at a time.
-pub(super) fn of_family(sites: &[Arc<Site>]) -> impl ExactSizeIterator<Item = Shared> + use<> {
-    let mut kinds: Vec<(Arc<Site>, usize, Vec<Entry>)> = Vec::new();
+pub(super) fn of_family(sites: &[Arc<Site>]) -> Vec<Shared> {
+    let mut kinds: Vec<(&Arc<Site>, usize)> = Vec::new();
     for site in sites.iter().filter(|site| site.is_sound()) {
-        match kinds.iter_mut().find(|(first, ..)| first.is_like(site)) {
-            Some((_, instances, _)) => *instances += 1,
-            None => kinds.push((
-                Arc::clone(site),
-                1,
-                site.inventory.get().cloned().unwrap_or_else(|| site.take_inventory()),
-            )),
+        match kinds.iter_mut().find(|(first, _)| first.is_like(site)) {
+            Some((_, instances)) => *instances += 1,
+            None => kinds.push((site, 1)),
         }
     }
-    // Entries are large, so it is their places that are sorted.
-    let places = kinds.iter().enumerate().flat_map(|(kind, (_, instances, entries))| {
-        (0..entries.len()).map(move |position| (kind, position, *instances))
-    });
-    let mut places: Vec<_> = places.collect();
-    let name = |&(kind, position, _): &(usize, usize, usize)| kinds[kind].2[position].found.name.as_str();
-    places.sort_by_key(name);
-    places.dedup_by(|next, kept| {
-        let same = name(next) == name(kept);
-        kept.2 += if same { next.2 } else { 0 };
+    let mut events = Vec::new();
+    for (site, instances) in kinds {
+        let entries = site.inventory.get().cloned().unwrap_or_else(|| site.take_inventory());
+        events.extend(entries.into_iter().map(|entry| Shared { site: Arc::clone(site), entry, instances }));
+    }
+    events.sort_by(|a, b| a.entry.found.name.cmp(&b.entry.found.name));
+    events.dedup_by(|next, kept| {
+        let same = next.entry.found.name == kept.entry.found.name;
+        kept.instances += if same { next.instances } else { 0 };
         same
     });
-    places.into_iter().map(move |(kind, position, instances)| {
-        let (site, _, entries) = &mut kinds[kind];
-        Shared { site: Arc::clone(site), entry: std::mem::take(&mut entries[position]), instances }
-    })
+    events
 }
 
 pub(super) fn families(sites: &[Arc<Site>]) -> impl Iterator<Item = &[Arc<Site>]> {

@@ -6,14 +6,14 @@ use super::site::Site;
 use super::{fields, vendor};
 use crate::bits::{Definition, Words};
 use crate::name::{self, Parsed, Term};
-use crate::tables::{Misfit, PfmEvent, PfmPmu, PfmTable, Umask};
-use crate::text::Cut;
+use crate::tables::{Misfit, PfmEvent, PfmPmu, PfmTable, Umask, Umasks};
+use crate::text::{Cut, concat};
 
 /// What libpfm makes of an event and its unit masks.
 pub(super) struct Composition<'t> {
     pub event: &'t PfmEvent,
     /// Those that were named or stood for, then the defaults.
-    umasks: Vec<&'t Umask>,
+    umasks: Umasks<'t>,
     pub words: Words,
     pub needs: Option<&'static str>,
     /// A name in it stood for modifiers too, as `STALL_CYCLES` does for `ALL:c=1:i`.
@@ -27,15 +27,15 @@ impl Composition<'_> {
     /// The dotted name of a bare event with its one default, if naming that gives the same bits.
     fn with_its_default(&self) -> Option<String> {
         let [umask] = self.umasks[..] else { return None };
-        let is_same = || self.event.compose(&mut vec![umask]).is_ok_and(|named| named.words == self.words);
-        (self.used == 1 && !self.has_stand_in && is_same())
-            .then(|| [self.event.name, ".", umask.name].concat().to_ascii_lowercase())
+        let is_same =
+            || self.event.compose(&mut smallvec::smallvec![umask]).is_ok_and(|named| named.words == self.words);
+        (self.used == 1 && !self.has_stand_in && is_same()).then(|| dotted_name(self.event, umask))
     }
 }
 
 struct Choice<'t> {
     event: &'t PfmEvent,
-    umasks: Vec<&'t Umask>,
+    umasks: Umasks<'t>,
     modifiers: Vec<Term<'static>>,
     has_stand_in: bool,
 }
@@ -43,20 +43,21 @@ struct Choice<'t> {
 impl<'t> Choice<'t> {
     fn of_event(table: &'t PfmTable, name: &str) -> Option<Self> {
         let named = table.get(name)?;
+        let choice = |event| Self { event, umasks: Umasks::new(), modifiers: Vec::new(), has_stand_in: false };
+        let Some(same_as) = named.same_as else { return Some(choice(named)) };
         // libpfm follows one step only, even where the event that it reaches stands for another.
-        let parts = named.same_as.map(name::parts).transpose().ok()?;
-        let event = parts.as_ref().map_or(Some(named), |parts| table.get(parts[0].text))?;
-        let mut choice = Self { event, umasks: Vec::with_capacity(4), modifiers: Vec::new(), has_stand_in: false };
-        parts.inspect(|parts| choice.add_all(&parts[1..]));
+        let parts = name::parts(same_as).ok()?;
+        let mut choice = choice(table.get(parts[0].text)?);
+        choice.add_all(&parts[1..]);
         Some(choice)
     }
 
     /// False if the event has no such unit mask.
     fn add(&mut self, name: &str) -> bool {
         let Some(umask) = self.event.umask(name) else { return false };
-        match umask.same_as.map(name::parts) {
-            Some(parts) => self.add_all(&parts.unwrap_or_default()),
-            None if self.umasks.iter().any(|chosen| chosen.name == umask.name) => {}
+        match umask.same_as {
+            Some(same_as) => self.add_all(&name::parts(same_as).unwrap_or_default()),
+            None if self.umasks.iter().any(|chosen| std::ptr::eq(*chosen, umask)) => {}
             None => self.umasks.push(umask),
         }
         true
@@ -96,7 +97,7 @@ pub(super) fn compose<'t>(site: &Site, table: &'t PfmTable, parts: &[Term<'_>]) 
     Some(match composed {
         Err(Misfit::Conflict(first, second)) => Err(conflict(part_named(second), first)),
         Err(Misfit::NeedsUmask(group)) => {
-            Err(needs_umask(parts[0].text, &written_name(parts, used, ':'), names_in(Some(group))))
+            Err(needs_umask(parts[0].text, &written_name(parts, used, ":"), names_in(Some(group))))
         }
         Ok(composed) => {
             let mut definition = Definition { words: composed.words, ..Definition::default() };
@@ -124,11 +125,17 @@ pub(super) fn compose<'t>(site: &Site, table: &'t PfmTable, parts: &[Term<'_>]) 
     })
 }
 
+fn dotted_name(event: &PfmEvent, umask: &Umask) -> String {
+    let mut name = concat([event.name, ".", umask.name]);
+    name.make_ascii_lowercase();
+    name
+}
+
 /// The event and its unit masks as they were written, in lower case.
-fn written_name(parts: &[Term<'_>], used: u64, separator: char) -> String {
+fn written_name(parts: &[Term<'_>], used: u64, separator: &str) -> String {
     let mut name = String::with_capacity(64);
     for (position, part) in parts.iter().enumerate().filter(|(position, _)| used >> position & 1 == 1) {
-        name.extend((position > 0).then_some(separator));
+        name.push_str(if position > 0 { separator } else { "" });
         name.push_str(part.text);
     }
     name.make_ascii_lowercase();
@@ -154,11 +161,13 @@ pub(super) fn by_parts(site: &Site, pmu: &PfmPmu, parts: &[Term<'_>]) -> Option<
     )
 }
 
-pub(super) fn found(site: &Site, parts: &[Term<'_>], composition: &Composition<'_>) -> Parsed<Found> {
-    let mut name = written_name(parts, composition.used, '.');
+pub(super) fn found(site: &Site, parts: &[Term<'_>], composition: &Composition<'_>) -> Parsed<Box<Found>> {
+    let mut name = written_name(parts, composition.used, ".");
     let has_raw_umask = parts[1..].iter().any(fields::is_raw_umask);
     let mut same_name = site.vendor_event(&name).filter(|_| !has_raw_umask);
-    if let (None, Some(in_full)) = (same_name, composition.with_its_default()) {
+    if same_name.is_none()
+        && let Some(in_full) = composition.with_its_default()
+    {
         same_name = site.vendor_event(&in_full);
         name = in_full;
     }
@@ -184,7 +193,7 @@ pub(super) fn found(site: &Site, parts: &[Term<'_>], composition: &Composition<'
         && site.pmu().is_some()
         && site.layout().get("umask").is_some()
         && site.layout().stray_bits(&composition.words) != [0; 5];
-    Ok(Found {
+    Ok(Box::new(Found {
         name: name.replace('.', ":"),
         source: Source::Libpfm,
         definition: Definition {
@@ -197,17 +206,17 @@ pub(super) fn found(site: &Site, parts: &[Term<'_>], composition: &Composition<'
         notes: note.into_iter().collect(),
         is_shadowed,
         ..Found::default()
-    })
+    }))
 }
 
 /// For a name that only stands for others: a vendor event to which libpfm, wrongly by the vendor's
 /// table, gives these same bits, or which the name comes down to.
-fn disputed_twin(site: &Site, composition: &Composition<'_>) -> Option<Found> {
+fn disputed_twin(site: &Site, composition: &Composition<'_>) -> Option<Box<Found>> {
     let event = composition.event;
     let stands_for = if composition.has_modifiers { &[][..] } else { &composition.umasks[..] };
     let is_bare = composition.used == 1;
     let disputed = |umask: &Umask| {
-        let name = [event.name, ".", umask.name].concat().to_ascii_lowercase();
+        let name = dotted_name(event, umask);
         let (row, theirs) = (site.vendor_event(&name)?, counterpart(site, &name)?);
         let is_twin = theirs.words == composition.words
             || stands_for.iter().any(|own| own.name == umask.name) && stands_for.len() == 1;
@@ -229,13 +238,13 @@ pub(super) fn adopt_listed_name(site: &Site, found: &mut Found) {
     }
     let words = found.definition.words;
     if let Some(name) = vendor::with_bits(site, &words) {
-        name.clone_into(&mut found.name);
+        found.name = name;
     } else if site.sections.is_empty() {
         // RAPL has no vendor table, and its counts mean nothing without sysfs's scale.
         let with_bits =
             |name| Some(Found::alias(name, site.alias(name).filter(|alias| alias.definition.words == words)?));
         if let Some(alias) = site.alias_names().find_map(with_bits) {
-            *found = alias;
+            *found = *alias;
         }
     }
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::encode::Home;
 use super::generic::Generic;
 use super::inventory;
-use super::lookup::Found;
+
 use super::site::{Presence, Site};
 use super::{Catalog, Encoding, Event, Query};
 use crate::NameError;
@@ -107,7 +107,10 @@ impl Catalog {
                 Box::new(generics.map(|generic| self.generic_event(generic)).filter(is_wanted))
             }
             Shelf::Family(sites, prefix) => Box::new(
-                inventory::of_family(&sites).map(move |shared| self.site_event(&prefix, shared)).filter(is_wanted),
+                inventory::of_family(&sites)
+                    .into_iter()
+                    .map(move |shared| self.site_event(&prefix, shared))
+                    .filter(is_wanted),
             ),
             Shelf::Tracepoints => {
                 let names = self.machine.tracefs().map(Tracefs::names).unwrap_or_default();
@@ -122,7 +125,7 @@ impl Catalog {
             Shelf::Family(sites, _) if shelf.is_folded(query) => Some(Folded {
                 pmu: sites[0].family.clone(),
                 events: Some(Some(inventory::of_family(sites).len()).filter(|&events| events > 0)?),
-                sample: Some(self.encoding(Home::Site(&sites[0]), Found::default())),
+                sample: Some(self.encoding(Home::Site(&sites[0]), Box::default())),
             }),
             Shelf::Tracepoints => {
                 let events = match self.machine.tracefs() {

@@ -35,7 +35,7 @@ pub(crate) enum Source {
     Raw,
 }
 
-/// An event before the user's terms and modifiers.
+/// An event before the user's terms and modifiers. It is large and passed on often, so it is boxed.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Found {
     /// As lspmu prints it, less the PMU.
@@ -54,24 +54,23 @@ pub(crate) struct Found {
 }
 
 /// An event, and a bit for each part of the name that went into it.
-pub(super) type Match = (Found, u64);
+pub(super) type Match = (Box<Found>, u64);
 
 impl Found {
-    pub fn raw(name: String, config: u64) -> Self {
-        Self {
-            name,
-            definition: Definition { words: [config, 0, 0, 0, 0], ..Definition::default() },
-            ..Self::default()
-        }
+    pub fn raw(name: String, config: u64) -> Box<Self> {
+        let definition = Definition { words: [config, 0, 0, 0, 0], ..Definition::default() };
+        Box::new(Self { name, definition, ..Self::default() })
     }
 
-    pub fn generic(generic: Generic) -> Self {
-        let (scale, unit) = generic.is_clock().then(|| (1e-6, "msec".to_owned())).unzip();
-        Self { source: Source::Generic(generic), scale, unit, ..Self::raw(generic.name(), generic.config) }
+    pub fn generic(generic: Generic) -> Box<Self> {
+        let mut found = Self::raw(generic.name(), generic.config);
+        found.source = Source::Generic(generic);
+        (found.scale, found.unit) = generic.is_clock().then(|| (1e-6, "msec".to_owned())).unzip();
+        found
     }
 
-    pub fn alias(name: &str, alias: &Alias) -> Self {
-        Self {
+    pub fn alias(name: &str, alias: &Alias) -> Box<Self> {
+        Box::new(Self {
             name: name.to_owned(),
             source: Source::Sysfs,
             definition: alias.definition.clone(),
@@ -79,7 +78,7 @@ impl Found {
             unit: alias.unit.clone(),
             is_level: alias.is_level,
             ..Self::default()
-        }
+        })
     }
 }
 
@@ -88,7 +87,7 @@ pub(super) fn whole_pmu_description(site: &Site) -> Option<&'static str> {
 }
 
 /// By perf's name, in lower case: sysfs, then the vendor's table.
-pub(super) fn by_perf_name(site: &Site, name: &str) -> Option<Parsed<Found>> {
+pub(super) fn by_perf_name(site: &Site, name: &str) -> Option<Parsed<Box<Found>>> {
     if let Some(alias) = site.alias(name) {
         return Some(Ok(Found::alias(name, alias)));
     }
@@ -98,7 +97,7 @@ pub(super) fn by_perf_name(site: &Site, name: &str) -> Option<Parsed<Found>> {
     site.vendor_event(name).map(|row| from_row(site, &row))
 }
 
-pub(super) fn from_row(site: &Site, row: &VendorEvent<'_>) -> Parsed<Found> {
+pub(super) fn from_row(site: &Site, row: &VendorEvent<'_>) -> Parsed<Box<Found>> {
     vendor::found(site, row, libpfm::counterpart(site, row.name).as_ref())
 }
 

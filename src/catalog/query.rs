@@ -61,6 +61,9 @@ impl Query {
 
     /// The parts of `text` that any pattern matches, in order and not overlapping.
     pub fn matches_in(&self, text: &str) -> Vec<Range<usize>> {
+        if self.patterns.is_empty() {
+            return Vec::new();
+        }
         let mut ranges: Vec<_> =
             self.patterns.iter().flat_map(|pattern| pattern.find_iter(text)).map(|found| found.range()).collect();
         ranges.retain(|range| !range.is_empty());

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::encode::{Extras, Home, modify, tool_note};
 use super::generic::Generic;
 use super::lookup::{self, Found, Match, Source, keep_better, unused};
@@ -12,8 +14,9 @@ use crate::attr::TYPE_SOFTWARE;
 use crate::error::excerpt;
 use crate::limits;
 use crate::name::{self, Fault, Form, Item, Modifiers, Name, NameError, NameErrorKind, Parsed, Term};
+use crate::text::{concat, same_name};
 
-type Matches<'s> = Vec<(&'s Arc<Site>, Match)>;
+type Matches<'s> = SmallVec<[(&'s Arc<Site>, Match); 1]>;
 
 impl Catalog {
     /// Turns a name in libpfm's or perf's grammar into encodings. Opens no event.
@@ -100,7 +103,7 @@ impl Catalog {
     /// `pmu::event:umask:modifier`
     fn with_pmu_prefix<'a>(&self, pmu: &'a str, rest: &'a str, extras: &Extras<'a>) -> Parsed<Resolved> {
         let parts = name::parts(rest)?;
-        let is = |name: &str| pmu.eq_ignore_ascii_case(name);
+        let is = |name: &str| same_name(pmu, name);
         if is("perf") || is("perf_raw") || is("tracepoint") {
             let generic = || {
                 lookup::generic_by_parts(&parts)
@@ -265,7 +268,7 @@ impl Catalog {
         let mut resolved = Resolved { encodings: Vec::with_capacity(matches.len()), ..Resolved::default() };
         let mut own_names = Vec::new();
         for (site, (found, used)) in matches {
-            if prefix.is_none() || site.family != first.family {
+            if prefix.is_none() || !Arc::ptr_eq(site, first) && site.family != first.family {
                 own_names.push(found.name.clone());
             }
             match unused(parts, used).next() {
@@ -285,7 +288,7 @@ impl Catalog {
                 .join(":");
         }
         if let Some(prefix) = prefix {
-            resolved.name = [prefix, "::", &resolved.name].concat();
+            resolved.name = concat([prefix, "::", &resolved.name]);
         }
         Ok(resolved)
     }
@@ -296,7 +299,7 @@ fn matches_on<'s>(
     sites: impl Iterator<Item = &'s Arc<Site>>,
     find: impl Fn(&Site) -> Option<Parsed<Match>>,
 ) -> Option<Parsed<Matches<'s>>> {
-    let (mut matches, mut best) = (Vec::with_capacity(1), None);
+    let (mut matches, mut best) = (Matches::new(), None);
     for site in sites {
         match find(site).filter(|_| site.is_sound()) {
             Some(Ok(found)) => matches.push((site, found)),
@@ -304,7 +307,8 @@ fn matches_on<'s>(
             None => {}
         }
     }
-    prefer_present(&mut matches, |(site, _)| site);
+    let is_meant = prefer_present(matches.iter().map(|(site, _)| *site));
+    matches.retain(|(site, _)| is_meant(site));
     if matches.is_empty() { best.map(Err) } else { Some(Ok(matches)) }
 }
 

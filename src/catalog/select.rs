@@ -139,14 +139,16 @@ fn matching(sites: &[Arc<Site>], name: &str) -> Option<Vec<Arc<Site>>> {
 
 fn filtered(sites: &[Arc<Site>], keep: impl Fn(&Site) -> bool) -> Option<Vec<Arc<Site>>> {
     let mut kept: Vec<_> = sites.iter().filter(|site| keep(site) && site.is_sound()).cloned().collect();
-    prefer_present(&mut kept, |site| site);
+    let is_meant = prefer_present(kept.iter());
+    kept.retain(|site| is_meant(site));
     Some(kept).filter(|kept| !kept.is_empty())
 }
 
 /// A PMU that the machine lacks is only meant when none that it has will do.
-pub(super) fn prefer_present<T>(items: &mut Vec<T>, site: impl Fn(&T) -> &Site) {
-    if items.iter().any(|item| site(item).pmu().is_some()) {
-        items.retain(|item| !matches!(site(item).presence, Presence::Absent));
+pub(super) fn prefer_present<'a>(mut sites: impl Iterator<Item = &'a Arc<Site>>) -> fn(&Site) -> bool {
+    match sites.any(|site| site.pmu().is_some()) {
+        true => |site| !matches!(site.presence, Presence::Absent),
+        false => |_| true,
     }
 }
 

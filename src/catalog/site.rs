@@ -3,13 +3,12 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use rustc_hash::FxHashMap;
-
 use super::inventory::Entry;
+use super::vendor::RowsByBits;
 use crate::CpuList;
-use crate::bits::{Layout, Words};
+use crate::bits::Layout;
 use crate::machine::{Alias, Machine, Pmu, family_of};
-use crate::tables::{self, CORE, Glossary, KnownPmu, Model, PfmPmu, Section, Tables, VendorEvent};
+use crate::tables::{self, CORE, Glossary, KnownPmu, Model, PfmPmu, RowId, Section, Tables, VendorEvent};
 
 /// All that the tables hold for one kind of core.
 pub(crate) struct Cpu {
@@ -62,8 +61,7 @@ pub(crate) struct Site {
     libpfm: OnceLock<Vec<PfmPmu>>,
     note: OnceLock<Option<String>>,
     usual_aliases: OnceLock<Vec<(&'static str, Alias)>>,
-    /// Each name comes with whether it is deprecated.
-    pub(super) vendor_by_bits: OnceLock<FxHashMap<Words, (String, bool)>>,
+    pub(super) vendor_by_bits: OnceLock<RowsByBits>,
     pub(super) inventory: OnceLock<Vec<Entry>>,
 }
 
@@ -131,19 +129,21 @@ impl Site {
     }
 
     pub fn known(&self) -> Option<&KnownPmu> {
-        let table_name = if self.is_core {
-            CORE
-        } else {
-            self.sections.first().map_or(self.family.as_str(), |section| family_of(&section.pmu))
+        let table_name = || {
+            if self.is_core {
+                CORE
+            } else {
+                self.sections.first().map_or(self.family.as_str(), |section| family_of(&section.pmu))
+            }
         };
-        self.known.get_or_init(|| KnownPmu::find(self.model()?, table_name)).as_ref()
+        self.known.get_or_init(|| KnownPmu::find(self.model()?, table_name())).as_ref()
     }
 
     pub fn type_id(&self) -> Option<u32> {
         match self.pmu() {
             Some(pmu) => pmu.identity().map(|identity| identity.type_id),
             // On a hybrid CPU only the big cores' PMU has the fixed number.
-            None if self.name == "cpu" || self.name == "cpu_core" => self.known()?.number("type"),
+            None if self.name == "cpu" || self.name == "cpu_core" => self.known()?.type_id,
             None => None,
         }
     }
@@ -193,6 +193,10 @@ impl Site {
         self.sections.iter().find_map(|section| section.get(name))
     }
 
+    pub fn vendor_row(&self, id: RowId) -> Option<VendorEvent<'_>> {
+        self.sections.iter().find_map(|section| section.row(id))
+    }
+
     pub fn vendor_events(&self) -> impl Iterator<Item = VendorEvent<'_>> {
         self.sections.iter().flat_map(|section| section.events())
     }
@@ -211,7 +215,13 @@ impl Site {
             let mut own: Vec<_> = all.clone().filter(is_own).cloned().collect();
             if own.is_empty() {
                 // libpfm stops at the instance count of the first chips, and numbers some that sysfs does not.
-                own.extend(all.rev().find(|pmu| family_of(pmu.sysfs_name) == self.family).cloned());
+                own.extend(
+                    all.rev()
+                        .find(|pmu| {
+                            pmu.sysfs_name.starts_with(&self.family) && family_of(pmu.sysfs_name) == self.family
+                        })
+                        .cloned(),
+                );
             }
             own.sort_by_key(PfmPmu::only_adds_names);
             own

@@ -105,7 +105,7 @@ impl Catalog {
         let is_arm = self.core_sites().any(|site| site.is_from("arm"))
             || self.machine.is_live() && cfg!(target_arch = "aarch64");
         let usual_length = if bp_type == EXECUTE && !is_arm { size_of::<libc::c_long>() as u64 } else { 4 };
-        let mut found = Found::default();
+        let mut found = Box::<Found>::default();
         found.definition.words[1] = name::number(address)?;
         found.definition.words[2] =
             length.map(name::number).transpose()?.filter(|&length| length != 0).unwrap_or(usual_length);
@@ -136,7 +136,7 @@ impl Catalog {
             return self.unreadable_tracepoint(text).filter(|_| is_certain).map(Err);
         };
         let names = matching_tracepoints(tracefs, name, true)?;
-        let parts = if modifiers.is_empty() { Ok(Vec::new()) } else { name::parts(modifiers) };
+        let parts = if modifiers.is_empty() { Ok(name::Parts::new()) } else { name::parts(modifiers) };
         Some(parts.and_then(|parts| self.tracepoints(names, &extras.with_parts(parts.iter())?)))
     }
 

@@ -8,15 +8,15 @@ use super::lookup::{Found, Source};
 use super::site::Site;
 use crate::bits::{Definition, WORD_NAMES, Words};
 use crate::name::{Fault, NameErrorKind, Parsed, joined, split_name};
-use crate::tables::VendorEvent;
+use crate::tables::{RowId, VendorEvent};
 
 /// Where Intel's uncore PMUs keep the extended unit mask.
 const EXTENDED_UMASK: u64 = !0 << 32;
 
 /// The vendor table's bits win, but not where it has only lost the extended unit mask.
-pub(super) fn found(site: &Site, event: &VendorEvent<'_>, libpfm: Option<&Composition<'_>>) -> Parsed<Found> {
+pub(super) fn found(site: &Site, event: &VendorEvent<'_>, libpfm: Option<&Composition<'_>>) -> Parsed<Box<Found>> {
     let (definition, flaw) = encode(site, event)?;
-    let mut found = Found {
+    let mut found = Box::new(Found {
         name: printed_name(event.name),
         source: Source::Vendor,
         definition,
@@ -26,11 +26,11 @@ pub(super) fn found(site: &Site, event: &VendorEvent<'_>, libpfm: Option<&Compos
         flaw,
         libpfm_modifiers: libpfm.map(|composition| composition.event.modifiers).unwrap_or_default(),
         ..Found::default()
-    };
-    let own = found.definition.words;
+    });
+    let (own, may_have_lost_bits) = (found.definition.words, may_have_lost_bits(site, event));
     match libpfm.map(|composition| composition.words) {
         Some(theirs) if theirs == own => {}
-        Some(theirs) if may_have_lost_bits(site, event) && without_extended_umask(theirs) == own => {
+        Some(theirs) if may_have_lost_bits && without_extended_umask(theirs) == own => {
             (found.definition.words, found.source) = (theirs, Source::Mended);
             found.notes.push(format!(
                 "the kernel's table, and so perf, has {} and lacks the extended unit mask; these are libpfm's bits",
@@ -42,7 +42,7 @@ pub(super) fn found(site: &Site, event: &VendorEvent<'_>, libpfm: Option<&Compos
         }
         None => {}
     }
-    if found.source == Source::Vendor && may_have_lost_bits(site, event) && has_twin(site, event) {
+    if found.source == Source::Vendor && may_have_lost_bits && has_twin(site, event) {
         found.notes.push(
             "this event's siblings share its encoding, because the kernel's table loses the extended unit mask; \
              importing Intel's files mends it: `lspmu tables import` a checkout of intel/perfmon"
@@ -54,7 +54,7 @@ pub(super) fn found(site: &Site, event: &VendorEvent<'_>, libpfm: Option<&Compos
 
 pub(super) fn printed_name(dotted: &str) -> String {
     let (event, umask) = split_name(dotted, b'.');
-    joined(event, ':', umask)
+    joined(event, ":", umask)
 }
 
 /// A virtual machine or an older kernel may lack a field. The event then resolves, with a flaw.
@@ -93,26 +93,38 @@ fn has_twin(site: &Site, event: &VendorEvent<'_>) -> bool {
         .any(|sibling| sibling.terms == event.terms && !sibling.has("deprecated"))
 }
 
-/// The vendor event that other names for these bits are aliases of.
-pub(super) fn with_bits<'a>(site: &'a Site, words: &Words) -> Option<&'a str> {
-    let index = || {
-        let mut names = FxHashMap::<Words, (String, bool)>::default();
+/// For each encoding, the row that other names for it are aliases of, and whether that is deprecated.
+#[derive(Default)]
+pub(super) struct RowsByBits(FxHashMap<Words, (RowId, bool)>);
+
+impl RowsByBits {
+    pub fn add(&mut self, event: &VendorEvent<'_>, words: Words) {
         // An event with a scale is a measure in other units, and no mere name for the bits.
-        for event in site.vendor_events().filter(|event| event.value("scale").is_none()) {
+        if event.value("scale").is_none() {
+            let row = (event.id, event.has("deprecated"));
+            let kept = self.0.entry(words).or_insert(row);
+            if kept.1 && !row.1 {
+                *kept = row;
+            }
+        }
+    }
+}
+
+/// The name of the vendor event with these bits.
+pub(super) fn with_bits(site: &Site, words: &Words) -> Option<String> {
+    let index = || {
+        let mut rows = RowsByBits::default();
+        for event in site.vendor_events() {
             let words = match may_have_lost_bits(site, &event) {
                 true => super::lookup::from_row(site, &event).map(|found| found.definition.words),
                 false => encode(site, &event).map(|(definition, _)| definition.words),
             };
-            let is_deprecated = event.has("deprecated");
-            if let Ok(words) = words
-                && names.get(&words).is_none_or(|&(_, was_deprecated)| was_deprecated && !is_deprecated)
-            {
-                names.insert(words, (printed_name(event.name), is_deprecated));
-            }
+            words.into_iter().for_each(|words| rows.add(&event, words));
         }
-        names
+        rows
     };
-    site.vendor_by_bits.get_or_init(index).get(words).map(|(name, _)| name.as_str())
+    let &(row, _) = site.vendor_by_bits.get_or_init(index).0.get(words)?;
+    Some(printed_name(site.vendor_row(row)?.name))
 }
 
 /// As in `config=0x1cd,config1=0x3`.

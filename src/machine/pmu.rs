@@ -9,6 +9,7 @@ use super::folder::{Files, Folder};
 use crate::bits::{Definition, Field, Layout};
 use crate::error::{Warnings, excerpt};
 use crate::name::is_plain;
+use crate::text::concat;
 
 /// Files that describe the event of the same name, less the suffix.
 const COMPANIONS: [&str; 4] = [".scale", ".unit", ".per-pkg", ".snapshot"];
@@ -101,7 +102,7 @@ impl Pmu {
                     file_name: name.clone(),
                     has_companions: COMPANIONS
                         .iter()
-                        .any(|suffix| names.binary_search(&format!("{name}{suffix}")).is_ok()),
+                        .any(|suffix| names.binary_search(&concat([name, suffix])).is_ok()),
                     alias: OnceLock::new(),
                 })
                 .collect();
@@ -191,9 +192,8 @@ fn not_a_number(text: &str) -> String {
 ///
 /// A hex suffix needs three digits, or `amd_df` would be instance 0xdf of `amd`.
 pub(crate) fn family_of(name: &str) -> &str {
-    name.rsplit_once('_')
-        .filter(|(stem, suffix)| !stem.is_empty() && is_instance_suffix(suffix))
-        .map_or(name, |(stem, _)| stem)
+    let separator = name.bytes().rposition(|byte| byte == b'_');
+    separator.filter(|&at| at > 0 && is_instance_suffix(&name[at + 1..])).map_or(name, |at| &name[..at])
 }
 
 pub(crate) fn is_instance_suffix(suffix: &str) -> bool {

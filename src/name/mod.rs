@@ -5,12 +5,14 @@ mod modifiers;
 
 use std::num::IntErrorKind;
 
+use smallvec::SmallVec;
+
 pub(crate) use error::{Fault, Parsed};
 pub use error::{NameError, NameErrorKind};
 pub(crate) use modifiers::{LIBPFM_MODIFIERS, Modifiers, PERF_TERMS, is_perf_modifiers};
 
 use crate::limits;
-use crate::text::Cut;
+use crate::text::{Cut, concat, same_name};
 
 /// Whether both grammars can hold `text` as the name of one PMU, event or field.
 pub(crate) fn is_plain(text: &str) -> bool {
@@ -22,15 +24,13 @@ pub(crate) fn split_name(name: &str, separator: u8) -> (&str, Option<&str>) {
     name.cut(separator).map_or((name, None), |(event, umask)| (event, Some(umask)))
 }
 
-pub(crate) fn joined(event: &str, separator: char, umask: Option<&str>) -> String {
-    let mut name = String::with_capacity(event.len() + umask.map_or(0, |umask| umask.len() + 1));
-    name += event;
-    if let Some(umask) = umask {
-        name.push(separator);
-        name += umask;
-    }
-    name
+#[inline]
+pub(crate) fn joined(event: &str, separator: &str, umask: Option<&str>) -> String {
+    umask.map_or_else(|| event.to_owned(), |umask| concat([event, separator, umask]))
 }
+
+/// Most names have an event, a unit mask and a modifier or two.
+pub(crate) type Parts<'a> = SmallVec<[Term<'a>; 3]>;
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Item<'a> {
@@ -71,6 +71,7 @@ pub(crate) struct Term<'a> {
 }
 
 impl<'a> Term<'a> {
+    #[inline]
     pub fn new(text: &'a str) -> Self {
         let text = text.trim_ascii();
         match text.cut(b'=') {
@@ -85,7 +86,7 @@ impl<'a> Term<'a> {
     }
 
     pub fn is(&self, key: &str) -> bool {
-        self.key.eq_ignore_ascii_case(key)
+        same_name(self.key, key)
     }
 
     /// A term with no value is 1.
@@ -125,32 +126,31 @@ pub(crate) fn raw_code(text: &str) -> Option<Parsed<u64>> {
 }
 
 /// Splits libpfm's `event:umask.modifier=value` at its colons and dots.
-pub(crate) fn parts(text: &str) -> Parsed<Vec<Term<'_>>> {
-    let mut parts = Vec::with_capacity(4);
-    let mut start = 0;
-    for end in memchr::memchr2_iter(b':', b'.', text.as_bytes()).chain([text.len()]) {
-        parts.push(Term::new(&text[start..end]));
-        start = end + 1;
+#[inline]
+pub(crate) fn parts(text: &str) -> Parsed<Parts<'_>> {
+    let mut parts = Parts::new();
+    for piece in text.pieces(b':').flat_map(|piece| piece.pieces(b'.')) {
+        parts.push(Term::new(piece));
     }
-    within_limit(parts, text)
+    within_limit(&parts, text).map(|()| parts)
 }
 
-fn within_limit<'a>(terms: Vec<Term<'a>>, text: &str) -> Parsed<Vec<Term<'a>>> {
+fn within_limit(terms: &[Term<'_>], text: &str) -> Parsed<()> {
     if terms.len() > limits::NAME_PARTS {
         return Err(Fault::syntax(text, format!("the name has more than the limit of {} parts", limits::NAME_PARTS)));
     }
-    Ok(terms)
+    Ok(())
 }
 
 /// Parses a comma list of events and groups.
-pub(crate) fn parse(input: &str) -> Parsed<Vec<Item<'_>>> {
+pub(crate) fn parse(input: &str) -> Parsed<SmallVec<[Item<'_>; 1]>> {
     if input.len() > limits::NAME_BYTES {
         return Err(Fault::syntax(
             input,
             format!("the name is longer than the limit of {} KiB", limits::NAME_BYTES >> 10),
         ));
     }
-    let mut items = Vec::with_capacity(1);
+    let mut items = SmallVec::new();
     let mut rest = input;
     loop {
         let (text, after) = split_off_event(rest)?;
@@ -195,7 +195,9 @@ fn group<'a>(whole: &'a str, label: &'a str, braces: &'a str) -> Parsed<(Item<'a
 fn split_off_event(text: &str) -> Parsed<(&str, &str)> {
     let bytes = text.as_bytes();
     let mut opened = None;
-    for (at, byte) in bytes.iter().enumerate() {
+    let first = memchr::memchr3(b',', b'{', b'}', bytes).unwrap_or(bytes.len());
+    let first = memchr::memchr(b'/', &bytes[..first]).unwrap_or(first);
+    for (at, byte) in bytes.iter().enumerate().skip(first) {
         match (byte, opened) {
             (b',' | b'{' | b'}', None) => return Ok(text.split_at(at)),
             (b'/', None)
@@ -213,7 +215,7 @@ fn split_off_event(text: &str) -> Parsed<(&str, &str)> {
 
 /// What follows `mem:`, if it starts as an address does. There is also a `mem::` PMU prefix to allow for.
 fn after_mem(text: &str) -> Option<&str> {
-    let rest = text.get(4..).filter(|_| text[..4].eq_ignore_ascii_case("mem:"))?;
+    let rest = text.get(4..).filter(|_| same_name(&text[..4], "mem:"))?;
     rest.starts_with(|c: char| c.is_ascii_digit()).then_some(rest)
 }
 
@@ -259,7 +261,8 @@ fn terms_and_modifiers(text: &str) -> Parsed<(Vec<Term<'_>>, &str)> {
         return Err(Fault::syntax(list, "a term's name is missing"));
     }
     let modifiers = modifiers.trim();
-    Ok((within_limit(terms, list)?, modifiers.strip_prefix(':').unwrap_or(modifiers)))
+    within_limit(&terms, list)?;
+    Ok((terms, modifiers.strip_prefix(':').unwrap_or(modifiers)))
 }
 
 fn breakpoint(text: &str) -> Parsed<Form<'_>> {

@@ -84,7 +84,7 @@ fn general_counters(site: &Site) -> u64 {
 /// The counters of the table's event with this code and unit mask; thresholds make no difference.
 fn listed_counters(site: &Site, config: u64) -> Option<u64> {
     let same_code = site.inventory().iter().filter(|entry| (entry.found.definition.words[0] ^ config) & 0xffff == 0);
-    same_code.filter_map(|entry| parse_counters(site.vendor_event(&entry.dotted_name())?.counters)).next()
+    same_code.filter_map(|entry| parse_counters(site.vendor_row(entry.row?)?.counters)).next()
 }
 
 fn parse_counters(text: &str) -> Option<u64> {

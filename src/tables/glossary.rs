@@ -1,36 +1,69 @@
 //! Expands an event's name into plain words.
 
-use crate::text::Cut;
 use std::borrow::Cow;
+use std::hash::BuildHasher;
 
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
+
+use crate::text::Cut;
 
 const GLOSSARY: &str = include_str!("../../data/glossary.txt");
 const LONGEST_PHRASE: usize = 3;
 
 #[derive(Debug)]
-pub(crate) struct Glossary(FxHashMap<&'static str, &'static str>);
+pub(crate) struct Glossary(HashTable<Line>);
+
+/// A place in the glossary. It is small, since every listing makes a table of them.
+#[derive(Clone, Copy, Debug)]
+struct Line {
+    start: u32,
+    key_length: u16,
+    length: u16,
+}
+
+impl Line {
+    fn key(self) -> &'static [u8] {
+        &GLOSSARY.as_bytes()[self.start as usize..][..self.key_length.into()]
+    }
+
+    /// A key alone stands for itself.
+    fn words(self) -> &'static str {
+        let line = &GLOSSARY[self.start as usize..][..self.length.into()];
+        line.get(usize::from(self.key_length) + 1..).unwrap_or(line)
+    }
+}
 
 impl Glossary {
     pub fn for_vendor(vendor: &str) -> Self {
-        let mut entries = FxHashMap::with_capacity_and_hasher(2048, Default::default());
+        let mut lines = HashTable::with_capacity(1600);
+        let hash = |line: &Line| FxBuildHasher.hash_one(line.key());
         for wanted in ["all", vendor] {
-            let section = memchr::memmem::find(GLOSSARY.as_bytes(), format!("\n@{wanted}\n").as_bytes())
-                .map(|at| &GLOSSARY[at + wanted.len() + 3..]);
-            let lines = section
-                .unwrap_or_default()
-                .pieces(b'\n')
-                .take_while(|line| !line.starts_with('@'))
-                .filter(|line| !line.is_empty() && !line.starts_with('#'));
-            entries.extend(lines.map(|line| line.cut(b'\t').unwrap_or((line, line))));
+            let heading = format!("\n@{wanted}\n");
+            let Some(mut start) = memchr::memmem::find(GLOSSARY.as_bytes(), heading.as_bytes()) else { continue };
+            start += heading.len();
+            for text in GLOSSARY[start..].pieces(b'\n').take_while(|text| !text.starts_with('@')) {
+                let key = text.cut(b'\t').map_or(text, |(key, _)| key);
+                let line = Line { start: start as u32, key_length: key.len() as u16, length: text.len() as u16 };
+                if !text.is_empty() && !text.starts_with('#') {
+                    lines.entry(hash(&line), |known| known.key() == line.key(), hash).insert(line);
+                }
+                start += text.len() + 1;
+            }
         }
-        Self(entries)
+        Self(lines)
+    }
+
+    fn get(&self, key: &str) -> Option<&'static str> {
+        self.0
+            .find(FxBuildHasher.hash_one(key.as_bytes()), |line| line.key() == key.as_bytes())
+            .map(|line| line.words())
     }
 
     /// `name` is in lower case, with dots between its parts.
     pub fn describe(&self, name: &str) -> String {
         let mut text = String::with_capacity(name.len() * 3);
-        let name = if name.bytes().any(|byte| byte == b'-') { name.replace('-', "_").into() } else { Cow::from(name) };
+        let name = if name.cut(b'-').is_some() { name.replace('-', "_").into() } else { Cow::from(name) };
         for (index, part) in name.pieces(b'.').filter(|part| !part.is_empty()).enumerate() {
             let mut rest = part;
             while !rest.is_empty() {
@@ -58,19 +91,20 @@ impl Glossary {
 
     /// The longest phrase at the start of `text`, and what follows it.
     fn next_piece<'a>(&self, text: &'a str) -> (Piece<'a>, &'a str) {
-        let mut ends = [text.len(); LONGEST_PHRASE];
-        for (end, at) in ends.iter_mut().zip((0..text.len()).filter(|&at| text.as_bytes()[at] == b'_')) {
-            *end = at;
+        let (mut ends, mut count) = ([0; LONGEST_PHRASE], 0);
+        for word in text.pieces(b'_').take(LONGEST_PHRASE) {
+            ends[count] = word.len() + if count == 0 { 0 } else { ends[count - 1] + 1 };
+            count += 1;
         }
         let after = |end: usize| text.get(end + 1..).unwrap_or_default();
-        for &end in ends.iter().rev() {
-            if let Some(words) = self.0.get(&text[..end]) {
+        for &end in ends[..count].iter().rev() {
+            if let Some(words) = self.get(&text[..end]) {
                 return (Piece { words, number: "" }, after(end));
             }
         }
         let word = &text[..ends[0]];
         let stem = word.trim_end_matches(|c: char| c.is_ascii_digit());
-        let piece = match self.0.get(stem) {
+        let piece = match self.get(stem) {
             Some(words) => Piece { words, number: &word[stem.len()..] },
             None => Piece { words: word, number: "" },
         };

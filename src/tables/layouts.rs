@@ -12,6 +12,7 @@ const LAYOUTS: &str = include_str!("../../data/layouts.tsv");
 
 #[derive(Debug)]
 pub(crate) struct KnownPmu {
+    pub type_id: Option<u32>,
     field_sets: &'static str,
     settings: &'static str,
     layout: OnceLock<Layout>,
@@ -21,11 +22,9 @@ impl KnownPmu {
     /// `family` is a PMU family's name, or [`CORE`](super::CORE).
     pub fn find(model: &Model, family: &str) -> Option<Self> {
         let mut columns = rows_for("pmu", model, family).next()?;
-        Some(Self {
-            field_sets: columns.next()?,
-            settings: columns.next().unwrap_or_default(),
-            layout: OnceLock::new(),
-        })
+        let (field_sets, settings) = (columns.next()?, columns.next().unwrap_or_default());
+        let known = Self { type_id: None, field_sets, settings, layout: OnceLock::new() };
+        Some(Self { type_id: known.number("type"), ..known })
     }
 
     /// The model's PMUs that the driver calls by another name than the table does, with that name.

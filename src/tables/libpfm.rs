@@ -6,10 +6,12 @@ use std::sync::{Arc, OnceLock};
 use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use smallvec::SmallVec;
+
 use super::data;
 use super::model::setting;
 use crate::bits::{Field, Words};
-use crate::text::Cut;
+use crate::text::{Cut, same_name};
 
 /// One of libpfm's PMU names.
 #[derive(Clone, Debug)]
@@ -45,11 +47,12 @@ pub(super) fn version() -> &'static str {
 pub(super) fn pmus_mentioning(word: &str) -> Vec<PfmPmu> {
     let index = index();
     let mut tables = FxHashMap::default();
-    let mut starts: Vec<_> =
-        memchr::memmem::find_iter(index.as_bytes(), word).filter_map(|at| index[..at].rfind('\n')).collect();
+    let mut starts: Vec<_> = memchr::memmem::find_iter(index.as_bytes(), word)
+        .filter_map(|at| memchr::memrchr(b'\n', &index.as_bytes()[..at]))
+        .collect();
     starts.dedup();
     let pmu = |start: usize| {
-        let mut columns = index[start + 1..].pieces(b'\n').next()?.pieces(b'\t');
+        let mut columns = index[start + 1..].line().pieces(b'\t');
         let (name, sysfs_name, table, models) = (columns.next()?, columns.next()?, columns.next()?, columns.next()?);
         let text = data::libpfm(table)?;
         let table = tables
@@ -72,6 +75,7 @@ struct EventRows {
     name: &'static str,
     /// The event's row and all that follows it.
     text: &'static str,
+    umasks: usize,
     event: OnceLock<Box<PfmEvent>>,
 }
 
@@ -116,6 +120,8 @@ pub(crate) struct Umask {
     needs: Option<&'static str>,
 }
 
+pub(crate) type Umasks<'a> = SmallVec<[&'a Umask; 4]>;
+
 /// The modifiers that an event takes, with their bits.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct PfmModifiers(&'static str);
@@ -147,11 +153,6 @@ pub(crate) enum Misfit {
     Conflict(&'static str, &'static str),
 }
 
-/// Ignores case, but names mostly come as libpfm writes them.
-fn is_named(own: &str, name: &str) -> bool {
-    own.len() == name.len() && (own == name || own.eq_ignore_ascii_case(name))
-}
-
 fn hex(text: &str) -> u64 {
     u64::from_str_radix(text, 16).unwrap_or_default()
 }
@@ -170,11 +171,20 @@ fn fingerprint(name: &str) -> u64 {
 impl PfmTable {
     fn rows(&self) -> &[EventRows] {
         self.rows.get_or_init(|| {
-            memchr::memchr_iter(b'\n', self.text.as_bytes())
-                .map(|end| &self.text[end + 1..])
-                .filter(|text| !text.starts_with([':', '@']))
-                .filter_map(|text| Some(EventRows { name: text.cut(b'\t')?.0, text, event: OnceLock::new() }))
-                .collect()
+            let mut rows = Vec::<EventRows>::new();
+            for text in memchr::memchr_iter(b'\n', self.text.as_bytes()).map(|end| &self.text[end + 1..]) {
+                match (text.bytes().next(), rows.last_mut()) {
+                    (Some(b':'), Some(event)) => event.umasks += 1,
+                    (Some(b':' | b'@') | None, _) => {}
+                    _ => rows.extend(text.cut(b'\t').map(|(name, _)| EventRows {
+                        name,
+                        text,
+                        umasks: 0,
+                        event: OnceLock::new(),
+                    })),
+                }
+            }
+            rows
         })
     }
 
@@ -188,7 +198,7 @@ impl PfmTable {
             table
         });
         by_name
-            .find(fingerprint(name), |&index| is_named(rows[index].name, name))
+            .find(fingerprint(name), |&index| same_name(rows[index].name, name))
             .map(|&index| self.event(&rows[index]))
     }
 
@@ -201,7 +211,9 @@ impl PfmTable {
             let mut lines = rows.text.pieces(b'\n');
             let [name, config, modifiers, flags] = columns(lines.next().unwrap_or_default());
             let modifiers = self.text.pieces(b'\n').nth(modifiers.parse().unwrap_or_default());
-            let umasks: Vec<_> = lines.map_while(|line| line.strip_prefix(':')).map(Umask::parse).collect();
+            let lines = lines.map_while(|line| line.strip_prefix(':'));
+            let mut umasks = Vec::with_capacity(rows.umasks);
+            umasks.extend(lines.map(Umask::parse));
             Box::new(PfmEvent {
                 name,
                 groups: umasks.iter().map(|umask| umask.group + 1).max().unwrap_or(0),
@@ -269,7 +281,7 @@ impl Umask {
 impl PfmEvent {
     pub fn umask(&self, name: &str) -> Option<&Umask> {
         let wanted = fingerprint(name);
-        self.umasks.iter().find(|umask| umask.fingerprint == wanted && is_named(umask.name, name))
+        self.umasks.iter().find(|umask| umask.fingerprint == wanted && same_name(umask.name, name))
     }
 
     /// The bits with no unit mask, for when the user gives one as a number.
@@ -278,7 +290,7 @@ impl PfmEvent {
     }
 
     /// Checks that `chosen` go together, adds the defaults of the other groups to them, and encodes.
-    pub fn compose<'a>(&'a self, chosen: &mut Vec<&'a Umask>) -> Result<Composed, Misfit> {
+    pub fn compose<'a>(&'a self, chosen: &mut Umasks<'a>) -> Result<Composed, Misfit> {
         for (index, a) in chosen.iter().enumerate() {
             let clashes = |b: &&&Umask| a.rules_out(b) || b.rules_out(a) || self.one_group && a.group != b.group;
             if let Some(b) = chosen[index + 1..].iter().find(clashes) {
@@ -305,7 +317,7 @@ impl PfmEvent {
         Ok(Composed { words, needs: self.needs.or(chosen.iter().find_map(|umask| umask.needs)) })
     }
 
-    fn add_defaults<'a>(&'a self, chosen: &mut Vec<&'a Umask>) -> Result<(), Misfit> {
+    fn add_defaults<'a>(&'a self, chosen: &mut Umasks<'a>) -> Result<(), Misfit> {
         for group in 0..self.groups {
             let closed = |umask: &&Umask| {
                 self.one_group

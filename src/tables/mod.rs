@@ -25,8 +25,8 @@ pub use import::Imported;
 use layer::{Body, Layer};
 pub(crate) use layer::{LayerRecord, matches_whole};
 pub(crate) use layouts::{KnownPmu, usual_aliases};
-pub(crate) use libpfm::{Misfit, PfmEvent, PfmModifiers, PfmPmu, PfmTable, Umask};
-pub(crate) use model::{CORE, Model, Section, VendorEvent};
+pub(crate) use libpfm::{Misfit, PfmEvent, PfmModifiers, PfmPmu, PfmTable, Umask, Umasks};
+pub(crate) use model::{CORE, Model, RowId, Section, VendorEvent};
 
 use crate::error::Warnings;
 use crate::text::Cut;

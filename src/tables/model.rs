@@ -38,9 +38,18 @@ struct Part {
     from_intel: bool,
 }
 
+/// Finds a row again, with no search.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct RowId {
+    /// The part's address, which stays the same once its model is made.
+    part: usize,
+    start: u32,
+}
+
 /// One row of a table.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct VendorEvent<'a> {
+    pub id: RowId,
     pub name: &'a str,
     pub terms: &'a str,
     pub counters: &'a str,
@@ -54,11 +63,11 @@ pub(crate) struct VendorEvent<'a> {
 
 impl<'a> VendorEvent<'a> {
     pub fn has(&self, flag: &str) -> bool {
-        self.flags[0].pieces(b' ').any(|word| word == flag)
+        self.flags[0].len() >= flag.len() && self.flags[0].pieces(b' ').any(|word| word == flag)
     }
 
     pub fn value(&self, key: &str) -> Option<&'a str> {
-        self.flags.iter().filter(|flags| flags.bytes().any(|byte| byte == b'=')).find_map(|flags| setting(flags, key))
+        self.flags.iter().filter(|flags| flags.cut(b'=').is_some()).find_map(|flags| setting(flags, key))
     }
 
     pub fn sets(&self, field: &str) -> bool {
@@ -115,6 +124,10 @@ impl Model {
 }
 
 impl Part {
+    fn address(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+
     fn text_from(&self, start: u32) -> &str {
         &self.table.text[start as usize..]
     }
@@ -144,6 +157,7 @@ impl Part {
         let mut columns = self.text_from(row).line().pieces(b'\t');
         let mut next = || columns.next().unwrap_or_default();
         VendorEvent {
+            id: RowId { part: self.address(), start: row },
             name: next(),
             terms: next(),
             counters: next(),
@@ -184,7 +198,13 @@ impl Section {
         self.parts.iter().enumerate().find_map(|(rank, part)| Some(self.filled_in(part.get(name)?, rank)))
     }
 
+    pub fn row(&self, id: RowId) -> Option<VendorEvent<'_>> {
+        let rank = self.parts.iter().position(|part| part.address() == id.part)?;
+        Some(self.filled_in(self.parts[rank].parse(id.start), rank))
+    }
+
     /// Adds what the layers below `rank` know of an event.
+    #[inline]
     fn filled_in<'a>(&'a self, mut event: VendorEvent<'a>, rank: usize) -> VendorEvent<'a> {
         for lower in self.parts[rank + 1..].iter().filter_map(|part| part.get(event.name)) {
             if event.description.is_empty() {
