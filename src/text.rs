@@ -13,9 +13,9 @@ pub(crate) trait Cut {
 }
 
 impl Cut for str {
-    #[inline]
+    #[inline(always)]
     fn cut(&self, separator: u8) -> Option<(&str, &str)> {
-        let at = find(self.as_bytes(), separator)?;
+        let at = find(self.as_bytes(), [separator])?;
         Some((&self[..at], &self[at + 1..]))
     }
 
@@ -30,19 +30,20 @@ impl Cut for str {
     }
 }
 
-/// Eight bytes at a time, and small enough to be inlined, which `memchr` is not.
-#[inline]
-fn find(bytes: &[u8], wanted: u8) -> Option<usize> {
+/// The first of any of `wanted`. It takes eight bytes at a time, and unlike `memchr` it is inlined.
+#[inline(always)]
+pub(crate) fn find<const N: usize>(bytes: &[u8], wanted: [u8; N]) -> Option<usize> {
     let each = |byte| u64::from_le_bytes([byte; 8]);
+    // Sets the top bit of the lowest zero byte, and of no byte below that.
+    let zero_bytes = |word: u64| word.wrapping_sub(each(1)) & !word & each(0x80);
     let (words, tail) = bytes.as_chunks();
     for (index, word) in words.iter().enumerate() {
-        let word = u64::from_le_bytes(*word) ^ each(wanted);
-        let zero_bytes = word.wrapping_sub(each(1)) & !word & each(0x80);
-        if zero_bytes != 0 {
-            return Some(index * 8 + zero_bytes.trailing_zeros() as usize / 8);
+        let found = wanted.iter().fold(0, |found, &byte| found | zero_bytes(u64::from_le_bytes(*word) ^ each(byte)));
+        if found != 0 {
+            return Some(index * 8 + found.trailing_zeros() as usize / 8);
         }
     }
-    tail.iter().position(|&byte| byte == wanted).map(|at| words.len() * 8 + at)
+    tail.iter().position(|byte| wanted.iter().any(|wanted| wanted == byte)).map(|at| words.len() * 8 + at)
 }
 
 /// As `eq_ignore_ascii_case`, but quick to say no, and quick when the case is the same too.
@@ -76,7 +77,7 @@ impl<'a> Pieces<'a> {
 impl<'a> Iterator for Pieces<'a> {
     type Item = &'a str;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<&'a str> {
         let text = self.rest?;
         let (piece, rest) = text.cut(self.separator).map_or((text, None), |(piece, rest)| (piece, Some(rest)));

@@ -1,11 +1,13 @@
 //! Reads a name against one of libpfm's tables.
 
+use std::sync::PoisonError;
+
 use super::encoding::Flaw;
 use super::lookup::{Found, Match, Source, conflict, needs_umask, stray_word, unknown_umask};
 use super::site::Site;
 use super::{fields, vendor};
 use crate::bits::{Definition, Words};
-use crate::name::{self, Parsed, Term};
+use crate::name::{self, Modifiers, Parsed, Term};
 use crate::tables::{Misfit, PfmEvent, PfmPmu, PfmTable, Umask, Umasks};
 use crate::text::{Cut, concat};
 
@@ -155,10 +157,35 @@ pub(super) fn counterpart<'s>(site: &'s Site, name: &str) -> Option<Composition<
 }
 
 pub(super) fn by_parts(site: &Site, pmu: &PfmPmu, parts: &[Term<'_>]) -> Option<Parsed<Match>> {
-    Some(
-        compose(site, &pmu.table, parts)?
-            .and_then(|composition| Ok((found(site, parts, &composition)?, composition.used))),
-    )
+    let read = || {
+        let with_found = |composition: Composition<'_>| Ok((found(site, parts, &composition)?, composition.used));
+        Some(compose(site, &pmu.table, parts)?.and_then(with_found))
+    };
+    let Some((row, used)) = single_row(&pmu.table, parts) else { return read() };
+    let rows = || site.libpfm_rows.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(found) = rows().get(&row) {
+        return Some(Ok((found.clone(), used)));
+    }
+    Some(read()?.inspect(|(found, _)| drop(rows().insert(row, found.clone()))))
+}
+
+/// An event and at most one unit mask, by the addresses of their names in libpfm's tables.
+pub(super) type LibpfmRow = (usize, Option<usize>);
+
+/// The row that decides a name's bits, and the parts that name it. `None` if the bits depend on
+/// several unit masks, or on a modifier.
+fn single_row(table: &PfmTable, parts: &[Term<'_>]) -> Option<(LibpfmRow, u64)> {
+    let named = table.get(parts[0].text)?;
+    let event = named.same_as.map_or(Some(named), |same_as| table.get(same_as.pieces(b':').next()?))?;
+    let (mut chosen, mut used) = (None, 1);
+    for (position, part) in parts.iter().enumerate().skip(1) {
+        match event.umask(part.text) {
+            Some(umask) if chosen.is_none() => (chosen, used) = (Some(umask.name.as_ptr().addr()), 1 | 1 << position),
+            None if Modifiers::is_libpfm(part) => {}
+            _ => return None,
+        }
+    }
+    Some(((named.name.as_ptr().addr(), chosen), used))
 }
 
 pub(super) fn found(site: &Site, parts: &[Term<'_>], composition: &Composition<'_>) -> Parsed<Box<Found>> {

@@ -1,9 +1,13 @@
 //! A place where events are counted: one PMU, present or not, with the tables that apply to it.
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use rustc_hash::FxHashMap;
 
 use super::inventory::Entry;
+use super::libpfm::LibpfmRow;
+use super::lookup::Found;
 use super::vendor::RowsByBits;
 use crate::CpuList;
 use crate::bits::Layout;
@@ -62,6 +66,8 @@ pub(crate) struct Site {
     note: OnceLock<Option<String>>,
     usual_aliases: OnceLock<Vec<(&'static str, Alias)>>,
     pub(super) vendor_by_bits: OnceLock<RowsByBits>,
+    /// What each row of libpfm's tables comes to here, once it has been checked against the vendor's.
+    pub(super) libpfm_rows: Mutex<FxHashMap<LibpfmRow, Box<Found>>>,
     pub(super) inventory: OnceLock<Vec<Entry>>,
 }
 
@@ -93,6 +99,7 @@ impl Site {
             note: OnceLock::new(),
             usual_aliases: OnceLock::new(),
             vendor_by_bits: OnceLock::new(),
+            libpfm_rows: Mutex::default(),
             inventory: OnceLock::new(),
         }
     }

@@ -124,7 +124,7 @@ pub(super) fn with_bits(site: &Site, words: &Words) -> Option<String> {
         rows
     };
     let &(row, _) = site.vendor_by_bits.get_or_init(index).0.get(words)?;
-    Some(printed_name(site.vendor_row(row)?.name))
+    site.sections.iter().find_map(|section| section.name_of(row)).map(printed_name)
 }
 
 /// As in `config=0x1cd,config1=0x3`.

@@ -12,7 +12,7 @@ pub use error::{NameError, NameErrorKind};
 pub(crate) use modifiers::{LIBPFM_MODIFIERS, Modifiers, PERF_TERMS, is_perf_modifiers};
 
 use crate::limits;
-use crate::text::{Cut, concat, same_name};
+use crate::text::{Cut, concat, find, same_name};
 
 /// Whether both grammars can hold `text` as the name of one PMU, event or field.
 pub(crate) fn is_plain(text: &str) -> bool {
@@ -128,9 +128,18 @@ pub(crate) fn raw_code(text: &str) -> Option<Parsed<u64>> {
 /// Splits libpfm's `event:umask.modifier=value` at its colons and dots.
 #[inline]
 pub(crate) fn parts(text: &str) -> Parsed<Parts<'_>> {
-    let mut parts = Parts::new();
-    for piece in text.pieces(b':').flat_map(|piece| piece.pieces(b'.')) {
-        parts.push(Term::new(piece));
+    let (mut parts, mut start, mut from) = (Parts::new(), 0, 0);
+    loop {
+        let end = find(&text.as_bytes()[from..], *b":.=").map_or(text.len(), |at| from + at);
+        if text.as_bytes().get(end) != Some(&b'=') {
+            let (part, has_value) = (&text[start..end], from > start);
+            parts.push(if has_value { Term::new(part) } else { Term::word(part.trim_ascii()) });
+            start = end + 1;
+        }
+        if end == text.len() {
+            break;
+        }
+        from = end + 1;
     }
     within_limit(&parts, text).map(|()| parts)
 }
@@ -195,8 +204,7 @@ fn group<'a>(whole: &'a str, label: &'a str, braces: &'a str) -> Parsed<(Item<'a
 fn split_off_event(text: &str) -> Parsed<(&str, &str)> {
     let bytes = text.as_bytes();
     let mut opened = None;
-    let first = memchr::memchr3(b',', b'{', b'}', bytes).unwrap_or(bytes.len());
-    let first = memchr::memchr(b'/', &bytes[..first]).unwrap_or(first);
+    let first = find(bytes, *b",{}/").unwrap_or(bytes.len());
     for (at, byte) in bytes.iter().enumerate().skip(first) {
         match (byte, opened) {
             (b',' | b'{' | b'}', None) => return Ok(text.split_at(at)),

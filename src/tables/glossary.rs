@@ -18,8 +18,10 @@ pub(crate) struct Glossary(HashTable<Line>);
 #[derive(Clone, Copy, Debug)]
 struct Line {
     start: u32,
-    key_length: u16,
-    length: u16,
+    key_length: u8,
+    /// Zero for a word that only starts a phrase.
+    length: u8,
+    starts_a_phrase: bool,
 }
 
 impl Line {
@@ -28,36 +30,43 @@ impl Line {
     }
 
     /// A key alone stands for itself.
-    fn words(self) -> &'static str {
+    fn words(self) -> Option<&'static str> {
         let line = &GLOSSARY[self.start as usize..][..self.length.into()];
-        line.get(usize::from(self.key_length) + 1..).unwrap_or(line)
+        (!line.is_empty()).then(|| line.get(usize::from(self.key_length) + 1..).unwrap_or(line))
     }
 }
 
 impl Glossary {
     pub fn for_vendor(vendor: &str) -> Self {
-        let mut lines = HashTable::with_capacity(1600);
-        let hash = |line: &Line| FxBuildHasher.hash_one(line.key());
+        let mut glossary = Self(HashTable::with_capacity(1700));
         for wanted in ["all", vendor] {
             let heading = format!("\n@{wanted}\n");
             let Some(mut start) = memchr::memmem::find(GLOSSARY.as_bytes(), heading.as_bytes()) else { continue };
             start += heading.len();
             for text in GLOSSARY[start..].pieces(b'\n').take_while(|text| !text.starts_with('@')) {
-                let key = text.cut(b'\t').map_or(text, |(key, _)| key);
-                let line = Line { start: start as u32, key_length: key.len() as u16, length: text.len() as u16 };
                 if !text.is_empty() && !text.starts_with('#') {
-                    lines.entry(hash(&line), |known| known.key() == line.key(), hash).insert(line);
+                    let key = text.cut(b'\t').map_or(text, |(key, _)| key);
+                    let line = glossary.line_for(key, start);
+                    (line.start, line.length) = (start as u32, text.len() as u8);
+                    if let Some((first_word, _)) = key.cut(b'_') {
+                        glossary.line_for(first_word, start).starts_a_phrase = true;
+                    }
                 }
                 start += text.len() + 1;
             }
         }
-        Self(lines)
+        glossary
     }
 
-    fn get(&self, key: &str) -> Option<&'static str> {
-        self.0
-            .find(FxBuildHasher.hash_one(key.as_bytes()), |line| line.key() == key.as_bytes())
-            .map(|line| line.words())
+    /// `key` is at `start` in the glossary.
+    fn line_for(&mut self, key: &str, start: usize) -> &mut Line {
+        let new = Line { start: start as u32, key_length: key.len() as u8, length: 0, starts_a_phrase: false };
+        let hash = |line: &Line| FxBuildHasher.hash_one(line.key());
+        self.0.entry(hash(&new), |line| line.key() == key.as_bytes(), hash).or_insert(new).into_mut()
+    }
+
+    fn get(&self, key: &str) -> Option<Line> {
+        self.0.find(FxBuildHasher.hash_one(key.as_bytes()), |line| line.key() == key.as_bytes()).copied()
     }
 
     /// `name` is in lower case, with dots between its parts.
@@ -91,24 +100,26 @@ impl Glossary {
 
     /// The longest phrase at the start of `text`, and what follows it.
     fn next_piece<'a>(&self, text: &'a str) -> (Piece<'a>, &'a str) {
-        let (mut ends, mut count) = ([0; LONGEST_PHRASE], 0);
-        for word in text.pieces(b'_').take(LONGEST_PHRASE) {
-            ends[count] = word.len() + if count == 0 { 0 } else { ends[count - 1] + 1 };
-            count += 1;
-        }
-        let after = |end: usize| text.get(end + 1..).unwrap_or_default();
-        for &end in ends[..count].iter().rev() {
-            if let Some(words) = self.get(&text[..end]) {
-                return (Piece { words, number: "" }, after(end));
+        let (word, mut after) = text.cut(b'_').unwrap_or((text, ""));
+        let line = self.get(word);
+        let mut longest = line.and_then(Line::words).map(|words| (Piece { words, number: "" }, after));
+        if line.is_some_and(|line| line.starts_a_phrase) {
+            let mut end = word.len();
+            for next in text.pieces(b'_').take(LONGEST_PHRASE).skip(1) {
+                end += 1 + next.len();
+                if let Some(words) = self.get(&text[..end]).and_then(Line::words) {
+                    after = text.get(end + 1..).unwrap_or_default();
+                    longest = Some((Piece { words, number: "" }, after));
+                }
             }
         }
-        let word = &text[..ends[0]];
-        let stem = word.trim_end_matches(|c: char| c.is_ascii_digit());
-        let piece = match self.get(stem) {
-            Some(words) => Piece { words, number: &word[stem.len()..] },
-            None => Piece { words: word, number: "" },
-        };
-        (piece, after(ends[0]))
+        longest.unwrap_or_else(|| {
+            let stem = word.trim_end_matches(|c: char| c.is_ascii_digit());
+            match self.get(stem).and_then(Line::words) {
+                Some(words) => (Piece { words, number: &word[stem.len()..] }, after),
+                None => (Piece { words: word, number: "" }, after),
+            }
+        })
     }
 
     /// How many of the name's words the glossary knows, and how many it has. Numbers do not count.
@@ -152,6 +163,11 @@ mod tests {
         let glossary = Glossary::for_vendor("intel");
         assert_eq!(glossary.describe("l2_rqsts.demand_data_rd_miss"), "L2 requests: demand data read, miss");
         assert_eq!(glossary.describe("zzz_port3.qqq"), "Zzz port 3: qqq");
+    }
+
+    #[test]
+    fn every_entry_fits_a_line() {
+        assert!(GLOSSARY.lines().all(|line| line.len() <= u8::MAX.into()));
     }
 
     #[test]

@@ -132,6 +132,10 @@ impl Part {
         &self.table.text[start as usize..]
     }
 
+    fn name(&self, row: u32) -> Option<&str> {
+        self.text_from(row).cut(b'\t').map(|(name, _)| name)
+    }
+
     /// The rows from the first whose name is not less than `name`.
     fn rows_from(&self, name: &str) -> &[u32] {
         let (rows, text) = (&self.table.index[self.place.rows.clone()], self.table.text.as_bytes());
@@ -141,13 +145,11 @@ impl Part {
 
     fn get(&self, name: &str) -> Option<VendorEvent<'_>> {
         let &row = self.rows_from(name).first()?;
-        let is_named = self.text_from(row).strip_prefix(name)?.starts_with('\t');
-        // A name with a tab in it could match on into the row's other columns.
-        is_named.then(|| self.parse(row)).filter(|event| event.name.len() == name.len())
+        (self.name(row)? == name).then(|| self.parse(row))
     }
 
     fn names_starting<'a>(&'a self, prefix: &str) -> impl Iterator<Item = &'a str> {
-        let names = self.rows_from(prefix).iter().filter_map(|&row| Some(self.text_from(row).cut(b'\t')?.0));
+        let names = self.rows_from(prefix).iter().filter_map(|&row| self.name(row));
         names.take_while(move |name| name.starts_with(prefix))
     }
 
@@ -201,6 +203,10 @@ impl Section {
     pub fn row(&self, id: RowId) -> Option<VendorEvent<'_>> {
         let rank = self.parts.iter().position(|part| part.address() == id.part)?;
         Some(self.filled_in(self.parts[rank].parse(id.start), rank))
+    }
+
+    pub fn name_of(&self, id: RowId) -> Option<&str> {
+        self.parts.iter().find(|part| part.address() == id.part)?.name(id.start)
     }
 
     /// Adds what the layers below `rank` know of an event.

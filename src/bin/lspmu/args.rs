@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum, ValueHint};
+use clap::{Args, ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum, ValueHint};
 use lspmu::{Catalog, CpuList, Machine, Tables};
 
 use crate::failure::Failure;
@@ -45,6 +45,23 @@ pub struct Cli {
 
     #[command(flatten)]
     pub machine: MachineArgs,
+}
+
+impl Cli {
+    /// clap copies the global options into every command, which takes as long as resolving a name. So it
+    /// first gets only the command that is named, and the rest if there is help or an error to print.
+    pub fn from_command_line() -> Self {
+        let all = Self::command();
+        let quick = |named: &clap::Command| {
+            let only = clap::Command::new("lspmu").args(all.get_arguments()).subcommand(named);
+            Self::from_arg_matches_mut(&mut only.try_get_matches().ok()?).ok()
+        };
+        std::env::args_os()
+            .nth(1)
+            .and_then(|word| all.find_subcommand(word))
+            .and_then(quick)
+            .unwrap_or_else(Self::parse)
+    }
 }
 
 #[derive(Args, Default)]

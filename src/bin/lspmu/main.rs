@@ -24,14 +24,12 @@ mod tables;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
 use args::{Cli, Command};
 use failure::{Failure, Outcome};
 use out::Terminal;
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::from_command_line();
     let mut terminal = Terminal::new(cli.color, cli.json);
     let outcome = run(cli, &mut terminal).and_then(|code| Ok(terminal.flush().map(|()| code)?));
     outcome.unwrap_or_else(|failure| failure.report(&mut terminal))

@@ -4,6 +4,7 @@ mod view;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use lspmu::{Catalog, Effort, NameError, Prober, Query, Verdict};
+
 use serde::Serialize;
 use serde_json::json;
 
