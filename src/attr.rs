@@ -12,6 +12,8 @@ pub(crate) const TYPE_CACHE: u32 = bindings::PERF_TYPE_HW_CACHE;
 pub(crate) const TYPE_RAW: u32 = bindings::PERF_TYPE_RAW;
 pub(crate) const TYPE_BREAKPOINT: u32 = bindings::PERF_TYPE_BREAKPOINT;
 
+pub(crate) const MAX_PRECISE: u8 = 3;
+
 /// The members of `perf_event_attr` that a name or a probe sets. All others are zero.
 ///
 /// Each has the meaning that perf_event_open(2) gives it. [`Attr::to_bytes`] makes the C struct.

@@ -14,6 +14,16 @@ pub(crate) fn word_index(name: &str) -> Option<usize> {
     WORD_NAMES.iter().position(|word| same_name(word, name))
 }
 
+/// A term for each word after the first that has any bit set, as in `config1=0x3`.
+pub(crate) fn upper_word_terms(words: &Words) -> impl Iterator<Item = String> {
+    WORD_NAMES.iter().zip(words).skip(1).filter(|(_, bits)| **bits != 0).map(|(name, bits)| format!("{name}={bits:#x}"))
+}
+
+/// As in `config=0x1cd,config1=0x3`.
+pub(crate) fn show_words(words: &Words) -> String {
+    upper_word_terms(words).fold(format!("config={:#x}", words[0]), |text, term| text + "," + &term)
+}
+
 /// Decimal, or hexadecimal after `0x`.
 #[inline]
 pub(crate) fn parse_number(text: &str) -> Result<u64, std::num::ParseIntError> {

@@ -61,6 +61,11 @@ pub(crate) fn concat<const N: usize>(parts: [&str; N]) -> String {
     text
 }
 
+/// The value of `key=value` among words.
+pub(crate) fn setting<'a>(words: &'a str, key: &str) -> Option<&'a str> {
+    words.pieces(b' ').find_map(|word| word.strip_prefix(key)?.strip_prefix('='))
+}
+
 #[derive(Clone)]
 pub(crate) struct Pieces<'a> {
     rest: Option<&'a str>,
@@ -85,6 +90,18 @@ impl<'a> Iterator for Pieces<'a> {
         Some(piece)
     }
 }
+
+/// The enums display as the words that they serialize to.
+macro_rules! display_as_serialized {
+    ($($name:ty)*) => {$(
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                serde::Serialize::serialize(self, f)
+            }
+        }
+    )*};
+}
+pub(crate) use display_as_serialized;
 
 #[cfg(test)]
 mod tests {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::generic::Generic;
-use super::inventory::{self, Shared};
-use super::site::{Presence, Site};
+use super::inventory::{self, FamilyEntry};
+use super::site::Site;
 use super::{Catalog, Encoding};
 use crate::bits::{FieldValue, Words};
 use crate::name::{Fault, NameError};
@@ -96,37 +96,40 @@ impl Catalog {
         }
         let words = encoding.attr.words();
         let events: Vec<_> = inventory::families(sites).flat_map(inventory::of_family).collect();
-        let describe = |shared: &Shared| {
-            let is_other = matches!(shared.site.presence, Presence::OtherCpu);
+        let describe = |listed: &FamilyEntry<'_>| {
             let event = self.site_event(
-                if is_other { typed_pmu.split(':').next().unwrap_or_default() } else { &shared.site.family },
-                shared.clone(),
+                if listed.site.is_of_other_cpu() {
+                    typed_pmu.split(':').next().unwrap_or_default()
+                } else {
+                    &listed.site.family
+                },
+                listed.clone(),
             );
             exact(event.name, event.aliases)
         };
         let matches: Vec<_> =
-            events.iter().filter(|shared| shared.entry.found.definition.words == words).map(describe).collect();
+            events.iter().filter(|listed| listed.entry.found.definition.words == words).map(describe).collect();
         if !matches.is_empty() {
             return matches;
         }
-        let near: Vec<_> = events.iter().filter_map(|shared| Some((difference(shared, &words)?, shared))).collect();
+        let near: Vec<_> = events.iter().filter_map(|listed| Some((difference(listed, &words)?, listed))).collect();
         let least = near.iter().map(|((distance, _), _)| *distance).min();
         let nearest = near.into_iter().filter(|((distance, _), _)| Some(*distance) == least).take(MOST_NEAR_MATCHES);
         nearest
-            .map(|((_, terms), shared)| DecodeMatch { exact: false, difference: Some(terms), ..describe(shared) })
+            .map(|((_, terms), listed)| DecodeMatch { exact: false, difference: Some(terms), ..describe(listed) })
             .collect()
     }
 }
 
 /// How far an event with the same code is from `words`, and the terms that would take it there.
-fn difference(shared: &Shared, words: &Words) -> Option<(u32, String)> {
-    let (layout, own) = (shared.site.layout(), &shared.entry.found.definition.words);
+fn difference(listed: &FamilyEntry<'_>, words: &Words) -> Option<(u32, String)> {
+    let (layout, own) = (listed.site.layout(), &listed.entry.found.definition.words);
     let code = layout.get("event")?;
     if code.value_in(own) != code.value_in(words) {
         return None;
     }
     let changed: Words = std::array::from_fn(|word| own[word] ^ words[word]);
-    let row = shared.row();
+    let row = listed.row();
     let (mut distance, mut terms) = (0, Vec::new());
     for FieldValue { field, value: flipped } in layout.split(&changed, |field| row.sets(field) || field == "umask") {
         if flipped == 0 {

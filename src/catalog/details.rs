@@ -1,17 +1,19 @@
 //! All that is known of one event.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::fields::LIBPFM_FIELDS;
+use super::found::Source;
 use super::generic::Generic;
-use super::inventory::{Entry, Shared};
-use super::lookup::Source;
+use super::inventory::{Entry, FamilyEntry};
 use super::site::Site;
-use super::{Catalog, Encoding, Event, Resolved};
+use super::{Catalog, Encoding, Event, Resolved, by_family};
 use crate::FieldValue;
 use crate::bits::hex;
+use crate::name::without_pmu;
 
 /// What [`Catalog::details`] knows of an event on one PMU family.
 #[derive(Clone, Debug, Serialize)]
@@ -49,7 +51,7 @@ pub struct UnitMask {
 impl Catalog {
     /// The tables' facts about a single event, for each PMU family that has it.
     pub fn details(&self, event: &Resolved) -> Vec<Details> {
-        let name = event.name.split_once("::").map_or(event.name.as_str(), |(_, name)| name);
+        let name = without_pmu(&event.name);
         let of_family = |family: &[Encoding]| {
             let encoding = &family[0];
             let generic = Generic::of(&encoding.attr);
@@ -81,7 +83,11 @@ impl Catalog {
                     details.event = entry.map(|entry| {
                         self.site_event(
                             prefix,
-                            Shared { site: Arc::clone(site), entry: entry.clone(), instances: family.len() },
+                            FamilyEntry {
+                                site: Arc::clone(site),
+                                entry: Cow::Borrowed(entry),
+                                instances: family.len(),
+                            },
                         )
                     });
                     details.umasks = umasks(site, name.split(':').next().unwrap_or_default());
@@ -91,16 +97,13 @@ impl Catalog {
             }
             details
         };
-        event.encodings.chunk_by(|a, b| a.family() == b.family()).map(of_family).collect()
+        by_family(&event.encodings).map(of_family).collect()
     }
 }
 
 fn behind(site: &Site, generic: Generic) -> Vec<String> {
-    let Some(alias) = generic
-        .perf_names()
-        .iter()
-        .find_map(|name| site.alias(name))
-        .or_else(|| crate::probe::arm_alias_behind(site, generic))
+    let Some(alias) =
+        generic.perf_names().iter().find_map(|name| site.alias(name)).or_else(|| site.arm_alias_behind(generic))
     else {
         return Vec::new();
     };

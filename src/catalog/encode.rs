@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::encoding::{Context, Encoding, Flaw, Resolved};
 use super::fields::{self, Style};
-use super::lookup::{Found, Source};
+use super::found::{Found, Source};
 use super::site::Site;
 use super::{Catalog, libpfm};
 use crate::Attr;
@@ -118,7 +118,7 @@ impl Catalog {
             resolved.tool_letters.clone_from(&extras.modifiers.tool_letters);
             resolved.add_notes(tool_note(&extras.modifiers));
         }
-        match self.notes_for(site, &mut found) {
+        match found.take_notes(site) {
             notes if resolved.notes.is_empty() => resolved.notes = notes,
             notes => resolved.add_notes(notes),
         }
@@ -126,17 +126,6 @@ impl Catalog {
         modify(&mut encoding, &extras.modifiers, true, extras.text)?;
         resolved.encodings.push(encoding);
         Ok(())
-    }
-
-    pub(super) fn notes_for(&self, site: Option<&Site>, found: &mut Found) -> Vec<String> {
-        let mut notes = std::mem::take(&mut found.notes);
-        if let Some(note) = site.filter(|_| !matches!(found.source, Source::Generic(_))).and_then(Site::note) {
-            notes.push(note.to_owned());
-        }
-        if let Some(Flaw::BeyondDriver(problem)) = &found.flaw {
-            notes.push(format!("this kernel's driver cannot count it: {problem}"));
-        }
-        notes
     }
 
     pub(super) fn encoding(&self, home: Home<'_>, found: Box<Found>) -> Encoding {

@@ -104,6 +104,10 @@ pub(crate) enum Flaw {
 }
 
 impl Flaw {
+    pub fn beyond_driver(problem: &str) -> String {
+        format!("this kernel's driver cannot count it: {problem}")
+    }
+
     pub fn asking_for(parameters: &[String]) -> String {
         format!("the event needs a value for `{}`", parameters.join("` and `"))
     }
@@ -151,12 +155,21 @@ impl Encoding {
         self.site().map_or(&self.pmu, |site| &site.family)
     }
 
+    pub(crate) fn is_for_other_cpu(&self) -> bool {
+        self.site().is_some_and(Site::is_of_other_cpu)
+    }
+
     pub(crate) fn is_core(&self) -> bool {
         self.site().is_some_and(|site| site.is_core)
     }
 }
 
+/// A verdict's parts go by this division.
+pub(crate) fn by_family(encodings: &[Encoding]) -> impl Iterator<Item = &[Encoding]> {
+    encodings.chunk_by(|a, b| a.family() == b.family())
+}
+
 /// The first instance of each family: enough to stand for them all.
 pub(crate) fn one_per_family(encodings: &[Encoding]) -> impl Iterator<Item = &Encoding> {
-    encodings.chunk_by(|a, b| a.family() == b.family()).map(|family| &family[0])
+    by_family(encodings).map(|family| &family[0])
 }

@@ -5,11 +5,12 @@ use std::borrow::Cow;
 use serde::Serialize;
 
 use super::encode::Home;
+use super::found::{Found, Source};
 use super::generic::Generic;
-use super::inventory::{self, Entry, LibpfmName, Shared};
-use super::lookup::{self, Found, Source};
-use super::{Catalog, Encoding, spell};
+use super::inventory::{Entry, FamilyEntry, LibpfmName};
+use super::{Catalog, Encoding, lookup, spell};
 use crate::attr::{TYPE_SOFTWARE, TYPE_TRACEPOINT};
+use crate::name::dotted_name;
 use crate::tables::Glossary;
 use crate::text::concat;
 
@@ -131,10 +132,10 @@ impl Catalog {
         Some(event)
     }
 
-    pub(super) fn site_event(&self, prefix: &str, Shared { site, entry, instances }: Shared) -> Event {
-        let Entry { mut found, row, libpfm } = entry;
+    pub(super) fn site_event(&self, prefix: &str, FamilyEntry { site, entry, instances }: FamilyEntry<'_>) -> Event {
+        let Entry { mut found, row, libpfm } = entry.into_owned();
         let vendors = row.and_then(|id| site.vendor_row(id));
-        let dotted = vendors.map_or_else(|| Cow::from(inventory::dotted(&found.name)), |row| row.name.into());
+        let dotted = vendors.map_or_else(|| Cow::from(dotted_name(&found.name)), |row| row.name.into());
         let row = vendors.unwrap_or_default();
         let name = std::mem::take(&mut found.name);
         let mut aliases: Vec<_> =
@@ -156,7 +157,7 @@ impl Catalog {
         let text = |text: &str| (!text.is_empty()).then(|| text.to_owned());
         let (source, parameters) = (found.source, found.definition.parameters.clone());
         // A note that holds for the whole PMU is not repeated for each of its events.
-        let notes = self.notes_for(None, &mut found);
+        let notes = found.take_notes(None);
         let encoding = self.encoding(Home::Site(&site), found);
         let pmu = if prefix == site.name { prefix } else { &site.family };
         Event {

@@ -1,17 +1,19 @@
 //! Every event of a site, once, with libpfm's names for it beside it.
 
+use std::borrow::Cow;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
+use super::found::{Found, Source};
 use super::libpfm;
-use super::lookup::{self, Found, Source, WHOLE_PMU_EVENT};
+use super::lookup::{self, WHOLE_PMU_EVENT};
 use super::site::Site;
 use super::vendor::RowsByBits;
 use crate::bits::Words;
-use crate::name::{Term, joined, split_name};
+use crate::name::{Term, dotted_name, joined, split_name};
 use crate::tables::{RowId, VendorEvent};
 use crate::text::same_name;
 
@@ -45,12 +47,6 @@ impl LibpfmName {
 
         !(same_name(self.event, event) && same_name(self.umask.unwrap_or_default(), umask.unwrap_or_default()))
     }
-}
-
-/// A printed name as sysfs or the vendor's table has it.
-pub(super) fn dotted(name: &str) -> String {
-    let (event, umask) = split_name(name, b':');
-    joined(event, ".", umask)
 }
 
 /// Finds entries by their names, which it does not copy.
@@ -103,7 +99,7 @@ impl Site {
     }
 
     fn entry(&self, found: Box<Found>) -> Entry {
-        let row = self.vendor_event(&dotted(&found.name)).map(|row| row.id);
+        let row = self.vendor_event(&dotted_name(&found.name)).map(|row| row.id);
         Entry { found, row, libpfm: Vec::new() }
     }
 
@@ -159,21 +155,34 @@ impl Site {
 
 /// An event of a family: on the first instance that has it, and how many do.
 #[derive(Clone)]
-pub(super) struct Shared {
+pub(super) struct FamilyEntry<'a> {
     pub site: Arc<Site>,
-    pub entry: Entry,
+    pub entry: Cow<'a, Entry>,
     pub instances: usize,
 }
 
-impl Shared {
+impl FamilyEntry<'_> {
     pub fn row(&self) -> VendorEvent<'_> {
         self.entry.row.and_then(|id| self.site.vendor_row(id)).unwrap_or_default()
     }
 }
 
-/// The events of one family's sites, sorted by name. They are not kept, so that a listing needs
-/// room for only one family at a time.
-pub(super) fn of_family(sites: &[Arc<Site>]) -> Vec<Shared> {
+/// The events of one family's sites, sorted by name.
+pub(super) fn of_family(sites: &[Arc<Site>]) -> Vec<FamilyEntry<'_>> {
+    merge(sites, |site| site.inventory().iter().map(Cow::Borrowed))
+}
+
+/// The same, but they are not kept, so that a listing needs room for only one family at a time.
+pub(super) fn of_family_once(sites: &[Arc<Site>]) -> Vec<FamilyEntry<'static>> {
+    merge(sites, |site| {
+        site.inventory.get().cloned().unwrap_or_else(|| site.take_inventory()).into_iter().map(Cow::Owned)
+    })
+}
+
+fn merge<'s, 'e, E>(sites: &'s [Arc<Site>], entries: impl Fn(&'s Site) -> E) -> Vec<FamilyEntry<'e>>
+where
+    E: Iterator<Item = Cow<'e, Entry>>,
+{
     let mut kinds: Vec<(&Arc<Site>, usize)> = Vec::new();
     for site in sites.iter().filter(|site| site.is_sound()) {
         match kinds.iter_mut().find(|(first, _)| first.is_like(site)) {
@@ -183,8 +192,7 @@ pub(super) fn of_family(sites: &[Arc<Site>]) -> Vec<Shared> {
     }
     let mut events = Vec::new();
     for (site, instances) in kinds {
-        let entries = site.inventory.get().cloned().unwrap_or_else(|| site.take_inventory());
-        events.extend(entries.into_iter().map(|entry| Shared { site: Arc::clone(site), entry, instances }));
+        events.extend(entries(site).map(|entry| FamilyEntry { site: Arc::clone(site), entry, instances }));
     }
     events.sort_by(|a, b| a.entry.found.name.cmp(&b.entry.found.name));
     events.dedup_by(|next, kept| {

@@ -3,10 +3,12 @@
 use std::sync::PoisonError;
 
 use super::encoding::Flaw;
-use super::lookup::{Found, Match, Source, conflict, needs_umask, stray_word, unknown_umask};
+use super::found::{Found, Match, Source};
+use super::lookup::stray_word;
 use super::site::Site;
+use super::unknown::{conflict, needs_umask, unknown_umask};
 use super::{fields, vendor};
-use crate::bits::{Definition, Words};
+use crate::bits::{Definition, Words, show_words};
 use crate::name::{self, Modifiers, Parsed, Term};
 use crate::tables::{Misfit, PfmEvent, PfmPmu, PfmTable, Umask, Umasks};
 use crate::text::{Cut, concat};
@@ -31,7 +33,7 @@ impl Composition<'_> {
         let [umask] = self.umasks[..] else { return None };
         let is_same =
             || self.event.compose(&mut smallvec::smallvec![umask]).is_ok_and(|named| named.words == self.words);
-        (self.used == 1 && !self.has_stand_in && is_same()).then(|| dotted_name(self.event, umask))
+        (self.used == 1 && !self.has_stand_in && is_same()).then(|| vendor_name(self.event, umask))
     }
 }
 
@@ -127,7 +129,7 @@ pub(super) fn compose<'t>(site: &Site, table: &'t PfmTable, parts: &[Term<'_>]) 
     })
 }
 
-fn dotted_name(event: &PfmEvent, umask: &Umask) -> String {
+fn vendor_name(event: &PfmEvent, umask: &Umask) -> String {
     let mut name = concat([event.name, ".", umask.name]);
     name.make_ascii_lowercase();
     name
@@ -181,6 +183,7 @@ fn single_row(table: &PfmTable, parts: &[Term<'_>]) -> Option<(LibpfmRow, u64)> 
     for (position, part) in parts.iter().enumerate().skip(1) {
         match event.umask(part.text) {
             Some(umask) if chosen.is_none() => (chosen, used) = (Some(umask.name.as_ptr().addr()), 1 | 1 << position),
+            // These are modes, periods and the like, which no table has bits for.
             None if Modifiers::is_libpfm(part) => {}
             _ => return None,
         }
@@ -211,7 +214,7 @@ pub(super) fn found(site: &Site, parts: &[Term<'_>], composition: &Composition<'
     let note = rival.or_else(|| disputed_twin(site, composition).filter(|_| !has_raw_umask)).map(|rival| {
         format!(
             "the vendor table has {} for `{}`; these are libpfm's bits",
-            vendor::show(&rival.definition.words),
+            show_words(&rival.definition.words),
             rival.name
         )
     });
@@ -243,7 +246,7 @@ fn disputed_twin(site: &Site, composition: &Composition<'_>) -> Option<Box<Found
     let stands_for = if composition.has_modifiers { &[][..] } else { &composition.umasks[..] };
     let is_bare = composition.used == 1;
     let disputed = |umask: &Umask| {
-        let name = dotted_name(event, umask);
+        let name = vendor_name(event, umask);
         let (row, theirs) = (site.vendor_event(&name)?, counterpart(site, &name)?);
         let is_twin = theirs.words == composition.words
             || stands_for.iter().any(|own| own.name == umask.name) && stands_for.len() == 1;

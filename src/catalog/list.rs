@@ -56,17 +56,19 @@ impl Catalog {
         Ok(Listing { events: self.events(query)?.collect(), folded: self.folded(query)? })
     }
 
-    /// The events of [`Catalog::list`], each made when it is asked for. A server has thousands, and
-    /// it is quicker not to hold them all.
-    pub fn events<'a>(&'a self, query: &'a Query) -> Result<impl Iterator<Item = Event> + use<'a>, NameError> {
-        let events = self.shelves(query)?.into_iter().flat_map(move |shelf| self.events_on(shelf, query));
-        let mut seen = FxHashSet::default();
+    /// The events of [`Catalog::list`], one at a time. A server has thousands, and it is quicker not
+    /// to hold them all: a PMU's files and tables are read when its turn comes.
+    ///
+    /// Fails as that does.
+    pub fn events(&self, query: &Query) -> Result<impl Iterator<Item = Event> + Send + use<'_>, NameError> {
+        let (shelves, query) = (self.shelves(query)?, Arc::new(query.clone()));
         // PMUs that are named one by one may overlap.
-        Ok(events
-            .filter(move |event| query.pmus.len() < 2 || seen.insert((event.name.clone(), event.perf_name.clone()))))
+        let (may_overlap, mut seen) = (query.pmus.len() > 1, FxHashSet::default());
+        let events = shelves.into_iter().flat_map(move |shelf| self.events_on(shelf, Arc::clone(&query)));
+        Ok(events.filter(move |event| !may_overlap || seen.insert((event.name.clone(), event.perf_name.clone()))))
     }
 
-    /// What [`Catalog::list`] folds.
+    /// What [`Catalog::list`] folds. Fails as that does.
     pub fn folded(&self, query: &Query) -> Result<Vec<Folded>, NameError> {
         Ok(self.shelves(query)?.iter().filter_map(|shelf| self.fold(shelf, query)).collect())
     }
@@ -97,19 +99,21 @@ impl Catalog {
         Ok(shelves)
     }
 
-    fn events_on<'a>(&'a self, shelf: Shelf, query: &'a Query) -> Box<dyn Iterator<Item = Event> + Send + 'a> {
+    fn events_on(&self, shelf: Shelf, query: Arc<Query>) -> Box<dyn Iterator<Item = Event> + Send + '_> {
+        if shelf.is_folded(&query) {
+            return Box::new(std::iter::empty());
+        }
         let is_wanted =
             move |event: &Event| query.matches_all(event.texts()) && !(event.deprecated && query.is_overview());
         match shelf {
-            _ if shelf.is_folded(query) => Box::new(std::iter::empty()),
             Shelf::Generic { only_software } => {
                 let generics = Generic::all().filter(move |generic| !only_software || generic.type_id == TYPE_SOFTWARE);
                 Box::new(generics.map(|generic| self.generic_event(generic)).filter(is_wanted))
             }
             Shelf::Family(sites, prefix) => Box::new(
-                inventory::of_family(&sites)
+                inventory::of_family_once(&sites)
                     .into_iter()
-                    .map(move |shared| self.site_event(&prefix, shared))
+                    .map(move |listed| self.site_event(&prefix, listed))
                     .filter(is_wanted),
             ),
             Shelf::Tracepoints => {
@@ -124,7 +128,7 @@ impl Catalog {
         match shelf {
             Shelf::Family(sites, _) if shelf.is_folded(query) => Some(Folded {
                 pmu: sites[0].family.clone(),
-                events: Some(Some(inventory::of_family(sites).len()).filter(|&events| events > 0)?),
+                events: Some(Some(inventory::of_family_once(sites).len()).filter(|&events| events > 0)?),
                 sample: Some(self.encoding(Home::Site(&sites[0]), Box::default())),
             }),
             Shelf::Tracepoints => {

@@ -1,15 +1,13 @@
 //! Finds an event by name on one site. The order of the sources is decided here.
 
-use super::encoding::Flaw;
+use super::found::{Found, Match, Source};
 use super::generic::Generic;
 use super::site::Site;
-use super::{libpfm, suggest, vendor};
+use super::unknown::{conflict, needs_umask, unknown_umask};
+use super::{libpfm, vendor};
 use crate::attr::TYPE_SOFTWARE;
-use crate::bits::Definition;
-use crate::error::excerpt;
-use crate::machine::Alias;
 use crate::name::{Fault, Modifiers, NameErrorKind, Parsed, Term};
-use crate::tables::{PfmModifiers, PfmPmu, VendorEvent};
+use crate::tables::{PfmPmu, VendorEvent};
 
 /// PMUs that trace or sample with no event selected. perf lists them as `ibs_op//`.
 const WHOLE_PMU_EVENTS: [(&str, &str); 7] = [
@@ -22,65 +20,6 @@ const WHOLE_PMU_EVENTS: [(&str, &str); 7] = [
     ("hisi_ptt", "PCIe trace: records packet headers into an AUX buffer"),
 ];
 pub(super) const WHOLE_PMU_EVENT: &str = "default";
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) enum Source {
-    Generic(Generic),
-    Sysfs,
-    Vendor,
-    /// A vendor event with the extended unit mask that libpfm has and the table lost.
-    Mended,
-    Libpfm,
-    #[default]
-    Raw,
-}
-
-/// An event before the user's terms and modifiers. It is large and passed on often, so it is boxed.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Found {
-    /// As lspmu prints it, less the PMU.
-    pub name: String,
-    pub source: Source,
-    pub definition: Definition,
-    pub scale: Option<f64>,
-    pub unit: Option<String>,
-    pub is_level: bool,
-    pub default_period: Option<u64>,
-    pub notes: Vec<String>,
-    pub flaw: Option<Flaw>,
-    pub libpfm_modifiers: PfmModifiers,
-    /// Under any PMU name but libpfm's, its name stands for other bits.
-    pub is_shadowed: bool,
-}
-
-/// An event, and a bit for each part of the name that went into it.
-pub(super) type Match = (Box<Found>, u64);
-
-impl Found {
-    pub fn raw(name: String, config: u64) -> Box<Self> {
-        let definition = Definition { words: [config, 0, 0, 0, 0], ..Definition::default() };
-        Box::new(Self { name, definition, ..Self::default() })
-    }
-
-    pub fn generic(generic: Generic) -> Box<Self> {
-        let mut found = Self::raw(generic.name(), generic.config);
-        found.source = Source::Generic(generic);
-        (found.scale, found.unit) = generic.is_clock().then(|| (1e-6, "msec".to_owned())).unzip();
-        found
-    }
-
-    pub fn alias(name: &str, alias: &Alias) -> Box<Self> {
-        Box::new(Self {
-            name: name.to_owned(),
-            source: Source::Sysfs,
-            definition: alias.definition.clone(),
-            scale: alias.scale,
-            unit: alias.unit.clone(),
-            is_level: alias.is_level,
-            ..Self::default()
-        })
-    }
-}
 
 pub(super) fn whole_pmu_description(site: &Site) -> Option<&'static str> {
     WHOLE_PMU_EVENTS.iter().find(|(family, _)| *family == site.family).map(|(_, description)| *description)
@@ -204,27 +143,4 @@ pub(super) fn stray_word<'a, 'b>(parts: &'a [Term<'b>], used: u64) -> Option<&'a
 
 pub(super) fn unused<'a, 'b>(parts: &'a [Term<'b>], used: u64) -> impl Iterator<Item = &'a Term<'b>> {
     parts.iter().enumerate().filter(move |(position, _)| used >> position & 1 == 0).map(|(_, part)| part)
-}
-
-pub(super) fn needs_umask<'a>(part: &str, event: &str, umasks: impl Iterator<Item = &'a str>) -> Box<Fault> {
-    let names = umasks.map(|umask| format!("{event}:{umask}").to_ascii_lowercase());
-    Fault::new(NameErrorKind::NeedsUmask, part, format!("`{}` needs a unit mask", excerpt(event)))
-        .suggesting(names.collect())
-}
-
-pub(super) fn unknown_umask<'a>(part: &Term<'_>, event: &str, umasks: impl Iterator<Item = &'a str>) -> Box<Fault> {
-    if part.text.is_empty() {
-        return Fault::syntax(part.text, "a unit mask or a modifier is missing");
-    }
-    let near = suggest::nearest(part.text, umasks.map(|umask| (umask, umask)));
-    Fault::quoting(
-        NameErrorKind::UnknownUmask,
-        part.text,
-        format_args!("is not a unit mask or a modifier of `{}`", excerpt(event)),
-    )
-    .suggesting(near.into_iter().map(|umask| format!("{event}:{umask}").to_ascii_lowercase()).collect())
-}
-
-pub(super) fn conflict(part: &str, other: &str) -> Box<Fault> {
-    Fault::quoting(NameErrorKind::Conflict, part, format_args!("does not combine with the unit mask `{other}`"))
 }

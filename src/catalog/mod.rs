@@ -1,11 +1,13 @@
 //! A machine together with the tables: list, search, resolve and decode. Opens no event.
 
+mod arm;
 mod decode;
 mod details;
 mod encode;
 mod encoding;
 mod event;
 mod fields;
+mod found;
 mod generic;
 mod inventory;
 mod libpfm;
@@ -16,6 +18,7 @@ mod query;
 mod resolve;
 mod select;
 mod site;
+mod sites;
 mod special;
 mod spell;
 mod suggest;
@@ -29,14 +32,13 @@ use rustc_hash::FxHashMap;
 pub use decode::{DecodeMatch, Decoded};
 pub use details::{Details, UnitMask};
 pub use encoding::{Encoding, Resolved};
-pub(crate) use encoding::{Flaw, one_per_family};
+pub(crate) use encoding::{Flaw, by_family, one_per_family};
 pub use event::{DescriptionSource, Event, PreciseSupport};
 pub(crate) use generic::Generic;
 pub use list::{Folded, Listing};
 pub use pmus::{PmuInfo, PmuInstance, PmuKind};
 pub use query::Query;
 pub(crate) use site::{Presence, Site};
-pub(crate) use vendor::show as show_words;
 
 use crate::error::excerpt;
 use crate::probe::Recording;
@@ -119,7 +121,7 @@ impl Catalog {
     }
 
     pub(crate) fn sites(&self) -> &[Arc<Site>] {
-        self.sites.get_or_init(|| site::sites_of(&self.machine, &self.tables))
+        self.sites.get_or_init(|| sites::sites_of(&self.machine, &self.tables))
     }
 
     /// The core PMUs that the machine has, or if it has none, those of its CPU's table.

@@ -72,6 +72,8 @@ pub enum PmuKind {
     Probe,
 }
 
+crate::text::display_as_serialized!(PmuKind);
+
 impl Site {
     pub fn kind(&self) -> PmuKind {
         match self.family.as_str() {

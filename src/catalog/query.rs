@@ -76,7 +76,8 @@ impl Query {
         ranges
     }
 
-    pub(super) fn is_overview(&self) -> bool {
+    /// Whether it folds and hides: it has no pattern and no PMU, and is not for [all](Query::all).
+    pub fn is_overview(&self) -> bool {
         self.patterns.is_empty() && self.pmus.is_empty() && !self.all
     }
 

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::encode::{Extras, Home, modify, tool_note};
+use super::found::{Found, Match, Source};
 use super::generic::Generic;
-use super::lookup::{self, Found, Match, Source, keep_better, unused};
-use super::select::{Selection, prefer_present};
+use super::lookup::{self, keep_better, unused};
+use super::select::{Selection, presence_filter};
 use super::site::Site;
 use super::{Catalog, Resolved};
 use crate::attr::TYPE_SOFTWARE;
@@ -307,7 +308,7 @@ fn matches_on<'s>(
             None => {}
         }
     }
-    let is_meant = prefer_present(matches.iter().map(|(site, _)| *site));
+    let is_meant = presence_filter(matches.iter().map(|(site, _)| *site));
     matches.retain(|(site, _)| is_meant(site));
     if matches.is_empty() { best.map(Err) } else { Some(Ok(matches)) }
 }

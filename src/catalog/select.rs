@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, PoisonError};
 
-use super::site::{self, Presence, Site};
+use super::site::{Presence, Site};
+use super::sites::sites_of_other_cpu;
 use super::{Catalog, suggest};
 use crate::machine::{family_of, is_instance_suffix};
 use crate::name::{Fault, NameErrorKind};
@@ -69,7 +70,7 @@ impl Catalog {
             }
         }
         let pmu = pmus.last()?;
-        let sites = site::sites_of_other_cpu(self.tables.model(pmu.models().next()?)?);
+        let sites = sites_of_other_cpu(self.tables.model(pmu.models().next()?)?);
         Some(Selection {
             sites: sites_for_libpfm(&sites, pmu)?,
             libpfm: Some(pmu.clone()),
@@ -83,7 +84,7 @@ impl Catalog {
         let is_own = |site: &&Arc<Site>| site.model().is_some_and(|own| own.name == model.name);
         let sites: Vec<_> = self.sites().iter().filter(is_own).cloned().collect();
         Some(if sites.is_empty() {
-            Selection { sites: site::sites_of_other_cpu(model), libpfm: None, prefix: Some(name.to_owned()) }
+            Selection { sites: sites_of_other_cpu(model), libpfm: None, prefix: Some(name.to_owned()) }
         } else {
             Selection { sites, libpfm: None, prefix: None }
         })
@@ -139,13 +140,13 @@ fn matching(sites: &[Arc<Site>], name: &str) -> Option<Vec<Arc<Site>>> {
 
 fn filtered(sites: &[Arc<Site>], keep: impl Fn(&Site) -> bool) -> Option<Vec<Arc<Site>>> {
     let mut kept: Vec<_> = sites.iter().filter(|site| keep(site) && site.is_sound()).cloned().collect();
-    let is_meant = prefer_present(kept.iter());
+    let is_meant = presence_filter(kept.iter());
     kept.retain(|site| is_meant(site));
     Some(kept).filter(|kept| !kept.is_empty())
 }
 
 /// A PMU that the machine lacks is only meant when none that it has will do.
-pub(super) fn prefer_present<'a>(mut sites: impl Iterator<Item = &'a Arc<Site>>) -> fn(&Site) -> bool {
+pub(super) fn presence_filter<'a>(mut sites: impl Iterator<Item = &'a Arc<Site>>) -> fn(&Site) -> bool {
     match sites.any(|site| site.pmu().is_some()) {
         true => |site| !matches!(site.presence, Presence::Absent),
         false => |_| true,

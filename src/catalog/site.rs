@@ -5,19 +5,19 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 
+use super::found::Found;
 use super::inventory::Entry;
 use super::libpfm::LibpfmRow;
-use super::lookup::Found;
 use super::vendor::RowsByBits;
 use crate::CpuList;
 use crate::bits::Layout;
-use crate::machine::{Alias, Machine, Pmu, family_of};
-use crate::tables::{self, CORE, Glossary, KnownPmu, Model, PfmPmu, RowId, Section, Tables, VendorEvent};
+use crate::machine::{Alias, Pmu, family_of};
+use crate::tables::{self, CORE, Glossary, KnownPmu, Model, PfmPmu, RowId, Section, VendorEvent};
 
 /// All that the tables hold for one kind of core.
 pub(crate) struct Cpu {
     pub model: Arc<Model>,
-    libpfm: Vec<PfmPmu>,
+    pub libpfm: Vec<PfmPmu>,
     renames: Vec<(&'static str, &'static str)>,
     glossary: OnceLock<Glossary>,
 }
@@ -33,7 +33,7 @@ impl Cpu {
     }
 
     /// The driver's name for a section's PMU, if it is not the table's.
-    fn name_in_sysfs(&self, section: &Section) -> Option<&'static str> {
+    pub fn name_in_sysfs(&self, section: &Section) -> Option<&'static str> {
         self.renames.iter().find(|(table_name, _)| *table_name == section.pmu).map(|(_, name)| *name)
     }
 
@@ -120,6 +120,10 @@ impl Site {
     /// False for a PMU whose files are too damaged to use.
     pub fn is_sound(&self) -> bool {
         self.pmu().is_none_or(|pmu| pmu.identity().is_some())
+    }
+
+    pub fn is_of_other_cpu(&self) -> bool {
+        matches!(self.presence, Presence::OtherCpu)
     }
 
     pub fn model(&self) -> Option<&Model> {
@@ -252,99 +256,4 @@ impl Site {
         };
         self.note.get_or_init(note).as_deref()
     }
-}
-
-/// The sites of a machine: its PMUs, then those that only its CPU's tables know.
-pub(super) fn sites_of(machine: &Machine, tables: &Tables) -> Vec<Arc<Site>> {
-    let cpus: Vec<_> = machine
-        .cpu_ids()
-        .iter()
-        .filter_map(|id| Some((id.pmu.as_deref(), Cpu::new(tables.model_for(&id.id)?))))
-        .collect();
-    let socs = OnceLock::new();
-    let mut sites = Vec::new();
-    for pmu in &machine.pmus {
-        // Each core PMU has the model of its own id, or none; the other PMUs go by the first.
-        let family = family_of(&pmu.name);
-        let own_id = machine.cpu_ids().iter().any(|id| id.pmu.as_ref() == Some(&pmu.name)).then_some(pmu.name.as_str());
-        let mut cpu = cpus.iter().find(|(name, _)| !pmu.is_core || *name == own_id).map(|(_, cpu)| Arc::clone(cpu));
-        let applies = |section: &&Arc<Section>| {
-            let is_renamed_to = |name| cpu.as_ref().is_some_and(|cpu| cpu.name_in_sysfs(section) == Some(name));
-            section.pmu == CORE && pmu.is_core || section.is_for(&pmu.name) || is_renamed_to(family)
-        };
-        let mut sections: Vec<_> = cpu.iter().flat_map(|cpu| &cpu.model.sections).filter(applies).cloned().collect();
-        if sections.is_empty() && may_be_on_a_soc(pmu) {
-            let identifier = pmu.text("identifier");
-            for soc in identifier.iter().flat_map(|_| socs.get_or_init(|| tables.soc_models())) {
-                let fits = |section: &&Arc<Section>| {
-                    section.is_for(&pmu.name)
-                        && section
-                            .compat
-                            .as_ref()
-                            .zip(identifier.as_ref())
-                            .is_some_and(|(compat, id)| tables::matches_whole(compat, &[id]))
-                };
-                if let Some(section) = soc.sections.iter().find(fits) {
-                    sections.push(Arc::clone(section));
-                    cpu = Some(Cpu::new(Arc::clone(soc)));
-                }
-            }
-        }
-        sites.push(Site::new(&pmu.name, pmu.is_core, Presence::InSysfs(Arc::clone(pmu)), cpu, sections));
-    }
-    let presence = if machine.has_sysfs { Presence::Absent } else { Presence::Assumed };
-    for (core_name, cpu) in &cpus {
-        add_missing(&mut sites, cpu, *core_name, &presence);
-    }
-    sites[machine.pmus.len()..].sort_by_key(|site| !site.is_core);
-    finish(sites)
-}
-
-/// Saves a look for `identifier` in PMUs that never have one.
-fn may_be_on_a_soc(pmu: &Pmu) -> bool {
-    !pmu.is_core && pmu.name.contains('_') && !pmu.name.starts_with("uncore_")
-}
-
-pub(super) fn sites_of_other_cpu(model: Arc<Model>) -> Vec<Arc<Site>> {
-    let mut sites = Vec::new();
-    add_missing(&mut sites, &Cpu::new(model), None, &Presence::OtherCpu);
-    finish(sites)
-}
-
-/// Adds a site for each PMU of `cpu`'s tables that has none yet.
-fn add_missing(sites: &mut Vec<Site>, cpu: &Arc<Cpu>, core_name: Option<&str>, presence: &Presence) {
-    let usual_core_name = if cpu.model.vendor == "arm" { "armv8_pmuv3" } else { "cpu" };
-    let mut add = |name: &str, is_core, sections: Vec<Arc<Section>>| {
-        let covers = |site: &Site| match sections.first() {
-            Some(section) if section.pmu == CORE && site.pmu().is_none() => site.name == name,
-            Some(section) => site.name == name || site.sections.iter().any(|own| Arc::ptr_eq(own, section)),
-            None => site.family == name,
-        };
-        if !sites.iter().any(covers) {
-            sites.push(Site::new(name, is_core, presence.clone(), Some(Arc::clone(cpu)), sections));
-        }
-    };
-    for section in &cpu.model.sections {
-        let is_core = section.pmu == CORE || section.pmu == "cpum_cf" || section.pmu.starts_with("cpu_");
-        let name = match cpu.name_in_sysfs(section) {
-            _ if section.pmu == CORE => core_name.unwrap_or(usual_core_name),
-            Some(name) => name,
-            None => &section.pmu.replace(',', "_"),
-        };
-        add(name, is_core, vec![Arc::clone(section)]);
-    }
-    let mut families: Vec<_> = cpu.libpfm.iter().map(|pmu| family_of(pmu.sysfs_name)).collect();
-    families.dedup();
-    // HiSilicon's names carry their instance in the middle, and its sections already cover them.
-    for family in families.into_iter().filter(|family| !family.is_empty() && !family.starts_with("hisi_")) {
-        add(family, false, Vec::new());
-    }
-}
-
-fn finish(mut sites: Vec<Site>) -> Vec<Arc<Site>> {
-    for family in sites.chunk_by_mut(|a, b| a.family == b.family) {
-        let size = family.len();
-        family.iter_mut().for_each(|site| site.family_size = size);
-    }
-    sites.into_iter().map(Arc::new).collect()
 }

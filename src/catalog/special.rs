@@ -2,7 +2,7 @@
 
 use super::encode::{Extras, Home};
 use super::encoding::Tracepoint;
-use super::lookup::Found;
+use super::found::Found;
 use super::resolve::{list_of, within_limit};
 use super::select::glob;
 use super::{Catalog, Resolved, suggest};

@@ -4,9 +4,10 @@ use super::fields::LIBPFM_FIELDS;
 use super::generic::Generic;
 use super::inventory::LibpfmName;
 use super::special::ACCESSES;
-use super::{Encoding, Resolved, vendor};
+use super::{Encoding, Resolved};
 use crate::Attr;
 use crate::attr::{TYPE_BREAKPOINT, TYPE_RAW, TYPE_SOFTWARE};
+use crate::bits::{show_words, upper_word_terms};
 use crate::error::excerpt;
 use crate::name::{Fault, NameError, NameErrorKind};
 
@@ -76,7 +77,7 @@ impl Resolved {
 
     fn encoding_for_perf(&self, encoding: &Encoding, pmu: &str, detail: Detail, on_every_core: bool) -> String {
         let attr = &encoding.attr;
-        let upper_words = || vendor::show(&attr.words()).split(',').skip(1).map(str::to_owned).collect();
+        let upper_words = || upper_word_terms(&attr.words()).collect();
         let generic = Generic::of(attr).filter(|generic| detail != Detail::Raw && generic.is_known_to_other_tools());
         let is_raw_core = attr.is(TYPE_RAW) && attr.words()[1..] == [0; 4];
         // Whether the head is a PMU, which needs its slashes even with no terms.
@@ -98,7 +99,7 @@ impl Resolved {
                 if attr.generic_hardware().is_none() && (site.pmu().is_some() || site.model().is_some()) =>
             {
                 let terms = match detail {
-                    Detail::Raw => vec![vendor::show(&attr.words())],
+                    Detail::Raw => vec![show_words(&attr.words())],
                     Detail::Named => sysfs_name(encoding).map_or_else(|| field_terms(encoding), |name| vec![name]),
                     Detail::Bits => field_terms(encoding),
                 };

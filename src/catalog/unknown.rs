@@ -1,9 +1,10 @@
-//! The refusal for a name that no source has, with what the user may have meant.
+//! The refusals for an event or a unit mask that no source has, with what the user may have meant.
 
 use super::generic::Generic;
 use super::inventory::LibpfmName;
 use super::select::Selection;
 use super::{Catalog, suggest};
+use crate::error::excerpt;
 use crate::name::{Fault, Modifiers, NameErrorKind, Term};
 
 const MOST_MODELS_NAMED: usize = 3;
@@ -76,4 +77,27 @@ impl Catalog {
         }
         as_event
     }
+}
+
+pub(super) fn needs_umask<'a>(part: &str, event: &str, umasks: impl Iterator<Item = &'a str>) -> Box<Fault> {
+    let names = umasks.map(|umask| format!("{event}:{umask}").to_ascii_lowercase());
+    Fault::new(NameErrorKind::NeedsUmask, part, format!("`{}` needs a unit mask", excerpt(event)))
+        .suggesting(names.collect())
+}
+
+pub(super) fn unknown_umask<'a>(part: &Term<'_>, event: &str, umasks: impl Iterator<Item = &'a str>) -> Box<Fault> {
+    if part.text.is_empty() {
+        return Fault::syntax(part.text, "a unit mask or a modifier is missing");
+    }
+    let near = suggest::nearest(part.text, umasks.map(|umask| (umask, umask)));
+    Fault::quoting(
+        NameErrorKind::UnknownUmask,
+        part.text,
+        format_args!("is not a unit mask or a modifier of `{}`", excerpt(event)),
+    )
+    .suggesting(near.into_iter().map(|umask| format!("{event}:{umask}").to_ascii_lowercase()).collect())
+}
+
+pub(super) fn conflict(part: &str, other: &str) -> Box<Fault> {
+    Fault::quoting(NameErrorKind::Conflict, part, format_args!("does not combine with the unit mask `{other}`"))
 }

@@ -3,11 +3,12 @@
 use rustc_hash::FxHashMap;
 
 use super::encoding::Flaw;
+use super::found::{Found, Source};
 use super::libpfm::Composition;
-use super::lookup::{Found, Source};
+use super::lookup::from_row;
 use super::site::Site;
-use crate::bits::{Definition, WORD_NAMES, Words};
-use crate::name::{Fault, NameErrorKind, Parsed, joined, split_name};
+use crate::bits::{Definition, Words, show_words};
+use crate::name::{Fault, NameErrorKind, Parsed, printed_name};
 use crate::tables::{RowId, VendorEvent};
 
 /// Where Intel's uncore PMUs keep the extended unit mask.
@@ -34,12 +35,12 @@ pub(super) fn found(site: &Site, event: &VendorEvent<'_>, libpfm: Option<&Compos
             (found.definition.words, found.source) = (theirs, Source::Mended);
             found.notes.push(format!(
                 "the kernel's table, and so perf, has {} and lacks the extended unit mask; these are libpfm's bits",
-                show(&own)
+                show_words(&own)
             ));
         }
-        Some(theirs) => {
-            found.notes.push(format!("libpfm gives {} for this name; these are the vendor table's bits", show(&theirs)))
-        }
+        Some(theirs) => found
+            .notes
+            .push(format!("libpfm gives {} for this name; these are the vendor table's bits", show_words(&theirs))),
         None => {}
     }
     if found.source == Source::Vendor && may_have_lost_bits && has_twin(site, event) {
@@ -50,11 +51,6 @@ pub(super) fn found(site: &Site, event: &VendorEvent<'_>, libpfm: Option<&Compos
         );
     }
     Ok(found)
-}
-
-pub(super) fn printed_name(dotted: &str) -> String {
-    let (event, umask) = split_name(dotted, b'.');
-    joined(event, ":", umask)
 }
 
 /// A virtual machine or an older kernel may lack a field. The event then resolves, with a flaw.
@@ -115,20 +111,13 @@ pub(super) fn with_bits(site: &Site, words: &Words) -> Option<String> {
     let index = || {
         let mut rows = RowsByBits::default();
         for event in site.vendor_events() {
-            let words = match may_have_lost_bits(site, &event) {
-                true => super::lookup::from_row(site, &event).map(|found| found.definition.words),
-                false => encode(site, &event).map(|(definition, _)| definition.words),
-            };
-            words.into_iter().for_each(|words| rows.add(&event, words));
+            // Only such a row's bits can depend on libpfm's, which are slow to work out.
+            let found =
+                if may_have_lost_bits(site, &event) { from_row(site, &event) } else { found(site, &event, None) };
+            found.into_iter().for_each(|found| rows.add(&event, found.definition.words));
         }
         rows
     };
     let &(row, _) = site.vendor_by_bits.get_or_init(index).0.get(words)?;
     site.sections.iter().find_map(|section| section.name_of(row)).map(printed_name)
-}
-
-/// As in `config=0x1cd,config1=0x3`.
-pub(crate) fn show(words: &Words) -> String {
-    let set = WORD_NAMES.iter().zip(words).enumerate().filter(|(index, (_, bits))| *index == 0 || **bits != 0);
-    set.map(|(_, (name, bits))| format!("{name}={bits:#x}")).collect::<Vec<_>>().join(",")
 }

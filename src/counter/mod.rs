@@ -2,6 +2,7 @@
 
 mod builder;
 mod meter;
+mod opening;
 mod ratios;
 mod reading;
 mod runs;

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::Reading;
+use crate::name::without_pmu;
 
 /// The names that vendors and sysfs give to generic events.
 const SYNONYMS: [(&str, &[&str]); 4] = [
@@ -51,7 +52,7 @@ pub enum RatioKind {
 }
 
 fn role(reading: &Reading) -> &str {
-    let name = reading.event.split_once("::").map_or(reading.event.as_str(), |(_, name)| name);
+    let name = without_pmu(&reading.event);
     SYNONYMS.iter().find(|(_, others)| others.contains(&name)).map_or(name, |(generic, _)| generic)
 }
 

@@ -50,6 +50,8 @@ pub enum NameErrorKind {
     NoSpelling,
 }
 
+crate::text::display_as_serialized!(NameErrorKind);
+
 /// A refusal on its way up to the caller, who has the whole input.
 #[derive(Debug)]
 pub(crate) struct Fault {

@@ -2,6 +2,7 @@
 
 mod error;
 mod modifiers;
+mod printed;
 
 use std::num::IntErrorKind;
 
@@ -10,23 +11,14 @@ use smallvec::SmallVec;
 pub(crate) use error::{Fault, Parsed};
 pub use error::{NameError, NameErrorKind};
 pub(crate) use modifiers::{LIBPFM_MODIFIERS, Modifiers, PERF_TERMS, is_perf_modifiers};
+pub(crate) use printed::{dotted_name, joined, printed_name, split_name, without_pmu};
 
 use crate::limits;
-use crate::text::{Cut, concat, find, same_name};
+use crate::text::{Cut, find, same_name};
 
 /// Whether both grammars can hold `text` as the name of one PMU, event or field.
 pub(crate) fn is_plain(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.+".contains(&byte))
-}
-
-/// An event's name and its unit mask, if it has one.
-pub(crate) fn split_name(name: &str, separator: u8) -> (&str, Option<&str>) {
-    name.cut(separator).map_or((name, None), |(event, umask)| (event, Some(umask)))
-}
-
-#[inline]
-pub(crate) fn joined(event: &str, separator: &str, umask: Option<&str>) -> String {
-    umask.map_or_else(|| event.to_owned(), |umask| concat([event, separator, umask]))
 }
 
 /// Most names have an event, a unit mask and a modifier or two.

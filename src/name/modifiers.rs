@@ -1,10 +1,10 @@
 //! The parts of a name that mean the same on every PMU: modes, precision, period and the like.
 
 use super::{Fault, NameErrorKind, Parsed, Term};
+use crate::attr::MAX_PRECISE;
 use crate::{Attr, CpuList};
 
 const PERF_LETTERS: &str = "ukhIGHpPSDWebRX";
-const MAX_PRECISE: u64 = 3;
 
 /// libpfm's modifiers that are not fields of a PMU.
 pub(crate) const LIBPFM_MODIFIERS: [&str; 14] =
@@ -144,7 +144,7 @@ impl Modifiers {
     }
 
     fn set_precise(&mut self, level: u64, part: &str) -> Parsed<()> {
-        if level > MAX_PRECISE {
+        if level > MAX_PRECISE.into() {
             return Err(too_precise(part));
         }
         self.precise = level as u8;
@@ -176,7 +176,7 @@ impl Modifiers {
         }
         attr.exclude_idle |= self.exclude_idle;
         attr.precise_ip += self.precise;
-        if u64::from(attr.precise_ip) > MAX_PRECISE {
+        if attr.precise_ip > MAX_PRECISE {
             return Err(too_precise(part));
         }
         // The kernel takes these two from a group's leader only.

@@ -59,7 +59,7 @@ impl Demand {
     }
 }
 
-/// How far [`Prober::mark_all`](crate::Prober::mark_all) goes.
+/// How far [`Prober::mark_all`](crate::Prober::mark_all) or a [`Survey`](crate::Survey) goes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Effort {

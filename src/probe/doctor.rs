@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::group::{Seat, Trial};
-use super::{Cause, Demand, Effort, Prober, Remedy, Verdict, explain, implemented};
+use super::rules::ORDINARY_TRACEPOINTS;
+use super::survey::class_of;
+use super::{Cause, Demand, Effort, Prober, Remedy, Verdict, explain};
 use crate::{Event, Query};
 
 /// More than any core has, so that the search for the number of free counters ends.
@@ -129,12 +131,7 @@ impl Prober<'_> {
     }
 
     fn abilities(&self, events: &[Event]) -> Vec<Ability> {
-        let is_ordinary =
-            |event: &&Event| {
-                event.encodings[0].context.tracepoint.as_ref().is_some_and(|point| {
-                    super::rules::tracepoint_class(&point.name, point.fires_in_user_mode).is_empty()
-                })
-            };
+        let is_ordinary = |event: &&Event| class_of(event) == Some(ORDINARY_TRACEPOINTS);
         let tracepoint = events.iter().find(is_ordinary).map_or("sched:sched_switch", |event| &event.perf_name);
         let any = Demand::new();
         let wanted = [
@@ -166,7 +163,7 @@ impl Prober<'_> {
             // An Arm core schedules any code, so this one need not be implemented. POWER ties each
             // event to certain counters, so no one event can measure them.
             let name = match () {
-                () if implemented::is_arm_core(site) => format!("{}/event=0x70/", site.name),
+                () if site.is_arm_core() => format!("{}/event=0x70/", site.name),
                 () if site.is_x86_core() => format!("{}/branch-misses/", site.name),
                 () => return None,
             };

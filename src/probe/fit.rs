@@ -6,7 +6,8 @@ use super::group::{Seat, Trial, lanes};
 use super::plan::{self, Need};
 use super::rules::{SLOTS, slots_for};
 use super::{Cause, Demand, Opened, Prober, Status, Verdict, explain};
-use crate::catalog::{Presence, one_per_family};
+use crate::catalog::one_per_family;
+use crate::name::without_pmu;
 use crate::{Attr, Encoding, PmuKind, Resolved};
 
 /// Events divided into groups.
@@ -97,7 +98,7 @@ impl<'a> Bundle<'a> {
             for encoding in &mut event.encodings {
                 encoding.attr = Attr { exclude_kernel, exclude_hv, exclude_guest, ..encoding.attr };
             }
-            let own_name = event.name.split_once("::").map_or(event.name.clone(), |(_, name)| name.to_owned());
+            let own_name = without_pmu(&event.name).to_owned();
             if was_on_several {
                 event.name = format!("{family}::{own_name}");
             }
@@ -124,11 +125,12 @@ impl Prober<'_> {
     /// For another machine, or another CPU's events, it plans from the tables and opens nothing.
     pub fn fit(&self, events: &[Resolved]) -> Fit {
         let units: Vec<_> = events.iter().flat_map(Resolved::units).collect();
-        let is_foreign =
-            |encoding: &Encoding| encoding.site().is_some_and(|site| matches!(site.presence, Presence::OtherCpu));
+
         let encodings = || events.iter().flat_map(Resolved::events).flat_map(|event| &event.encodings);
-        let mut fit =
-            Fit { planned: !self.catalog.machine().is_live() || encodings().any(is_foreign), ..Fit::default() };
+        let mut fit = Fit {
+            planned: !self.catalog.machine().is_live() || encodings().any(Encoding::is_for_other_cpu),
+            ..Fit::default()
+        };
         if fit.planned && encodings().filter_map(Encoding::site).any(plan::is_assumed) {
             fit.notes.push("the tables do not say how many counters the PMU has, so the plan assumes 4".to_owned());
         }

@@ -34,7 +34,7 @@ pub(super) fn obstacle(rules: &Rules<'_>) -> Option<Verdict> {
         ),
         _ => match &rules.encoding.context.flaw {
             Some(Flaw::BeyondDriver(problem)) => {
-                Verdict::unsupported(Cause::NotImplemented, format!("this kernel's driver cannot count it: {problem}"))
+                Verdict::unsupported(Cause::NotImplemented, Flaw::beyond_driver(problem))
             }
             _ => return None,
         },

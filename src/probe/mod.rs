@@ -26,7 +26,7 @@ pub use doctor::{Ability, Diagnosis, Fix, FreeCounters, Problem};
 pub(crate) use explain::other_users_process;
 pub use fit::{Fit, LeftOut};
 pub(crate) use group::{Seat, lanes};
-pub(crate) use implemented::arm_alias_behind;
+
 pub(crate) use recording::{Recording, portable_bits};
 pub use survey::Survey;
 pub use verdict::{Cause, Evidence, Opened, Outcome, Reason, Remedy, Status, Verdict, Verified};
@@ -35,12 +35,10 @@ use attempts::Attempts;
 use kernel::{Held, Kernel};
 use rules::{Rules, Way};
 
-use crate::attr::TYPE_SOFTWARE;
+use crate::attr::{MAX_PRECISE, TYPE_SOFTWARE};
 use crate::catalog::{Flaw, one_per_family};
 use crate::sys::Place;
 use crate::{Attr, Catalog, Encoding, Host, NameError, NameErrorKind, Resolved};
-
-const MAX_PRECISE: u8 = 3;
 
 /// Finds out what this user can do with an event, by opening it.
 ///

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Diagnosis, Verdict};
 use crate::Encoding;
-use crate::catalog::show_words;
+use crate::bits::show_words;
 
 #[derive(Debug, Default)]
 pub(crate) struct Recording {
@@ -19,8 +19,7 @@ pub(crate) struct Recording {
 impl Recording {
     /// Only events without modifiers were tried.
     pub(super) fn verdict(&self, encoding: &Encoding) -> Option<&Verdict> {
-        let is_foreign =
-            encoding.site().is_some_and(|site| matches!(site.presence, crate::catalog::Presence::OtherCpu));
+        let is_foreign = encoding.is_for_other_cpu();
         let key = (encoding.family().to_owned(), portable_bits(encoding));
         self.verdicts.get(*self.by_bits.get(&key).filter(|_| !is_foreign && !encoding.attr.has_modifiers())?)
     }

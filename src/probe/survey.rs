@@ -9,29 +9,30 @@ use crate::{Encoding, Event, Folded};
 
 /// Marks listed events one after another, and lets one tracepoint answer for others of its kind.
 ///
+/// Which of them are [opened](Evidence::Opened) thus depends on their order; the marks do not.
 /// It may hold one disabled event open until it is dropped, which makes the later opens cheaper.
 ///
 /// ```
 /// use lspmu::{Catalog, Effort, Prober, Query};
 ///
-/// let (catalog, query) = (Catalog::live()?, Query::new().matching("fault")?);
-/// let prober = Prober::new(&catalog);
-/// let mut survey = prober.survey(Effort::new());
-/// for event in catalog.events(&query)? {
+/// let catalog = Catalog::live()?;
+/// let mut survey = Prober::new(&catalog).survey(Effort::new());
+/// for event in catalog.events(&Query::new().matching("fault")?)? {
 ///     println!("{}: {}", event.name, survey.mark(&event).status);
 /// }
 /// # Ok::<(), lspmu::Error>(())
 /// ```
 #[derive(Debug)]
+#[must_use]
 pub struct Survey<'a> {
-    prober: &'a Prober<'a>,
+    prober: Prober<'a>,
     effort: Effort,
     depth: Depth,
     held: Held,
     classes: FxHashMap<String, Verdict>,
 }
 
-impl Prober<'_> {
+impl<'a> Prober<'a> {
     /// The mark of one listed event.
     pub fn mark(&self, event: &Event) -> Verdict {
         self.survey(Effort::new()).mark(event)
@@ -49,8 +50,9 @@ impl Prober<'_> {
     }
 
     /// For marking events as they come, from [`Catalog::events`](crate::Catalog::events).
-    pub fn survey(&self, effort: Effort) -> Survey<'_> {
-        Survey { prober: self, effort, depth: Depth::Mark, held: Held::new(), classes: FxHashMap::default() }
+    pub fn survey(&self, effort: Effort) -> Survey<'a> {
+        let prober = Prober { kernel: self.kernel, ..Prober::new(self.catalog) };
+        Survey { prober, effort, depth: Depth::Mark, held: Held::new(), classes: FxHashMap::default() }
     }
 
     /// As `mark_all`, with the precise levels that a check finds, for a snapshot.
@@ -94,7 +96,7 @@ impl Survey<'_> {
     }
 }
 
-fn class_of(event: &Event) -> Option<&str> {
+pub(super) fn class_of(event: &Event) -> Option<&str> {
     let tracepoint = event.encodings.first()?.context.tracepoint.as_ref()?;
     Some(tracepoint_class(&tracepoint.name, tracepoint.fires_in_user_mode))
 }

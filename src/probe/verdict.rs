@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::catalog::by_family;
+use crate::text::display_as_serialized;
 use crate::{Attr, Encoding};
 
 /// What this user can do with an event on this machine, and if nothing, why.
@@ -214,7 +216,7 @@ impl Verdict {
 
     /// The verdict for each of `encodings`, which are those of the event that this verdict is for.
     pub fn parts_by_encoding<'a>(&'a self, encodings: &'a [Encoding]) -> impl Iterator<Item = &'a Self> {
-        let families = encodings.chunk_by(|a, b| a.family() == b.family()).enumerate();
+        let families = by_family(encodings).enumerate();
         families.flat_map(|(index, family)| std::iter::repeat_n(self.parts.get(index).unwrap_or(self), family.len()))
     }
 
@@ -283,17 +285,7 @@ fn errno_name(errno: i32) -> String {
     names!(E2BIG EACCES EAGAIN EBADF EBUSY EFAULT EINTR EINVAL EMFILE ENFILE ENODATA ENODEV ENOENT ENOMEM ENOSPC ENOSYS ENXIO EOPNOTSUPP EOVERFLOW EPERM ESRCH)
 }
 
-/// The enums display as the words that they serialize to.
-macro_rules! display_as_serialized {
-    ($($name:ty)*) => {$(
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                self.serialize(f)
-            }
-        }
-    )*};
-}
-display_as_serialized!(Status Evidence Cause Outcome crate::PmuKind crate::NameErrorKind);
+display_as_serialized!(Status Evidence Cause Outcome);
 
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

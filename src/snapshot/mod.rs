@@ -17,6 +17,7 @@ use crate::{Catalog, Diagnosis, Error, Machine, Origin, Prober, Query, Tables, V
 
 const FORMAT: &str = "lspmu-snapshot";
 const VERSION: u64 = 1;
+const BAD_INDEX: &str = "the snapshot is damaged: an imported table has a bad index";
 
 /// A machine as it was: its PMUs, CPU ids, tracepoints, kernel, privileges and verdicts.
 ///
@@ -134,7 +135,7 @@ impl Snapshot {
             return Err(format!("the snapshot is damaged: the event `{name}` has no verdict"));
         }
         if Tables::from_record(&contents.imported_tables).is_none() {
-            return Err("the snapshot is damaged: an imported table has a bad index".to_owned());
+            return Err(BAD_INDEX.to_owned());
         }
         Ok(Self(contents))
     }
@@ -162,7 +163,8 @@ impl Snapshot {
     /// A catalog that answers as the machine did. A [`Prober`] on it gives the recorded verdicts.
     pub fn into_catalog(self) -> Result<Catalog, Error> {
         let Contents { machine, imported_tables, verdicts, events, diagnosis, refused_with, .. } = self.0;
-        let tables = Tables::from_record(&imported_tables).unwrap_or_else(Tables::built_in);
+        let tables =
+            Tables::from_record(&imported_tables).ok_or_else(|| Error::invalid(Path::new("snapshot"), BAD_INDEX))?;
         let mut catalog = Catalog::new(Machine::from_record(machine, Origin::Recorded), tables)?;
         let by_bits = events.into_iter().map(|Row(_, family, _, bits, verdict)| ((family, bits), verdict)).collect();
         catalog.recording = Some(Recording { verdicts, by_bits, diagnosis, gate: refused_with });

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 /// One `@pmu` section: its bytes in the table, and the parts of the index that are for it.
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct Span {
     pub text: Range<usize>,
     /// Where each topic's name starts, in the order of the text.
     pub topics: Range<usize>,
@@ -50,12 +50,12 @@ pub fn of(table: &str) -> Vec<u32> {
     index
 }
 
-pub fn places(index: &[u32]) -> impl Iterator<Item = Place> {
+pub fn spans(index: &[u32]) -> impl Iterator<Item = Span> {
     let mut next = 0;
     std::iter::from_fn(move || {
         let [start, end, topics, rows] = index[next..].first_chunk()?.map(|number| number as usize);
         let topics = next + 4..next + 4 + topics;
         next = topics.end + rows;
-        Some(Place { text: start..end, rows: topics.end..next, topics })
+        Some(Span { text: start..end, rows: topics.end..next, topics })
     })
 }

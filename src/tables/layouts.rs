@@ -3,10 +3,10 @@
 use std::sync::OnceLock;
 
 use super::Model;
-use super::model::setting;
+
 use crate::bits::{Field, Layout};
 use crate::machine::Alias;
-use crate::text::{Cut, Pieces};
+use crate::text::{Cut, Pieces, setting};
 
 const LAYOUTS: &str = include_str!("../../data/layouts.tsv");
 

@@ -9,9 +9,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::data;
-use super::model::setting;
+
 use crate::bits::{Field, Words};
-use crate::text::{Cut, same_name};
+use crate::text::{Cut, same_name, setting};
 
 /// One of libpfm's PMU names.
 #[derive(Clone, Debug)]

@@ -1,5 +1,6 @@
 //! Vendor events, libpfm's names, bit layouts and the glossary. `data/README.md` has the formats.
 
+mod cpu_match;
 mod glossary;
 mod import;
 mod index;
@@ -20,10 +21,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
+pub(crate) use cpu_match::matches_whole;
 pub(crate) use glossary::Glossary;
 pub use import::Imported;
+pub(crate) use layer::LayerRecord;
 use layer::{Body, Layer};
-pub(crate) use layer::{LayerRecord, matches_whole};
 pub(crate) use layouts::{KnownPmu, usual_aliases};
 pub(crate) use libpfm::{Misfit, PfmEvent, PfmModifiers, PfmPmu, PfmTable, Umask, Umasks};
 pub(crate) use model::{CORE, Model, RowId, Section, VendorEvent};
@@ -146,15 +148,15 @@ impl Tables {
 
     /// The model of a CPU id, or of that very name.
     pub(crate) fn model_for(&self, id: &str) -> Option<Arc<Model>> {
-        if let Some(known) = self.read_models().get(id) {
+        if let Some(known) = self.kept_models().get(id) {
             return Some(Arc::clone(known));
         }
         let model = self.model(id).or_else(|| self.model(self.name_for(id)?))?;
-        self.read_models().insert(id.to_owned(), Arc::clone(&model));
+        self.kept_models().insert(id.to_owned(), Arc::clone(&model));
         Some(model)
     }
 
-    fn read_models(&self) -> MutexGuard<'_, FxHashMap<String, Arc<Model>>> {
+    fn kept_models(&self) -> MutexGuard<'_, FxHashMap<String, Arc<Model>>> {
         self.models.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -165,7 +167,7 @@ impl Tables {
         let layer = match (first(false), first(true)) {
             (Some(built_in), Some(imported)) => {
                 let is_new = self.layers_of(imported.model()).iter().all(|layer| layer.is_imported());
-                if is_new && imported.age_of_source() >= built_in.age_of_source() { imported } else { built_in }
+                if is_new && imported.source_version() >= built_in.source_version() { imported } else { built_in }
             }
             (built_in, imported) => built_in.or(imported)?,
         };
@@ -173,7 +175,7 @@ impl Tables {
     }
 
     pub(crate) fn model(&self, name: &str) -> Option<Arc<Model>> {
-        let mut models = self.read_models();
+        let mut models = self.kept_models();
         let layers = self.layers_of(name);
         let name = layers.first()?.model();
         if !models.contains_key(name) {

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::index::{self, Place};
+use super::index::{self, Span};
 use super::layer::{Layer, Table};
 use crate::machine::is_instance_suffix;
-use crate::text::Cut;
+use crate::text::{Cut, setting};
 
 /// The section of a table that is for the core PMU, whatever sysfs calls it.
 pub(crate) const CORE: &str = "core";
@@ -34,7 +34,7 @@ pub(crate) struct Section {
 #[derive(Debug)]
 struct Part {
     table: Arc<Table>,
-    place: Place,
+    span: Span,
     from_intel: bool,
 }
 
@@ -75,11 +75,6 @@ impl<'a> VendorEvent<'a> {
     }
 }
 
-/// The value of `key=value` among words.
-pub(super) fn setting<'a>(words: &'a str, key: &str) -> Option<&'a str> {
-    words.pieces(b' ').find_map(|word| word.strip_prefix(key)?.strip_prefix('='))
-}
-
 impl Model {
     /// `layers` has the highest rank first, and is not empty.
     pub(super) fn new(layers: Vec<(&Layer, Table)>) -> Self {
@@ -93,8 +88,8 @@ impl Model {
         let mut sections: Vec<Section> = Vec::new();
         for (layer, table) in layers {
             let (table, from_intel) = (Arc::new(table), layer.is_from_intel());
-            for place in index::places(&table.index) {
-                let heading = table.text[place.text.clone()].line();
+            for span in index::spans(&table.index) {
+                let heading = table.text[span.text.clone()].line();
                 let pmu = heading.pieces(b'\t').nth(1).unwrap_or_default();
                 let setting = |key| heading.pieces(b'\t').find_map(|column| setting(column, key));
                 let compat = setting("compat");
@@ -112,7 +107,7 @@ impl Model {
                 let count = |key| setting(key).and_then(|count| count.parse().ok());
                 section.general_counters = section.general_counters.or(count("counters"));
                 section.fixed_counters = section.fixed_counters.or(count("fixed"));
-                section.parts.push(Part { table: Arc::clone(&table), place, from_intel });
+                section.parts.push(Part { table: Arc::clone(&table), span, from_intel });
             }
         }
         Self {
@@ -132,29 +127,31 @@ impl Part {
         &self.table.text[start as usize..]
     }
 
-    fn name(&self, row: u32) -> Option<&str> {
-        self.text_from(row).cut(b'\t').map(|(name, _)| name)
+    fn name(&self, row: u32) -> &str {
+        self.text_from(row).pieces(b'\t').next().unwrap_or_default()
     }
 
     /// The rows from the first whose name is not less than `name`.
     fn rows_from(&self, name: &str) -> &[u32] {
-        let (rows, text) = (&self.table.index[self.place.rows.clone()], self.table.text.as_bytes());
+        let (rows, text) = (&self.table.index[self.span.rows.clone()], self.table.text.as_bytes());
         // The tab that ends a name is less than any of its letters, so it need not be looked for.
         &rows[rows.partition_point(|&row| &text[row as usize..] < name.as_bytes())..]
     }
 
     fn get(&self, name: &str) -> Option<VendorEvent<'_>> {
         let &row = self.rows_from(name).first()?;
-        (self.name(row)? == name).then(|| self.parse(row))
+        (self.name(row) == name).then(|| self.parse(row))
     }
 
-    fn names_starting<'a>(&'a self, prefix: &str) -> impl Iterator<Item = &'a str> {
-        let names = self.rows_from(prefix).iter().filter_map(|&row| self.name(row));
-        names.take_while(move |name| name.starts_with(prefix))
+    fn rows_starting(&self, prefix: &str) -> impl Iterator<Item = u32> {
+        self.rows_from(prefix)
+            .iter()
+            .copied()
+            .take_while(move |&row| prefix.is_empty() || self.name(row).starts_with(prefix))
     }
 
     fn parse(&self, row: u32) -> VendorEvent<'_> {
-        let topics = &self.table.index[self.place.topics.clone()];
+        let topics = &self.table.index[self.span.topics.clone()];
         let topic = topics[..topics.partition_point(|&topic| topic < row)].last();
         let mut columns = self.text_from(row).line().pieces(b'\t');
         let mut next = || columns.next().unwrap_or_default();
@@ -206,7 +203,7 @@ impl Section {
     }
 
     pub fn name_of(&self, id: RowId) -> Option<&str> {
-        self.parts.iter().find(|part| part.address() == id.part)?.name(id.start)
+        self.parts.iter().find(|part| part.address() == id.part).map(|part| part.name(id.start))
     }
 
     /// Adds what the layers below `rank` know of an event.
@@ -226,30 +223,32 @@ impl Section {
         event
     }
 
-    fn is_overruled(&self, name: &str, rank: usize) -> bool {
-        self.parts[..rank].iter().any(|higher| higher.get(name).is_some())
+    /// The highest layer's row for each name that starts with `prefix`, with that layer's rank, by name.
+    fn rows_starting(&self, prefix: &str) -> impl Iterator<Item = (usize, u32)> {
+        let of_rank = move |rank: usize| self.parts[rank].rows_starting(prefix).map(move |row| (rank, row));
+        let mut merged = Vec::new();
+        if self.parts.len() > 1 {
+            let name = |&(rank, row): &(usize, u32)| self.parts[rank].name(row);
+            merged.extend((0..self.parts.len()).flat_map(of_rank));
+            merged.sort_by_key(name);
+            merged.dedup_by_key(|row| name(row));
+        }
+        (self.parts.len() == 1).then(|| of_rank(0)).into_iter().flatten().chain(merged)
     }
 
-    /// Each once, in the order of [`Section::events`].
-    pub fn names_starting<'a>(&'a self, prefix: &str) -> impl Iterator<Item = &'a str> {
-        self.parts.iter().enumerate().flat_map(move |(rank, part)| {
-            part.names_starting(prefix).filter(move |name| !self.is_overruled(name, rank))
-        })
+    /// Sorted, and each once.
+    pub fn names_starting(&self, prefix: &str) -> impl Iterator<Item = &str> {
+        self.rows_starting(prefix).map(|(rank, row)| self.parts[rank].name(row))
     }
 
-    /// By name, and after them those that only a lower layer has.
+    /// Sorted by name.
     pub fn events(&self) -> impl Iterator<Item = VendorEvent<'_>> {
-        self.parts.iter().enumerate().flat_map(move |(rank, part)| {
-            let events = part.table.index[part.place.rows.clone()].iter().map(|&row| part.parse(row));
-            events
-                .filter(move |event| !self.is_overruled(event.name, rank))
-                .map(move |event| self.filled_in(event, rank))
-        })
+        self.rows_starting("").map(|(rank, row)| self.filled_in(self.parts[rank].parse(row), rank))
     }
 
     /// No more than it has, and exact unless there are several layers.
     pub fn least_len(&self) -> usize {
-        self.parts.first().map_or(0, |part| part.place.rows.len())
+        self.parts.first().map_or(0, |part| part.span.rows.len())
     }
 }
 

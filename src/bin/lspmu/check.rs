@@ -2,17 +2,17 @@
 
 use std::io;
 
-use lspmu::{Catalog, Demand, NameError, Outcome as Seen, Prober, Resolved, Verdict};
+use lspmu::{Catalog, Demand, Prober, Resolved, Verdict};
 use serde_json::{Value, json};
 
 use crate::args::Check;
-use crate::failure::{Failure, Outcome, answer};
+use crate::failure::{Exit, Failure, answer};
 use crate::json::{self, Answer, Object};
 use crate::out::{Out, Terminal, Text, style};
 use crate::show::label;
 use crate::{inputs, show};
 
-pub fn run(args: &Check, catalog: &Catalog, terminal: &mut Terminal) -> Outcome {
+pub fn run(args: &Check, catalog: &Catalog, terminal: &mut Terminal) -> Exit {
     let names = inputs::gather(&args.events)?;
     let prober = Prober::new(catalog);
     let demand = Demand::new()
@@ -42,7 +42,7 @@ pub fn run(args: &Check, catalog: &Catalog, terminal: &mut Terminal) -> Outcome 
         _ => results
             .try_for_each(|(name, result)| match result {
                 Ok((verdict, event)) => describe(&mut terminal.out, &event, &verdict),
-                Err((verdict, error)) => refusal(terminal, name, &error, verdict.as_ref()),
+                Err((verdict, error)) => show::refusal_with_fix(terminal, name, &error, verdict.as_ref()),
             })
             .and_then(|()| show::if_recording(terminal, catalog)),
     };
@@ -64,14 +64,6 @@ fn as_json(event: &Resolved, verdict: &Verdict) -> Value {
     json::with_probe(object, &event.encodings, verdict)
 }
 
-/// A refused name, with the machine's part in that where it has one.
-pub fn refusal(terminal: &mut Terminal, name: &str, error: &NameError, verdict: Option<&Verdict>) -> io::Result<()> {
-    show::refusal(terminal, name, error)?;
-    let remedy = verdict.and_then(|verdict| verdict.remedy.as_ref());
-    remedy.iter().try_for_each(|remedy| show::remedy(&mut terminal.err, &Text::from("  fix: "), remedy))?;
-    terminal.flush()
-}
-
 fn describe(out: &mut Out, event: &Resolved, verdict: &Verdict) -> io::Result<()> {
     let members = || event.members.iter().zip(&verdict.parts);
     if !event.members.is_empty() && !event.is_group {
@@ -82,7 +74,7 @@ fn describe(out: &mut Out, event: &Resolved, verdict: &Verdict) -> io::Result<()
     out.paragraph(
         &line.and(if event.is_group && verdict.is_usable() { ", and the group runs" } else { "" }, style::PLAIN),
     )?;
-    findings(out, event, verdict)?;
+    show::findings(out, event, verdict)?;
     for (member, verdict) in members().filter(|_| verdict.is_usable()) {
         let attr = verdict.opened.map(|opened| show::attr(&opened.attr)).unwrap_or_default();
         let caveats: String = show::caveats(verdict).iter().map(|caveat| format!(" ({caveat})")).collect();
@@ -92,34 +84,4 @@ fn describe(out: &mut Out, event: &Resolved, verdict: &Verdict) -> io::Result<()
         )?;
     }
     Ok(())
-}
-
-/// All that a check found, below the line with its mark.
-pub fn findings(out: &mut Out, event: &Resolved, verdict: &Verdict) -> io::Result<()> {
-    show::why_not(out, verdict)?;
-    let on_several = !verdict.parts.is_empty();
-    let mut families: Vec<_> = event.encodings.iter().zip(verdict.parts_by_encoding(&event.encodings)).collect();
-    families.dedup_by_key(|(encoding, _)| encoding.family());
-    for (encoding, verdict) in families {
-        if on_several {
-            let mut line = Text::styled(encoding.family(), style::CODE).and(": ", style::PLAIN);
-            line.append(&show::mark(verdict));
-            out.hanging(&label("on"), &line)?;
-        }
-        if let Some(opened) = &verdict.opened {
-            let cpu = opened.cpu.map(|cpu| format!(", on CPU {cpu}")).unwrap_or_default();
-            out.hanging(&label("attr"), &Text::from(show::attr(&opened.attr)).and(cpu, style::FAINT))?;
-            opened
-                .leader
-                .iter()
-                .try_for_each(|leader| out.hanging(&label("led by"), &Text::from(show::attr(leader))))?;
-        }
-        verdict.max_precise.iter().try_for_each(|level| {
-            out.hanging(&label("precise"), &Text::from(format!("{level} is the highest level that opens")))
-        })?;
-    }
-    if verdict.verified.is_some_and(|verified| verified.outcome == Seen::Zero) {
-        show::note(out, "  ", "staying at zero is no proof that it is broken: the workload may not cause the event")?;
-    }
-    verdict.notes.iter().try_for_each(|note| show::note(out, "  ", note))
 }

@@ -7,7 +7,7 @@ use clap::CommandFactory;
 use lspmu::Query;
 
 use crate::args::{Cli, CompleteEvent, Completions, EVENT, MachineArgs, Shell};
-use crate::failure::{Outcome, answer};
+use crate::failure::{Exit, answer};
 use crate::json::Object;
 use crate::out::{Terminal, Text};
 
@@ -47,7 +47,7 @@ complete -c lspmu -n '__lspmu_events >/dev/null' -f -a '(__lspmu_events)'
 complete -c lspmu -n '__fish_seen_subcommand_from count' -s e -l event -x -a '(__lspmu_events)'
 "#;
 
-pub fn script(args: &Completions, terminal: &mut Terminal) -> Outcome {
+pub fn script(args: &Completions, terminal: &mut Terminal) -> Exit {
     let generated = |shell| {
         let mut script = Vec::new();
         clap_complete::generate(shell, &mut Cli::command(), "lspmu", &mut script);
@@ -68,7 +68,7 @@ pub fn script(args: &Completions, terminal: &mut Terminal) -> Outcome {
     answer(true)
 }
 
-pub fn events(args: &CompleteEvent, terminal: &mut Terminal) -> Outcome {
+pub fn events(args: &CompleteEvent, terminal: &mut Terminal) -> Exit {
     let Some((word, before)) = args.words.split_last() else { return answer(false) };
     let Some(machine) = machine_if_at_event(before).filter(|_| !word.starts_with('-')) else {
         return answer(false);
@@ -77,10 +77,9 @@ pub fn events(args: &CompleteEvent, terminal: &mut Terminal) -> Outcome {
     let (earlier, typed) = word.split_at(word.rfind([',', '{', '\'', '"']).map_or(0, |at| at + 1));
     let catalog = machine.catalog()?;
     let named_pmu = typed.split_once("::").map(|(pmu, _)| pmu);
-    let listing =
-        catalog.list(&named_pmu.iter().fold(Query::new().all(true), |query, pmu| query.pmu(*pmu))).unwrap_or_default();
+    let events = catalog.events(&named_pmu.iter().fold(Query::new().all(true), |query, pmu| query.pmu(*pmu)));
     let mut names = BTreeSet::new();
-    for event in &listing.events {
+    for event in events.into_iter().flatten() {
         let own = &event.name[event.pmu.len() + 2..];
         let short = [own.to_owned()].into_iter().chain(event.aliases.iter().cloned());
         let spellings: Vec<_> = match named_pmu {

@@ -5,13 +5,13 @@ use std::io;
 use lspmu::{Catalog, Decoded};
 
 use crate::args::Decode;
-use crate::failure::{Outcome, answer};
+use crate::failure::{Exit, answer};
 use crate::json::{Answer, Object};
 use crate::out::{Out, Terminal, Text, style};
 use crate::show::label;
 use crate::{inputs, show};
 
-pub fn run(args: &Decode, catalog: &Catalog, terminal: &mut Terminal) -> Outcome {
+pub fn run(args: &Decode, catalog: &Catalog, terminal: &mut Terminal) -> Exit {
     let codes = inputs::gather(&args.codes)?;
     let mut all_named = true;
     let results = codes.iter().map(|code| {

@@ -6,7 +6,7 @@ use std::io;
 use lspmu::{Comparison, Diff, DifferenceKind, Snapshot};
 
 use crate::args;
-use crate::failure::{Outcome, answer};
+use crate::failure::{Exit, answer};
 use crate::json::Object;
 use crate::out::{Out, Terminal, Text, style};
 use crate::show::{self, count_of, label};
@@ -14,7 +14,7 @@ use crate::show::{self, count_of, label};
 const MOST_NAMED: usize = 8;
 const MOST_DIFFERENCES: usize = 20;
 
-pub fn run(args: &args::Diff, terminal: &mut Terminal) -> Outcome {
+pub fn run(args: &args::Diff, terminal: &mut Terminal) -> Exit {
     let mut comparison = Comparison::new();
     for path in &args.files {
         let snapshot = Snapshot::read(path)?;

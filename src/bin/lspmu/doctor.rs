@@ -4,12 +4,12 @@ use std::io;
 
 use lspmu::{Catalog, Diagnosis, Fix, Prober, Status};
 
-use crate::failure::{Outcome, answer};
+use crate::failure::{Exit, answer};
 use crate::json::Object;
 use crate::out::{Out, Terminal, Text, style};
 use crate::show::{self, count_of, grouped};
 
-pub fn run(catalog: &Catalog, terminal: &mut Terminal) -> Outcome {
+pub fn run(catalog: &Catalog, terminal: &mut Terminal) -> Exit {
     let diagnosis = Prober::new(catalog).diagnose();
     let out = &mut terminal.out;
     if terminal.json {

@@ -4,15 +4,16 @@ use std::io;
 use std::path::Path;
 use std::process::ExitCode;
 
-use crate::out::{Terminal, Text, style};
+use crate::out::{Terminal, Text};
+use crate::show;
 
-pub type Outcome = Result<ExitCode, Failure>;
+pub type Exit = Result<ExitCode, Failure>;
 
 const NO: u8 = 1;
 const USAGE_OR_IO: u8 = 2;
 
 /// Exit status 0 for yes and 1 for no.
-pub fn answer(yes: bool) -> Outcome {
+pub fn answer(yes: bool) -> Exit {
     Ok(if yes { ExitCode::SUCCESS } else { NO.into() })
 }
 
@@ -32,10 +33,7 @@ impl Failure {
         let Self::Message(message) = self else { return ExitCode::SUCCESS };
         // If the message cannot be written either, the exit status is all that is left.
         let _ = terminal.out.flush();
-        let _ = terminal
-            .err
-            .hanging(&Text::styled("error: ", style::BAD), &Text::from(message))
-            .and_then(|()| terminal.err.flush());
+        let _ = show::error(&mut terminal.err, &Text::from(message)).and_then(|()| terminal.err.flush());
         USAGE_OR_IO.into()
     }
 }

@@ -4,13 +4,13 @@ use lspmu::{Catalog, Demand, Prober, Resolved};
 use serde_json::json;
 
 use crate::args::Fit;
-use crate::failure::{Outcome, answer};
+use crate::failure::{Exit, answer};
 use crate::json::{Answer, Object};
 use crate::out::{Terminal, Text, style};
 use crate::show::count_of;
-use crate::{check, inputs, show};
+use crate::{inputs, show};
 
-pub fn run(args: &Fit, catalog: &Catalog, terminal: &mut Terminal) -> Outcome {
+pub fn run(args: &Fit, catalog: &Catalog, terminal: &mut Terminal) -> Exit {
     let names = inputs::gather(&args.events)?;
     let prober = Prober::new(catalog);
     let (mut events, mut refused) = (Vec::new(), Vec::new());
@@ -41,7 +41,7 @@ pub fn run(args: &Fit, catalog: &Catalog, terminal: &mut Terminal) -> Outcome {
         terminal.out.line(&Text::from(quoted.as_deref().unwrap_or(&text)))?;
     }
     for (name, verdict, error) in &refused {
-        check::refusal(terminal, name, error, verdict.as_ref())?;
+        show::refusal_with_fix(terminal, name, error, verdict.as_ref())?;
     }
     let messages = terminal.messages()?;
     for left_out in &fit.left_out {

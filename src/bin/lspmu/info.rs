@@ -6,16 +6,16 @@ use lspmu::{Catalog, Demand, DescriptionSource, Details, NameError, PreciseSuppo
 use serde_json::{Value, json};
 
 use crate::args::Info;
-use crate::failure::{Outcome, answer};
+use crate::failure::{Exit, answer};
 use crate::json::{self, Answer, Object};
 use crate::out::{Out, Terminal, Text, style};
 use crate::show::label;
-use crate::{check, inputs, show};
+use crate::{inputs, show};
 
 /// Offcore events have hundreds of unit masks; `list` shows them all.
 const MOST_UMASKS: usize = 60;
 
-pub fn run(args: &Info, catalog: &Catalog, terminal: &mut Terminal) -> Outcome {
+pub fn run(args: &Info, catalog: &Catalog, terminal: &mut Terminal) -> Exit {
     let names = inputs::gather(std::slice::from_ref(&args.event))?;
     let prober = Prober::new(catalog);
     let results: Vec<_> = names.iter().map(|name| (name, catalog.resolve(name))).collect();
@@ -37,7 +37,7 @@ pub fn run(args: &Info, catalog: &Catalog, terminal: &mut Terminal) -> Outcome {
                 .events()
                 .into_iter()
                 .try_for_each(|event| describe(&mut terminal.out, catalog, event, &probe(event)))?,
-            Err(error) => check::refusal(terminal, name, error, explain(name, error).as_ref())?,
+            Err(error) => show::refusal_with_fix(terminal, name, error, explain(name, error).as_ref())?,
         }
     }
     answer(results.iter().all(|(_, result)| result.is_ok()))
@@ -83,7 +83,7 @@ fn describe(out: &mut Out, catalog: &Catalog, event: &Resolved, verdict: &Verdic
     }
     out.blank()?;
     out.hanging(&label("verdict"), &show::mark(verdict))?;
-    check::findings(out, event, verdict)?;
+    show::findings(out, event, verdict)?;
     event.notes.iter().try_for_each(|note| show::note(out, "  ", note))
 }
 

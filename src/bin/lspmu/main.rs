@@ -25,7 +25,7 @@ mod tables;
 use std::process::ExitCode;
 
 use args::{Cli, Command};
-use failure::{Failure, Outcome};
+use failure::{Exit, Failure};
 use out::Terminal;
 
 fn main() -> ExitCode {
@@ -35,8 +35,8 @@ fn main() -> ExitCode {
     outcome.unwrap_or_else(|failure| failure.report(&mut terminal))
 }
 
-fn run(cli: Cli, terminal: &mut Terminal) -> Outcome {
-    let on_machine = |terminal: &mut Terminal, command: &dyn Fn(&lspmu::Catalog, &mut Terminal) -> Outcome| {
+fn run(cli: Cli, terminal: &mut Terminal) -> Exit {
+    let on_machine = |terminal: &mut Terminal, command: &dyn Fn(&lspmu::Catalog, &mut Terminal) -> Exit| {
         let catalog = cli.machine.catalog()?;
         let code = command(&catalog, terminal)?;
         show::warnings(terminal, &catalog.warnings())?;

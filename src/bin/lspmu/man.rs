@@ -6,11 +6,11 @@ use std::path::Path;
 use clap::CommandFactory;
 
 use crate::args::{Cli, Man};
-use crate::failure::{Failure, Outcome, answer};
+use crate::failure::{Exit, Failure, answer};
 use crate::json::Object;
 use crate::out::{Terminal, Text};
 
-pub fn run(args: &Man, terminal: &mut Terminal) -> Outcome {
+pub fn run(args: &Man, terminal: &mut Terminal) -> Exit {
     let mut command = Cli::command().disable_help_subcommand(true);
     command.build();
     let mut files = Vec::new();

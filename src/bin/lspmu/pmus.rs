@@ -4,12 +4,12 @@ use std::io;
 
 use lspmu::{Catalog, PmuInfo};
 
-use crate::failure::{Outcome, answer};
+use crate::failure::{Exit, answer};
 use crate::json::Object;
 use crate::out::{Out, Terminal, Text, style};
 use crate::show::{self, count_of, label};
 
-pub fn run(catalog: &Catalog, terminal: &mut Terminal) -> Outcome {
+pub fn run(catalog: &Catalog, terminal: &mut Terminal) -> Exit {
     let pmus = catalog.pmus();
     let out = &mut terminal.out;
     if terminal.json {

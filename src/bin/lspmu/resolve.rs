@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::args::{Form, Resolve};
 use crate::code::Code;
-use crate::failure::{Outcome, answer};
+use crate::failure::{Exit, answer};
 use crate::json::{Answer, Object};
 use crate::out::{Out, Terminal, Text, style};
 use crate::{inputs, show};
@@ -21,7 +21,7 @@ struct Spelled {
     spelling: Option<String>,
 }
 
-pub fn run(args: &Resolve, catalog: &Catalog, terminal: &mut Terminal) -> Outcome {
+pub fn run(args: &Resolve, catalog: &Catalog, terminal: &mut Terminal) -> Exit {
     let names = inputs::gather(&args.events)?;
     let (mut all_resolved, mut code) = (true, Code::default());
     let results = names.iter().map(|name| {

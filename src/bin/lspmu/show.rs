@@ -2,7 +2,10 @@
 
 use std::io;
 
-use lspmu::{Attr, Catalog, Encoding, NameError, NameErrorKind, Origin, Outcome, Remedy, Status, Verdict, Warning};
+use lspmu::{
+    Attr, Catalog, Encoding, Evidence, NameError, NameErrorKind, Origin, Outcome, Remedy, Resolved, Status, Verdict,
+    Warning,
+};
 use owo_colors::Style;
 
 use crate::out::{Out, Terminal, Text, style};
@@ -64,6 +67,10 @@ pub fn if_recording(terminal: &mut Terminal, catalog: &Catalog) -> io::Result<()
     }
 }
 
+pub fn error(out: &mut Out, message: &Text) -> io::Result<()> {
+    out.hanging(&Text::styled("error: ", style::BAD), message)
+}
+
 pub fn note(out: &mut Out, indent: &str, text: &str) -> io::Result<()> {
     out.hanging(&Text::from(indent).and("note: ", style::WARY), &Text::from(text))
 }
@@ -80,7 +87,7 @@ pub fn warnings(terminal: &mut Terminal, warnings: &[Warning]) -> io::Result<()>
 /// Underlines the bad part of a name, and offers near ones.
 pub fn refusal(terminal: &mut Terminal, input: &str, error: &NameError) -> io::Result<()> {
     let out = terminal.messages()?;
-    out.hanging(&Text::styled("error: ", style::BAD), &Text::from(&error.message))?;
+    self::error(out, &Text::from(&error.message))?;
     let (start, end) =
         (error.span.start, input.floor_char_boundary(error.span.end.min(error.span.start + 2 * CONTEXT_BYTES)));
     let (from, to) =
@@ -99,6 +106,19 @@ pub fn refusal(terminal: &mut Terminal, input: &str, error: &NameError) -> io::R
     out.flush()
 }
 
+/// A refused name, with the machine's part in that where it has one.
+pub fn refusal_with_fix(
+    terminal: &mut Terminal,
+    name: &str,
+    error: &NameError,
+    verdict: Option<&Verdict>,
+) -> io::Result<()> {
+    refusal(terminal, name, error)?;
+    let fix = verdict.and_then(|verdict| verdict.remedy.as_ref());
+    fix.iter().try_for_each(|fix| remedy(&mut terminal.err, &Text::from("  fix: "), fix))?;
+    terminal.flush()
+}
+
 pub fn mark_style(status: Status) -> Style {
     match status {
         Status::Sample | Status::Count => style::GOOD,
@@ -114,7 +134,7 @@ pub fn caveats(verdict: &Verdict) -> Vec<&'static str> {
         (verdict.kernel == Some(false), "user mode only"),
         (verdict.task == Some(false), "whole CPUs only"),
         (verdict.parts.iter().any(|part| !part.is_usable()), "not on every kind of core"),
-        (verdict.evidence == lspmu::Evidence::Inferred, "inferred"),
+        (verdict.evidence == Evidence::Inferred, "inferred"),
         (outcome.is_some_and(|(outcome, _)| outcome == Outcome::Counted), "seen counting"),
         (outcome.is_some_and(|(_, sampled)| sampled == Some(true)), "a sample arrived"),
         (outcome.is_some_and(|(outcome, _)| outcome == Outcome::Zero), "stayed at zero"),
@@ -143,6 +163,33 @@ pub fn why_not(out: &mut Out, verdict: &Verdict) -> io::Result<()> {
         }
         None => Ok(()),
     }
+}
+
+/// All that a check found, below the line with its mark.
+pub fn findings(out: &mut Out, event: &Resolved, verdict: &Verdict) -> io::Result<()> {
+    why_not(out, verdict)?;
+    let on_several = !verdict.parts.is_empty();
+    let mut families: Vec<_> = event.encodings.iter().zip(verdict.parts_by_encoding(&event.encodings)).collect();
+    families.dedup_by_key(|(encoding, _)| encoding.family());
+    for (encoding, verdict) in families {
+        if on_several {
+            let mut line = Text::styled(encoding.family(), style::CODE).and(": ", style::PLAIN);
+            line.append(&mark(verdict));
+            out.hanging(&label("on"), &line)?;
+        }
+        if let Some(opened) = &verdict.opened {
+            let cpu = opened.cpu.map(|cpu| format!(", on CPU {cpu}")).unwrap_or_default();
+            out.hanging(&label("attr"), &Text::from(attr(&opened.attr)).and(cpu, style::FAINT))?;
+            opened.leader.iter().try_for_each(|leader| out.hanging(&label("led by"), &Text::from(attr(leader))))?;
+        }
+        verdict.max_precise.iter().try_for_each(|level| {
+            out.hanging(&label("precise"), &Text::from(format!("{level} is the highest level that opens")))
+        })?;
+    }
+    if verdict.verified.is_some_and(|verified| verified.outcome == Outcome::Zero) {
+        note(out, "  ", "staying at zero is no proof that it is broken: the workload may not cause the event")?;
+    }
+    verdict.notes.iter().try_for_each(|text| note(out, "  ", text))
 }
 
 /// Commands are never wrapped, so that they can be copied.

@@ -8,10 +8,10 @@ use std::path::Path;
 use lspmu::{Catalog, Snapshot};
 
 use crate::args;
-use crate::failure::{Failure, Outcome, answer};
+use crate::failure::{Exit, Failure, answer};
 use crate::out::Terminal;
 
-pub fn run(args: &args::Snapshot, catalog: &Catalog, terminal: &mut Terminal) -> Outcome {
+pub fn run(args: &args::Snapshot, catalog: &Catalog, terminal: &mut Terminal) -> Exit {
     let snapshot = args.label.iter().fold(Snapshot::take(catalog)?, Snapshot::with_label);
     match &args.output {
         Some(path) => save(&snapshot, path).map_err(Failure::of_file(path))?,

@@ -8,14 +8,14 @@ use std::process::Command;
 use lspmu::Tables;
 
 use crate::args::{TablesArgs, TablesCommand};
-use crate::failure::{Failure, Outcome, answer};
+use crate::failure::{Exit, Failure, answer};
 use crate::json::Object;
 use crate::out::{Terminal, Text, style};
 use crate::show::{self, count_of};
 
 const UPSTREAM_FOLDER: &str = "tools/perf/pmu-events";
 
-pub fn run(args: &TablesArgs, terminal: &mut Terminal) -> Outcome {
+pub fn run(args: &TablesArgs, terminal: &mut Terminal) -> Exit {
     match &args.command {
         None => list(terminal),
         Some(TablesCommand::Import { path }) => import(path, terminal),
@@ -28,7 +28,7 @@ pub fn run(args: &TablesArgs, terminal: &mut Terminal) -> Outcome {
     }
 }
 
-fn list(terminal: &mut Terminal) -> Outcome {
+fn list(terminal: &mut Terminal) -> Exit {
     let tables = Tables::load();
     let (models, out) = (tables.models(), &mut terminal.out);
     if terminal.json {
@@ -71,7 +71,7 @@ fn list(terminal: &mut Terminal) -> Outcome {
     answer(true)
 }
 
-fn import(source: &Path, terminal: &mut Terminal) -> Outcome {
+fn import(source: &Path, terminal: &mut Terminal) -> Exit {
     let folder = Tables::user_folder()
         .ok_or_else(|| Failure::Message("there is no data folder to import into: set XDG_DATA_HOME or HOME".into()))?;
     let imported = Tables::import(source, folder)?;

@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 use lspmu::{Catalog, Counters, Demand, Error, Origin, Prober, Runs, Target};
 
 use crate::args::Count;
-use crate::failure::{Failure, Outcome, answer};
-use crate::out::{Out, Terminal, Text, style};
+use crate::failure::{Exit, Failure, answer};
+use crate::out::{Out, Terminal, Text};
 use crate::{inputs, show};
 use child::Supervisor;
 use report::Report;
@@ -20,7 +20,7 @@ use report::Report;
 const USUAL_EVENTS: [&str; 7] =
     ["context-switches", "cpu-migrations", "page-faults", "cycles", "instructions", "branches", "branch-misses"];
 
-pub fn run(args: &Count, catalog: &Catalog, terminal: &mut Terminal) -> Outcome {
+pub fn run(args: &Count, catalog: &Catalog, terminal: &mut Terminal) -> Exit {
     if catalog.machine().origin() != Origin::Live {
         return Err(Failure::Message("count works on this machine only, so it takes no description of another".into()));
     }
@@ -61,7 +61,7 @@ pub fn run(args: &Count, catalog: &Catalog, terminal: &mut Terminal) -> Outcome 
             Ok(code) if status == 0 => status = code,
             Ok(_) => {}
             Err((code, message)) => {
-                terminal.err.hanging(&Text::styled("error: ", style::BAD), &Text::from(message))?;
+                show::error(&mut terminal.err, &Text::from(message))?;
                 return Ok(code.into());
             }
         }
@@ -129,7 +129,7 @@ fn open_or_refuse(
     for (event, verdict) in unusable {
         let mut line = Text::from(format!("cannot count {event}, "));
         line.append(&show::mark(&verdict));
-        terminal.err.hanging(&Text::styled("error: ", style::BAD), &line)?;
+        show::error(&mut terminal.err, &line)?;
         show::why_not(&mut terminal.err, &verdict)?;
     }
     Ok(None)

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::args::List;
-use crate::failure::{Outcome, answer};
+use crate::failure::{Exit, answer};
 use crate::json::{self, Object};
 use crate::out::Terminal;
 use crate::show;
@@ -26,7 +26,7 @@ enum Listed<T> {
     WithParts(serde_json::Value),
 }
 
-pub fn run(args: &List, catalog: &Catalog, terminal: &mut Terminal) -> Outcome {
+pub fn run(args: &List, catalog: &Catalog, terminal: &mut Terminal) -> Exit {
     let is_narrowed = !args.patterns.is_empty() || !args.pmu.is_empty();
     // The overview folds the tracepoints, which would leave `--exhaustive` nothing to open.
     let all = args.all || args.exhaustive && !is_narrowed;
@@ -68,14 +68,14 @@ pub fn run(args: &List, catalog: &Catalog, terminal: &mut Terminal) -> Outcome {
         let folded = folded.map(|(item, probe)| Listed::Plain { item, probe: probe.into() });
         Object::begin(&mut terminal.out)?.list("events", events)?.list("folded", folded)?.end_about(catalog)?;
     } else {
-        let mut view = View::new(&query, !args.patterns.is_empty(), !is_narrowed && !all);
+        let mut view = View::new(&query, !args.patterns.is_empty(), folded.collect());
         marked.for_each(|(event, verdict)| view.add(event, verdict));
-        view.print(folded.collect(), terminal, catalog)?;
+        view.print(terminal, catalog)?;
     }
     answer(found)
 }
 
-fn refuse(args: &List, catalog: &Catalog, terminal: &mut Terminal, error: &NameError) -> Outcome {
+fn refuse(args: &List, catalog: &Catalog, terminal: &mut Terminal, error: &NameError) -> Exit {
     let is_refused = |pmu: &&String| catalog.events(&Query::new().pmu(*pmu)).is_err();
     show::refusal(terminal, args.pmu.iter().find(is_refused).map_or("", String::as_str), error)?;
     if terminal.json {

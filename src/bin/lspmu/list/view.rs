@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
 
-use lspmu::{Catalog, DescriptionSource, Event, Folded, Query, Remedy, Status, Verdict};
+use lspmu::{Catalog, DescriptionSource, Event, Evidence, Folded, Query, Remedy, Status, Verdict};
 
 use crate::out::{Out, Terminal, Text, style};
 use crate::show::{self, count_of};
@@ -16,7 +16,6 @@ const NARROWEST_DESCRIPTION: usize = 30;
 pub struct View<'a> {
     query: &'a Query,
     has_patterns: bool,
-    is_overview: bool,
     pmus: Vec<Pmu>,
     folded: Vec<(Folded, Verdict)>,
     /// The names and descriptions of all the rows.
@@ -26,13 +25,14 @@ pub struct View<'a> {
 
 struct Pmu {
     name: String,
-    instances: usize,
     clusters: Vec<Cluster>,
 }
 
 /// Events whose verdicts read alike.
 struct Cluster {
     verdict: Verdict,
+    /// Of its first event.
+    instances: usize,
     rows: Vec<Row>,
 }
 
@@ -53,16 +53,8 @@ impl Cluster {
 }
 
 impl<'a> View<'a> {
-    pub fn new(query: &'a Query, has_patterns: bool, is_overview: bool) -> Self {
-        Self {
-            query,
-            has_patterns,
-            is_overview,
-            pmus: Vec::new(),
-            folded: Vec::new(),
-            words: Text::new(),
-            has_derived: false,
-        }
+    pub fn new(query: &'a Query, has_patterns: bool, folded: Vec<(Folded, Verdict)>) -> Self {
+        Self { query, has_patterns, pmus: Vec::new(), folded, words: Text::new(), has_derived: false }
     }
 
     /// Keeps only what will be printed.
@@ -72,13 +64,13 @@ impl<'a> View<'a> {
             description: self.adding(|view| view.add_description(&event)),
         };
         if self.pmus.last().is_none_or(|pmu| pmu.name != event.pmu) {
-            self.pmus.push(Pmu { name: event.pmu, instances: event.instances, clusters: Vec::new() });
+            self.pmus.push(Pmu { name: event.pmu, clusters: Vec::new() });
         }
         let last = self.pmus.len() - 1;
         let clusters = &mut self.pmus[last].clusters;
         match clusters.iter_mut().find(|cluster| cluster.takes(&verdict)) {
             Some(cluster) => cluster.rows.push(row),
-            None => clusters.push(Cluster { verdict, rows: vec![row] }),
+            None => clusters.push(Cluster { verdict, instances: event.instances, rows: vec![row] }),
         }
     }
 
@@ -118,13 +110,7 @@ impl<'a> View<'a> {
         self.words.push(&words[done..], style::PLAIN);
     }
 
-    pub fn print(
-        mut self,
-        folded: Vec<(Folded, Verdict)>,
-        terminal: &mut Terminal,
-        catalog: &Catalog,
-    ) -> io::Result<()> {
-        self.folded = folded;
+    pub fn print(mut self, terminal: &mut Terminal, catalog: &Catalog) -> io::Result<()> {
         // What is usable comes first, at both levels. A cluster with no heading must not come under another's.
         for pmu in &mut self.pmus {
             pmu.clusters.sort_by_key(|Cluster { verdict, .. }| {
@@ -163,14 +149,15 @@ impl<'a> View<'a> {
     fn for_terminal(&self, out: &mut Out, catalog: &Catalog, width: usize) -> io::Result<()> {
         show::machine(out, catalog)?;
         let mut said = Said::default();
-        for Pmu { name, instances, clusters } in &self.pmus {
+        for Pmu { name, clusters } in &self.pmus {
+            let instances = clusters[0].instances;
             let instances =
-                if *instances > 1 && name != "perf" { format!(", on {instances} instances") } else { String::new() };
+                if instances > 1 && name != "perf" { format!(", on {instances} instances") } else { String::new() };
             let events = count_of(clusters.iter().map(|cluster| cluster.rows.len()).sum(), "event");
             out.blank()?;
             out.line(&Text::styled(name, style::STRONG).and(format!(": {events}{instances}"), style::FAINT))?;
-            let is_brief = |Cluster { verdict, rows }: &Cluster| {
-                self.is_overview
+            let is_brief = |Cluster { verdict, rows, .. }: &Cluster| {
+                self.query.is_overview()
                     && rows.len() > MOST_DESCRIBED
                     && !verdict.is_usable()
                     && verdict.status != Status::Unprobed
@@ -252,7 +239,8 @@ impl<'a> View<'a> {
                 " A pattern, --pmu or --all unfolds the rest.",
             ),
             (
-                self.clusters().any(|cluster| show::caveats(&cluster.verdict).contains(&"inferred")),
+                self.clusters()
+                    .any(|Cluster { verdict, .. }| verdict.is_usable() && verdict.evidence == Evidence::Inferred),
                 " --exhaustive opens the inferred ones.",
             ),
         ];
