@@ -70,6 +70,7 @@ def library() -> None:
         return float(json.loads((folder / "estimates.json").read_text())["median"]["point_estimate"] / count / 1e9)
 
     report("Resolve in the library, a name", each("resolve", "lspmu"), "libpfm", each("resolve", "peer"), "us", 0.1)
+    report("The same, on a new catalog", each("resolve", "first"), "libpfm", each("resolve", "peer"), "us", None)
     for group, work in ("read-one", "Read one counter"), ("read-three", "Read three counters"):
         report(work, each(group, "lspmu"), "`read(2)`", each(group, "peer"), "ns", 1.2)
 
@@ -107,9 +108,10 @@ def server(lspmu: str, perf: Command, dump: Path, work: Path) -> None:
 
     once = listing(unpack(dump, work / "sys/bus/event_source/devices"))
     os.environ.update(SYSFS_PATH=str(work / "sys"), PERF_CPUID=SPR)
-    ours, theirs = seconds(once, [*perf, "list", "pmu"], runs=6)
+    ours, theirs, no_tables = seconds(once, [*perf, "list", "pmu"], [*once[:-1], "none"], runs=6)
     del os.environ["SYSFS_PATH"], os.environ["PERF_CPUID"]
     report("`list --all` on a server", ours, "`perf list pmu`", theirs, "ms", 1 / 15)
+    report("The same, with no tables", no_tables, "`perf list pmu`", theirs, "ms", None)
     growth("PMUs", once, listing(unpack(dump, work / "tenfold", copies=10)))
 
 

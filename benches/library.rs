@@ -7,7 +7,7 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::hint::black_box;
 use std::os::fd::RawFd;
 
-use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_main};
 use lspmu::{Catalog, Counters};
 
 /// `pfm_perf_encode_arg_t`
@@ -74,6 +74,10 @@ fn resolve(criterion: &mut Criterion) {
     group.throughput(Throughput::Elements(names.len() as u64));
     group.bench_function("lspmu", |b| {
         b.iter(|| names.iter().filter(|(_, name)| black_box(catalog.resolve(name)).is_ok()).count())
+    });
+    group.bench_function("first", |b| {
+        let resolve_all = |fresh: &mut Catalog| names.iter().filter(|(_, name)| fresh.resolve(name).is_ok()).count();
+        b.iter_batched_ref(|| Catalog::live().unwrap(), resolve_all, BatchSize::PerIteration)
     });
     if let Some(takes) = libpfm {
         group.bench_function("peer", |b| b.iter(|| names.iter().filter(|(name, _)| takes(name)).count()));

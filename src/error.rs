@@ -12,7 +12,7 @@ use crate::{NameError, Verdict};
 #[non_exhaustive]
 pub enum Error {
     /// A file or folder could not be read or written.
-    #[error("{}: {error}", path.display())]
+    #[error("{}: {error}", shown(path))]
     #[non_exhaustive]
     Io {
         /// The file or folder.
@@ -21,7 +21,7 @@ pub enum Error {
         error: io::Error,
     },
     /// A file does not hold what it should.
-    #[error("{}: {message}", path.display())]
+    #[error("{}: {message}", shown(path))]
     #[non_exhaustive]
     Invalid {
         /// The file.
@@ -81,7 +81,7 @@ pub(crate) struct Warnings(Mutex<Vec<Warning>>);
 
 impl Warnings {
     pub fn add(&self, path: &Path, message: impl fmt::Display) {
-        let warning = Warning { path: path.display().to_string(), message: message.to_string() };
+        let warning = Warning { path: shown(path), message: message.to_string() };
         self.0.lock().unwrap_or_else(PoisonError::into_inner).push(warning);
     }
 
@@ -93,6 +93,12 @@ impl Warnings {
 /// Outside text, cut to a length that a message can quote.
 pub(crate) fn excerpt(text: &str) -> Cow<'_, str> {
     shorten(text, 80)
+}
+
+/// Whole, unless it is too long to be any file's.
+fn shown(path: &Path) -> String {
+    let path = path.to_string_lossy();
+    if path.len() < libc::PATH_MAX as usize { path.into() } else { excerpt(&path).into() }
 }
 
 /// Cuts from the middle, since a parser's message ends with the place.

@@ -4,17 +4,81 @@
 pub const NAME_BYTES: usize = 64 << 10;
 /// Colon- or dot-separated parts in one libpfm-style name, and terms in one perf-style name.
 pub const NAME_PARTS: usize = 64;
-/// Events that one name may stand for, through lists, groups and tracepoint globs.
+/// Events that one name may stand for, through lists, groups and tracepoint globs. Also the events
+/// that are counted together.
 pub const NAME_EVENTS: usize = 16_384;
+/// Encodings that one name may stand for, with one on each PMU instance. Also those that are
+/// counted together.
+pub const NAME_ENCODINGS: usize = 65_536;
 /// Bytes in one search pattern.
 pub const PATTERN_BYTES: usize = 4 << 10;
 /// Bytes in one compiled search pattern.
 pub const COMPILED_PATTERN_BYTES: usize = 4 << 20;
 /// Bytes in one file of sysfs or tracefs.
 pub const SYSFS_FILE_BYTES: u64 = 256 << 10;
+/// PMUs of one machine, with each instance counted.
+pub const PMUS: usize = 8_192;
 /// The highest CPU number.
 pub const CPU_NUMBER: u32 = 65_535;
 /// Bytes in one file to import, and in one model's imported table.
 pub const TABLE_BYTES: u64 = 32 << 20;
+/// Events in one model's imported table.
+pub const TABLE_EVENTS: usize = 500_000;
+/// PMUs in one model's imported table.
+pub const TABLE_PMUS: usize = 1_024;
+/// Bytes in all the tables that one import makes.
+pub const IMPORT_BYTES: u64 = 128 << 20;
+/// Rows in one `mapfile.csv`.
+pub const MAP_ROWS: usize = 4_096;
+/// Bytes in one compiled pattern for CPU ids.
+pub const COMPILED_CPU_PATTERN_BYTES: usize = 32 << 10;
+/// Objects in one JSON file: a snapshot, or a file to import.
+pub const JSON_OBJECTS: usize = 200_000;
+/// Lists in one JSON file.
+pub const JSON_LISTS: usize = 1_000_000;
 /// Bytes in one snapshot.
 pub const SNAPSHOT_BYTES: u64 = 32 << 20;
+/// Files of all the PMUs in one snapshot.
+pub const SNAPSHOT_FILES: usize = 250_000;
+/// CPU ids in one snapshot, and imported tables.
+pub const SNAPSHOT_MODELS: usize = 64;
+
+/// What names that are held at once have come to.
+#[derive(Default)]
+pub(crate) struct Expansion {
+    events: usize,
+    encodings: usize,
+}
+
+impl Expansion {
+    pub fn add(&mut self, resolved: &crate::Resolved) -> Result<(), String> {
+        for event in resolved.events() {
+            self.events += 1;
+            self.encodings += event.encodings.len();
+        }
+        at_most(NAME_EVENTS, self.events, "events").and(at_most(NAME_ENCODINGS, self.encodings, "encodings"))
+    }
+}
+
+/// The refusal for more `things` than `limit`.
+pub(crate) fn at_most(limit: usize, count: usize, things: &str) -> Result<(), String> {
+    if count > limit { Err(format!("more than the limit of {limit} {things}")) } else { Ok(()) }
+}
+
+/// Parsed, an object or a list can take a hundred times the room that it has in the text.
+pub(crate) fn check_json(text: &str) -> Result<(), String> {
+    if text.len() <= 2 * JSON_OBJECTS {
+        return Ok(());
+    }
+    let (mut objects, mut lists, mut in_string, mut is_escaped) = (0, 0, false, false);
+    for byte in text.bytes() {
+        match byte {
+            b'"' if !is_escaped => in_string = !in_string,
+            b'{' if !in_string => objects += 1,
+            b'[' if !in_string => lists += 1,
+            _ => {}
+        }
+        is_escaped = byte == b'\\' && !is_escaped;
+    }
+    at_most(JSON_OBJECTS, objects, "JSON objects").and(at_most(JSON_LISTS, lists, "JSON lists"))
+}

@@ -13,7 +13,7 @@ use super::site::Site;
 use super::{Catalog, Resolved};
 use crate::attr::TYPE_SOFTWARE;
 use crate::error::excerpt;
-use crate::limits;
+use crate::limits::Expansion;
 use crate::name::{self, Fault, Form, Item, Modifiers, Name, NameError, NameErrorKind, Parsed, Term};
 use crate::text::{concat, same_name};
 
@@ -319,16 +319,10 @@ pub(super) fn list_of(members: Vec<Resolved>) -> Resolved {
 }
 
 pub(super) fn within_limit(members: impl Iterator<Item = Parsed<Resolved>>, text: &str) -> Parsed<Vec<Resolved>> {
-    let mut events = 0;
+    let mut expansion = Expansion::default();
     let counted = |member: Parsed<Resolved>| {
         let member = member?;
-        events += member.events().len();
-        if events > limits::NAME_EVENTS {
-            return Err(Fault::syntax(
-                text,
-                format!("the name stands for more than the limit of {} events", limits::NAME_EVENTS),
-            ));
-        }
+        expansion.add(&member).map_err(|problem| Fault::syntax(text, format!("the name stands for {problem}")))?;
         Ok(member)
     };
     members.map(counted).collect()

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::opening::Opening;
 use super::source::Behaviour;
 use super::{Counters, Reading, Readings};
+use crate::limits::Expansion;
 use crate::{Catalog, CpuList, Demand, Error, Prober, Resolved, Status};
 
 /// What counters watch.
@@ -88,14 +89,18 @@ impl CountersBuilder {
         };
         let demand = Demand::new().system_wide(opening.threads.is_empty());
         // Every name is resolved before any is opened, so that a typo is the first thing heard of.
+        let mut expansion = Expansion::default();
         let resolve = |name: &String| match catalog.resolve(name) {
-            Ok(resolved) => Ok(Ok(resolved)),
+            Ok(resolved) => match expansion.add(&resolved) {
+                Ok(()) => Ok(Ok(resolved)),
+                Err(problem) => Err(Error::Argument(format!("the names stand for {problem}"))),
+            },
             Err(error) => {
                 match prober.explain(name, &error, &demand).filter(|verdict| verdict.status != Status::Incomplete) {
                     Some(verdict) => {
                         Ok(Err((Resolved { input: name.clone(), name: name.clone(), ..Resolved::default() }, verdict)))
                     }
-                    None => Err(error),
+                    None => Err(error.into()),
                 }
             }
         };

@@ -23,7 +23,7 @@ pub(crate) use pmu::{Alias, Pmu, family_of, is_instance_suffix};
 pub(crate) use tracefs::{NoTracefs, Tracefs, USUAL_MOUNT};
 
 use crate::error::Warnings;
-use crate::{Error, Warning, file};
+use crate::{Error, Warning, file, limits};
 
 const DEVICES: &str = "/sys/bus/event_source/devices";
 
@@ -101,7 +101,7 @@ impl MachineBuilder {
         self
     }
 
-    /// Finds the PMUs. Fails only if their folder cannot be listed.
+    /// Finds the PMUs. Fails only if their folder cannot be listed, or has more than [`limits::PMUS`].
     pub fn build(self) -> Result<Machine, Error> {
         let names_a_cpu = self.cpu_ids.as_ref().is_some_and(|ids| !ids.is_empty());
         let mut machine = Machine::empty(Origin::Live);
@@ -238,7 +238,10 @@ impl Machine {
     }
 
     fn read_pmus(&mut self, folder: &Path) -> Result<(), Error> {
-        let entries = folder.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>).map_err(Error::io(folder))?;
+        let entries =
+            folder.read_dir().and_then(|entries| entries.take(limits::PMUS + 1).collect::<Result<Vec<_>, _>>());
+        let entries = entries.map_err(Error::io(folder))?;
+        limits::at_most(limits::PMUS, entries.len(), "PMUs").map_err(|problem| Error::invalid(folder, problem))?;
         self.set_pmus(
             entries.iter().map(|entry| (entry.path(), entry.file_name().to_string_lossy().into_owned(), None)),
         );

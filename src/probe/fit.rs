@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::group::{Seat, Trial, lanes};
+use super::kernel::Refusal;
 use super::plan::{self, Need};
 use super::rules::{SLOTS, slots_for};
 use super::{Cause, Demand, Opened, Prober, Status, Verdict, explain};
@@ -40,13 +41,15 @@ struct Bundle<'a> {
     members: Vec<(&'a Resolved, Seat<'a>, Need)>,
     /// Needs that were already too much for it, which saves trying their like again.
     turned_down: Vec<Need>,
+    /// The kernel, or the limit on descriptors, allows it no more members of any kind.
+    is_full: bool,
 }
 
 impl<'a> Bundle<'a> {
     fn of(members: impl Iterator<Item = (&'a Resolved, Seat<'a>)>) -> Self {
         Self {
             members: members.map(|(event, seat)| (event, seat, Need::of(seat.encoding))).collect(),
-            turned_down: Vec::new(),
+            ..Self::default()
         }
     }
 
@@ -148,10 +151,9 @@ impl Prober<'_> {
             (bundle.anchor().is_none(), std::cmp::Reverse(bundle.members.len()), choices)
         });
         let mut groups: Vec<Bundle<'_>> = Vec::new();
-        for bundle in bundles {
-            if !groups.iter_mut().any(|group| self.try_adding(group, &bundle, fit.planned)) {
-                groups.push(bundle);
-            }
+        let (tied, free) = bundles.split_at(bundles.partition_point(|bundle| bundle.anchor().is_some()));
+        for bundles in [tied, free] {
+            self.place(&mut groups, bundles, fit.planned);
         }
         fit.groups = groups.into_iter().map(Bundle::into_group).collect();
         fit
@@ -169,7 +171,7 @@ impl Prober<'_> {
         }
         let mut bundles: Vec<_> =
             lanes(members, &verdicts).into_iter().map(|lane| Bundle::of(members.iter().zip(lane))).collect();
-        bundles.retain(|bundle| self.runs(bundle, planned));
+        bundles.retain(|bundle| matches!(self.trial_of(bundle, planned), Trial::Runs));
         match bundles.is_empty() {
             false => Ok(bundles),
             true if unit.is_group => Err(Verdict::unsupported(
@@ -181,34 +183,75 @@ impl Prober<'_> {
         }
     }
 
+    /// Each trial opens a whole group, so as many as can be are tried at once.
+    fn place<'a>(&self, groups: &mut Vec<Bundle<'a>>, bundles: &[Bundle<'a>], planned: bool) {
+        if let [bundle] = bundles {
+            if !groups.iter_mut().any(|group| self.try_adding(group, bundle, planned)) {
+                groups.push(bundle.clone());
+            }
+        } else if !bundles.is_empty() && !self.try_adding_all(groups, bundles, planned) {
+            bundles.chunks(bundles.len().div_ceil(2)).for_each(|half| self.place(groups, half, planned));
+        }
+    }
+
+    /// Puts bundles that take no counter where each would go alone, if they all fit there.
+    fn try_adding_all<'a>(&self, groups: &mut Vec<Bundle<'a>>, batch: &[Bundle<'a>], planned: bool) -> bool {
+        let mut all = Bundle::default();
+        all.members.extend(batch.iter().flat_map(|bundle| &bundle.members));
+        if all.anchor().is_some() || all.members.iter().any(|(.., need)| need.counters != 0) {
+            return false;
+        }
+        let position = groups.iter().position(|group| self.may_join(group, &all));
+        all.members.splice(..0, position.iter().flat_map(|&position| groups[position].members.iter().copied()));
+        if !matches!(self.trial_of(&all, planned), Trial::Runs) {
+            return false;
+        }
+        match position {
+            Some(position) => groups[position].members = all.members,
+            None => groups.push(all),
+        }
+        true
+    }
+
+    fn may_join(&self, group: &Bundle<'_>, bundle: &Bundle<'_>) -> bool {
+        !group.is_full
+            && match (group.anchor(), bundle.anchor()) {
+                (Some(own), Some(other)) => own.pmu == other.pmu,
+                // In a group that runs on only some CPUs, a software event would miss the others.
+                (Some(anchor), None) => anchor.is_core() && self.catalog.core_sites().nth(1).is_none(),
+                (None, other) => other.is_none(),
+            }
+    }
+
     fn try_adding<'a>(&self, group: &mut Bundle<'a>, bundle: &Bundle<'a>, planned: bool) -> bool {
-        let may_join = match (group.anchor(), bundle.anchor()) {
-            (Some(own), Some(other)) => own.pmu == other.pmu,
-            // In a group that runs on only some CPUs, a software event would miss the others.
-            (Some(anchor), None) => anchor.is_core() && self.catalog.core_sites().nth(1).is_none(),
-            (None, other) => other.is_none(),
-        };
         let need = match bundle.members[..] {
             [(.., need)] if need.counters != 0 => Some(need),
             _ => None,
         };
-        if !may_join || need.is_some_and(|need| group.turned_down.contains(&need)) {
+        if !self.may_join(group, bundle) || need.is_some_and(|need| group.turned_down.contains(&need)) {
             return false;
         }
         let before = group.members.len();
         group.members.extend(&bundle.members);
-        let runs = self.runs(group, planned);
+        let trial = self.trial_of(group, planned);
+        let runs = matches!(trial, Trial::Runs);
         if !runs {
+            group.is_full = bundle.members.len() == 1
+                && matches!(trial, Trial::Refused(Refusal { errno: libc::E2BIG | libc::EMFILE | libc::ENFILE, .. }));
             group.members.truncate(before);
             group.turned_down.extend(need);
         }
         runs
     }
 
-    fn runs(&self, bundle: &Bundle<'_>, planned: bool) -> bool {
+    fn trial_of(&self, bundle: &Bundle<'_>, planned: bool) -> Trial {
         let (seats, needs): (Vec<_>, Vec<_>) =
             bundle.in_order().into_iter().map(|(_, seat, need)| (seat, need)).unzip();
-        if planned { plan::fits(&needs) } else { matches!(self.trial(&seats), Trial::Runs) }
+        match planned {
+            true if plan::fits(&needs) => Trial::Runs,
+            true => Trial::NeverRan,
+            false => self.trial(&seats),
+        }
     }
 }
 

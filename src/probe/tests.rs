@@ -297,3 +297,12 @@ fn fixes_come_in_the_order_of_what_they_unlock() {
     assert_eq!(fixes.iter().map(|fix| fix.remedy.paranoid.unwrap()).collect::<Vec<_>>(), [0, -1, 1]);
     assert!(fixes[0].unlocks > Some(500) && fixes[2].unlocks == Some(6), "{fixes:?}");
 }
+
+#[test]
+fn events_that_take_no_counter_are_fitted_in_few_trials() {
+    let root = Script::root("server").build();
+    let groups = fitted(&root, &[["cycles"].as_slice(), &["faults"; 300]].concat());
+    assert!(groups.len() == 1 && groups[0].matches("page-faults").count() == 300);
+    // One trial for each event would open 45,000.
+    assert!(root.opened().len() < 3_000, "{}", root.opened().len());
+}

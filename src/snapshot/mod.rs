@@ -124,12 +124,18 @@ impl Snapshot {
     }
 
     fn parse(text: &str) -> Result<Self, String> {
+        limits::check_json(text)?;
         let contents = match serde_json::from_str::<Contents>(text) {
             Ok(contents) if contents.format == FORMAT && contents.version == VERSION && contents.schema == 1 => {
                 contents
             }
             other => return Err(why_not(text, other.err())),
         };
+        let pmus = || contents.machine.pmus.iter().flat_map(|pmus| pmus.values());
+        limits::at_most(limits::PMUS, pmus().count(), "PMUs")?;
+        limits::at_most(limits::SNAPSHOT_FILES, pmus().map(|files| files.len()).sum(), "files of PMUs")?;
+        limits::at_most(limits::SNAPSHOT_MODELS, contents.machine.cpu_ids.len(), "CPU ids")?;
+        limits::at_most(limits::SNAPSHOT_MODELS, contents.imported_tables.len(), "imported tables")?;
         if let Some(Row(name, ..)) = contents.events.iter().find(|Row(.., verdict)| *verdict >= contents.verdicts.len())
         {
             return Err(format!("the snapshot is damaged: the event `{name}` has no verdict"));

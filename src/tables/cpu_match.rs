@@ -1,5 +1,8 @@
 //! Matches a CPU's id against the patterns of the kernel's map files.
 
+use regex_lite::{Regex, RegexBuilder};
+
+use crate::limits;
 use crate::text::Cut;
 
 pub(super) fn is_match(architecture: &str, pattern: &str, id: &str) -> bool {
@@ -28,6 +31,10 @@ fn midr_matches(pattern: &str, id: &str) -> bool {
     (pattern ^ id) & !VARIANT_AND_REVISION == 0 && id >= pattern
 }
 
+pub(super) fn compile(pattern: &str) -> Result<Regex, regex_lite::Error> {
+    RegexBuilder::new(&format!("(?i)^(?:{pattern})$")).size_limit(limits::COMPILED_CPU_PATTERN_BYTES).build()
+}
+
 /// Whether the pattern matches all of any of `texts`, ignoring case.
 ///
 /// Compiling one takes longer than resolving a name, so it is done only if the answer is still open.
@@ -49,8 +56,7 @@ pub(crate) fn matches_whole(pattern: &str, texts: &[&str]) -> bool {
     if rest.starts_with(['(', '[', '.']) && after_start().next().is_none() {
         return false;
     }
-    regex_lite::Regex::new(&format!("(?i)^(?:{pattern})$"))
-        .is_ok_and(|regex| texts.iter().any(|text| regex.is_match(text)))
+    compile(pattern).is_ok_and(|regex| texts.iter().any(|text| regex.is_match(text)))
 }
 
 #[cfg(test)]
@@ -65,7 +71,7 @@ mod tests {
         let ids: Vec<_> = ids.chain(["AuthenticAMD-25-1".to_owned(), "0x004e1203".to_owned()]).collect();
         let mut matches = 0;
         for pattern in Layer::built_in().iter().flat_map(Layer::cpu_ids) {
-            let compiled = regex_lite::Regex::new(&format!("(?i)^(?:{pattern})$")).unwrap();
+            let compiled = compile(pattern).unwrap();
             for id in &ids {
                 assert_eq!(matches_whole(pattern, &[id]), compiled.is_match(id), "{pattern} on {id}");
                 matches += usize::from(compiled.is_match(id));

@@ -3,15 +3,15 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::{cpu_match, data, index};
-use crate::Error;
 use crate::name::is_plain;
 use crate::text::Cut;
+use crate::{Error, limits};
 
 pub(super) const PERFMON: &str = "intel/perfmon";
 
@@ -122,12 +122,23 @@ impl Layer {
         }
     }
 
+    pub fn bytes_held(&self) -> usize {
+        if let Body::Text(text) = &self.body { text.len() } else { 0 }
+    }
+
     pub fn table(&self) -> Result<Table, Error> {
         let text = self.text()?;
-        let index = match self.body {
+        let index: Cow<'static, [u32]> = match self.body {
             Body::BuiltIn => data::events(self.model()).unwrap_or_default().1.into(),
             _ => index::of(&text).into(),
         };
+        // A stored table passed an import. One in a snapshot may come from anywhere.
+        if let Body::Text(_) = self.body {
+            let spans = || index::spans(&index);
+            limits::at_most(limits::TABLE_PMUS, spans().count(), "PMUs")
+                .and(limits::at_most(limits::TABLE_EVENTS, spans().map(|span| span.rows.len()).sum(), "events"))
+                .map_err(|problem| Error::invalid(Path::new(self.model()), format!("its table has {problem}")))?;
+        }
         Ok(Table { text, index })
     }
 

@@ -3,7 +3,8 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use lspmu::Query;
+use lspmu::{Query, Snapshot, limits};
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::support::*;
@@ -27,6 +28,73 @@ fn input_past_a_limit_is_refused() {
     assert_refused(&mut capped(&format!("lspmu list {}", "x".repeat(100_000))), 2, &["limit"]);
     assert_refused(&mut capped("lspmu count -C 0-4000000000 -- true"), 2, &["limit"]);
     assert_refused(&mut capped("lspmu list --snapshot /dev/zero"), 2, &["limit"]);
+}
+
+#[test]
+fn small_input_that_would_expand_past_a_limit_is_refused() {
+    let work = TempDir::new().unwrap();
+    let refused = |script: &str, code, words: &[&str]| {
+        assert_refused(capped(script).current_dir(&work).env("XDG_DATA_HOME", work.path()), code, words);
+    };
+    let put = |file: &str, text: String| write(&work.path().join(file), text);
+
+    put("tree/x86/mapfile.csv", "GenuineIntel-6-FE,v1,model,core".into());
+    put("tree/x86/model/a.json", format!("[{}{{}}]", r#"{"a":"{\"{"},"#.repeat(limits::JSON_OBJECTS)));
+    refused("lspmu tables import tree", 2, &["a.json", "limit", "JSON objects"]);
+    let event = |pmu| json!({"EventName": "E", "Unit": format!("box{pmu}")});
+    put("tree/x86/model/a.json", Value::from_iter((0..=limits::TABLE_PMUS).map(event)).to_string());
+    refused("lspmu tables import tree", 2, &["model", "limit", "PMUs"]);
+    put("tree/x86/mapfile.csv", "(x{100}){100},v1,model,core".into());
+    refused("lspmu tables import tree", 2, &["mapfile.csv: line 1", "limit"]);
+    put("tree/x86/mapfile.csv", "x,v1,model,core\n".repeat(limits::MAP_ROWS + 1));
+    refused("lspmu tables import tree", 2, &["mapfile.csv", "limit", "rows"]);
+
+    let clean = json(&mut lspmu(&["snapshot", "--cpuid", "amdzen1"]));
+    let numbered =
+        |count, value: Value| Value::from_iter((0..=count).map(|number| (format!("p{number}"), value.clone())));
+    for (place, value, things) in [
+        ("/verdicts", vec![json!([]); limits::JSON_LISTS].into(), "JSON lists"),
+        ("/machine/pmus", numbered(limits::PMUS, json!({})), "PMUs"),
+        ("/machine/pmus", json!({"p": numbered(limits::SNAPSHOT_FILES, json!(""))}), "files"),
+        ("/machine/cpu_ids", vec![json!({"id": "0x0"}); limits::SNAPSHOT_MODELS + 1].into(), "CPU ids"),
+    ] {
+        let mut snapshot = clean.clone();
+        *snapshot.pointer_mut(place).unwrap() = value;
+        put("large.json", snapshot.to_string());
+        refused("lspmu list --snapshot large.json", 2, &["large.json", "limit", things]);
+    }
+
+    for instance in 0..100 {
+        put(&format!("sysfs/box_{instance}/type"), "9".into());
+    }
+    put("group", format!("{{{}}}", ["box//"; 10_000].join(",")));
+    refused("lspmu resolve --sysfs sysfs - <group", 1, &["limit", "encodings"]);
+    put("lists", (["cs"; 10_000].join(",") + "\n").repeat(300));
+    refused("lspmu fit - <lists", 2, &["limit", "events"]);
+    refused("lspmu count -e - -- true <lists", 2, &["limit", "events"]);
+}
+
+#[test]
+fn braces_within_strings_count_towards_no_limit() {
+    let label = r#"\"{"#.repeat(limits::JSON_OBJECTS + 1);
+    let catalog = model("amdzen1");
+    let mut text = Vec::new();
+    Snapshot::take(&catalog).unwrap().with_label(&label).write(&mut text).unwrap();
+    assert_eq!(Snapshot::from_json(str::from_utf8(&text).unwrap()).unwrap().label(), Some(label.as_str()));
+}
+
+#[test]
+fn an_argument_is_quoted_escaped_and_only_in_part() {
+    let huge = "9".repeat(60_000);
+    for option in ["--snapshot", "--sysfs", "--color", "--cpus"] {
+        assert_refused(&mut lspmu(&["count", option, &huge, "true"]), 2, &["99...99"]);
+    }
+    let ran = run(lspmu(&["count", "-C", "a\u{1b}]0;title\u{7}\u{9b}"]).env("CLICOLOR_FORCE", "1"));
+    assert!(ran.code == 2 && !ran.err.contains(['\u{1b}', '\u{7}', '\u{9b}']), "{:?}", ran.err);
+    let label = "a\u{9b}\u{202e}\u{7f}\n";
+    let ran = run(&mut lspmu(&["snapshot", "--cpuid", "amdzen1", "--label", label]));
+    assert!(ran.out.bytes().all(|byte| byte < 0x7f));
+    assert_eq!(Snapshot::from_json(&ran.out).unwrap().label(), Some(label));
 }
 
 #[test]
@@ -116,7 +184,7 @@ fn a_closed_pipe_is_quiet_and_a_full_disk_is_an_error() {
     let ran =
         run(&mut shell(&["bash", "-c"], "set -o pipefail; { yes cs:u | head -2000 || :; } | lspmu check - | head -1"));
     assert_eq!((ran.code, ran.err.as_str()), (1, ""));
-    for command in ["list >/dev/full", "snapshot -o /dev/full", "resolve --json cs >/dev/full"] {
+    for command in ["list >/dev/full", "snapshot -o /dev/full", "resolve --json cs >/dev/full", "--help >/dev/full"] {
         assert_refused(&mut shell(&CAPPED, &format!("lspmu {command}")), 2, &["No space left"]);
     }
 }

@@ -279,3 +279,31 @@ fn update_gets_the_folder_with_git() {
             .any(|line| line.starts_with("futurelake") && line.contains("linux 9.1.0"))
     );
 }
+
+#[test]
+fn a_newer_table_with_only_some_rows_leaves_the_names_and_their_order() {
+    let work = Work::new();
+    write(&work.arch("x86/mapfile.csv"), "GenuineIntel-6-55-[01234],v99,skylakex,core");
+    let rows = json!([
+            {"EventName": "INST_RETIRED.ANY_P", "EventCode": "0xc0"},
+            {"EventName": "L2_LINES_OUT.USELESS_HWPF", "EventCode": "0xf2", "UMask": "4"},
+    {"EventName": "L2_RQSTS.MISS", "EventCode": "0x24", "UMask": "0x3f"},
+        ]);
+    write(&work.arch("x86/skylakex/some.json"), rows.to_string());
+    work.import("linux");
+    let answers = |catalog: Catalog| {
+        (
+            catalog.resolve("INSTRUCTION_RETIRED").unwrap().name,
+            catalog.resolve("l2_lines_out").unwrap_err().suggestions,
+            catalog.details(&catalog.resolve("l2_rqsts.miss").unwrap()).remove(0).umasks,
+        )
+    };
+    assert_eq!(answers(work.catalog("skylakex")), answers(crate::support::model("skylakex")));
+}
+
+#[test]
+fn a_map_row_that_names_no_folder_is_refused_by_its_line() {
+    let work = Work::new();
+    write(&work.arch("x86/mapfile.csv"), "A,v1,futurelake,core\r\n\r\n# moved columns\r\nB,futurelake,v1,core");
+    assert_refused(&mut work.lspmu(&["tables", "import", "linux"]), 2, &["mapfile.csv: line 4", "`v1`"]);
+}

@@ -147,3 +147,28 @@ fn a_plan_follows_the_counter_constraints() {
     assert_eq!(sizes("frontend_retired.dsb_miss,frontend_retired.l2_miss"), [1, 1]);
     assert_eq!(sizes("topdown-retiring,unc_m_cas_count.rd").iter().sum::<usize>(), 3);
 }
+
+#[test]
+fn an_answer_does_not_depend_on_what_was_asked_before() {
+    let endings = ["", ":u", ":c=2", ":0x40", ":period=9", ":nosuch"];
+    for (cpu, pmu, events) in [
+        (
+            "sapphirerapids",
+            "spr",
+            "L2_RQSTS L2_RQSTS:MISS ARITH:INT_DIVIDER_ACTIVE OFFCORE_RESPONSE_0:DEMAND_DATA_RD_DRAM INSTRUCTION_RETIRED",
+        ),
+        ("nehalemep", "nhm", "L2_LINES_IN L2_LINES_IN:E_STATE L2_LINES_IN:E_STATE:S_STATE UOPS_RETIRED:STALL_CYCLES"),
+        ("haswellx", "hswep_unc_cbo0", "UNC_C_LLC_LOOKUP:ANY UNC_C_LLC_LOOKUP:ANY:nf=1 UNC_C_LLC_LOOKUP:NID"),
+    ] {
+        let experienced = model(cpu);
+        experienced.list(&Query::new().all(true)).unwrap();
+        let mut resolved = 0;
+        for name in events.split(' ').flat_map(|event| endings.map(|ending| format!("{pmu}::{event}{ending}"))) {
+            let answer = |catalog: &lspmu::Catalog| catalog.resolve(&name).map(|event| serde_json::json!(event));
+            let fresh = answer(&model(cpu));
+            assert_eq!([answer(&experienced), answer(&experienced)], [fresh.clone(), fresh.clone()], "{name}");
+            resolved += usize::from(fresh.is_ok());
+        }
+        assert!(resolved >= 6, "{cpu}: {resolved}");
+    }
+}

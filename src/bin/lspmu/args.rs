@@ -50,7 +50,7 @@ pub struct Cli {
 impl Cli {
     /// clap copies the global options into every command, which takes as long as resolving a name. So it
     /// first gets only the command that is named, and the rest if there is help or an error to print.
-    pub fn from_command_line() -> Self {
+    pub fn from_command_line() -> Result<Self, clap::Error> {
         let all = Self::command();
         let quick = |named: &clap::Command| {
             let only = clap::Command::new("lspmu").args(all.get_arguments()).subcommand(named);
@@ -60,7 +60,7 @@ impl Cli {
             .nth(1)
             .and_then(|word| all.find_subcommand(word))
             .and_then(quick)
-            .unwrap_or_else(Self::parse)
+            .map_or_else(Self::try_parse, Ok)
     }
 }
 

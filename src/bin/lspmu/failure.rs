@@ -1,8 +1,11 @@
 //! How a command ends: with an answer, or with a failure that has its own exit status.
 
+use std::borrow::Cow;
 use std::io;
 use std::path::Path;
 use std::process::ExitCode;
+
+use clap::ColorChoice;
 
 use crate::out::{Terminal, Text};
 use crate::show;
@@ -15,6 +18,32 @@ const USAGE_OR_IO: u8 = 2;
 /// Exit status 0 for yes and 1 for no.
 pub fn answer(yes: bool) -> Exit {
     Ok(if yes { ExitCode::SUCCESS } else { NO.into() })
+}
+
+/// Prints help, the version or a usage error. clap would quote arguments raw and in full.
+pub fn usage(error: &clap::Error) -> ExitCode {
+    let mut terminal = Terminal::new(ColorChoice::Never, false);
+    let written = if error.use_stderr() {
+        error.to_string().lines().try_for_each(|line| terminal.err.line(&Text::from(clipped(line))))
+    } else {
+        error.print()
+    };
+    match written.and_then(|()| terminal.flush()) {
+        _ if error.use_stderr() => USAGE_OR_IO.into(),
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => Failure::from(error).report(&mut terminal),
+    }
+}
+
+/// A message has its cause at one end or the other, and any huge argument between them.
+fn clipped(message: &str) -> Cow<'_, str> {
+    const KEPT_BYTES: usize = 400;
+    if message.len() <= 2 * KEPT_BYTES {
+        return message.into();
+    }
+    let (head, tail) =
+        (message.floor_char_boundary(KEPT_BYTES), message.ceil_char_boundary(message.len() - KEPT_BYTES));
+    format!("{}...{}", &message[..head], &message[tail..]).into()
 }
 
 #[derive(Debug)]
@@ -33,7 +62,7 @@ impl Failure {
         let Self::Message(message) = self else { return ExitCode::SUCCESS };
         // If the message cannot be written either, the exit status is all that is left.
         let _ = terminal.out.flush();
-        let _ = show::error(&mut terminal.err, &Text::from(message)).and_then(|()| terminal.err.flush());
+        let _ = show::error(&mut terminal.err, &Text::from(clipped(&message))).and_then(|()| terminal.err.flush());
         USAGE_OR_IO.into()
     }
 }

@@ -1,23 +1,37 @@
 //! `lspmu fit`
 
+use lspmu::limits::NAME_EVENTS;
 use lspmu::{Catalog, Demand, Prober, Resolved};
 use serde_json::json;
 
 use crate::args::Fit;
-use crate::failure::{Exit, answer};
+use crate::failure::{Exit, Failure, answer};
 use crate::json::{Answer, Object};
 use crate::out::{Terminal, Text, style};
 use crate::show::count_of;
 use crate::{inputs, show};
 
+/// Room for every uncore event of a large server, on every instance.
+const MOST_ENCODINGS: usize = 262_144;
+
 pub fn run(args: &Fit, catalog: &Catalog, terminal: &mut Terminal) -> Exit {
     let names = inputs::gather(&args.events)?;
     let prober = Prober::new(catalog);
     let (mut events, mut refused) = (Vec::new(), Vec::new());
+    let (mut singles, mut encodings) = (0, 0);
     for name in &names {
         match catalog.resolve(name) {
-            Ok(event) => events.push(event),
+            Ok(event) => {
+                singles += event.events().len();
+                encodings += event.events().iter().map(|event| event.encodings.len()).sum::<usize>();
+                events.push(event);
+            }
             Err(error) => refused.push((name, prober.explain(name, &error, &Demand::new()), error)),
+        }
+        if singles + refused.len() > NAME_EVENTS || encodings > MOST_ENCODINGS {
+            return Err(Failure::Message(format!(
+                "fit takes no more than the limit of {NAME_EVENTS} events, with {MOST_ENCODINGS} encodings"
+            )));
         }
     }
     let fit = prober.fit(&events);

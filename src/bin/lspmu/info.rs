@@ -18,21 +18,23 @@ const MOST_UMASKS: usize = 60;
 pub fn run(args: &Info, catalog: &Catalog, terminal: &mut Terminal) -> Exit {
     let names = inputs::gather(std::slice::from_ref(&args.event))?;
     let prober = Prober::new(catalog);
-    let results: Vec<_> = names.iter().map(|name| (name, catalog.resolve(name))).collect();
+    let mut all_resolved = true;
+    let results =
+        names.iter().map(|name| (name, catalog.resolve(name))).inspect(|(_, result)| all_resolved &= result.is_ok());
     // The attr that worked is for `check` to give; a recording has none.
     let probe = |event: &Resolved| without_attr(prober.check(event, &Demand::new()));
     let explain = |name: &str, error: &NameError| prober.explain(name, error, &Demand::new());
     if terminal.json {
-        let answers = results.iter().map(|(name, result)| match result {
-            Ok(event) => Answer::Found(as_json(catalog, event, &probe(event))),
-            Err(error) => Answer::refused(name, error.clone(), explain(name, error)),
+        let answers = results.map(|(name, result)| match result {
+            Ok(event) => Answer::Found(as_json(catalog, &event, &probe(&event))),
+            Err(error) => Answer::refused(name, error.clone(), explain(name, &error)),
         });
         Object::begin(&mut terminal.out)?.list("results", answers)?.end_about(catalog)?;
-        return answer(results.iter().all(|(_, result)| result.is_ok()));
+        return answer(all_resolved);
     }
     show::machine(&mut terminal.out, catalog)?;
-    for (name, result) in &results {
-        match result {
+    for (name, result) in results {
+        match &result {
             Ok(resolved) => resolved
                 .events()
                 .into_iter()
@@ -40,7 +42,7 @@ pub fn run(args: &Info, catalog: &Catalog, terminal: &mut Terminal) -> Exit {
             Err(error) => show::refusal_with_fix(terminal, name, error, explain(name, error).as_ref())?,
         }
     }
-    answer(results.iter().all(|(_, result)| result.is_ok()))
+    answer(all_resolved)
 }
 
 fn without_attr(mut verdict: Verdict) -> Verdict {

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use lspmu::{Catalog, Encoding, NameError, Verdict};
 use serde::Serialize;
+use serde_json::ser::Formatter;
 use serde_json::{Value, json};
 
 use crate::out::{Out, is_unsafe};
@@ -55,10 +56,15 @@ fn write(out: &mut Out, value: &impl Serialize) -> io::Result<()> {
     Ok(value.serialize(&mut serde_json::Serializer::with_formatter(out.raw(), TerminalSafe))?)
 }
 
+/// JSON that was written elsewhere, with what a terminal would act on spelled out.
+pub fn pass_on(out: &mut Out, json: &str) -> io::Result<()> {
+    json.lines().try_for_each(|line| TerminalSafe.write_string_fragment(out.raw(), line).and_then(|()| out.blank()))
+}
+
 /// JSON itself escapes only the control characters below a space.
 struct TerminalSafe;
 
-impl serde_json::ser::Formatter for TerminalSafe {
+impl Formatter for TerminalSafe {
     fn write_string_fragment<W: ?Sized + Write>(&mut self, writer: &mut W, fragment: &str) -> io::Result<()> {
         if fragment.bytes().fold(true, |plain, byte| plain & (byte < 0x7f)) {
             return writer.write_all(fragment.as_bytes());

@@ -29,7 +29,10 @@ use failure::{Exit, Failure};
 use out::Terminal;
 
 fn main() -> ExitCode {
-    let cli = Cli::from_command_line();
+    let cli = match Cli::from_command_line() {
+        Ok(cli) => cli,
+        Err(error) => return failure::usage(&error),
+    };
     let mut terminal = Terminal::new(cli.color, cli.json);
     let outcome = run(cli, &mut terminal).and_then(|code| Ok(terminal.flush().map(|()| code)?));
     outcome.unwrap_or_else(|failure| failure.report(&mut terminal))

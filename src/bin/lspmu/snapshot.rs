@@ -7,15 +7,19 @@ use std::path::Path;
 
 use lspmu::{Catalog, Snapshot};
 
-use crate::args;
 use crate::failure::{Exit, Failure, answer};
 use crate::out::Terminal;
+use crate::{args, json};
 
 pub fn run(args: &args::Snapshot, catalog: &Catalog, terminal: &mut Terminal) -> Exit {
     let snapshot = args.label.iter().fold(Snapshot::take(catalog)?, Snapshot::with_label);
     match &args.output {
         Some(path) => save(&snapshot, path).map_err(Failure::of_file(path))?,
-        None => snapshot.write(terminal.out.raw())?,
+        None => {
+            let mut text = Vec::new();
+            snapshot.write(&mut text)?;
+            json::pass_on(&mut terminal.out, &String::from_utf8_lossy(&text))?;
+        }
     }
     answer(true)
 }

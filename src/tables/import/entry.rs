@@ -11,7 +11,7 @@ use crate::bits::parse_number;
 use crate::error::{Warnings, excerpt};
 use crate::name::is_plain;
 use crate::tables::CORE;
-use crate::{CpuList, Error};
+use crate::{CpuList, Error, limits};
 
 /// Keys that become a term when they are not zero.
 const TERMS: [(&str, &str); 14] = [
@@ -51,7 +51,9 @@ pub(super) struct Entry<'a> {
 
 /// Takes a list of objects, or an object that has one under `Events`.
 pub(super) fn read_entries(path: &Path) -> Result<Vec<Entry<'_>>, Error> {
-    let mut json = serde_json::from_str(&super::read_text(path)?).map_err(|error| Error::invalid(path, error))?;
+    let text = super::read_text(path)?;
+    limits::check_json(&text).map_err(|problem| Error::invalid(path, problem))?;
+    let mut json = serde_json::from_str(&text).map_err(|error| Error::invalid(path, error))?;
     if let Value::Object(object) = json {
         json = object.into_iter().find(|(key, _)| key.trim().eq_ignore_ascii_case("Events")).unwrap_or_default().1;
     }

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::draft::{Draft, Heading};
+use super::draft::{Draft, Heading, add_layer};
 use super::entry::{Entry, read_entries};
 use super::{read_map, read_text};
-use crate::Error;
 use crate::error::{Warnings, excerpt};
 use crate::tables::layer::Layer;
+use crate::{Error, limits};
 
 const ARCHITECTURES: [&str; 5] = ["x86", "arm64", "powerpc", "s390", "riscv"];
 
@@ -39,6 +39,8 @@ pub(super) fn read(architectures: &Path, warnings: &Warnings) -> Result<Vec<Laye
                     standard.insert(name.to_ascii_lowercase(), entry);
                 }
             }
+            limits::at_most(limits::JSON_OBJECTS, standard.len(), "standard events")
+                .map_err(|problem| Error::invalid(file, problem))?;
         }
         let heading = |model: &Path, version: &str| Heading {
             model: model.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase(),
@@ -49,6 +51,11 @@ pub(super) fn read(architectures: &Path, warnings: &Warnings) -> Result<Vec<Laye
         };
         let mut models: Vec<(PathBuf, Heading<'_>)> = Vec::new();
         for row in read_map(&folder)? {
+            if !row.path.is_dir() {
+                let name = row.path.strip_prefix(&folder).unwrap_or(&row.path).to_string_lossy();
+                let problem = format!("line {}: its third column, `{}`, names no folder", row.line, excerpt(&name));
+                return Err(Error::invalid(&folder.join("mapfile.csv"), problem));
+            }
             let index = models.iter().position(|(path, _)| *path == row.path).unwrap_or_else(|| {
                 models.push((row.path.clone(), heading(&row.path, &row.version)));
                 models.len() - 1
@@ -66,7 +73,9 @@ pub(super) fn read(architectures: &Path, warnings: &Warnings) -> Result<Vec<Laye
         }
         for (path, heading) in models {
             let layer = read_model(&path, &standard, warnings)?.into_layer(heading, &path)?;
-            layers.extend(Some(layer).filter(|layer| layer.events() > 0));
+            if layer.events() > 0 {
+                add_layer(&mut layers, layer, architectures)?;
+            }
         }
     }
     Ok(layers)
@@ -88,7 +97,7 @@ fn read_model(folder: &Path, standard: &Standard<'_>, warnings: &Warnings) -> Re
                     .insert(entry.pmu()?, (entry.number("CountersNumGeneric")?, entry.number("CountersNumFixed")?));
             } else if entry.get("EventName").is_some() || entry.get("MetricName").or(entry.get("MetricExpr")).is_none()
             {
-                draft.rows.extend(entry.to_row(&topic, warnings)?);
+                draft.add(entry.to_row(&topic, warnings)?, &file)?;
             }
         }
     }

@@ -10,7 +10,7 @@ use std::path::{Component, Path, PathBuf};
 use serde::Serialize;
 
 use super::layer::Layer;
-use super::store;
+use super::{cpu_match, store};
 use crate::error::{Warnings, excerpt};
 use crate::{Error, Warning, file, limits};
 
@@ -61,6 +61,7 @@ fn read_text(path: &Path) -> Result<String, Error> {
 
 /// A row of a `mapfile.csv`, whose first four columns both sources share.
 struct MapRow {
+    line: u64,
     cpu_id: String,
     version: String,
     /// The table's folder or file.
@@ -85,20 +86,25 @@ fn read_map(folder: &Path) -> Result<Vec<MapRow>, Error> {
         {
             continue;
         }
-        let invalid = |problem: String| {
-            Error::invalid(&path, format!("line {}: {problem}", record.position().map_or(0, csv::Position::line)))
-        };
+        // A record's position is before any comments and empty lines that lead up to it.
+        let line = record.position().map_or(0, |position| {
+            let is_skipped = |line: &&str| line.is_empty() || line.starts_with('#');
+            position.line() + text[position.byte() as usize..].lines().take_while(is_skipped).count() as u64
+        });
+        let invalid = |problem: String| Error::invalid(&path, format!("line {line}: {problem}"));
         if (0..4).any(|index| column(index).is_empty() || column(index).contains(char::is_control)) {
             return Err(invalid("expected a CPU id, a version, a path and a type, with commas between them".into()));
         }
-        if regex_lite::Regex::new(column(0)).is_err() {
-            return Err(invalid(format!("`{}` is not a pattern for CPU ids", excerpt(column(0)))));
+        if let Err(problem) = cpu_match::compile(column(0)) {
+            return Err(invalid(format!("`{}` is not a pattern for CPU ids: {problem}", excerpt(column(0)))));
         }
         let relative = Path::new(column(2).trim_start_matches('/'));
         if !relative.components().all(|part| matches!(part, Component::Normal(_))) {
             return Err(invalid(format!("`{}` leads out of the folder", excerpt(column(2)))));
         }
+        limits::at_most(limits::MAP_ROWS, rows.len() + 1, "rows").map_err(invalid)?;
         rows.push(MapRow {
+            line,
             cpu_id: column(0).to_owned(),
             version: column(1).to_ascii_lowercase(),
             path: folder.join(relative),

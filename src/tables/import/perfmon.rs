@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::draft::{Draft, Heading};
+use super::draft::{Draft, Heading, add_layer};
 use super::entry::{Entry, read_entries};
 use super::{MapRow, read_map};
 use crate::error::{Warnings, excerpt};
@@ -41,14 +41,13 @@ pub(super) fn read(checkout: &Path, warnings: &Warnings) -> Result<Vec<Layer>, E
         for row in map.iter().filter(|row| row.cpu_id == first.cpu_id) {
             for mut entry in read_entries(&row.path)? {
                 if adapt(&mut entry, row, known.as_deref(), warnings)? {
-                    draft.rows.extend(entry.to_row("", warnings)?);
+                    draft.add(entry.to_row("", warnings)?, &row.path)?;
                 }
             }
         }
         let (version, cpu_ids) = (first.version.clone(), vec![first.cpu_id.clone()]);
-        layers.push(
-            draft.into_layer(Heading { model, architecture: "x86", source: PERFMON, version, cpu_ids }, &first.path)?,
-        );
+        let heading = Heading { model, architecture: "x86", source: PERFMON, version, cpu_ids };
+        add_layer(&mut layers, draft.into_layer(heading, &first.path)?, checkout)?;
     }
     Ok(layers)
 }
