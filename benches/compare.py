@@ -1,9 +1,10 @@
-"""Usage: compare.py LSPMU PEERS SERVER. Times whole commands for benches/run, and prints every ratio."""
+"""Usage: compare.py PEERS SERVER. Times whole commands for benches/run, and prints every ratio."""
 
 import json
 import os
 import re
 import shlex
+import shutil
 import statistics
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from pathlib import Path
 
 SPR = "GenuineIntel-6-8F-8"
 ROUNDS = 5
+LIBRARY_ROUNDS = 15
 FLEET = 1000
 Command = list[str]
 
@@ -64,22 +66,35 @@ def unpack(dump: Path, into: Path, copies: int = 1) -> Path:
 
 
 def library() -> None:
-    def each(group: str, side: str) -> float:
-        folder = Path("target/criterion") / group / side / "new"
-        count = (json.loads((folder / "benchmark.json").read_text())["throughput"] or {}).get("Elements", 1)
-        return float(json.loads((folder / "estimates.json").read_text())["median"]["point_estimate"] / count / 1e9)
+    """criterion times one side after the other, so it too runs in short rounds."""
+    times: dict[str, list[float]] = {}
+    for _ in range(LIBRARY_ROUNDS):
+        options = ["--quiet", "--warm-up-time=0.1", "--measurement-time=0.4", "--sample-size=10", "--nresamples=2000"]
+        environment = os.environ | {"LIBPFM": "libpfm.so.4", "LIBPFM_ENCODE_INACTIVE": "1"}
+        command = ["cargo", "bench", "-q", "--bench", "library", "--", *options]
+        subprocess.run(command, check=True, capture_output=True, env=environment)
+        for folder in Path("target/criterion").glob("*/*/new"):
+            benchmark = json.loads((folder / "benchmark.json").read_text())
+            count = (benchmark["throughput"] or {}).get("Elements", 1)
+            median = json.loads((folder / "estimates.json").read_text())["median"]["point_estimate"]
+            times.setdefault(benchmark["full_id"], []).append(median / count / 1e9)
+    each = {name: statistics.median(own) for name, own in times.items()}
 
-    report("Resolve in the library, a name", each("resolve", "lspmu"), "libpfm", each("resolve", "peer"), "us", 0.1)
-    report("The same, on a new catalog", each("resolve", "first"), "libpfm", each("resolve", "peer"), "us", None)
+    report("Resolve in the library, a name", each["resolve/lspmu"], "libpfm", each["resolve/peer"], "us", 0.1)
+    report("The same, on a new catalog", each["resolve/first"], "libpfm", each["resolve/peer"], "us", None)
     for group, work in ("read-one", "Read one counter"), ("read-three", "Read three counters"):
-        report(work, each(group, "lspmu"), "`read(2)`", each(group, "peer"), "ns", 1.2)
+        report(work, each[f"{group}/lspmu"], "`read(2)`", each[f"{group}/peer"], "ns", 1.2)
 
 
-def this_machine(lspmu: str, peers: Path) -> None:
+def installed(built: Path, work: Path) -> str:
+    """A new copy is whole in the page cache. One that is partly there starts a fifth slower."""
+    return str(shutil.copy(built, Path(tempfile.mkdtemp(dir=work))))
+
+
+def this_machine(lspmu: str, static: str, peers: Path) -> None:
     os.environ["LIBPFM_ENCODE_INACTIVE"] = "1"
     name = "spr::INST_RETIRED:ANY_P"
     commands = [lspmu, "resolve", name], [f"{peers}/check_events", name], [lspmu, "--version"], ["true"]
-    static = f"{lspmu}-static"
     ours, theirs, start, empty, in_static = seconds(*commands, [static, "resolve", name], runs=100)
     report("Resolve one name, whole process", ours, "`check_events`", theirs, "ms", 0.5)
     report("The same, static build", in_static, "`check_events`", theirs, "ms", 0.5)
@@ -168,14 +183,15 @@ def fleet(lspmu: str, work: Path) -> None:
 
 
 def main() -> None:
-    lspmu, peers, dump = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])
+    peers, dump = Path(sys.argv[1]), Path(sys.argv[2])
     libraries = peers / "perf/usr/lib/x86_64-linux-gnu"
     perf = [f"{libraries}/ld-linux-x86-64.so.2", "--library-path", str(libraries), f"{peers}/perf/usr/bin/perf"]
     print("| Work | lspmu | Peer | Ratio | Goal, at most |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
         os.environ["XDG_DATA_HOME"] = str(work / "data")
-        this_machine(lspmu, peers)
+        lspmu = installed(peers / "lspmu", work)
+        this_machine(lspmu, installed(peers / "lspmu-static", work), peers)
         server(lspmu, perf, dump, work)
         tracepoints(lspmu, perf)
         library()

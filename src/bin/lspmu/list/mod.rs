@@ -1,8 +1,8 @@
 //! `lspmu list`
 
+mod progress;
 mod view;
 
-use indicatif::{ProgressBar, ProgressStyle};
 use lspmu::{Catalog, Effort, NameError, Prober, Query, Verdict};
 
 use serde::Serialize;
@@ -13,6 +13,7 @@ use crate::failure::{Exit, answer};
 use crate::json::{self, Object};
 use crate::out::Terminal;
 use crate::show;
+use progress::Progress;
 use view::View;
 
 #[derive(Serialize)]
@@ -44,11 +45,11 @@ pub fn run(args: &List, catalog: &Catalog, terminal: &mut Terminal) -> Exit {
         (folded, verdict)
     });
     let marked: Box<dyn Iterator<Item = _>> = if args.exhaustive || args.verify {
-        // These can take minutes, and nothing may be printed while the bar is up.
+        // These can take minutes, and nothing may be printed while progress is shown.
         let events: Vec<_> = events.collect();
-        let bar = progress_bar(events.len());
-        let verdicts = prober.mark_all(&events, effort, |done| bar.set_position(done as u64));
-        bar.finish_and_clear();
+        let mut progress = Progress::new(&mut terminal.err, events.len());
+        let verdicts = prober.mark_all(&events, effort, |done| progress.set(done));
+        progress.clear()?;
         Box::new(events.into_iter().zip(verdicts))
     } else {
         let mut survey = prober.survey(effort);
@@ -86,10 +87,4 @@ fn refuse(args: &List, catalog: &Catalog, terminal: &mut Terminal, error: &NameE
             .end_about(catalog)?;
     }
     answer(false)
-}
-
-fn progress_bar(events: usize) -> ProgressBar {
-    let look = ProgressStyle::with_template("probing {bar:30} {pos}/{len} events, {eta} left")
-        .unwrap_or_else(|_| ProgressStyle::default_bar());
-    ProgressBar::new(events as u64).with_style(look)
 }
