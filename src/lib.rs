@@ -19,8 +19,9 @@
 //! Three types matter:
 //!
 //! - A [`Catalog`] joins a [`Machine`] with the [`Tables`] of every known CPU. It
-//!   [lists](Catalog::list) events, [resolves](Catalog::resolve) perf's and libpfm's names to an
-//!   [`Attr`], and [decodes](Catalog::decode) bits. It opens nothing.
+//!   [lists](Catalog::list) events, all at once or [one at a time](Catalog::events),
+//!   [resolves](Catalog::resolve) perf's and libpfm's names to an [`Attr`], and
+//!   [decodes](Catalog::decode) bits. It opens nothing.
 //! - A [`Prober`] opens events to see what this user can do with them. Its [`Verdict`] has a mark,
 //!   a typed [`Cause`] and the smallest [`Remedy`].
 //! - [`Counters`] count events around code, a command, a process or whole CPUs.

@@ -91,6 +91,8 @@ pub(crate) struct Context {
     /// The name says which modes to count in, so none may be left out to make it open.
     pub names_modes: bool,
     pub names_cpus: bool,
+    /// It was given as numbers, and no generic name would give the same core type in config's upper half.
+    pub has_own_core_type: bool,
     pub most_precise: bool,
     pub is_level: bool,
     pub default_period: Option<u64>,

@@ -70,7 +70,10 @@ impl Catalog {
                     self.add_encoding(&mut resolved, site.map_or(Home::Fixed(type_id), Home::Site), found, &extras)
                 })
                 .map(|()| {
+                    let usual = site.filter(|_| self.has_typed_cores()).and_then(|site| site.type_id()).unwrap_or(0);
                     resolved.encodings[0].attr.type_id = Some(type_id);
+                    resolved.encodings[0].context.has_own_core_type =
+                        matches!(type_id, TYPE_HARDWARE | TYPE_CACHE) && config >> 32 != u64::from(usual);
                     resolved.name = resolved.spell_bits();
                     resolved
                 }),

@@ -78,7 +78,9 @@ impl Resolved {
     fn encoding_for_perf(&self, encoding: &Encoding, pmu: &str, detail: Detail, on_every_core: bool) -> String {
         let attr = &encoding.attr;
         let upper_words = || upper_word_terms(&attr.words()).collect();
-        let generic = Generic::of(attr).filter(|generic| detail != Detail::Raw && generic.is_known_to_other_tools());
+        let generic = Generic::of(attr).filter(|generic| {
+            detail != Detail::Raw && !encoding.context.has_own_core_type && generic.is_known_to_other_tools()
+        });
         let is_raw_core = attr.is(TYPE_RAW) && attr.words()[1..] == [0; 4];
         // Whether the head is a PMU, which needs its slashes even with no terms.
         let (head, mut terms, is_pmu) = match (generic, &encoding.context.tracepoint, encoding.site()) {
@@ -191,7 +193,7 @@ fn perf_letters(encoding: &Encoding) -> String {
 fn for_libpfm(encoding: &Encoding) -> Option<String> {
     let attr = &encoding.attr;
     let name = match (Generic::of(attr), &encoding.context.tracepoint) {
-        _ if attr.exclude_idle => return None,
+        _ if attr.exclude_idle || encoding.context.has_own_core_type && attr.config >> 32 != 0 => return None,
         (Some(generic), _) => {
             // libpfm stops at the software events that are worth counting.
             let is_known = generic.is_known_to_other_tools()

@@ -260,9 +260,22 @@ fn terms_and_modifiers(text: &str) -> Parsed<(Vec<Term<'_>>, &str)> {
     if terms.iter().any(|term| term.key.is_empty()) {
         return Err(Fault::syntax(list, "a term's name is missing"));
     }
+    if let Some(term) = terms.iter().find(|term| has_stray_quote(term)) {
+        return Err(Fault::quoting(
+            NameErrorKind::Syntax,
+            term.text,
+            "has a stray quote; quotes go around a whole value",
+        ));
+    }
     let modifiers = modifiers.trim();
     within_limit(&terms, list)?;
     Ok((terms, modifiers.strip_prefix(':').unwrap_or(modifiers)))
+}
+
+/// As in perf, there is no way to put a quote within a value.
+fn has_stray_quote(term: &Term<'_>) -> bool {
+    let value = term.value.unwrap_or_default();
+    value.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')).unwrap_or(value).contains('\'')
 }
 
 fn breakpoint(text: &str) -> Parsed<Form<'_>> {

@@ -110,3 +110,31 @@ fn perf_accepts_what_is_spelled_for_it() {
         assert!(works(&["perf", "stat", "-e", &spelled, "true"]), "{spelled}");
     }
 }
+
+#[test]
+fn a_generic_event_given_by_number_keeps_its_core_type() {
+    for (machine, name) in [
+        ("skylake", "0:0x1003000000000"),
+        ("skylake", "3:0x400000000"),
+        ("hybrid", "0:0x1"),
+        ("hybrid", "0:0x6300000001"),
+    ] {
+        let fixture = Fixture::new(machine);
+        let resolved = fixture.catalog().resolve(name).unwrap();
+        assert_eq!([resolved.to_perf(), resolved.name.clone()], [name, name]);
+        assert_eq!(resolved.to_libpfm().is_ok(), name == "0:0x1", "{name}");
+    }
+    let hybrid = Fixture::new("hybrid");
+    assert_eq!(hybrid.catalog().resolve("0:0x400000000").unwrap().to_perf(), "cpu_core/cycles/");
+}
+
+#[test]
+fn a_quote_goes_only_around_a_whole_value() {
+    let fixture = Fixture::new("skylake");
+    let catalog = fixture.catalog();
+    for terms in ["name=a'b,c,'d", "name=it's,period=7", "name='open", "call-graph='a'b"] {
+        let error = catalog.resolve(&format!("cpu/event=1,{terms}/")).unwrap_err();
+        assert!(error.message.contains("stray quote"), "{terms}: {error}");
+    }
+    assert_eq!(catalog.resolve("cpu/event=1,name='a,b'/").unwrap().to_perf(), "cpu/event=0x1,name='a,b'/");
+}
