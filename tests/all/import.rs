@@ -307,3 +307,10 @@ fn a_map_row_that_names_no_folder_is_refused_by_its_line() {
     write(&work.arch("x86/mapfile.csv"), "A,v1,futurelake,core\r\n\r\n# moved columns\r\nB,futurelake,v1,core");
     assert_refused(&mut work.lspmu(&["tables", "import", "linux"]), 2, &["mapfile.csv: line 4", "`v1`"]);
 }
+
+#[test]
+fn a_pattern_with_unbalanced_brackets_is_refused() {
+    let work = Work::new();
+    write(&work.arch("x86/mapfile.csv"), "a)|(b,v1,futurelake,core");
+    assert_refused(&mut work.lspmu(&["tables", "import", "linux"]), 2, &["line 1", "not a pattern"]);
+}

@@ -95,7 +95,8 @@ fn read_map(folder: &Path) -> Result<Vec<MapRow>, Error> {
         if (0..4).any(|index| column(index).is_empty() || column(index).contains(char::is_control)) {
             return Err(invalid("expected a CPU id, a version, a path and a type, with commas between them".into()));
         }
-        if let Err(problem) = cpu_match::compile(column(0)) {
+        // On its own too, since `a)|(b` compiles within the brackets that anchor it.
+        if let Err(problem) = cpu_match::compile(column(0)).and_then(|_| regex_lite::Regex::new(column(0))) {
             return Err(invalid(format!("`{}` is not a pattern for CPU ids: {problem}", excerpt(column(0)))));
         }
         let relative = Path::new(column(2).trim_start_matches('/'));
