@@ -126,11 +126,14 @@ impl Catalog {
 
     fn fold(&self, shelf: &Shelf, query: &Query) -> Option<Folded> {
         match shelf {
-            Shelf::Family(sites, _) if shelf.is_folded(query) => Some(Folded {
-                pmu: sites[0].family.clone(),
-                events: Some(Some(inventory::of_family_once(sites).len()).filter(|&events| events > 0)?),
-                sample: Some(self.encoding(Home::Site(&sites[0]), Box::default())),
-            }),
+            Shelf::Family(sites, _) if shelf.is_folded(query) => {
+                let events = inventory::of_family_once(sites).len();
+                (events > 0).then(|| Folded {
+                    pmu: sites[0].family.clone(),
+                    events: Some(events),
+                    sample: Some(self.encoding(Home::Site(&sites[0]), Box::default())),
+                })
+            }
             Shelf::Tracepoints => {
                 let events = match self.machine.tracefs() {
                     Ok(tracefs) if shelf.is_folded(query) => Some(tracefs.names().len()),

@@ -6,7 +6,7 @@ use super::site::Site;
 use super::unknown::{conflict, needs_umask, unknown_umask};
 use super::{libpfm, vendor};
 use crate::attr::TYPE_SOFTWARE;
-use crate::name::{Fault, Modifiers, NameErrorKind, Parsed, Term};
+use crate::name::{Fault, Modifiers, NameErrorKind, Parsed, Term, printed_name};
 use crate::tables::{PfmPmu, VendorEvent};
 
 /// PMUs that trace or sample with no event selected. perf lists them as `ibs_op//`.
@@ -126,7 +126,7 @@ fn by_dotted_name(site: &Site, parts: &[Term<'_>]) -> Option<Parsed<Match>> {
     let (found, stray) = (by_perf_name(site, &name), stray_word(parts, used));
     let below = format!("{name}.");
     let umasks = || site.names_starting(&below).map(|known| &known[below.len()..]);
-    let event = name.replacen('.', ":", 1);
+    let event = printed_name(&name);
     Some(match (found, stray) {
         (Some(found), None) => found.map(|found| (found, used)),
         (None, _) if umasks().next().is_none() => return None,

@@ -5,7 +5,7 @@ use super::inventory::LibpfmName;
 use super::select::Selection;
 use super::{Catalog, suggest};
 use crate::error::excerpt;
-use crate::name::{Fault, Modifiers, NameErrorKind, Term};
+use crate::name::{Fault, Modifiers, NameErrorKind, Term, printed_name};
 
 const MOST_MODELS_NAMED: usize = 3;
 
@@ -52,9 +52,8 @@ impl Catalog {
             None if models.is_empty() => "is not an event of this machine".to_owned(),
             None => "is an event of other CPUs, but not of this one".to_owned(),
         };
-        suggestions.extend(
-            models.iter().take(MOST_MODELS_NAMED).map(|model| format!("{model}::{}", typed.replacen('.', ":", 1))),
-        );
+        suggestions
+            .extend(models.iter().take(MOST_MODELS_NAMED).map(|model| format!("{model}::{}", printed_name(&typed))));
         let blamed = if words.len() == 1 { words[0] } else { text };
         Fault::quoting(NameErrorKind::UnknownEvent, blamed, problem).suggesting(suggestions)
     }

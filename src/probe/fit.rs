@@ -8,7 +8,7 @@ use super::plan::{self, Need};
 use super::rules::{SLOTS, slots_for};
 use super::{Cause, Demand, Opened, Prober, Status, Verdict, explain};
 use crate::catalog::one_per_family;
-use crate::name::without_pmu;
+use crate::name::{dotted_name, without_pmu};
 use crate::{Attr, Encoding, PmuKind, Resolved};
 
 /// Events divided into groups.
@@ -107,7 +107,7 @@ impl<'a> Bundle<'a> {
             }
             // perf shows a label where it would otherwise show the bits.
             if event.label.is_none() && !own_name.contains('/') && event.to_perf().contains("event=") {
-                event.label = Some(own_name.replacen(':', ".", 1));
+                event.label = Some(dotted_name(&own_name));
             }
             event
         };

@@ -23,13 +23,12 @@ pub fn answer(yes: bool) -> Exit {
 /// Prints help, the version or a usage error. clap would quote arguments raw and in full.
 pub fn usage(error: &clap::Error) -> ExitCode {
     let mut terminal = Terminal::new(ColorChoice::Never, false);
-    let written = if error.use_stderr() {
-        error.to_string().lines().try_for_each(|line| terminal.err.line(&Text::from(clipped(line))))
-    } else {
-        error.print()
-    };
-    match written.and_then(|()| terminal.flush()) {
-        _ if error.use_stderr() => USAGE_OR_IO.into(),
+    if error.use_stderr() {
+        let written = error.to_string().lines().try_for_each(|line| terminal.err.line(&Text::from(clipped(line))));
+        let _ = written.and_then(|()| terminal.flush());
+        return USAGE_OR_IO.into();
+    }
+    match error.print().and_then(|()| terminal.flush()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => Failure::from(error).report(&mut terminal),
     }
