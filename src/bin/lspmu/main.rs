@@ -8,6 +8,7 @@ mod commands;
 mod failure;
 mod inputs;
 mod machine_args;
+mod output_file;
 mod render;
 
 use std::process::ExitCode;

@@ -1,14 +1,14 @@
 //! `lspmu snapshot`
 
-use std::fs::{File, Permissions};
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
 use lspmu::{Catalog, Snapshot};
 
 use crate::failure::{Exit, Failure, answer};
+use crate::output_file::OutputFile;
 use crate::render::{Output, Report};
 
 #[derive(clap::Args)]
@@ -34,21 +34,11 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     answer(true)
 }
 
-/// Writes a new file and renames it into place, so that a failure leaves an older snapshot whole. A device or a
-/// symbolic link is written to directly, since renaming would replace it.
 fn save(snapshot: &Snapshot, path: &Path) -> io::Result<()> {
     let write = |file: &File| {
         let mut out = BufWriter::new(file);
         snapshot.write(&mut out)?;
         out.flush()
     };
-    if path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file()) {
-        return write(&File::create(path)?);
-    }
-    let draft = tempfile::Builder::new()
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(path.parent().unwrap_or(path))?;
-    write(draft.as_file())?;
-    draft.as_file().sync_all()?;
-    draft.persist(path).map(drop).map_err(|failure| failure.error)
+    OutputFile::open(path)?.replace(write).map(drop)
 }
