@@ -60,14 +60,14 @@ pub use catalog::{
     Catalog, DecodeMatch, Decoded, DescriptionSource, Details, Event, Finding, FindingKind, Findings, Folded, Listing,
     Measuring, PmuInfo, PmuInstance, PreciseSupport, Query, UnitMask,
 };
-pub use counter::{Counters, CountersBuilder, Ratio, RatioKind, Reading, Readings, Region, Run, Runs, Summary, Target};
+pub use counter::{Counters, CountersBuilder, Ratio, RatioKind, Reading, Readings, Region, Run, Runs, Summary};
 pub use cpu_list::CpuList;
 pub use encoding::{Encoding, Resolved};
 pub use error::{Error, Warning};
 pub use machine::{CpuId, Host, Machine, MachineBuilder, Origin};
 pub use name::{NameError, NameErrorKind};
 pub use pmu::PmuKind;
-pub use probe::{Demand, Effort, Fit, LeftOut, Prober, Survey};
+pub use probe::{Demand, Effort, Fit, LeftOut, Prober, Survey, Target};
 pub use snapshot::{
     Comparison, Diff, Difference, DifferenceKind, FleetAnswer, FleetCheck, FleetFinding, MachineGroup, Side, Snapshot,
 };

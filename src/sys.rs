@@ -3,7 +3,7 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::fd::{AsRawFd, FromRawFd, RawFd};
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -21,13 +21,15 @@ pub(crate) struct Place {
     /// A thread id, 0 for the calling thread, or `None` for everything on `cpu`.
     pub thread: Option<i32>,
     pub cpu: Option<u32>,
+    /// With no thread, the open folder of the cgroup whose tasks alone are watched.
+    pub cgroup: Option<RawFd>,
 }
 
 impl Place {
-    pub const THIS_THREAD: Self = Self { thread: Some(0), cpu: None };
+    pub const THIS_THREAD: Self = Self { thread: Some(0), cpu: None, cgroup: None };
 
     pub fn whole_cpu(cpu: u32) -> Self {
-        Self { thread: None, cpu: Some(cpu) }
+        Self { thread: None, cpu: Some(cpu), cgroup: None }
     }
 }
 
@@ -37,10 +39,11 @@ pub(crate) struct Descriptor(File);
 
 impl Descriptor {
     pub fn open(mut attr: perf_event_attr, place: Place, leader: Option<&Self>) -> io::Result<Self> {
-        let thread = place.thread.unwrap_or(-1);
+        let thread = place.cgroup.or(place.thread).unwrap_or(-1);
         let cpu = place.cpu.map_or(-1, |cpu| cpu as i32);
         let leader = leader.map_or(-1, |leader| leader.0.as_raw_fd());
-        let flags = bindings::PERF_FLAG_FD_CLOEXEC.into();
+        let cgroup_flag = if place.cgroup.is_some() { bindings::PERF_FLAG_PID_CGROUP } else { 0 };
+        let flags = (bindings::PERF_FLAG_FD_CLOEXEC | cgroup_flag).into();
         // SAFETY: `attr` is valid for the `size` that it states. Where a config word is a pointer,
         // as for kprobes, the kernel checks it and only reads through it.
         let fd = unsafe { perf_event_open_sys::perf_event_open(&mut attr, thread, cpu, leader, flags) };

@@ -1,38 +1,14 @@
 //! Chooses what to count, and for whom.
 
-use std::path::Path;
-
 use super::counters::Counters;
 use super::opening::Opening;
 use super::reading::Reading;
 use super::sum::Sums;
 use crate::catalog::Catalog;
-use crate::cpu_list::CpuList;
 use crate::encoding::{Expansion, Resolved};
 use crate::error::Error;
-use crate::machine::{Host, Machine};
-use crate::probe::{Behaviour, Demand, OpenPlan, Prober, Scope, late_refusal, offline};
+use crate::probe::{Behaviour, Demand, OpenPlan, Prober, Scope, Target, late_refusal};
 use crate::verdict::{Status, Verdict};
-
-/// What counters watch.
-///
-/// An event that cannot follow a task, such as an uncore one, counts everything on the machine, and
-/// its reading says so. If the target is some CPUs, it counts for the cores or packages that they are in.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Target {
-    /// The thread that opens them, wherever the counters move afterwards.
-    #[default]
-    ThisThread,
-    /// Every thread that a process has when they are opened.
-    Process(u32),
-    /// The next program that the opening thread starts, from its `exec`, with its children.
-    NextCommand,
-    /// Everything on every online CPU.
-    AllCpus,
-    /// Everything on these CPUs.
-    Cpus(CpuList),
-}
 
 /// Chooses events and a target for [`Counters`].
 #[derive(Clone, Debug, Default)]
@@ -42,6 +18,7 @@ pub struct CountersBuilder {
     target: Target,
     inherit: bool,
     lenient: bool,
+    by_cpu: bool,
 }
 
 impl Counters {
@@ -87,13 +64,19 @@ impl CountersBuilder {
         Self { lenient, ..self }
     }
 
+    /// Counts threads on each CPU apart. It takes a descriptor for each CPU.
+    pub fn by_cpu(self, by_cpu: bool) -> Self {
+        Self { by_cpu, ..self }
+    }
+
     /// Opens the counters, stopped.
     pub fn open(&self, catalog: &Catalog) -> Result<Counters, Error> {
         self.open_with(&Prober::new(catalog))
     }
 
     pub(crate) fn open_with(&self, prober: &Prober<'_>) -> Result<Counters, Error> {
-        let scope = self.scope(prober.catalog.machine(), prober.host())?;
+        let scope = Scope::of(&self.target, prober.catalog.machine(), prober.host())?;
+        let scope = if self.by_cpu { scope.by_cpu() } else { scope };
         // Every name is resolved before any is opened, so that a typo is the first thing heard of.
         let names = self.resolve_all(prober, &scope)?;
         let units: Vec<_> = names.iter().flat_map(|name| name.resolved.units()).collect();
@@ -112,17 +95,15 @@ impl CountersBuilder {
             }
         }
         let quantities: Vec<_> = units.iter().flat_map(|unit| unit.quantities()).collect();
-        let watched = match &scope {
-            Scope::Cpus(cpus) => cpus,
-            Scope::Threads(_) => &prober.host().online_cpus,
-        };
+        let watched = scope.cpus().unwrap_or(&prober.host().online_cpus);
         self.refuse_unless_lenient(&units, &Sums::new(&quantities, &readings, watched).readings)?;
 
         let starts_at_exec = self.target == Target::NextCommand;
         let behaviour = Behaviour { inherit: self.inherit || starts_at_exec, starts_at_exec };
         let mut opening = Opening::new(prober.kernel, &prober.host().online_cpus, behaviour);
         opening.open_all(&groups);
-        let is_for_other_process = matches!(self.target, Target::Process(_));
+        let is_for_other_process =
+            matches!(self.target, Target::Process(_) | Target::Processes(_) | Target::Threads(_));
         for (&position, &errno) in &opening.refusals {
             readings[position].missing = Some(late_refusal(errno, is_for_other_process, prober.host()));
         }
@@ -132,7 +113,7 @@ impl CountersBuilder {
     }
 
     fn resolve_all(&self, prober: &Prober<'_>, scope: &Scope) -> Result<Vec<Name>, Error> {
-        let demand = Demand::new().system_wide(matches!(scope, Scope::Cpus(_)));
+        let demand = Demand::new().system_wide(scope.cpus().is_some());
         let (mut names, mut expansion) = (Vec::new(), Expansion::default());
         for text in &self.names {
             names.push(match prober.catalog.resolve_with_unmeasurable(text) {
@@ -165,19 +146,6 @@ impl CountersBuilder {
             _ => Ok(()),
         }
     }
-
-    fn scope(&self, machine: &Machine, host: &Host) -> Result<Scope, Error> {
-        match &self.target {
-            Target::ThisThread | Target::NextCommand => Ok(Scope::Threads(vec![0])),
-            Target::Process(pid) => threads_of(*pid).map(Scope::Threads),
-            Target::AllCpus => Ok(Scope::Cpus(host.online_cpus.clone())),
-            Target::Cpus(cpus) => match cpus.iter().find(|&cpu| !host.online_cpus.contains(cpu)) {
-                Some(cpu) => Err(not_online(cpu, machine, host)),
-                None if cpus.is_empty() => Err(Error::Argument("the list of CPUs is empty".to_owned())),
-                None => Ok(Scope::Cpus(cpus.clone())),
-            },
-        }
-    }
 }
 
 /// A name that was given to the builder.
@@ -186,18 +154,4 @@ struct Name {
     resolved: Resolved,
     /// For what may be a tracepoint, why tracepoints cannot be read.
     unreadable: Option<Verdict>,
-}
-
-fn threads_of(pid: u32) -> Result<Vec<i32>, Error> {
-    let tasks = Path::new(&format!("/proc/{pid}/task")).read_dir().into_iter().flatten().flatten();
-    let threads: Vec<_> = tasks.filter_map(|task| task.file_name().to_str()?.parse().ok()).collect();
-    if threads.is_empty() { Err(Error::Argument(format!("there is no process {pid}"))) } else { Ok(threads) }
-}
-
-fn not_online(cpu: u32, machine: &Machine, host: &Host) -> Error {
-    let mut message = format!("CPU {cpu} is not online; these are: {}", host.online_cpus);
-    if let Some(remedy) = offline(&CpuList::from_iter([cpu]), machine, host).remedy {
-        message += &format!(". To count it, {}: {}", remedy.message, remedy.commands.join("; "));
-    }
-    Error::Argument(message)
 }

@@ -10,7 +10,7 @@ mod running;
 mod runs;
 mod sum;
 
-pub use builder::{CountersBuilder, Target};
+pub use builder::CountersBuilder;
 pub use counters::{Counters, Region};
 pub use ratios::{Ratio, RatioKind};
 pub use reading::{Reading, Readings};

@@ -84,7 +84,8 @@ impl<'a> Opening<'a> {
             return Ok(range.clone());
         }
         let clock = [Attr::of(TYPE_SOFTWARE, DUMMY).user_only()];
-        let open_on = |cpu| self.open_at(&clock, vec![Vec::new()], Place { thread: Some(thread), cpu: Some(cpu) });
+        let open_on =
+            |cpu| self.open_at(&clock, vec![Vec::new()], Place { thread: Some(thread), cpu: Some(cpu), cgroup: None });
         let mut clocks = cpus.iter().map(open_on).collect::<Result<Vec<_>, _>>()?;
         let range = self.clocks.len()..self.clocks.len() + clocks.len();
         self.clocks.append(&mut clocks);

@@ -1,6 +1,7 @@
 //! What a machine has: PMUs, tracepoints, CPU ids and privileges. It comes from sysfs, procfs and
 //! tracefs, from a copy of the PMUs' folders, or from a snapshot. Nothing here opens an event.
 
+mod cgroup;
 mod cpu_id;
 mod description;
 mod folder;
@@ -10,6 +11,7 @@ mod pmu;
 mod system;
 mod tracefs;
 
+pub(crate) use cgroup::Cgroup;
 pub use cpu_id::CpuId;
 pub(crate) use description::MachineRecord;
 pub use description::{Machine, MachineBuilder, Origin};

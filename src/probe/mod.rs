@@ -24,10 +24,11 @@ mod tests;
 mod workload;
 
 pub use demand::{Demand, Effort};
-pub(crate) use explain::{late_refusal, offline};
+pub(crate) use explain::late_refusal;
 pub use group::{Fit, LeftOut};
 pub(crate) use kernel::{Behaviour, GroupTotals, Kernel, OpenGroup};
 pub(crate) use open_plan::OpenPlan;
+pub use plan::Target;
 pub(crate) use plan::{Coverage, PlannedGroup, Scope};
 pub use prober::Prober;
 pub(crate) use recording::portable_bits;

@@ -25,7 +25,7 @@ impl Prober<'_> {
     /// Plans to count `units`, which are single events, sums and groups. One that is not usable gets its
     /// verdict, and no descriptors.
     pub(crate) fn plan_counting(&self, units: &[&Resolved], scope: &Scope) -> OpenPlan {
-        let demand = Demand::new().counting().system_wide(matches!(scope, Scope::Cpus(_)));
+        let demand = Demand::new().counting().system_wide(scope.cpus().is_some());
         let mut plan = OpenPlan::default();
         for unit in units {
             if let Some(refusal) = refusal_in_group(unit, &demand) {

@@ -12,5 +12,6 @@ pub(super) use absence::{
 };
 pub(crate) use privilege::late_refusal;
 pub(super) use privilege::{Shortfall, lack_of_privilege, lower_paranoid, no_tracefs, open_tracefs};
-pub(crate) use resources::offline;
-pub(super) use resources::{busy, never_scheduled, no_descriptors, outside_cpuset, outside_target, stop_watchdog};
+pub(super) use resources::{
+    busy, never_scheduled, no_descriptors, offline, outside_cpuset, outside_target, stop_watchdog,
+};

@@ -5,9 +5,12 @@
 mod lane;
 mod placement;
 mod planned;
+mod target;
 mod top_down;
 
 pub(super) use lane::{Clash, Lane, Seat, lanes};
 pub(super) use placement::Placement;
-pub(crate) use planned::{Coverage, PlannedGroup, Scope};
+pub(crate) use planned::{Coverage, PlannedGroup};
+pub(crate) use target::Scope;
+pub use target::Target;
 pub(super) use top_down::{notes_on_shares, share_slots};

@@ -1,9 +1,11 @@
 //! Decides on which CPUs each lane is opened, so that everything is counted exactly once.
 
 use std::collections::{BTreeSet, HashSet};
+use std::os::fd::{AsFd, AsRawFd, RawFd};
 
 use super::lane::{Lane, Seat};
-use super::planned::{Coverage, PlannedGroup, PlannedMember, Role, Scope};
+use super::planned::{Coverage, PlannedGroup, PlannedMember, Role};
+use super::target::Scope;
 use crate::cpu_list::CpuList;
 use crate::probe::explain;
 use crate::probe::prober::Prober;
@@ -18,6 +20,8 @@ pub(crate) struct Placement<'a> {
     wanted: CpuList,
     /// The threads to follow. `[None]` if whole CPUs are watched.
     threads: Vec<Option<i32>>,
+    /// The cgroup to which the watching of CPUs is limited.
+    cgroup: Option<RawFd>,
     spots: Vec<Spot<'a>>,
     /// Each member that is tied to no PMU, with each CPU for which it already has a spot.
     untied_placed: HashSet<(Option<usize>, u32)>,
@@ -35,15 +39,24 @@ impl<'a> Placement<'a> {
     /// `lanes` is not empty.
     pub fn new(prober: &'a Prober<'a>, lanes: &'a [Lane<'a>], scope: &Scope) -> Self {
         let watches_cpus = lanes.iter().any(Lane::watches_cpus);
-        let online = prober.host().online_cpus.clone();
-        let (wanted, threads) = match scope {
-            Scope::Cpus(cpus) => (cpus.clone(), vec![None]),
-            Scope::Threads(_) if watches_cpus => (online, vec![None]),
-            Scope::Threads(threads) => (online, threads.iter().copied().map(Some).collect()),
+        let wanted = scope.cpus().unwrap_or(&prober.host().online_cpus).clone();
+        let threads = match scope.threads() {
+            threads if threads.is_empty() || watches_cpus => vec![None],
+            threads => threads.iter().copied().map(Some).collect(),
         };
-        let mut placement = Self { prober, lanes, wanted, threads, spots: Vec::new(), untied_placed: HashSet::new() };
+        // What cannot follow a task cannot tell a cgroup's tasks from others.
+        let is_shared = |seat: &Seat<'_>| prober.candidate(seat.encoding()).is_shared_by_cpus();
+        let cgroup = match scope {
+            Scope::Cgroup(cgroup, _) if !lanes.iter().flat_map(|lane| &lane.seats).any(is_shared) => {
+                Some(cgroup.as_fd().as_raw_fd())
+            }
+            _ => None,
+        };
+        let mut placement =
+            Self { prober, lanes, wanted, threads, cgroup, spots: Vec::new(), untied_placed: HashSet::new() };
         let instances: Vec<_> = lanes.iter().flat_map(Lane::by_instance).collect();
-        if watches_cpus || placement.seats().any(|seat| seat.encoding().context.names_cpus) {
+        let is_by_cpu = watches_cpus || matches!(scope, Scope::ThreadsByCpu(_));
+        if is_by_cpu || placement.seats().any(|seat| seat.encoding().context.names_cpus) {
             placement.place_by_cpu(&instances);
         } else {
             instances.into_iter().for_each(|lane| placement.place_on_thread(lane));
@@ -115,7 +128,7 @@ impl<'a> Placement<'a> {
             let members: Vec<_> = lane.clone().with_leader().seats.iter().map(|seat| planned(seat, first)).collect();
             groups.extend(self.threads.iter().map(|&thread| PlannedGroup {
                 members: members.clone(),
-                place: Place { thread, cpu: *cpu },
+                place: Place { thread, cpu: *cpu, cgroup: self.cgroup },
                 runs_on: runs_on.clone(),
             }));
         }
@@ -144,7 +157,7 @@ impl<'a> Placement<'a> {
         Some(Coverage {
             pmus: pmus.into_iter().map(str::to_owned).collect(),
             only_on: (!is_whole).then_some(cpus),
-            system_wide: self.threads == [None],
+            system_wide: self.threads == [None] && self.cgroup.is_none(),
             exclude_user: first.opened.attr.exclude_user,
             exclude_kernel: first.opened.attr.exclude_kernel,
         })

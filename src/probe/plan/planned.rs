@@ -4,14 +4,6 @@ use crate::attr::Attr;
 use crate::cpu_list::CpuList;
 use crate::sys::Place;
 
-/// What is to be watched.
-#[derive(Clone, Debug)]
-pub(crate) enum Scope {
-    /// By id, with 0 for the calling thread.
-    Threads(Vec<i32>),
-    Cpus(CpuList),
-}
-
 /// Descriptors that are opened together. The first leads.
 #[derive(Clone, Debug)]
 pub(crate) struct PlannedGroup {
