@@ -14,9 +14,11 @@ pub(crate) const TYPE_BREAKPOINT: u32 = bindings::PERF_TYPE_BREAKPOINT;
 
 pub(crate) const MAX_PRECISE: u8 = 3;
 
-/// The members of `perf_event_attr` that a name or a probe sets. All others are zero.
+/// The members of `perf_event_attr` that a name, a probe or an open plan sets. All others are zero.
 ///
-/// Each has the meaning that perf_event_open(2) gives it. [`Attr::to_bytes`] makes the C struct.
+/// Each has the meaning that perf_event_open(2) gives it, and the members that share a union have accessors.
+/// With the cargo feature `perf-event-open-sys`, `to_sys` makes that crate's struct. [`Attr::to_bytes`] serves
+/// any other binding.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
 pub struct Attr {
@@ -52,6 +54,9 @@ pub struct Attr {
     pub exclude_guest: bool,
     /// Leaves user frames out of call chains.
     pub exclude_callchain_user: bool,
+    /// Leaves kernel frames out of call chains.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub exclude_callchain_kernel: bool,
     /// How little a sample's address may skid, from 0 to 3.
     pub precise_ip: u8,
     /// Events between samples, or samples per second when `freq` is set. 0 only counts.
@@ -67,9 +72,75 @@ pub struct Attr {
     pub exclusive: bool,
     /// A breakpoint's `HW_BREAKPOINT_*` access bits.
     pub bp_type: u32,
+    /// The `PERF_SAMPLE_BRANCH_*` values that choose the branches in a branch stack.
+    #[serde(serialize_with = "hex", skip_serializing_if = "is_zero")]
+    pub branch_sample_type: u64,
+    /// The user-mode registers that each sample records, a bit for each in `asm/perf_regs.h`.
+    #[serde(serialize_with = "hex", skip_serializing_if = "is_zero")]
+    pub sample_regs_user: u64,
+    /// The registers that each sample records as they were at the event, in whichever mode.
+    #[serde(serialize_with = "hex", skip_serializing_if = "is_zero")]
+    pub sample_regs_intr: u64,
+    /// How many bytes of the user stack each sample records.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub sample_stack_user: u32,
+    /// The `PERF_FORMAT_*` values that `read(2)` gives. Only an open plan sets this and the next three.
+    #[serde(serialize_with = "hex", skip_serializing_if = "is_zero")]
+    pub read_format: u64,
+    /// Opens the event stopped.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub disabled: bool,
+    /// Also follows the threads and children that the task starts.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub inherit: bool,
+    /// Starts the event when the task runs a new program.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub enable_on_exec: bool,
+}
+
+fn is_zero<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl Attr {
+    /// The number of events between samples. `None` if it only counts, or samples by frequency.
+    pub fn period(&self) -> Option<u64> {
+        (self.sample_period != 0 && !self.freq).then_some(self.sample_period)
+    }
+
+    /// The number of samples a second, `sample_freq`. `None` if it only counts, or samples by period.
+    pub fn frequency(&self) -> Option<u64> {
+        (self.sample_period != 0 && self.freq).then_some(self.sample_period)
+    }
+
+    /// The address that a breakpoint watches. `None` for any other event.
+    pub fn bp_addr(&self) -> Option<u64> {
+        self.is(TYPE_BREAKPOINT).then_some(self.config1)
+    }
+
+    /// How many bytes a breakpoint watches. `None` for any other event.
+    pub fn bp_len(&self) -> Option<u64> {
+        self.is(TYPE_BREAKPOINT).then_some(self.config2)
+    }
+
+    /// The struct to pass to `perf_event_open`, with its `size` filled in, or `None` if the type is not known.
+    ///
+    /// It takes the cargo feature `perf-event-open-sys`, which also re-exports that crate.
+    ///
+    /// ```
+    /// use lspmu::perf_event_open_sys::bindings::PERF_TYPE_SOFTWARE;
+    ///
+    /// let event = lspmu::Catalog::live()?.resolve("task-clock:u")?;
+    /// let mut attr = event.encodings[0].attr.to_sys().expect("software events have a fixed type");
+    /// assert_eq!((attr.type_, attr.exclude_kernel()), (PERF_TYPE_SOFTWARE, 1));
+    /// attr.set_mmap(1); // the rest is yours to set
+    /// # Ok::<(), lspmu::Error>(())
+    /// ```
+    #[cfg(feature = "perf-event-open-sys")]
+    pub fn to_sys(&self) -> Option<perf_event_attr> {
+        self.to_raw()
+    }
+
     /// The `struct perf_event_attr` to pass to `perf_event_open`, with its `size` filled in, or
     /// `None` if the type is not known.
     ///
@@ -87,7 +158,12 @@ impl Attr {
             config3: self.config3,
             config4: self.config4,
             sample_type: self.sample_type,
+            read_format: self.read_format,
             bp_type: self.bp_type,
+            branch_sample_type: self.branch_sample_type,
+            sample_regs_user: self.sample_regs_user,
+            sample_regs_intr: self.sample_regs_intr,
+            sample_stack_user: self.sample_stack_user,
             ..Default::default()
         };
         raw.config1 = self.config1;
@@ -100,10 +176,14 @@ impl Attr {
         raw.set_exclude_host(self.exclude_host.into());
         raw.set_exclude_guest(self.exclude_guest.into());
         raw.set_exclude_callchain_user(self.exclude_callchain_user.into());
+        raw.set_exclude_callchain_kernel(self.exclude_callchain_kernel.into());
         raw.set_precise_ip(self.precise_ip.into());
         raw.set_freq(self.freq.into());
         raw.set_pinned(self.pinned.into());
         raw.set_exclusive(self.exclusive.into());
+        raw.set_disabled(self.disabled.into());
+        raw.set_inherit(self.inherit.into());
+        raw.set_enable_on_exec(self.enable_on_exec.into());
         Some(raw)
     }
 

@@ -66,6 +66,9 @@ pub use encoding::{Encoding, Resolved};
 pub use error::{Error, Warning};
 pub use machine::{CpuId, Host, Machine, MachineBuilder, Origin};
 pub use name::{NameError, NameErrorKind};
+/// The crate whose struct [`Attr::to_sys`] makes, at the version that lspmu uses.
+#[cfg(feature = "perf-event-open-sys")]
+pub use perf_event_open_sys;
 pub use pmu::PmuKind;
 pub use probe::{Demand, Effort, Fit, LeftOut, Prober, Survey, Target};
 pub use snapshot::{

@@ -18,6 +18,10 @@ pub struct Event {
     pub name: String,
     /// The part of the name before `::`.
     pub pmu: String,
+    /// The event without its PMU and unit mask, such as `l2_rqsts`. For a tracepoint it is the subsystem.
+    pub base_name: String,
+    /// The unit mask's name, such as `miss`, if it has one. For a tracepoint it is the name within the subsystem.
+    pub umask: Option<String>,
     /// A spelling that perf accepts.
     pub perf_name: String,
     /// Its other names: libpfm's, and perf's abbreviations.
@@ -86,6 +90,18 @@ pub enum PreciseSupport {
 }
 
 impl Event {
+    /// An event of which only the name is known. `name` is `event[:umask]`.
+    pub(super) fn named(pmu: &str, name: &str) -> Self {
+        let (base_name, umask) = name.split_once(':').map_or((name, None), |(base, umask)| (base, Some(umask)));
+        Self {
+            name: [pmu, "::", name].concat(),
+            pmu: pmu.to_owned(),
+            base_name: base_name.to_owned(),
+            umask: umask.map(str::to_owned),
+            ..Self::default()
+        }
+    }
+
     /// What a search looks at. The name comes with and without its PMU, so that `^` works on both.
     pub(super) fn texts(&self) -> impl Iterator<Item = &str> + Clone {
         let bare_name = without_pmu(&self.name);
@@ -103,8 +119,6 @@ impl Catalog {
             _ => self.pmu_set.generic_views().into_iter().map(|view| encoding(TargetPmu::View(view))).collect(),
         };
         Event {
-            name: format!("perf::{}", generic.name()),
-            pmu: "perf".to_owned(),
             perf_name: generic_for_perf(generic, &encodings),
             aliases: generic.perf_names().into_iter().skip(1).chain([generic.libpfm_name()]).collect(),
             topic: Some(generic.topic().to_owned()),
@@ -112,21 +126,20 @@ impl Catalog {
             description_source: DescriptionSource::BuiltIn,
             instances: encodings.len(),
             encodings,
-            ..Event::default()
+            ..Event::named("perf", &generic.name())
         }
     }
 
     /// A tracepoint with no encoding yet. Reading its id costs a file, so that waits until it is wanted.
     pub(super) fn tracepoint_event(name: String) -> Event {
+        let named = Event::named("tracepoint", &name);
         let (system, point) = name.split_once(':').unwrap_or_default();
         Event {
-            name: format!("tracepoint::{name}"),
-            pmu: "tracepoint".to_owned(),
             topic: Some(system.to_owned()),
             description: format!("Kernel trace: {}", point.replace('_', " ")),
             instances: 1,
             perf_name: name,
-            ..Event::default()
+            ..named
         }
     }
 
@@ -163,8 +176,6 @@ impl Catalog {
         };
         let unless_empty = |text: &str| (!text.is_empty()).then(|| text.to_owned());
         Event {
-            name: [prefix, "::", &name].concat(),
-            pmu: prefix.to_owned(),
             perf_name: [pmu, "/", &perf_terms, "/"].concat(),
             aliases,
             topic: unless_empty(row.topic),
@@ -180,7 +191,7 @@ impl Catalog {
             default_period: row.period.parse().ok(),
             errata: row.value("errata").map(|ids| ids.split(',').map(str::to_owned).collect()).unwrap_or_default(),
             notes,
-            ..Event::default()
+            ..Event::named(prefix, &name)
         }
     }
 

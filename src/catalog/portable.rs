@@ -10,12 +10,10 @@ impl Catalog {
     /// What is the same on every CPU, which is all that a search looks at.
     pub(super) fn portable_heading(portable: &Portable) -> Event {
         Event {
-            name: portable.printed_name(),
-            pmu: Portable::PMU.to_owned(),
             aliases: portable.aliases().map(str::to_owned).collect(),
             description: portable.description.to_owned(),
             description_source: DescriptionSource::BuiltIn,
-            ..Event::default()
+            ..Event::named(Portable::PMU, portable.name)
         }
     }
 

@@ -1,6 +1,7 @@
 //! The tests that go through the public API and the command. They are one program, to link once.
 #![cfg(feature = "cli")]
 
+mod attrs;
 mod bad_input;
 mod count;
 mod counters;

@@ -13,6 +13,10 @@ pub fn attr_members(attr: &Attr) -> Vec<(&'static str, Member)> {
         ("bp_type", Member::Number(attr.bp_type.into())),
         (if attr.freq { "sample_freq" } else { "sample_period" }, Member::Number(attr.sample_period)),
         ("sample_type", Member::Word(attr.sample_type)),
+        ("branch_sample_type", Member::Word(attr.branch_sample_type)),
+        ("sample_regs_user", Member::Word(attr.sample_regs_user)),
+        ("sample_regs_intr", Member::Word(attr.sample_regs_intr)),
+        ("sample_stack_user", Member::Number(attr.sample_stack_user.into())),
         ("precise_ip", Member::BitField(attr.precise_ip)),
     ];
     let flags = [
@@ -24,6 +28,7 @@ pub fn attr_members(attr: &Attr) -> Vec<(&'static str, Member)> {
         ("exclude_host", attr.exclude_host),
         ("exclude_guest", attr.exclude_guest),
         ("exclude_callchain_user", attr.exclude_callchain_user),
+        ("exclude_callchain_kernel", attr.exclude_callchain_kernel),
         ("pinned", attr.pinned),
         ("exclusive", attr.exclusive),
     ];
