@@ -28,6 +28,8 @@ pub const CPU_NUMBER: u32 = 65_535;
 pub const TABLE_BYTES: u64 = 32 << 20;
 /// Events in one model's imported table.
 pub const TABLE_EVENTS: usize = 500_000;
+/// Imported metrics and descriptions of their groups, for one model or in one snapshot.
+pub const TABLE_METRICS: usize = 100_000;
 /// PMUs in one model's imported table.
 pub const TABLE_PMUS: usize = 1_024;
 /// Bytes in all the tables that one import makes.

@@ -105,6 +105,9 @@ impl Catalog {
 /// Checks a CPU that the user gave.
 fn check_cpu_id(given: &CpuId, machine: &Machine, tables: &Tables) -> Result<(), String> {
     if !looks_like_an_id(&given.id) && tables.model_for(&given.id).is_none() {
+        if let Some(damage) = tables.warnings().first() {
+            return Err(format!("no table that can be read is named `{}`; {damage}", excerpt(&given.id)));
+        }
         let near = suggest::nearest(&given.id, tables.cpu_names().into_iter().map(|(name, _)| (name, name)));
         let hint = match near.first() {
             Some(name) => format!("did you mean `{name}`?"),

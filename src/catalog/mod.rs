@@ -7,6 +7,7 @@ mod details;
 mod event;
 mod find;
 mod list;
+mod metric_rows;
 mod offcore;
 mod portable;
 mod resolve;

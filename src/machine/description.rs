@@ -7,12 +7,14 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
+use super::constants::{self, Constants};
 use super::cpu_id::{CpuId, CpuInfo};
 use super::folder;
 use super::host::Host;
 use super::pmu::{Pmu, family_of};
-use super::system::System;
+use super::system::{System, Unit};
 use super::tracefs::{self, NoTracefs, Tracefs};
+use crate::cpu_list::CpuList;
 use crate::error::{Error, Warning, Warnings};
 use crate::{file, limits};
 
@@ -46,6 +48,7 @@ pub struct Machine {
     cpu_info: OnceLock<CpuInfo>,
     cpu_ids: OnceLock<Vec<CpuId>>,
     host: OnceLock<Option<Host>>,
+    constants: OnceLock<Constants>,
     tracefs: OnceLock<Result<Tracefs, NoTracefs>>,
     warnings: Arc<Warnings>,
 }
@@ -132,6 +135,8 @@ impl MachineBuilder {
 pub(crate) struct MachineRecord {
     pub cpu_ids: Vec<CpuId>,
     pub host: Option<Host>,
+    #[serde(default)]
+    pub constants: Constants,
     /// `None` for a machine known by its CPU id alone.
     pub pmus: Option<BTreeMap<String, folder::Files>>,
     pub tracepoints: tracefs::TracepointIds,
@@ -166,6 +171,37 @@ impl Machine {
 
     pub(crate) fn is_live(&self) -> bool {
         self.origin == Origin::Live
+    }
+
+    /// What the `#` names of a metric's formula stand for.
+    pub(crate) fn constants(&self) -> &Constants {
+        self.constants.get_or_init(|| {
+            let read = || Constants::read(&self.system, self.cpu_info(), constants::stated_tsc_hz());
+            self.with_slots(if self.is_live() { read() } else { Constants::default() })
+        })
+    }
+
+    fn with_slots(&self, constants: Constants) -> Constants {
+        Constants { slots: self.core_pmus().next().and_then(|pmu| pmu.slots()), ..constants }
+    }
+
+    /// The online CPUs of the core that `cpu` is in. `None` unless the machine is live.
+    #[allow(dead_code, reason = "`metric/` is about to use it")]
+    pub(crate) fn cpus_sharing_core(&self, cpu: u32) -> Option<CpuList> {
+        self.is_live().then(|| self.system.cpus_sharing(Unit::Core, cpu))?
+    }
+
+    /// The number of the package that `cpu` is in. `None` unless the machine is live.
+    #[allow(dead_code, reason = "`metric/` is about to use it")]
+    pub(crate) fn package_of(&self, cpu: u32) -> Option<u32> {
+        let file = format!("sys/devices/system/cpu/cpu{cpu}/topology/physical_package_id");
+        self.is_live().then(|| self.system.text(file))??.parse().ok()
+    }
+
+    /// The name and the `identifier` of each PMU that has one.
+    pub(crate) fn identified_pmus(&self) -> Vec<(&str, String)> {
+        let on_a_soc = self.pmus.iter().filter(|pmu| pmu.may_be_on_a_soc());
+        on_a_soc.filter_map(|pmu| Some((pmu.name.as_str(), pmu.text("identifier")?))).collect()
     }
 
     pub(crate) fn has_generic_core_driver(&self) -> bool {
@@ -207,6 +243,7 @@ impl Machine {
         MachineRecord {
             cpu_ids: self.cpu_ids().to_vec(),
             host: self.host().cloned(),
+            constants: self.constants().clone(),
             pmus: self.has_sysfs.then(|| self.pmus.iter().map(|pmu| (pmu.name.clone(), pmu.record())).collect()),
             tracepoints: self.tracefs().map(ids).unwrap_or_default(),
             no_tracefs: self.tracefs().err().cloned(),
@@ -223,6 +260,7 @@ impl Machine {
         };
         let pmus = record.pmus.into_iter().flatten();
         machine.set_pmus(pmus.map(|(name, files)| (PathBuf::from(&name), name, Some(files))));
+        machine.constants = machine.with_slots(record.constants).into();
         machine
     }
 
@@ -235,6 +273,7 @@ impl Machine {
             cpu_info: OnceLock::new(),
             cpu_ids: OnceLock::new(),
             host: OnceLock::new(),
+            constants: OnceLock::new(),
             tracefs: OnceLock::new(),
             warnings: Arc::default(),
         }

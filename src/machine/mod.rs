@@ -2,6 +2,7 @@
 //! tracefs, from a copy of the PMUs' folders, or from a snapshot. Nothing here opens an event.
 
 mod cgroup;
+mod constants;
 mod cpu_id;
 mod description;
 mod folder;
@@ -12,6 +13,8 @@ mod system;
 mod tracefs;
 
 pub(crate) use cgroup::Cgroup;
+#[allow(unused_imports, reason = "`metric/` is about to use it")]
+pub(crate) use constants::Constants;
 pub use cpu_id::CpuId;
 pub(crate) use description::MachineRecord;
 pub use description::{Machine, MachineBuilder, Origin};

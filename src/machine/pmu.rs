@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use super::folder::{Files, Folder};
-use crate::bits::{Definition, Field, Layout};
+use crate::bits::{Definition, Field, Layout, parse_number};
 use crate::cpu_list::CpuList;
 use crate::error::Warnings;
 use crate::name::is_plain;
@@ -93,6 +93,16 @@ impl Pmu {
     /// Whether Intel's core driver does not know the CPU, and offers only what every Intel CPU has.
     pub fn has_generic_driver(&self) -> bool {
         self.driver_name().is_some_and(|name| name.starts_with("generic_arch"))
+    }
+
+    /// How many operations an Arm core can issue in a cycle. The driver says 0 if the core does not tell.
+    pub fn slots(&self) -> Option<f64> {
+        parse_number(&self.text("caps/slots")?).ok().filter(|&slots| slots > 0).map(|slots| slots as f64)
+    }
+
+    /// False for PMUs that never have an `identifier` file, which saves looking for one.
+    pub fn may_be_on_a_soc(&self) -> bool {
+        !self.is_core && self.name.contains('_') && !self.name.starts_with("uncore_")
     }
 
     pub fn layout(&self) -> &Layout {

@@ -18,6 +18,14 @@ const SHARING_LISTS: [&str; 5] = [
     "topology/core_siblings_list",
 ];
 
+/// Hardware that several CPUs share.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Unit {
+    Core,
+    Die,
+    Package,
+}
+
 /// `/sys` and `/proc`, under a root that tests replace with a folder of their own.
 #[derive(Debug)]
 pub(crate) struct System {
@@ -45,6 +53,16 @@ impl System {
     /// `file` is below `/sys/devices/system/cpu`.
     pub fn cpu_list(&self, file: &str) -> Option<CpuList> {
         self.text(format!("sys/devices/system/cpu/{file}"))?.parse().ok()
+    }
+
+    /// The online CPUs that are in the same core, die or package as `cpu`, itself included.
+    pub fn cpus_sharing(&self, unit: Unit, cpu: u32) -> Option<CpuList> {
+        let list = match unit {
+            Unit::Core => "thread_siblings_list",
+            Unit::Die => "die_cpus_list",
+            Unit::Package => "core_siblings_list",
+        };
+        self.cpu_list(&format!("cpu{cpu}/topology/{list}"))
     }
 
     /// The core, cluster, L3 cache, die and package that `cpu` belongs to, the smallest first.

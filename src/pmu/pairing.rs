@@ -24,7 +24,7 @@ pub(super) fn views_of(machine: &Machine, tables: &Tables) -> Vec<Arc<PmuView>> 
         let mut cpu = tables_for(pmu, machine, &cpus);
         let mut sections = cpu.as_ref().map(|cpu| sections_for(pmu, cpu)).unwrap_or_default();
         if sections.is_empty()
-            && may_be_on_a_soc(pmu)
+            && pmu.may_be_on_a_soc()
             && let Some(identifier) = pmu.text("identifier")
         {
             for soc in socs.iter() {
@@ -79,11 +79,6 @@ fn sections_for(pmu: &Pmu, cpu: &CpuTables) -> Vec<Arc<Section>> {
 fn soc_section_for<'a>(pmu: &Pmu, identifier: &str, soc: &'a Model) -> Option<&'a Arc<Section>> {
     let is_compatible = |pattern: &String| matches_whole(pattern, &[identifier]);
     soc.sections.iter().find(|section| section.is_for(&pmu.name) && section.compat.as_ref().is_some_and(is_compatible))
-}
-
-/// False for PMUs that never have an `identifier` file, which saves looking for one.
-fn may_be_on_a_soc(pmu: &Pmu) -> bool {
-    !pmu.is_core && pmu.name.contains('_') && !pmu.name.starts_with("uncore_")
 }
 
 pub(super) fn views_of_other_cpu(model: Arc<Model>) -> Vec<Arc<PmuView>> {

@@ -16,7 +16,6 @@ use crate::{file, limits};
 
 const FORMAT: &str = "lspmu-snapshot";
 const VERSION: u64 = 1;
-const BAD_INDEX: &str = "the snapshot is damaged: an imported table has a bad index";
 
 /// A machine as it was: its PMUs, CPU ids, tracepoints, kernel, privileges and verdicts.
 ///
@@ -34,6 +33,10 @@ pub(super) struct Contents {
     label: Option<String>,
     pub machine: MachineRecord,
     imported_tables: Vec<LayerRecord>,
+    #[serde(default)]
+    imported_metrics: Vec<LayerRecord>,
+    /// Of both kinds of imported table, if there are any. The first release wrote none.
+    imported_checksum: Option<String>,
     /// The errno with which the kernel refused every event, if it did.
     refused_with: Option<i32>,
     diagnosis: Diagnosis,
@@ -85,6 +88,10 @@ impl Snapshot {
             }
         }
         let models: Vec<_> = catalog.views().iter().filter_map(|view| Some(view.model()?.name.as_str())).collect();
+        let metric_models: Vec<_> = catalog.metric_tables().iter().map(|table| table.model).collect();
+        let imported_tables = catalog.tables().record_events(&models)?;
+        let imported_metrics = catalog.tables().record_metrics(&[models, metric_models].concat())?;
+        let has_imports = !imported_tables.is_empty() || !imported_metrics.is_empty();
         let (diagnosis, refused_with) = match &catalog.recording {
             Some(recording) => (recording.diagnosis.clone(), recording.blanket_refusal),
             None => {
@@ -98,7 +105,9 @@ impl Snapshot {
             lspmu: env!("CARGO_PKG_VERSION").to_owned(),
             label: None,
             machine: machine.record(),
-            imported_tables: catalog.tables().record(&models)?,
+            imported_checksum: has_imports.then(|| LayerRecord::checksum(&imported_tables, &imported_metrics)),
+            imported_tables,
+            imported_metrics,
             refused_with,
             diagnosis,
             verdicts,
@@ -140,13 +149,16 @@ impl Snapshot {
         limits::at_most(limits::PMUS, pmus().count(), "PMUs")?;
         limits::at_most(limits::SNAPSHOT_FILES, pmus().map(|files| files.len()).sum(), "files of PMUs")?;
         limits::at_most(limits::SNAPSHOT_MODELS, contents.machine.cpu_ids.len(), "CPU ids")?;
-        limits::at_most(limits::SNAPSHOT_MODELS, contents.imported_tables.len(), "imported tables")?;
         if let Some(Row(name, ..)) = contents.events.iter().find(|Row(.., verdict)| *verdict >= contents.verdicts.len())
         {
             return Err(format!("the snapshot is damaged: the event `{name}` has no verdict"));
         }
-        if Tables::from_record(&contents.imported_tables).is_none() {
-            return Err(BAD_INDEX.to_owned());
+        let (events, metrics) = (&contents.imported_tables, &contents.imported_metrics);
+        Tables::from_record(events, metrics)?;
+        if contents.imported_checksum.as_ref().is_some_and(|stated| *stated != LayerRecord::checksum(events, metrics)) {
+            return Err(
+                "the snapshot is damaged: its imported tables do not match their checksum; take it again".into()
+            );
         }
         Ok(Self(contents))
     }
@@ -173,9 +185,10 @@ impl Snapshot {
 
     /// A catalog that answers as the machine did. A [`Prober`] on it gives the recorded verdicts.
     pub fn into_catalog(self) -> Result<Catalog, Error> {
-        let Contents { machine, imported_tables, verdicts, events, diagnosis, refused_with, .. } = self.0;
-        let tables =
-            Tables::from_record(&imported_tables).ok_or_else(|| Error::invalid(Path::new("snapshot"), BAD_INDEX))?;
+        let Contents { machine, imported_tables, imported_metrics, verdicts, events, diagnosis, refused_with, .. } =
+            self.0;
+        let tables = Tables::from_record(&imported_tables, &imported_metrics)
+            .map_err(|problem| Error::invalid(Path::new("snapshot"), problem))?;
         let mut catalog = Catalog::new(Machine::from_record(machine, Origin::Recorded), tables)?;
         let by_bits = events.into_iter().map(|Row(_, family, _, bits, verdict)| ((family, bits), verdict)).collect();
         catalog.recording = Some(Recording { verdicts, by_bits, diagnosis, blanket_refusal: refused_with });

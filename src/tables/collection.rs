@@ -1,14 +1,15 @@
 //! The tables of all CPU models, and which of them is for a CPU id.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::Serialize;
 
-use super::layer::{Body, Layer, LayerRecord};
+use super::layer::{Kind, Layer};
 use super::libpfm::{self, PfmPmu};
+use super::metrics::{MetricLayer, MetricTable};
 use super::model::Model;
 use super::{cpu_names, store};
 use crate::error::{Error, Warning, Warnings};
@@ -19,7 +20,9 @@ use crate::error::{Error, Warning, Warnings};
 #[derive(Debug)]
 pub struct Tables {
     /// The built-in ones come first, in the order in which their ids must be tried.
-    layers: Vec<Layer>,
+    pub(super) layers: Vec<Layer>,
+    /// Only an import of the kernel's tables has any.
+    pub(super) metrics: Vec<MetricLayer>,
     /// The models that have been read, by name and by each CPU id that was asked for.
     models: Mutex<HashMap<String, Arc<Model>>>,
     warnings: Warnings,
@@ -41,6 +44,8 @@ pub struct ModelInfo {
     pub imported: bool,
     /// How many events that table has.
     pub events: usize,
+    /// How many metrics were imported for the model.
+    pub metrics: usize,
     /// Patterns for the CPU ids that it is for. None for a system-on-chip.
     pub cpu_ids: Vec<String>,
     /// libpfm's names for its core PMUs.
@@ -50,7 +55,7 @@ pub struct ModelInfo {
 impl Tables {
     /// The built-in tables alone.
     pub fn built_in() -> Self {
-        Self { layers: Layer::built_in(), models: Mutex::default(), warnings: Warnings::default() }
+        Self { layers: Layer::built_in(), metrics: Vec::new(), models: Mutex::default(), warnings: Warnings::default() }
     }
 
     /// The built-in tables, and what was imported into [`Tables::user_folder`].
@@ -65,7 +70,7 @@ impl Tables {
         let mut tables = Self::built_in();
         for name in [store::LINUX_FILE, store::PERFMON_FILE] {
             match store::read(&folder.as_ref().join(name)) {
-                Ok(mut layers) => tables.layers.append(&mut layers),
+                Ok(layers) => layers.into_iter().for_each(|layer| tables.add(layer)),
                 Err(error) => tables.warn(error),
             }
         }
@@ -88,13 +93,15 @@ impl Tables {
         let info = |name: &str| {
             let layers = self.layers_of(name);
             let top = layers[0];
+            let metrics = self.metrics.iter().find(|metrics| metrics.layer.model() == name);
             ModelInfo {
                 name: top.model().to_owned(),
                 architecture: top.architecture().to_owned(),
                 source: top.source().to_owned(),
                 version: top.version().to_owned(),
-                imported: layers.iter().any(|layer| layer.is_imported()),
-                events: top.events(),
+                imported: metrics.is_some() || layers.iter().any(|layer| layer.is_imported()),
+                events: top.row_count(),
+                metrics: metrics.map_or(0, |metrics| metrics.layer.row_count()),
                 cpu_ids: top.cpu_ids().map(str::to_owned).collect(),
                 libpfm: PfmPmu::of_model(name)
                     .into_iter()
@@ -108,9 +115,35 @@ impl Tables {
         models
     }
 
-    /// The imported files that could not be used.
+    /// How many metrics were imported, for all CPUs together.
+    ///
+    /// `None` if the kernel's tables were imported by a release that left out their metrics.
+    /// Importing them again brings the metrics.
+    pub fn imported_metrics(&self) -> Option<usize> {
+        let has_kernel_import = self.layers.iter().any(|layer| layer.is_imported() && !layer.is_from_intel());
+        if has_kernel_import && self.metrics.is_empty() {
+            return None;
+        }
+        Some(self.metrics.iter().fold(0, |sum: usize, metrics| sum.saturating_add(metrics.layer.row_count())))
+    }
+
+    /// Reads every imported table, so that [`Tables::warnings`] names all that are damaged.
+    ///
+    /// Without this, each table is checked when it is first needed.
+    pub fn verify(&self) {
+        for layer in self.layers.iter().chain(self.metrics.iter().map(|metrics| &metrics.layer)) {
+            if let Err(error) = layer.text() {
+                self.warn(error);
+            }
+        }
+    }
+
+    /// The imported files and tables that could not be used.
     pub fn warnings(&self) -> Vec<Warning> {
-        self.warnings.all()
+        let mut said = HashSet::new();
+        let mut warnings = self.warnings.all();
+        warnings.retain(|warning| said.insert(warning.to_string()));
+        warnings
     }
 
     pub(crate) fn model_names(&self) -> Vec<&str> {
@@ -202,7 +235,7 @@ impl Tables {
         let mut layers: Vec<_> =
             self.layers.iter().filter(|layer| layer.built_in_names_from(name).any(|own| own == name)).collect();
         // The largest tables are those of recent servers, which are the likeliest to be meant.
-        layers.sort_by_key(|layer| Reverse(layer.events()));
+        layers.sort_by_key(|layer| Reverse(layer.row_count()));
         layers.into_iter().map(Layer::model).collect()
     }
 
@@ -212,24 +245,38 @@ impl Tables {
         self.layers.iter().any(|layer| layer.built_in_names_from(&start).any(|name| name.starts_with(&start)))
     }
 
-    /// The imported layers of these models, so that a snapshot needs no import to be read.
-    pub(crate) fn record(&self, models: &[&str]) -> Result<Vec<LayerRecord>, Error> {
-        let wanted = self.layers.iter().filter(|layer| layer.is_imported() && models.contains(&layer.model()));
-        let record = |layer: &Layer| {
-            Ok(LayerRecord {
-                index: layer.index_row().to_owned(),
-                lines: layer.text()?.split('\n').map(str::to_owned).collect(),
-            })
+    /// The imported metrics of the CPU that has this id or name.
+    pub(crate) fn metrics_for(&self, id: &str) -> Option<MetricTable<'_>> {
+        let mut all = self.metrics.iter().filter(|metrics| !metrics.is_common()).peekable();
+        all.peek()?;
+        // A known CPU goes by its name, since an older kernel's map file may give its id to another model.
+        let found = match self.model_for(id) {
+            Some(model) => all.find(|metrics| metrics.layer.model() == model.name),
+            None => all.find(|metrics| metrics.layer.is_for(id)),
         };
-        wanted.map(record).collect()
+        found.map(|metrics| self.read_metrics(metrics))
     }
 
-    pub(crate) fn from_record(records: &[LayerRecord]) -> Option<Self> {
-        let mut tables = Self::built_in();
-        for record in records {
-            tables.layers.push(Layer::from_index_row(&record.index, Body::Text(record.lines.join("\n")))?);
+    /// The imported metrics that are for every CPU.
+    pub(crate) fn common_metrics(&self) -> Option<MetricTable<'_>> {
+        self.metrics.iter().find(|metrics| metrics.is_common()).map(|metrics| self.read_metrics(metrics))
+    }
+
+    /// The imported metrics of each system-on-chip.
+    pub(crate) fn soc_metrics(&self) -> impl Iterator<Item = MetricTable<'_>> {
+        let is_soc = |metrics: &&MetricLayer| !metrics.is_common() && metrics.layer.cpu_ids().next().is_none();
+        self.metrics.iter().filter(is_soc).map(|metrics| self.read_metrics(metrics))
+    }
+
+    fn read_metrics<'a>(&self, metrics: &'a MetricLayer) -> MetricTable<'a> {
+        metrics.read(|error| self.warn(error))
+    }
+
+    pub(super) fn add(&mut self, layer: Layer) {
+        match layer.kind {
+            Kind::Events => self.layers.push(layer),
+            Kind::Metrics => self.metrics.push(MetricLayer::new(layer)),
         }
-        Some(tables)
     }
 
     /// The layers of a model, starting with the one that gives the bits.

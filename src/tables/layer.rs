@@ -1,13 +1,9 @@
 //! One source's table for one CPU model, and the ids that it is for.
 
 use std::borrow::Cow;
-use std::fs::File;
-use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
+use super::stored::Stored;
 use super::{cpu_match, data, index};
 use crate::error::Error;
 use crate::limits;
@@ -18,7 +14,8 @@ pub(super) const PERFMON: &str = "intel/perfmon";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Layer {
-    /// Its row of an index: model, architecture, source, version, number of events, and CPU ids.
+    pub kind: Kind,
+    /// Its row of an index: model, architecture, source, version, number of events or metrics, and CPU ids.
     row: Cow<'static, str>,
     body: Body,
 }
@@ -26,17 +23,24 @@ pub(crate) struct Layer {
 #[derive(Clone, Debug)]
 pub(crate) enum Body {
     BuiltIn,
-    Stored(Box<Stored>),
+    Stored(Stored),
     Text(String),
 }
 
-/// A table in a file of imports. The file stays open, so an import that replaces it meanwhile does no harm.
-#[derive(Clone, Debug)]
-pub(crate) struct Stored {
-    pub path: PathBuf,
-    pub file: Arc<File>,
-    pub offset: u64,
-    pub length: usize,
+/// What a layer's table holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Events,
+    Metrics,
+}
+
+impl Kind {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Events => "events",
+            Self::Metrics => "metrics",
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -45,22 +49,16 @@ pub(crate) struct Table {
     pub index: Cow<'static, [u32]>,
 }
 
-/// An imported table inside a snapshot.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct LayerRecord {
-    pub index: String,
-    pub lines: Vec<String>,
-}
-
 impl Layer {
     /// The built-in layers, in the order in which their ids must be tried.
     pub fn built_in() -> Vec<Self> {
         let (index, _) = data::events("index").unwrap_or_default();
-        index.trim_end_matches('\n').pieces(b'\n').map(|row| Self { row: row.into(), body: Body::BuiltIn }).collect()
+        let layer = |row: &'static str| Self { kind: Kind::Events, row: row.into(), body: Body::BuiltIn };
+        index.trim_end_matches('\n').pieces(b'\n').map(layer).collect()
     }
 
-    pub fn from_index_row(row: &str, body: Body) -> Option<Self> {
-        let layer = Self { row: row.to_owned().into(), body };
+    pub fn from_index_row(kind: Kind, row: &str, body: Body) -> Option<Self> {
+        let layer = Self { kind, row: row.to_owned().into(), body };
         (is_plain(layer.model()) && layer.column(4).parse::<usize>().is_ok()).then_some(layer)
     }
 
@@ -89,7 +87,8 @@ impl Layer {
         self.column(3)
     }
 
-    pub fn events(&self) -> usize {
+    /// How many events or metrics it has.
+    pub fn row_count(&self) -> usize {
         self.column(4).parse().unwrap_or_default()
     }
 
@@ -124,12 +123,7 @@ impl Layer {
         match &self.body {
             Body::BuiltIn => Ok(data::events(self.model()).unwrap_or_default().0.into()),
             Body::Text(text) => Ok(text.clone().into()),
-            Body::Stored(stored) => {
-                let mut bytes = vec![0; stored.length];
-                stored.file.read_exact_at(&mut bytes, stored.offset).map_err(Error::io(&stored.path))?;
-                let damaged = |_| Error::invalid(&stored.path, format!("the table of {} is not text", self.model()));
-                String::from_utf8(bytes).map(Cow::Owned).map_err(damaged)
-            }
+            Body::Stored(stored) => stored.read(self.model()).map(Cow::Owned),
         }
     }
 

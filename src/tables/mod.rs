@@ -1,4 +1,4 @@
-//! What lspmu knows of CPUs: the vendors' events, libpfm's names, bit layouts and the glossary.
+//! What lspmu knows of CPUs: the vendors' events and metrics, libpfm's names, bit layouts and the glossary.
 //! They are built in from `data/`, whose README has the formats, or imported by the user.
 
 mod caveats;
@@ -13,9 +13,12 @@ mod index;
 mod layer;
 mod layouts;
 mod libpfm;
+mod metrics;
 mod model;
+mod record;
 mod renamed;
 mod store;
+mod stored;
 mod well_known;
 
 pub(crate) use caveats::Caveat;
@@ -25,9 +28,10 @@ pub(crate) use cpu_names::{vendor_name, vendor_of_id};
 pub(crate) use generic_maps::GenericMap;
 pub(crate) use glossary::Glossary;
 pub use import::Imported;
-pub(crate) use layer::LayerRecord;
 pub(crate) use layouts::{KnownPmu, usual_aliases};
 pub(crate) use libpfm::{PfmEvent, PfmModifiers, PfmPmu, PfmTable, Umask, UmaskProblem};
-pub(crate) use model::{CORE, Model, RowId, Section, VendorEvent};
+pub(crate) use metrics::{MetricRow, MetricTable};
+pub(crate) use model::{CORE, Model, RowId, Section, VendorEvent, is_for_pmu};
+pub(crate) use record::LayerRecord;
 pub(crate) use renamed::names_over_time;
 pub(crate) use well_known::WellKnownPmu;

@@ -201,26 +201,8 @@ impl Section {
         self.pmu == CORE || self.pmu == "cpum_cf" || self.pmu.starts_with("cpu_")
     }
 
-    /// Whether the section is for the PMU of this name, by perf's rule: the name may go on with an
-    /// instance number, and a comma stands for a number in the middle, as in `hisi_sccl,ddrc`.
     pub fn is_for(&self, name: &str) -> bool {
-        let mut rest = name;
-        for piece in self.pmu.pieces(b',') {
-            if rest.len() < name.len() {
-                rest = rest.trim_start_matches(|c: char| c.is_ascii_digit());
-                rest = rest.strip_prefix('_').unwrap_or(rest);
-            }
-            match rest.strip_prefix(piece) {
-                Some(after) => rest = after,
-                None => return false,
-            }
-        }
-        let numbered = self.pmu.ends_with(|c: char| c.is_ascii_digit());
-        rest.is_empty()
-            || match rest.strip_prefix('_') {
-                Some(suffix) => suffix.pieces(b'_').all(is_instance_suffix),
-                None => !numbered && rest.pieces(b'_').all(|number| number.parse::<u32>().is_ok()),
-            }
+        is_for_pmu(&self.pmu, name)
     }
 
     /// `name` is in lower case.
@@ -293,6 +275,28 @@ impl Section {
     pub fn events(&self) -> impl Iterator<Item = VendorEvent<'_>> {
         self.rows_starting("").map(|(rank, row)| self.filled_in(self.parts[rank].parse(row), rank))
     }
+}
+
+/// Whether a table's name for a PMU stands for this name in sysfs, by perf's rule: the name may go on
+/// with an instance number, and a comma stands for a number in the middle, as in `hisi_sccl,ddrc`.
+pub(crate) fn is_for_pmu(in_table: &str, name: &str) -> bool {
+    let mut rest = name;
+    for piece in in_table.pieces(b',') {
+        if rest.len() < name.len() {
+            rest = rest.trim_start_matches(|c: char| c.is_ascii_digit());
+            rest = rest.strip_prefix('_').unwrap_or(rest);
+        }
+        match rest.strip_prefix(piece) {
+            Some(after) => rest = after,
+            None => return false,
+        }
+    }
+    let numbered = in_table.ends_with(|c: char| c.is_ascii_digit());
+    rest.is_empty()
+        || match rest.strip_prefix('_') {
+            Some(suffix) => suffix.pieces(b'_').all(is_instance_suffix),
+            None => !numbered && rest.pieces(b'_').all(|number| number.parse::<u32>().is_ok()),
+        }
 }
 
 #[cfg(test)]

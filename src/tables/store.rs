@@ -1,55 +1,95 @@
 //! The files that hold imported tables: a version line, an index, a blank line, then the tables.
+//! `docs/formats.md` describes each version.
 
+use std::fmt::Write as _;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, BufWriter, ErrorKind, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::layer::{Body, Layer, Stored};
+use super::layer::{Body, Kind, Layer};
+use super::stored::{Store, Stored};
 use crate::error::Error;
+use crate::text::Cut;
 use crate::{file, limits};
 
 pub(super) const LINUX_FILE: &str = "linux.tables";
 pub(super) const PERFMON_FILE: &str = "perfmon.tables";
 const MAGIC: &str = "lspmu-tables ";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const INDEX_BYTES: u64 = 4 << 20;
 
 /// Reads only the index. A missing file holds no tables.
 pub(super) fn read(path: &Path) -> Result<Vec<Layer>, Error> {
     let file = match file::open(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-        other => Arc::new(other.map_err(Error::io(path))?),
+        // A service's `HOME` is often `/dev/null`, which is no folder.
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(Vec::new()),
+        other => other.map_err(Error::io(path))?,
     };
-    let damaged = |place: &str| Error::invalid(path, format!("{place}; remove the file and import again"));
-    let mut lines = BufReader::new(file.as_ref().take(INDEX_BYTES)).lines().map_while(Result::ok);
-    let first = lines.next().unwrap_or_default();
-    match first.strip_prefix(MAGIC).and_then(|version| version.parse::<u32>().ok()) {
-        Some(VERSION) => {}
-        Some(version) => {
-            let message =
-                format!("has format version {version}, and this lspmu reads version {VERSION}; upgrade lspmu");
-            return Err(Error::invalid(path, message));
-        }
-        None => return Err(damaged("not a file of lspmu's tables")),
-    }
-    let index: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-    let mut offset = index.iter().chain([&first]).map(|line| line.len() as u64 + 1).sum::<u64>() + 1;
+    let store = Arc::new(Store { path: path.to_owned(), file });
+    let head = read_head(&store.file).map_err(Error::io(path))?;
+    let mut offset = head.len() as u64;
+    let head = String::from_utf8_lossy(&head);
+    let (version, index) = index_of(&head, &store)?;
+
     let mut layers = Vec::new();
-    for (number, line) in index.iter().enumerate() {
-        let layer = line.split_once('\t').and_then(|(length, row)| {
-            let length = length.parse().ok().filter(|&length| length as u64 <= limits::TABLE_BYTES)?;
-            let body =
-                Body::Stored(Box::new(Stored { path: path.to_owned(), file: Arc::clone(&file), offset, length }));
-            offset += length as u64;
-            Layer::from_index_row(row, body)
-        });
-        layers.push(layer.ok_or_else(|| damaged(&format!("line {} is damaged", number + 2)))?);
+    for (number, line) in index.lines().enumerate() {
+        let layer = parse_index_line(line, version, &store, &mut offset);
+        layers.push(layer.ok_or_else(|| store.damaged(&format!("row {} of its index is damaged", number + 1)))?);
     }
-    if file.metadata().map_err(Error::io(path))?.len() != offset {
-        return Err(damaged("its length does not agree with its index"));
+    if store.file.metadata().map_err(Error::io(path))?.len() != offset {
+        return Err(store.damaged("it is damaged: its length does not agree with its index"));
     }
     Ok(layers)
+}
+
+/// All that comes before the tables, with the blank line.
+fn read_head(file: &File) -> std::io::Result<Vec<u8>> {
+    let (mut reader, mut head) = (BufReader::with_capacity(16 << 10, file.take(INDEX_BYTES)), Vec::new());
+    while reader.read_until(b'\n', &mut head)? > 1 {}
+    Ok(head)
+}
+
+/// The file's version, and the lines of its index.
+fn index_of<'a>(head: &'a str, store: &Store) -> Result<(u32, &'a str), Error> {
+    let (first_line, rest) = head.cut(b'\n').unwrap_or((head, ""));
+    let rest = rest.strip_suffix('\n').unwrap_or(rest);
+    match first_line.strip_prefix(MAGIC).and_then(|version| version.parse().ok()) {
+        Some(1) => Ok((1, rest)),
+        Some(VERSION) => match rest.cut(b'\n') {
+            Some((line, index)) if line == checksum_line(index) => Ok((VERSION, index)),
+            _ => Err(store.damaged("its index is damaged: the checksum does not match")),
+        },
+        Some(version) if version > VERSION => {
+            let message = format!(
+                "has format version {version}, and this lspmu reads up to {VERSION}; \
+                 upgrade lspmu, or remove the file and import again"
+            );
+            Err(Error::invalid(&store.path, message))
+        }
+        _ => Err(store.damaged("damaged, or not a file of lspmu's tables")),
+    }
+}
+
+fn checksum_line(index: &str) -> String {
+    format!("crc32 {:08x}", crc32fast::hash(index.as_bytes()))
+}
+
+/// `offset` is where the line's table starts, and is moved to its end.
+fn parse_index_line(line: &str, version: u32, store: &Arc<Store>, offset: &mut u64) -> Option<Layer> {
+    let (length, mut row) = line.cut(b'\t')?;
+    let length = length.parse().ok().filter(|&length| length as u64 <= limits::TABLE_BYTES)?;
+    let (mut kind, mut checksum) = (Kind::Events, None);
+    if version > 1 {
+        let (digits, rest) = row.cut(b'\t')?;
+        let (word, rest) = rest.cut(b'\t')?;
+        checksum = Some(u32::from_str_radix(digits, 16).ok()?);
+        kind = [Kind::Events, Kind::Metrics].into_iter().find(|kind| kind.word() == word)?;
+        row = rest;
+    }
+    let stored = Stored { store: Arc::clone(store), offset: *offset, length, checksum };
+    *offset += length as u64;
+    Layer::from_index_row(kind, row, Body::Stored(stored))
 }
 
 /// Puts `layers` in the file, in place of any for the same models. Either all is written or nothing.
@@ -60,19 +100,24 @@ pub(super) fn add(folder: &Path, file_name: &str, mut layers: Vec<Layer>) -> Res
     lock.lock().map_err(Error::io(folder))?;
     let path = folder.join(file_name);
     let mut kept = read(&path)?;
-    kept.retain(|old| !layers.iter().any(|new| new.model() == old.model()));
+    kept.retain(|old| !layers.iter().any(|new| new.kind == old.kind && new.model() == old.model()));
     layers.append(&mut kept);
     let bodies = layers.iter().map(Layer::text).collect::<Result<Vec<_>, _>>()?;
+    let mut index = String::new();
+    for (layer, body) in layers.iter().zip(&bodies) {
+        let checksum = crc32fast::hash(body.as_bytes());
+        let _ = writeln!(index, "{}\t{checksum:08x}\t{}\t{}", body.len(), layer.kind.word(), layer.index_row());
+    }
+    let head = format!("{MAGIC}{VERSION}\n{}\n{index}\n", checksum_line(&index));
+    if head.len() as u64 > INDEX_BYTES {
+        return Err(Error::invalid(&path, format!("its index would pass the limit of {} MiB", INDEX_BYTES >> 20)));
+    }
 
     // A fixed name, so that what a killed import leaves behind is reused and not piled up.
     let draft = path.with_extension("new");
     let write = || {
         let mut out = BufWriter::new(File::create(&draft)?);
-        writeln!(out, "{MAGIC}{VERSION}")?;
-        for (layer, body) in layers.iter().zip(&bodies) {
-            writeln!(out, "{}\t{}", body.len(), layer.index_row())?;
-        }
-        writeln!(out)?;
+        out.write_all(head.as_bytes())?;
         bodies.iter().try_for_each(|body| out.write_all(body.as_bytes()))?;
         out.into_inner()?.sync_all()?;
         fs::rename(&draft, &path)?;

@@ -123,10 +123,11 @@ fn intels_files_are_adapted_to_linux_and_keep_the_extended_mask() {
         {"Unit": "IIO", "EventName": "UNC_IIO_BANDWIDTH_IN.PART3_FREERUN", "EventCode": "0x00", "CounterType": "FREERUN"},
     ]});
     write(&work.path("perfmon/S/u.json"), events.to_string());
+    work.import("linux");
     let said = run(&mut work.lspmu(&["tables", "import", "perfmon"])).err;
     assert!(said.contains("unknown type `cor`") && !said.contains("none.json"), "{said}");
-    work.import("linux");
     let catalog = work.catalog("GenuineIntel-6-8F-8");
+    assert_eq!(catalog.tables().imported_metrics(), Some(1));
     let names =
         ["unc_m2m_imc_writes.ni", "unc_iio_x.part1", "uncore_iio_free_running::unc_iio_bandwidth_in:part3_freerun"];
     assert_eq!(names.map(|name| bits(&catalog, name).0), [0x1a_0000_0025, 0x7_0020_0000_0483, 0x23ff]);
@@ -220,13 +221,61 @@ fn ordinary_variants_import_alike() {
 }
 
 #[test]
-fn version_1_tables_open() {
-    let catalog =
-        catalog_from(Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/tables-1")), "GenuineIntel-20-1-0");
-    assert_eq!(
-        (bits(&catalog, "warp.engaged"), event(&catalog, "warp").description.as_str()),
-        ((0x100_0000_02b7, 0x10), "Jumps.")
-    );
+fn tables_of_every_version_open() {
+    for (version, metrics) in [(1, None), (2, Some(1))] {
+        let folder = format!("{}/tests/formats/tables-{version}", env!("CARGO_MANIFEST_DIR"));
+        let catalog = catalog_from(Path::new(&folder), "GenuineIntel-20-1-0");
+        assert_eq!(
+            (bits(&catalog, "warp.engaged"), event(&catalog, "warp").description.as_str()),
+            ((0x100_0000_02b7, 0x10), "Jumps.")
+        );
+        catalog.tables().verify();
+        assert_eq!((catalog.tables().imported_metrics(), catalog.warnings()), (metrics, Vec::new()));
+    }
+}
+
+#[test]
+fn an_import_of_version_1_says_how_to_get_metrics_and_keeps_its_models() {
+    let work = Work::new();
+    let old = include_str!("../formats/tables-1/linux.tables").replace("futurelake", "formerlake");
+    write(&work.path("data/lspmu/linux.tables"), old);
+    assert!(run(&mut work.lspmu(&["tables"])).out.contains("before lspmu knew metrics. `lspmu tables update`"));
+    assert!(run(&mut work.lspmu(&["tables", "import", "linux"])).out.contains("4 events and 1 metric of 3 models"));
+    assert!(run(&mut work.lspmu(&["tables"])).out.contains("events and 1 metric, and"));
+    assert_eq!(bits(&work.catalog("formerlake"), "warp.engaged"), (0x100_0000_02b7, 0x10));
+}
+
+#[test]
+fn a_flipped_bit_anywhere_in_the_stored_tables_is_caught() {
+    let work = Work::new();
+    work.import("linux");
+    let whole = work.stored();
+    for (position, flip) in (0..whole.len()).flat_map(|position| [0x01, 0x03, 0x20].map(|flip| (position, flip))) {
+        let mut damaged = whole.clone();
+        damaged[position] ^= flip;
+        write(&work.path("data/lspmu/linux.tables"), damaged);
+        let tables = Tables::load_from(work.path("data/lspmu"));
+        tables.verify();
+        let warnings = tables.warnings();
+        assert!(warnings.len() == 1 && warnings[0].message.contains("import again"), "{position}: {warnings:?}");
+    }
+}
+
+#[test]
+fn a_damaged_table_gives_no_bits() {
+    let work = Work::new();
+    work.import("linux");
+    let snapshot = run(&mut work.lspmu(&["snapshot", "--cpuid", "futurelake"])).out;
+    let stored = String::from_utf8(work.stored()).unwrap();
+    write(&work.path("data/lspmu/linux.tables"), stored.replace("event=0xb7", "event=0xb6"));
+    for (cpu, status) in [("futurelake", 2), ("GenuineIntel-20-1-0", 1)] {
+        let mut resolve = work.lspmu(&["resolve", "warp.engaged", "--cpuid", cpu]);
+        assert_refused(&mut resolve, status, &["linux.tables", "futurelake", "checksum", "import again"]);
+    }
+    for (text, damage) in [("event=0xb7", "event=0xb6"), ("a / b", "a * b"), ("imported_metrics", "imported_metricS")] {
+        write(&work.path("s.json"), snapshot.replace(text, damage));
+        assert_refused(&mut work.lspmu(&["list", "--snapshot", "s.json"]), 2, &["s.json", "checksum", "take it again"]);
+    }
 }
 
 #[test]
@@ -234,7 +283,7 @@ fn damaged_or_newer_tables_are_passed_over_and_never_overwritten() {
     let work = Work::new();
     work.import("linux");
     let whole = work.stored();
-    for (bytes, word) in [(&whole[..whole.len() - 9], "import again"), (b"lspmu-tables 2\n", "upgrade")] {
+    for (bytes, word) in [(&whole[..whole.len() - 9], "import again"), (b"lspmu-tables 3\n", "upgrade")] {
         write(&work.path("data/lspmu/linux.tables"), bytes);
         assert_refused(&mut work.lspmu(&["resolve", "amdzen5::ex_ret_instr"]), 0, &["linux.tables", word]);
         assert_refused(&mut work.lspmu(&["tables", "import", "linux"]), 2, &["linux.tables", word]);

@@ -101,6 +101,7 @@ impl Script {
         let tracepoints =
             [("sched:sched_switch", 1), ("sched:sched_wakeup", 2), ("syscalls:sys_enter_read", SYSCALL_TRACEPOINT)];
         let record = MachineRecord {
+            constants: Default::default(),
             cpu_ids: cpus.into_iter().filter(|(_, id)| id != "none").map(|(pmu, id)| CpuId { pmu, id }).collect(),
             host: Some(self.host.clone()),
             pmus: Some(pmus),

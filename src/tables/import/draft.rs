@@ -6,7 +6,7 @@ use std::path::Path;
 use super::row::Row;
 use crate::error::Error;
 use crate::limits;
-use crate::tables::layer::{Body, Layer};
+use crate::tables::layer::{Body, Kind, Layer};
 
 #[derive(Default)]
 pub(super) struct Draft {
@@ -26,17 +26,18 @@ pub(super) struct Heading<'a> {
 }
 
 impl Heading<'_> {
-    /// `None` if the model's name cannot stand in an index.
-    fn to_layer(&self, events: usize, text: String) -> Option<Layer> {
+    /// `path` is where the table came from, for errors.
+    pub fn to_layer(&self, kind: Kind, rows: usize, text: String, path: &Path) -> Result<Layer, Error> {
         let Self { model, architecture, source, version, cpu_ids } = self;
-        let mut index_row = format!("{model}\t{architecture}\t{source}\t{version}\t{events}");
+        let mut index_row = format!("{model}\t{architecture}\t{source}\t{version}\t{rows}");
         index_row.extend(cpu_ids.iter().flat_map(|id| ["\t", id]));
-        Layer::from_index_row(&index_row, Body::Text(text)).filter(|layer| layer.model() == model)
+        let layer = Layer::from_index_row(kind, &index_row, Body::Text(text)).filter(|layer| layer.model() == model);
+        layer.ok_or_else(|| Error::invalid(path, "this cannot be the name of a model"))
     }
 
     /// Whether the built-in table of the same model will give the bits.
     pub fn is_older_than_built_in(&self) -> bool {
-        let Some(own) = self.to_layer(0, String::new()) else { return false };
+        let Ok(own) = self.to_layer(Kind::Events, 0, String::new(), Path::new("")) else { return false };
         Layer::built_in().iter().any(|built_in| built_in.model() == self.model && built_in.rank() > own.rank())
     }
 }
@@ -62,8 +63,7 @@ impl Draft {
         limits::at_most(limits::TABLE_PMUS, sections.len(), "PMUs").map_err(|problem| Error::invalid(path, problem))?;
         let text: String = sections.into_iter().map(|rows| self.section_text(rows)).collect();
         check_table_size(text.len(), path)?;
-        let layer = heading.to_layer(self.rows.len(), text);
-        layer.ok_or_else(|| Error::invalid(path, "this cannot be the name of a model"))
+        heading.to_layer(Kind::Events, self.rows.len(), text, path)
     }
 
     /// `rows` are those of one PMU, sorted by topic.
@@ -86,7 +86,7 @@ impl Draft {
     }
 }
 
-fn check_table_size(bytes: usize, path: &Path) -> Result<(), Error> {
+pub(super) fn check_table_size(bytes: usize, path: &Path) -> Result<(), Error> {
     if bytes as u64 > limits::TABLE_BYTES {
         let problem = format!("its table is larger than the limit of {} MiB", limits::TABLE_BYTES >> 20);
         return Err(Error::invalid(path, problem));

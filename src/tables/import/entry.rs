@@ -5,10 +5,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::files::read_text;
+use super::files::read_json;
 use crate::bits::parse_number;
 use crate::error::{Error, Warnings};
-use crate::limits;
 use crate::name::is_plain;
 use crate::tables::model::CORE;
 use crate::text::excerpt;
@@ -48,9 +47,7 @@ pub(super) struct Entry<'a> {
 
 /// Takes a list of objects, or an object that has one under `Events`.
 pub(super) fn read_entries(path: &Path) -> Result<Vec<Entry<'_>>, Error> {
-    let text = read_text(path)?;
-    limits::check_json(&text).map_err(|problem| Error::invalid(path, problem))?;
-    let mut json = serde_json::from_str(&text).map_err(|error| Error::invalid(path, error))?;
+    let mut json = read_json(path)?;
     if let Value::Object(object) = json {
         let events = object.into_iter().find(|(key, _)| key.trim().eq_ignore_ascii_case("Events"));
         json = events.map_or(Value::Null, |(_, list)| list);
@@ -59,6 +56,13 @@ pub(super) fn read_entries(path: &Path) -> Result<Vec<Entry<'_>>, Error> {
         return Err(Error::invalid(path, "expected a list of events"));
     };
     objects.into_iter().zip(1..).map(|(object, position)| Entry::new(object, path, position)).collect()
+}
+
+/// Each run of white space and control characters becomes one space, so that the text fits in a table's column.
+pub(super) fn on_one_line(text: &str) -> String {
+    let is_gap = |character: char| character.is_whitespace() || character.is_control();
+    let words: Vec<_> = text.split(is_gap).filter(|word| !word.is_empty()).collect();
+    words.join(" ")
 }
 
 impl<'a> Entry<'a> {
@@ -94,11 +98,8 @@ impl<'a> Entry<'a> {
             .map_err(|_| self.error(&format!("{key} is `{}`, which is not a number", excerpt(text))))
     }
 
-    /// Each run of white space and control characters becomes one space, so a value fits in a table's column.
     pub fn set(&mut self, key: &str, value: &str) {
-        let is_gap = |character: char| character.is_whitespace() || character.is_control();
-        let words: Vec<_> = value.split(is_gap).filter(|word| !word.is_empty()).collect();
-        let value = words.join(" ");
+        let value = on_one_line(value);
         if NO_VALUE.iter().any(|none| value.eq_ignore_ascii_case(none)) {
             self.values.remove(&key.to_ascii_lowercase());
         } else {
@@ -139,7 +140,7 @@ impl<'a> Entry<'a> {
     }
 
     fn with_place(&self, problem: &str) -> String {
-        match self.get("EventName") {
+        match self.get("EventName").or(self.get("MetricName")) {
             Some(name) => format!("entry {} ({}): {problem}", self.position, excerpt(name)),
             None => format!("entry {}: {problem}", self.position),
         }

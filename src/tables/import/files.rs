@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::de::DeserializeOwned;
+
 use crate::error::Error;
 use crate::{file, limits};
 
@@ -9,16 +11,33 @@ pub(super) fn read_text(path: &Path) -> Result<String, Error> {
     file::open(path).and_then(|opened| file::read_document(opened, limits::TABLE_BYTES)).map_err(Error::io(path))
 }
 
-/// The JSON files that may hold events, sorted by name.
-pub(super) fn event_files(folder: &Path) -> Result<Vec<PathBuf>, Error> {
-    let mut files = Vec::new();
+pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
+    let text = read_text(path)?;
+    limits::check_json(&text).map_err(|problem| Error::invalid(path, problem))?;
+    serde_json::from_str(&text).map_err(|error| Error::invalid(path, error))
+}
+
+/// The JSON files of one folder, each kind sorted by name.
+#[derive(Default)]
+pub(super) struct JsonFiles {
+    /// Those that list events and metrics.
+    pub entries: Vec<PathBuf>,
+    /// Those that describe groups of metrics.
+    pub groups: Vec<PathBuf>,
+}
+
+pub(super) fn json_files(folder: &Path) -> Result<JsonFiles, Error> {
+    let mut files = JsonFiles::default();
     for entry in folder.read_dir().map_err(Error::io(folder))? {
         let path = entry.map_err(Error::io(folder))?.path();
         let name = path.to_string_lossy().to_ascii_lowercase();
-        if name.ends_with(".json") && !name.ends_with("metricgroups.json") {
-            files.push(path);
+        if name.ends_with("metricgroups.json") {
+            files.groups.push(path);
+        } else if name.ends_with(".json") {
+            files.entries.push(path);
         }
     }
-    files.sort();
+    files.entries.sort();
+    files.groups.sort();
     Ok(files)
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{linux, perfmon};
 use crate::error::{Error, Warning, Warnings};
 use crate::tables::collection::Tables;
-use crate::tables::layer::Layer;
+use crate::tables::layer::{Kind, Layer};
 use crate::tables::store;
 
 /// What an import stored.
@@ -22,7 +22,9 @@ pub struct Imported {
     pub models: Vec<String>,
     /// How many events they have in all.
     pub events: usize,
-    /// The events that were left out, because Linux has no way to encode them.
+    /// How many metrics were stored. Only the kernel's tables have any.
+    pub metrics: usize,
+    /// What was left out: events that Linux has no way to encode, and metrics with no name or no formula.
     pub warnings: Vec<Warning>,
 }
 
@@ -36,11 +38,13 @@ impl Tables {
         let Some(first) = layers.first() else {
             return Err(Error::invalid(source, "its map files name no event table"));
         };
+        let of_kind = |kind| layers.iter().filter(move |layer| layer.kind == kind);
         let imported = Imported {
             source: first.source().to_owned(),
             file: folder.join(file_name).display().to_string(),
-            models: layers.iter().map(|layer| layer.model().to_owned()).collect(),
-            events: layers.iter().map(Layer::events).sum(),
+            models: of_kind(Kind::Events).map(|layer| layer.model().to_owned()).collect(),
+            events: of_kind(Kind::Events).map(Layer::row_count).sum(),
+            metrics: of_kind(Kind::Metrics).map(Layer::row_count).sum(),
             warnings: warnings.all(),
         };
         store::add(folder, file_name, layers)?;

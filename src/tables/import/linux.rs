@@ -7,13 +7,15 @@ use walkdir::WalkDir;
 
 use super::draft::{Draft, Heading, add_layer};
 use super::entry::{Entry, read_entries};
-use super::files::{event_files, read_text};
+use super::files::{json_files, read_text};
 use super::map_file::read_map;
+use super::metrics::MetricDraft;
 use super::row::Row;
 use crate::error::{Error, Warnings};
 use crate::limits;
 use crate::tables::collection::Tables;
 use crate::tables::layer::Layer;
+use crate::tables::metrics::COMMON;
 use crate::tables::model::Model;
 use crate::text::excerpt;
 
@@ -37,17 +39,43 @@ pub(super) fn read(architectures: &Path, warnings: &Warnings) -> Result<Vec<Laye
         if !folder.join("mapfile.csv").exists() {
             continue;
         }
-        let standard_files = event_files(&folder)?;
+        let standard_files = json_files(&folder)?.entries;
         let standard = read_standard_events(&standard_files)?;
         for (path, heading) in find_models(&folder, architecture, &source)? {
             let newer = if heading.is_older_than_built_in() { built_in.model(&heading.model) } else { None };
-            let layer = read_model(&path, &standard, newer.as_deref(), warnings)?.into_layer(&heading, &path)?;
-            if layer.events() > 0 {
-                add_layer(&mut layers, layer, architectures)?;
+            let (events, metrics) = read_model(&path, &standard, newer.as_deref(), warnings)?;
+            let events = events.into_layer(&heading, &path)?;
+            let has_events = events.row_count() > 0;
+            if has_events {
+                add_layer(&mut layers, events, architectures)?;
+            }
+            // A table with no metrics is stored too: it tells this import from one made before metrics were.
+            if has_events || !metrics.is_empty() {
+                add_layer(&mut layers, metrics.into_layer(&heading, &path)?, architectures)?;
             }
         }
     }
+    if let Some(common) = read_common_metrics(architectures, &source, warnings)? {
+        add_layer(&mut layers, common, architectures)?;
+    }
     Ok(layers)
+}
+
+/// The metrics for every CPU, which newer kernels have. The events beside them are the generic ones.
+fn read_common_metrics(architectures: &Path, source: &str, warnings: &Warnings) -> Result<Option<Layer>, Error> {
+    let folder = architectures.join(COMMON).join(COMMON);
+    if !folder.is_dir() {
+        return Ok(None);
+    }
+    let (files, mut metrics) = (json_files(&folder)?, MetricDraft::default());
+    for file in &files.entries {
+        read_entries(file)?.iter().try_for_each(|entry| metrics.add(entry, file, warnings))?;
+    }
+    files.groups.iter().try_for_each(|file| metrics.add_groups(file))?;
+    let (model, version) = (COMMON.to_owned(), "v1".to_owned());
+    metrics
+        .into_layer(&Heading { model, architecture: COMMON, source, version, cpu_ids: Vec::new() }, &folder)
+        .map(Some)
 }
 
 fn read_standard_events(files: &[PathBuf]) -> Result<StandardEvents<'_>, Error> {
@@ -104,9 +132,10 @@ fn read_model(
     standard: &StandardEvents<'_>,
     newer: Option<&Model>,
     warnings: &Warnings,
-) -> Result<Draft, Error> {
-    let mut draft = Draft::default();
-    for file in event_files(folder)? {
+) -> Result<(Draft, MetricDraft), Error> {
+    let (mut draft, mut metrics) = (Draft::default(), MetricDraft::default());
+    let files = json_files(folder)?;
+    for file in files.entries {
         let stem = file.file_stem().unwrap_or_default().to_string_lossy();
         let topic = stem.replace(|character: char| character == '-' || character.is_control(), " ");
         for mut entry in read_entries(&file)? {
@@ -119,7 +148,8 @@ fn read_model(
                 draft.counters.insert(entry.pmu()?, counters);
                 continue;
             }
-            if is_metric(&entry) {
+            metrics.add(&entry, &file, warnings)?;
+            if is_only_a_metric(&entry) {
                 continue;
             }
             let Some(mut row) = Row::new(&entry, &topic, warnings)? else { continue };
@@ -131,10 +161,12 @@ fn read_model(
             draft.add(row, &file)?;
         }
     }
-    Ok(draft)
+    files.groups.iter().try_for_each(|file| metrics.add_groups(file))?;
+    Ok((draft, metrics))
 }
 
-fn is_metric(entry: &Entry<'_>) -> bool {
+/// A few entries are both an event and a metric.
+fn is_only_a_metric(entry: &Entry<'_>) -> bool {
     entry.get("EventName").is_none() && (entry.get("MetricName").is_some() || entry.get("MetricExpr").is_some())
 }
 

@@ -6,6 +6,7 @@ mod files;
 mod importer;
 mod linux;
 mod map_file;
+mod metrics;
 mod perfmon;
 mod row;
 

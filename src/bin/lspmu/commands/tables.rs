@@ -55,6 +55,7 @@ pub fn run(args: &Args, output: &mut Output) -> Exit {
 
 fn list(output: &mut Output) -> Exit {
     let tables = Tables::load();
+    tables.verify();
     output.print(Report::Tables(&tables))?;
     messages::warnings(&mut output.terminal, &tables.warnings())?;
     answer(true)

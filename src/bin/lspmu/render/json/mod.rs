@@ -57,6 +57,7 @@ pub fn write(out: &mut Out, report: Report) -> io::Result<()> {
         Report::CommonEvents(names) => Object::begin(out)?.member("common", &names)?.end(),
         Report::Tables(tables) => Object::begin(out)?
             .list("models", tables.models().iter())?
+            .member("metrics", &tables.imported_metrics())?
             .member("libpfm", &tables.libpfm_version())?
             .member("folder", &Tables::user_folder().map(|folder| folder.display().to_string()))?
             .member("warnings", &tables.warnings())?
