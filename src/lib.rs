@@ -58,7 +58,7 @@ pub use attr::Attr;
 pub use bits::{Field, FieldValue};
 pub use catalog::{
     Catalog, DecodeMatch, Decoded, DescriptionSource, Details, Event, Finding, FindingKind, Findings, Folded, Listing,
-    Measuring, PmuInfo, PmuInstance, PreciseSupport, Query, UnitMask,
+    Measuring, PmuInfo, PmuInstance, PmuOutline, PreciseSupport, Query, UnitMask,
 };
 pub use counter::{Counters, CountersBuilder, Ratio, RatioKind, Reading, Readings, Region, Run, Runs, Summary};
 pub use cpu_list::CpuList;
@@ -74,7 +74,7 @@ pub use probe::{Demand, Effort, Fit, LeftOut, Prober, Survey, Target};
 pub use snapshot::{
     Comparison, Diff, Difference, DifferenceKind, FleetAnswer, FleetCheck, FleetFinding, MachineGroup, Side, Snapshot,
 };
-pub use tables::{Imported, ModelInfo, Tables};
+pub use tables::{Imported, LibpfmEvent, LibpfmPmu, LibpfmUnitMask, ModelInfo, Tables};
 pub use verdict::{
     Ability, Cause, Diagnosis, Evidence, Fix, FreeCounters, Opened, Outcome, Problem, Reason, Remedy, Status, Verdict,
     Verified,

@@ -195,7 +195,7 @@ impl Catalog {
         }
     }
 
-    fn describe(
+    pub(super) fn describe(
         &self,
         view: &PmuView,
         row: &VendorEvent<'_>,

@@ -23,7 +23,7 @@ pub(crate) fn whole_pmu_description(view: &PmuView) -> Option<&'static str> {
 }
 
 /// The lower-case names of the PMU's events.
-pub(super) fn names(view: &PmuView) -> impl Iterator<Item = &str> {
+pub(crate) fn names(view: &PmuView) -> impl Iterator<Item = &str> {
     view.alias_names().chain(whole_pmu_description(view).map(|_| WHOLE_PMU_EVENT))
 }
 

@@ -129,7 +129,7 @@ pub(crate) struct Umask {
     pub group: u32,
     pub default: bool,
     pub alone: bool,
-    config: u64,
+    pub config: u64,
     pub config1: u64,
     clears: u64,
     /// Replaces the event's code. As with `when_named`, libpfm does that only if the unit mask is named.
@@ -210,6 +210,10 @@ impl PfmTable {
         });
         let &index = by_name.get(&name.to_ascii_lowercase())?;
         Some(self.event(&self.rows()[index]))
+    }
+
+    pub fn names(&self) -> impl ExactSizeIterator<Item = &'static str> {
+        self.rows().iter().map(|rows| rows.name)
     }
 
     pub fn events(&self) -> impl Iterator<Item = &PfmEvent> {

@@ -14,6 +14,7 @@ mod layer;
 mod layouts;
 mod libpfm;
 mod metrics;
+mod libpfm_names;
 mod model;
 mod record;
 mod renamed;
@@ -33,5 +34,7 @@ pub(crate) use libpfm::{PfmEvent, PfmModifiers, PfmPmu, PfmTable, Umask, UmaskPr
 pub(crate) use metrics::{MetricRow, MetricTable};
 pub(crate) use model::{CORE, Model, RowId, Section, VendorEvent, is_for_pmu};
 pub(crate) use record::LayerRecord;
+pub use libpfm_names::{LibpfmEvent, LibpfmPmu, LibpfmUnitMask};
+pub(crate) use model::{CORE, Model, RowId, Section, VendorEvent};
 pub(crate) use renamed::names_over_time;
 pub(crate) use well_known::WellKnownPmu;

@@ -1,0 +1,160 @@
+//! PMUs and the names of their events, for a caller that builds its own listing a little at a time.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::base::Catalog;
+use super::event::Event;
+use crate::bits::Field;
+use crate::cpu_list::CpuList;
+use crate::encoding::Encoding;
+use crate::machine::Tracefs;
+use crate::pmu::{PmuKind, PmuView, Presence, Support};
+use crate::source::{DefinedBy, Entry, FamilyEntry, order, sysfs};
+use crate::tables::LibpfmPmu;
+
+/// One instance of a PMU. Unlike a [`PmuInfo`](crate::PmuInfo) it reads no file, and encodes no event, until asked.
+///
+/// Two are equal if they are the same instance in the same catalog.
+///
+/// ```
+/// # use lspmu::{Catalog, Machine, Tables};
+/// let catalog = Catalog::new(Machine::builder().cpu("amdzen4").build()?, Tables::built_in())?;
+/// let core = &catalog.outlines()[0];
+/// assert_eq!(core.libpfm()[0].name(), "amd64_fam19h_zen4");
+/// assert!(core.event_names("ex_ret").contains(&"ex_ret_instr"));
+/// assert_eq!(catalog.event_of(core, "ex_ret_instr").encodings[0].attr.config, 0xc0);
+/// # Ok::<(), lspmu::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct PmuOutline(Arc<PmuView>);
+
+impl PartialEq for PmuOutline {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for PmuOutline {}
+
+impl PmuOutline {
+    /// Its name in sysfs.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// What it watches.
+    pub fn kind(&self) -> PmuKind {
+        self.0.kind()
+    }
+
+    /// Whether its [kind](Self::kind) is [`PmuKind::Core`]. This reads no file.
+    pub fn is_core(&self) -> bool {
+        self.0.is_core
+    }
+
+    /// Whether sysfs has it.
+    pub fn is_in_sysfs(&self) -> bool {
+        matches!(self.0.presence, Presence::InSysfs(_))
+    }
+
+    /// Whether it belongs to another CPU than the machine's.
+    pub fn is_of_other_cpu(&self) -> bool {
+        self.0.is_of_other_cpu()
+    }
+
+    /// Its type number, if that is fixed or sysfs has it.
+    pub fn type_id(&self) -> Option<u32> {
+        self.0.type_id()
+    }
+
+    /// Its `cpus` or `cpumask`.
+    pub fn cpus(&self) -> Option<&CpuList> {
+        self.0.cpus()
+    }
+
+    /// The name of the table that its events come from.
+    pub fn model(&self) -> Option<&str> {
+        self.0.model().map(|model| model.name.as_str())
+    }
+
+    /// Who designed the CPU: `intel`, `amd`, `arm`, `powerpc`, `s390` or `riscv`.
+    pub fn vendor(&self) -> Option<&str> {
+        self.0.model().map(|model| model.vendor.as_str()).or(self.0.unlisted_vendor)
+    }
+
+    /// Its general-purpose and its fixed-function counters, where a table says.
+    pub fn counters(&self) -> (Option<u32>, Option<u32>) {
+        self.0.counters()
+    }
+
+    /// Its format fields.
+    pub fn fields(&self) -> &[Field] {
+        self.0.layout().fields()
+    }
+
+    /// Whether its driver is known to take the exclude bits as they are. Most others refuse an attr that has any.
+    pub fn takes_exclude_bits(&self) -> bool {
+        // IBS takes them only together with its software filter.
+        self.0.quirks().tells_modes == Support::Yes && !self.0.name.starts_with("ibs_")
+    }
+
+    /// libpfm's PMUs whose events it has. The [shared](LibpfmPmu::is_shared) ones come last.
+    ///
+    /// An instance that libpfm has no name for gets the PMU of another instance.
+    pub fn libpfm(&self) -> Vec<LibpfmPmu> {
+        self.0.libpfm().iter().cloned().map(LibpfmPmu).collect()
+    }
+
+    /// The names in sysfs and the vendor's table that start with `prefix`, sorted. They are in lower case,
+    /// with a dot before a unit mask.
+    pub fn event_names<'a>(&'a self, prefix: &'a str) -> Vec<&'a str> {
+        let mut names: Vec<_> = self.0.names_starting(prefix).collect();
+        if sysfs::whole_pmu_description(&self.0).is_some() {
+            names.extend(sysfs::names(&self.0).filter(|name| name.starts_with(prefix)));
+        }
+        names.sort();
+        names.dedup();
+        names
+    }
+}
+
+impl Encoding {
+    /// The PMU that it is for. `None` for software events, tracepoints and breakpoints.
+    pub fn outline(&self) -> Option<PmuOutline> {
+        self.context.view.clone().map(PmuOutline)
+    }
+}
+
+impl Catalog {
+    /// Each PMU in sysfs, core PMUs first, and then those that only the CPU's tables know.
+    pub fn outlines(&self) -> Vec<PmuOutline> {
+        self.views().iter().cloned().map(PmuOutline).collect()
+    }
+
+    /// The PMUs that a name stands for before `::`. None if it is no PMU's.
+    pub fn outlines_named(&self, name: &str) -> Vec<PmuOutline> {
+        let Some(selection) = self.pmu_set.select(name) else { return Vec::new() };
+        selection.views.iter().cloned().map(PmuOutline).collect()
+    }
+
+    /// The event for one of a PMU's [names](PmuOutline::event_names), in any letter case. It has no aliases.
+    ///
+    /// For any other name, such as an event without its unit mask, it has only a description.
+    pub fn event_of(&self, pmu: &PmuOutline, name: &str) -> Event {
+        let (view, name) = (&pmu.0, &name.to_ascii_lowercase());
+        let row = view.vendor_event(name);
+        let Some(Ok(event)) = order::by_perf_name(view, name) else {
+            let (description, description_source) =
+                self.describe(view, &row.unwrap_or_default(), DefinedBy::Libpfm, name);
+            return Event { description, description_source, ..Event::default() };
+        };
+        let entry = Entry { event: Box::new(event), row: row.map(|row| row.id), libpfm: Vec::new() };
+        self.pmu_event(&view.name, FamilyEntry { view: Arc::clone(view), entry: Cow::Owned(entry), instances: 1 })
+    }
+
+    /// Each tracepoint as `system:name`. None if tracefs cannot be read. A listing also reads the id of each.
+    pub fn tracepoint_names(&self) -> Vec<String> {
+        self.machine().tracefs().map(Tracefs::names).unwrap_or_default()
+    }
+}

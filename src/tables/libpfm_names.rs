@@ -1,0 +1,114 @@
+//! libpfm's PMUs and events as libpfm itself lists them, for callers of the library.
+
+use super::collection::Tables;
+use super::libpfm::{PfmEvent, PfmPmu, Umask};
+use crate::bits::Field;
+
+/// One of libpfm's PMUs, such as `spr` or `skx_unc_imc0`, whether or not the machine has it.
+///
+/// Its names are spelled as libpfm spells them. [`Catalog::resolve`](crate::Catalog::resolve) gives their bits.
+///
+/// ```
+/// let pmu = lspmu::Tables::built_in().libpfm_pmu("spr").unwrap();
+/// let event = pmu.event("br_inst_retired").unwrap();
+/// assert_eq!((event.name, event.config), ("BR_INST_RETIRED", 0xc4));
+/// assert!(event.unit_masks.iter().any(|mask| mask.name == "ALL_BRANCHES" && mask.is_default));
+/// ```
+#[derive(Clone, Debug)]
+pub struct LibpfmPmu(pub(crate) PfmPmu);
+
+/// An event in one of libpfm's tables.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LibpfmEvent {
+    /// Its name.
+    pub name: &'static str,
+    /// The bits of `config` that select it, before any unit mask.
+    pub config: u64,
+    /// The event that it is another name for, perhaps with unit masks and modifiers.
+    pub same_as: Option<&'static str>,
+    /// Its unit masks.
+    pub unit_masks: Vec<LibpfmUnitMask>,
+    /// The fields that its modifiers set, under libpfm's names, such as `c`.
+    pub modifiers: Vec<Field>,
+}
+
+/// A unit mask of a [`LibpfmEvent`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LibpfmUnitMask {
+    /// Its name.
+    pub name: &'static str,
+    /// The bits that it adds to `config`.
+    pub config: u64,
+    /// The bits that it adds to `config1`.
+    pub config1: u64,
+    /// The unit masks and modifiers that it is another name for.
+    pub same_as: Option<&'static str>,
+    /// Whether it is taken when no other of its group is named.
+    pub is_default: bool,
+}
+
+impl Tables {
+    /// Every PMU of libpfm's that there is a table for. `cpum_cf` comes once for each machine type.
+    pub fn libpfm_pmus(&self) -> Vec<LibpfmPmu> {
+        PfmPmu::all().into_iter().map(LibpfmPmu).collect()
+    }
+
+    /// The last of [`Tables::libpfm_pmus`] that has this name, in any letter case.
+    pub fn libpfm_pmu(&self, name: &str) -> Option<LibpfmPmu> {
+        PfmPmu::named(&name.to_ascii_lowercase()).pop().map(LibpfmPmu)
+    }
+}
+
+impl LibpfmPmu {
+    /// libpfm's name for it.
+    pub fn name(&self) -> &'static str {
+        self.0.name
+    }
+
+    /// Its name in sysfs. `None` for a core PMU whose name is left to the driver.
+    pub fn sysfs_name(&self) -> Option<&'static str> {
+        Some(self.0.sysfs_name).filter(|name| !name.is_empty())
+    }
+
+    /// The name of the table for a CPU that has it.
+    pub fn model(&self) -> &'static str {
+        self.0.models().next().unwrap_or_default()
+    }
+
+    /// Whether it spans many CPUs, as `ix86arch` and `rapl` do, or is an old name for another PMU.
+    pub fn is_shared(&self) -> bool {
+        self.0.only_adds_names()
+    }
+
+    /// The names of its events, without unit masks.
+    pub fn event_names(&self) -> impl ExactSizeIterator<Item = &'static str> {
+        self.0.table.names()
+    }
+
+    /// The event of this name, in any letter case.
+    pub fn event(&self, name: &str) -> Option<LibpfmEvent> {
+        self.0.table.get(name).map(LibpfmEvent::new)
+    }
+}
+
+impl LibpfmEvent {
+    fn new(event: &PfmEvent) -> Self {
+        let named_modifiers = event.modifiers.names().filter(|name| *name != "umask");
+        Self {
+            name: event.name,
+            config: event.without_umasks().words[0],
+            same_as: event.same_as,
+            unit_masks: event.umasks.iter().map(LibpfmUnitMask::new).collect(),
+            modifiers: named_modifiers.filter_map(|name| Some(event.modifiers.get(name)?.0)).collect(),
+        }
+    }
+}
+
+impl LibpfmUnitMask {
+    fn new(umask: &Umask) -> Self {
+        let Umask { name, config, config1, same_as, default, .. } = *umask;
+        Self { name, config, config1, same_as, is_default: default }
+    }
+}
