@@ -1,0 +1,1 @@
+//! libpfm's C interface, over lspmu's tables.
