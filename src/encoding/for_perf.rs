@@ -4,7 +4,7 @@ use super::letters::{BREAKPOINT_ACCESSES, included, modes, period_term};
 use super::resolved::{Encoding, Resolved, by_family};
 use crate::attr::{Attr, TYPE_BREAKPOINT, TYPE_RAW};
 use crate::bits::{show_words, upper_word_terms};
-use crate::name::{dotted_name, is_plain, without_pmu};
+use crate::name::{dotted_name, fits_a_perf_value, is_plain, without_pmu};
 use crate::source::{Generic, default_words};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,6 +28,8 @@ struct Selector {
 
 impl Resolved {
     /// A string for `perf stat -e` that opens the same attr. It needs none of perf's tables.
+    ///
+    /// It has nothing that starts a command in a shell. In a label, what perf does not take becomes `_`.
     pub fn to_perf(&self) -> String {
         self.for_perf(Detail::Named)
     }
@@ -110,6 +112,9 @@ impl Resolved {
 
     fn with_modifiers(&self, selector: Selector, encoding: &Encoding, detail: Detail) -> String {
         let Selector { head, mut terms, is_pmu } = selector;
+        // A snapshot's tables can call a PMU anything.
+        let head =
+            head.replace(|character: char| !character.is_ascii_alphanumeric() && !"_-.+:/".contains(character), "_");
         let mut letters = String::new();
         if detail != Detail::Bits {
             terms.extend(self.modifier_terms(encoding));
@@ -133,7 +138,8 @@ impl Resolved {
             terms.extend(cpus.to_string().split(',').map(|range| format!("cpu={range}")));
         }
         if let Some(label) = &self.label {
-            terms.push(if is_plain(label) { format!("name={label}") } else { format!("name='{label}'") });
+            let label = label.replace(|character| !fits_a_perf_value(character), "_");
+            terms.push(if is_plain(&label) { format!("name={label}") } else { format!("name='{label}'") });
         }
         terms.extend(self.tool_terms.iter().cloned());
         terms

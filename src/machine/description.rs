@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::constants::{self, Constants};
 use super::cpu_id::{CpuId, CpuInfo};
-use super::folder;
+use super::folder::{self, leads_nowhere};
 use super::host::Host;
 use super::pmu::{Pmu, family_of};
 use super::system::{System, Unit};
@@ -19,6 +19,8 @@ use crate::error::{Error, Warning, Warnings};
 use crate::{file, limits};
 
 const DEVICES: &str = "/sys/bus/event_source/devices";
+const ONLY_LINKS: &str = "the copy has only links that lead nowhere; copy what they point to, as with \
+    `cp -r /sys/bus/event_source/devices/*/ FOLDER`";
 
 /// Where knowledge of a machine comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -103,10 +105,10 @@ impl MachineBuilder {
         let mut machine = Machine::empty(Origin::Live);
         match &self.sysfs {
             Some(folder) => {
-                machine.read_pmus(folder)?;
                 if !rustix::fs::statfs(folder).is_ok_and(|fs| i128::from(fs.f_type) == i128::from(libc::SYSFS_MAGIC)) {
                     machine.origin = Origin::Described;
                 }
+                machine.read_pmus(folder)?;
             }
             None if names_a_cpu => (machine.origin, machine.has_sysfs) = (Origin::Described, false),
             None => match machine.read_pmus(Path::new(DEVICES)) {
@@ -282,8 +284,16 @@ impl Machine {
     fn read_pmus(&mut self, folder: &Path) -> Result<(), Error> {
         let entries =
             folder.read_dir().and_then(|entries| entries.take(limits::PMUS + 1).collect::<Result<Vec<_>, _>>());
-        let entries = entries.map_err(Error::io(folder))?;
+        let mut entries = entries.map_err(Error::io(folder))?;
         limits::at_most(limits::PMUS, entries.len(), "PMUs").map_err(|problem| Error::invalid(folder, problem))?;
+        if !self.is_live() && !entries.is_empty() {
+            entries.retain(|entry| {
+                !entry.file_type().is_ok_and(|kind| kind.is_symlink()) || !leads_nowhere(&entry.path())
+            });
+            if entries.is_empty() {
+                self.warnings.add(folder, ONLY_LINKS);
+            }
+        }
         self.set_pmus(
             entries.iter().map(|entry| (entry.path(), entry.file_name().to_string_lossy().into_owned(), None)),
         );

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::file;
 
@@ -37,6 +37,11 @@ impl Folder {
         }
     }
 
+    /// Whether the file is a link to nothing, as a copy of sysfs has many.
+    pub fn has_dangling_link(&self, name: &str) -> bool {
+        self.recorded.is_none() && self.has(name) && leads_nowhere(&self.path.join(name))
+    }
+
     /// The names in a subfolder, sorted; none if it is not there.
     pub fn list(&self, subfolder: &str) -> io::Result<Vec<String>> {
         let mut names = Vec::new();
@@ -51,6 +56,11 @@ impl Folder {
         names.sort_unstable();
         Ok(names)
     }
+}
+
+/// False for a loop of links, or a folder that may not be entered. Those are worth a warning.
+pub(super) fn leads_nowhere(link: &Path) -> bool {
+    matches!(link.try_exists(), Ok(false))
 }
 
 fn missing_as_none<T>(result: io::Result<T>) -> io::Result<Option<T>> {

@@ -195,7 +195,7 @@ impl Pmu {
 
     fn required<T, E: fmt::Display>(&self, file: &str, parse: impl FnOnce(&str) -> Result<T, E>) -> Option<T> {
         let value = self.optional(file, parse)?;
-        if value.is_none() {
+        if value.is_none() && !self.folder.has_dangling_link(file) {
             self.warn(file, "no such file");
         }
         value

@@ -19,4 +19,4 @@ pub(crate) use modifiers::{LIBPFM_MODIFIERS, Modifiers, PERF_TERMS, is_perf_modi
 pub(crate) use parse::{Form, Item, Name, parse, split_pmu};
 pub(crate) use parts::{UsedParts, parts};
 pub(crate) use printed::{dotted_name, printed_name, without_pmu};
-pub(crate) use term::{Term, is_plain, number, raw_code};
+pub(crate) use term::{Term, fits_a_perf_value, is_plain, number, raw_code};

@@ -1,7 +1,7 @@
 //! The parts of a name that mean the same on every PMU: modes, precision, period and the like.
 
 use super::error::{Fault, NameErrorKind, Parsed};
-use super::term::{Term, number};
+use super::term::{Term, fits_a_perf_value, number};
 use crate::attr::{Attr, MAX_PRECISE};
 use crate::cpu_list::CpuList;
 
@@ -103,7 +103,7 @@ impl Modifiers {
                 let cpus = CpuList::parse(value).map_err(|problem| Fault::syntax(value, problem))?;
                 self.add_cpus(&cpus);
             }
-            Some(key) => self.tool_terms.push(term.value.map_or(key.to_owned(), |value| format!("{key}={value}"))),
+            Some(key) => self.tool_terms.push(tool_term(key, term.value)?),
         }
         Ok(true)
     }
@@ -207,6 +207,20 @@ fn set_exclude_bits<const N: usize>(wishes: [Option<bool>; N], mut excludes: [&m
 /// accepted so that `cpu::inst_retired:any_p:upp` works.
 fn is_shared_letters(term: &Term<'_>) -> bool {
     !term.text.is_empty() && term.text.chars().all(|letter| "ukhpP".contains(letter))
+}
+
+/// A term that is passed on to perf. Its value must be one that perf takes, which also keeps it from acting on a shell.
+fn tool_term(key: &str, value: Option<&str>) -> Parsed<String> {
+    let Some(value) = value else { return Ok(key.to_owned()) };
+    let unquoted = value.trim_matches('\'');
+    match unquoted.matches(|character| !fits_a_perf_value(character)).next() {
+        Some(character) => {
+            let problem = format_args!("cannot be in the value of `{key}`; perf would refuse it");
+            Err(Fault::quoting(NameErrorKind::Syntax, character, problem))
+        }
+        None if unquoted.contains(['*', '?', '[', ']', '!']) => Ok(format!("{key}='{unquoted}'")),
+        None => Ok(format!("{key}={value}")),
+    }
 }
 
 fn value_of<'a>(term: &Term<'a>) -> Parsed<&'a str> {

@@ -12,6 +12,11 @@ pub(crate) fn is_plain(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.+".contains(&byte))
 }
 
+/// Whether a term's value may have this character, if it is in quotes. None of them starts a command in a shell.
+pub(crate) fn fits_a_perf_value(character: char) -> bool {
+    character.is_ascii_alphanumeric() || "_-.+:,=*?[]!".contains(character)
+}
+
 /// `key` or `key=value`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Term<'a> {

@@ -6,7 +6,7 @@ use super::explain;
 use super::prober::Prober;
 use crate::encoding::Resolved;
 use crate::name::{NameError, NameErrorKind};
-use crate::verdict::{Cause, Verdict};
+use crate::verdict::{Cause, Status, Verdict};
 
 impl Prober<'_> {
     /// Whether an event, a group or a list is usable as asked, and if so how to open it.
@@ -14,6 +14,19 @@ impl Prober<'_> {
     /// A group must really run, and a list must be usable in every member. Nothing that the name or
     /// the demand asks for is given up to make an event open.
     pub fn check(&self, event: &Resolved, demand: &Demand) -> Verdict {
+        let verdict = self.check_directly(event, demand);
+        let is_list = !event.members.is_empty() && !event.is_sum && !event.is_group;
+        // A snapshot tried only the plain events, but much follows from those.
+        if self.catalog.recording.is_some() && !is_list && !verdict.is_usable() {
+            let mut verdicts = std::iter::once(&verdict).chain(&verdict.parts);
+            if verdicts.any(|verdict| verdict.status == Status::Unprobed) {
+                return self.settle(event, demand);
+            }
+        }
+        verdict
+    }
+
+    fn check_directly(&self, event: &Resolved, demand: &Demand) -> Verdict {
         if event.members.is_empty() {
             return self.check_event(event, demand);
         }

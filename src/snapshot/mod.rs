@@ -5,6 +5,7 @@
 
 mod diff;
 mod fleet;
+mod refusal;
 mod saved;
 
 pub use diff::{Comparison, Diff, Difference, DifferenceKind, MachineGroup, Side};

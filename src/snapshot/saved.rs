@@ -1,11 +1,12 @@
 //! A machine and its verdicts in one file. `docs/formats.md` describes it.
 
 use std::collections::HashMap;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::refusal::{FORMAT, VERSION, why_not};
 use crate::catalog::{Catalog, Query};
 use crate::error::Error;
 use crate::machine::{Machine, MachineRecord, Origin};
@@ -13,9 +14,6 @@ use crate::probe::{Prober, portable_bits};
 use crate::tables::{LayerRecord, Tables};
 use crate::verdict::{Diagnosis, Recording, Verdict};
 use crate::{file, limits};
-
-const FORMAT: &str = "lspmu-snapshot";
-const VERSION: u64 = 1;
 
 /// A machine as it was: its PMUs, CPU ids, tracepoints, kernel, privileges and verdicts.
 ///
@@ -48,17 +46,6 @@ pub(super) struct Contents {
 /// An event on one PMU family: its name, the family, the instances, the bits and which verdict.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Row(pub String, pub String, pub usize, pub String, pub usize);
-
-/// What tells a snapshot from any other JSON, in every version.
-#[derive(Deserialize)]
-struct Header {
-    #[serde(default)]
-    format: serde_json::Value,
-    #[serde(default)]
-    version: serde_json::Value,
-    #[serde(default)]
-    schema: serde_json::Value,
-}
 
 impl Snapshot {
     /// Probes every event of the catalog's machine, and records it.
@@ -121,8 +108,14 @@ impl Snapshot {
         // Opened without waiting for a writer, but then read as usual: `<(ssh node lspmu snapshot)` is slow.
         let file = file::open(path).map_err(Error::io(path))?;
         rustix::fs::fcntl_setfl(&file, rustix::fs::OFlags::empty()).map_err(|errno| Error::io(path)(errno.into()))?;
-        Self::parse(&file::read_document(file, limits::SNAPSHOT_BYTES).map_err(Error::io(path))?)
-            .map_err(|problem| Error::invalid(path, problem))
+        Self::from_reader(file, path)
+    }
+
+    /// Reads a snapshot from a stream, such as standard input. Errors call the stream `name`.
+    pub fn from_reader(reader: impl Read, name: impl AsRef<Path>) -> Result<Self, Error> {
+        let name = name.as_ref();
+        let text = file::read_document(reader, limits::SNAPSHOT_BYTES).map_err(Error::io(name))?;
+        Self::parse(&text).map_err(|problem| Error::invalid(name, problem))
     }
 
     /// Reads a snapshot from its text.
@@ -193,29 +186,5 @@ impl Snapshot {
         let by_bits = events.into_iter().map(|Row(_, family, _, bits, verdict)| ((family, bits), verdict)).collect();
         catalog.recording = Some(Recording { verdicts, by_bits, diagnosis, blanket_refusal: refused_with });
         Ok(catalog)
-    }
-}
-
-fn why_not(text: &str, error: Option<serde_json::Error>) -> String {
-    let newer = |header: &Header| {
-        [&header.version, &header.schema]
-            .into_iter()
-            .filter_map(serde_json::Value::as_u64)
-            .find(|&version| version > VERSION)
-    };
-    match (serde_json::from_str::<Header>(text), error) {
-        _ if text.trim().is_empty() => "the file is empty, and so not a snapshot".to_owned(),
-        (Err(error), _) if error.is_eof() => {
-            format!("the snapshot is truncated: it ends at line {}, column {}", error.line(), error.column())
-        }
-        (Err(error), _) => format!("not an lspmu snapshot: {error}"),
-        (Ok(header), _) if header.format != FORMAT => "not an lspmu snapshot; `lspmu snapshot` writes one".to_owned(),
-        (Ok(header), error) => match (newer(&header), error) {
-            (Some(version), _) => format!(
-                "the snapshot has format version {version}, and this lspmu reads up to {VERSION}; upgrade lspmu"
-            ),
-            (None, Some(error)) => format!("the snapshot is damaged: {error}"),
-            (None, None) => "the snapshot is damaged: its version is not one that lspmu has written".to_owned(),
-        },
     }
 }

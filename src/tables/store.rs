@@ -22,8 +22,9 @@ const INDEX_BYTES: u64 = 4 << 20;
 /// Reads only the index. A missing file holds no tables.
 pub(super) fn read(path: &Path) -> Result<Vec<Layer>, Error> {
     let file = match file::open(path) {
-        // A service's `HOME` is often `/dev/null`, which is no folder.
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(Vec::new()),
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        // A service's `HOME` is often `/dev/null`, or another user's folder. Nothing was imported there.
+        Err(_) if !path.parent().is_some_and(Path::is_dir) => return Ok(Vec::new()),
         other => other.map_err(Error::io(path))?,
     };
     let store = Arc::new(Store { path: path.to_owned(), file });

@@ -125,10 +125,41 @@ fn odd_files_in_sysfs_cost_only_themselves() {
         ran.out.lines().map(|line| line.split('\t').next().unwrap()).collect::<Vec<_>>(),
         ["msr::no_newline", "msr::tsc"]
     );
-    for name in ["fifo", "loop", "endless", "dangling", "folder", "junk", r"evil\u{1b}[2J"] {
+    for name in ["fifo", "loop", "endless", "folder", "junk", r"evil\u{1b}[2J"] {
         assert!(ran.err.contains(&format!("msr/events/{name}: ")), "{name}: {}", ran.err);
     }
+    assert!(!ran.err.contains("dangling"));
     assert!(run(&mut fixture.lspmu(&["pmus"])).err.contains("circle"));
+}
+
+#[test]
+fn dangling_links_in_a_copy_of_sysfs_cause_no_noise() {
+    let fixture = Fixture::new("skylake");
+    let clean = json(&mut fixture.lspmu(&["list"]));
+    for link in ["gone", "cpu/subsystem", "cpu/format/gone", "cpu/events/gone", "cpu/caps/gone"] {
+        fs::create_dir_all(fixture.path(link).parent().unwrap()).unwrap();
+        symlink("../../../devices/gone", fixture.path(link)).unwrap();
+    }
+    assert_eq!(json(&mut fixture.lspmu(&["list"])), clean);
+
+    let only_links = TempDir::new().unwrap();
+    for pmu in ["cpu", "msr"] {
+        symlink(format!("../../../devices/{pmu}"), only_links.path().join(pmu)).unwrap();
+    }
+    let listed = json(lspmu(&["pmus", "--sysfs"]).arg(only_links.path()));
+    assert!(matches!(items(&listed["warnings"]), [one] if one["message"].as_str().unwrap().contains("cp -r")));
+}
+
+#[test]
+fn a_home_that_is_no_folder_causes_no_noise() {
+    let ran = run(lspmu(&["resolve", "cs"]).env_remove("XDG_DATA_HOME").env("HOME", "/dev/null"));
+    assert_eq!((ran.code, ran.err.as_str()), (0, ""));
+}
+
+#[test]
+fn the_ids_of_cores_count_on_both_sides_of_the_command() {
+    let pmus = json(&mut lspmu(&["--cpuid", "little=cortex-a55", "pmus", "--cpuid", "big=cortex-a76"]));
+    assert_eq!(items(&pmus["pmus"]).iter().filter(|pmu| pmu["kind"] == "core").count(), 2);
 }
 
 #[test]

@@ -119,3 +119,41 @@ fn mistakes_are_refused_by_name() {
         assert_refused(&mut in_fleet(&work, script), code, &[word]);
     }
 }
+
+#[test]
+fn a_bad_file_costs_only_its_own_answer() {
+    let work = fleet();
+    write(&work.path().join("down"), "");
+    let script = "lspmu check --json faults --snapshots down a.json missing b.json";
+    assert_refused(&mut in_fleet(&work, script), 2, &["down: the file is empty", "missing: No such", "2 of 4 files"]);
+    let checked = json(&mut in_fleet(&work, script));
+    assert_eq!(checked["machines"], json!(["a", "b"]));
+    assert_eq!([&checked["unread"][0]["file"], &checked["unread"][1]["file"]], ["down", "missing"]);
+    let result = &checked["results"][0];
+    assert_eq!([&result["usable"], &result["findings"][0]["usable"]], [false, true]);
+}
+
+#[test]
+fn snapshots_on_both_sides_of_the_command_all_count() {
+    let script = "lspmu --json --snapshot a.json --snapshot=b.json check faults --snapshot c.json";
+    assert_eq!(json(&mut in_fleet(&fleet(), script))["machines"], json!(["a", "b", "c"]));
+}
+
+#[test]
+fn one_snapshot_answers_as_a_fleet_of_one_does() {
+    let work = fleet();
+    for (file, arguments, status) in [
+        ("a.json", "faults:u", "sample"),
+        ("a.json", "faults:k", "denied"),
+        ("b.json", "faults:k", "sample"),
+        ("a.json", "cycles:u", "unsupported"),
+        ("a.json", "--system-wide faults", "denied"),
+        ("a.json", "'{faults:u,cycles:u}'", "unsupported"),
+        ("a.json", "faults:D", "unprobed"),
+    ] {
+        let [alone, in_a_fleet] = ["--snapshot", "--snapshots"]
+            .map(|option| json(&mut in_fleet(&work, &format!("lspmu check --json {arguments} {option} {file}"))));
+        let probes = [&alone["results"][0]["probe"], &in_a_fleet["results"][0]["findings"][0]["probe"]];
+        assert_eq!(probes.map(|probe| &probe["status"]), [status; 2], "{arguments}");
+    }
+}

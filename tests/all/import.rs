@@ -363,3 +363,26 @@ fn a_pattern_with_unbalanced_brackets_is_refused() {
     write(&work.arch("x86/mapfile.csv"), "a)|(b,v1,futurelake,core");
     assert_refused(&mut work.lspmu(&["tables", "import", "linux"]), 2, &["line 1", "not a pattern"]);
 }
+
+#[test]
+fn a_map_file_with_another_separator_is_refused_by_its_cause() {
+    let work = Work::new();
+    let map = fs::read_to_string(work.arch("x86/mapfile.csv")).unwrap();
+    for (separator, name) in [(";", "semicolons"), ("\t", "tabs")] {
+        write(&work.arch("x86/mapfile.csv"), map.replace(',', separator));
+        assert_refused(&mut work.lspmu(&["tables", "import", "linux"]), 2, &["mapfile.csv: line 1", name, "commas"]);
+    }
+}
+
+#[test]
+fn gits_messages_are_escaped() {
+    let work = Work::new();
+    write(
+        &work.path("bin/git"),
+        "#!/bin/sh\nprintf 'remote: \\033]0;title\\007\\n' >&2; printf 'no end\\233'; exit 128\n",
+    );
+    let mut update =
+        shell(&["sh", "-c"], "install bin/git git; PATH=$PWD:$PATH lspmu tables update --url file:///none");
+    let ran = run(update.current_dir(&work.0));
+    assert!(ran.code == 2 && ran.err.contains("remote: \\u{1b}]0;title\\u{7}\nno end\u{fffd}\n"), "{}", ran.err);
+}

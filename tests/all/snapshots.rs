@@ -59,7 +59,7 @@ fn version_1_snapshots_open() {
 
 #[test]
 fn a_recording_is_never_opened_here() {
-    let checked = json(&mut lspmu(&["check", "faults:k", "--snapshot", ROOT]));
+    let checked = json(&mut lspmu(&["check", "faults:D", "--snapshot", ROOT]));
     assert_eq!(checked["results"][0]["probe"]["status"], "unprobed");
     assert_refused(&mut lspmu(&["count", "--snapshot", ROOT, "--", "true"]), 2, &["this machine only"]);
 }
@@ -71,6 +71,13 @@ fn a_file_that_is_no_good_snapshot_is_refused() {
     for (text, word) in [
         (&whole[..whole.len() / 2], "truncated"),
         ("", "empty"),
+        (&format!("Welcome to node7\n\n{whole}"), "login banner: `Welcome to node7`"),
+        (&format!("[INFO] modules loaded\n{whole}"), "login banner: `[INFO]"),
+        (&format!("{{ authorised use only }}\n{whole}"), "login banner"),
+        (&format!("{whole}Connection to node7 closed.\n"), "follows the snapshot, starting with `Connection"),
+        (&whole.repeat(2), "more than one"),
+        ("node7: {\nnode7: \"format\": \"lspmu-snapshot\",\n", "dshbak"),
+        ("bash: lspmu: command not found\n", "starts with `bash: lspmu: command not found`"),
         (r#"{"schema": 1, "events": []}"#, "not an lspmu snapshot"),
         ("[1]", "not an lspmu snapshot"),
         ("\u{0}ELF", "not an lspmu snapshot"),
@@ -81,6 +88,29 @@ fn a_file_that_is_no_good_snapshot_is_refused() {
         assert_refused(lspmu(&["list", "--snapshot"]).arg(&file), 2, &["s.json", word]);
     }
     assert_refused(&mut lspmu(&["diff", ROOT, "/dev/zero"]), 2, &["/dev/zero", "limit"]);
+    let mut packed = shell(&["sh", "-c"], &format!("gzip <{ROOT} | lspmu doctor --snapshot -"));
+    assert_refused(&mut packed, 2, &["standard input", "compressed with gzip", "zcat"]);
+}
+
+#[test]
+fn a_dash_is_standard_input_wherever_a_snapshot_is_read() {
+    for args in [&["list", "--snapshot"][..], &["check", "cs", "--snapshots", ROOT], &["diff", ROOT]] {
+        let piped = json(lspmu(args).arg("-").pipe_stdin(USER).unwrap());
+        assert_eq!(piped, json(lspmu(args).arg(USER)), "{args:?}");
+    }
+    for args in [&["diff", "-", "-"][..], &["check", "cs", "-", "--snapshot", "-"]] {
+        assert_refused(lspmu(args).pipe_stdin(USER).unwrap(), 2, &["standard input", "only once"]);
+    }
+    let through = "lspmu snapshot --cpuid amdzen1 -o - | lspmu resolve --snapshot - --as raw ex_ret_instr";
+    assert_eq!(run(&mut shell(&["sh", "-c"], through)).out, "rc0\n");
+}
+
+#[test]
+fn a_snapshot_that_replaces_a_file_keeps_its_mode_and_its_links() {
+    let work = TempDir::new().unwrap();
+    let script = "echo old >s; chmod 640 s; ln -s s link; lspmu snapshot --cpuid amdzen1 -o link; lspmu diff s >&2 && \
+                  stat -c %a s; readlink link";
+    assert_eq!(run(shell(&["sh", "-c"], script).current_dir(&work)).out, "640\ns\n");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::fs;
 
 use tempfile::TempDir;
 
-use crate::support::{Fixture, program, require, run, works};
+use crate::support::{Fixture, LSPMU, lspmu, program, require, run, say_skipped, works};
 
 const FOR_CODE: [&str; 5] = [
     "cycles:upD",
@@ -137,4 +137,29 @@ fn a_quote_goes_only_around_a_whole_value() {
         assert!(error.message.contains("stray quote"), "{terms}: {error}");
     }
     assert_eq!(catalog.resolve("cpu/event=1,name='a,b'/").unwrap().to_perf(), "cpu/event=0x1,name='a,b'/");
+}
+
+#[test]
+fn a_spelling_for_perf_starts_no_command_in_a_shell() {
+    let fixture = Fixture::new("skylake");
+    let catalog = fixture.catalog();
+    for value in ["$(id)", "'$(id)'", "`id`", "a;id", "a|id", "a>b", "a b", "a&id", "\"a\"", "a\\b", "a\nid"] {
+        let error = catalog.resolve(&format!("cpu/event=1,call-graph={value}/")).unwrap_err();
+        assert!(error.message.contains("perf would refuse"), "{value}: {error}");
+        let labelled = catalog.resolve(&format!("cpu/event=1,name={value}/")).unwrap().to_perf();
+        let label = labelled.strip_prefix("cpu/event=0x1,name=").unwrap().strip_suffix('/').unwrap();
+        assert!(label.chars().all(|character| character.is_ascii_alphabetic() || character == '_'), "{labelled}");
+    }
+    let passed_on = catalog.resolve("cpu/event=1,call-graph='dwarf,64',metric-id=a*/").unwrap().to_perf();
+    assert_eq!(passed_on, "cpu/event=0x1,call-graph='dwarf,64',metric-id='a*'/");
+}
+
+#[test]
+fn a_group_is_quoted_for_a_shell_only_on_a_terminal() {
+    let args = ["resolve", "--as", "perf", "{faults,cs}"];
+    assert_eq!(run(&mut lspmu(&args)).out, "{page-faults,context-switches}\n");
+    let mut command = std::process::Command::new(LSPMU);
+    command.args(args);
+    let Some((_, shown)) = crate::terminal::run_on_terminal(80, command) else { return say_skipped("a terminal") };
+    assert_eq!(shown, "'{page-faults,context-switches}'\n");
 }

@@ -1,6 +1,6 @@
 //! The commands and the options that they share. Help, the man pages and the completions all come from here.
 
-use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
+use clap::{ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand};
 use lspmu::Catalog;
 
 use crate::commands::{
@@ -47,6 +47,20 @@ pub struct Cli {
 }
 
 impl Cli {
+    /// Parses this process's command line.
+    pub fn read() -> Result<Self, clap::Error> {
+        let mut cli = Self::try_parse()?;
+        if !cli.machine.snapshot.is_empty() || cli.machine.cpuid.iter().any(|id| id.contains('=')) {
+            // With no command known, clap reads only the options before the command's name.
+            let options = Self::command().get_arguments().cloned().collect::<Vec<_>>();
+            let before =
+                clap::Command::new("lspmu").args(options).allow_external_subcommands(true).try_get_matches()?;
+            let is_check = matches!(cli.command, Some(Command::Check(_)));
+            cli.machine.add_earlier(MachineArgs::from_arg_matches(&before)?, is_check);
+        }
+        Ok(cli)
+    }
+
     pub fn output(&self) -> Output {
         let format = if self.json { Format::Json } else { Format::Text };
         Output { format, terminal: Terminal::new(self.color) }

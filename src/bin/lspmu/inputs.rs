@@ -1,6 +1,10 @@
-//! The names on a command line, with `-` for those on standard input.
+//! The names and snapshots on a command line, with `-` for standard input.
 
 use std::io::{self, Read};
+use std::path::Path;
+use std::sync::OnceLock;
+
+use lspmu::Snapshot;
 
 use crate::failure::Failure;
 
@@ -9,6 +13,30 @@ pub const EVENT: &str = "EVENT";
 
 const MOST_BYTES: u64 = 16 << 20;
 const MOST_NAMES: usize = 200_000;
+
+const STANDARD_INPUT: &str = "standard input";
+
+/// What standard input was first read for.
+static READ_FOR: OnceLock<Purpose> = OnceLock::new();
+
+#[derive(PartialEq)]
+enum Purpose {
+    Names,
+    Snapshot,
+}
+
+pub fn is_standard_stream(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// The snapshot in a file, or for `-` on standard input.
+pub fn snapshot(path: &Path) -> Result<Snapshot, Failure> {
+    if !is_standard_stream(path) {
+        return Ok(Snapshot::read(path)?);
+    }
+    READ_FOR.set(Purpose::Snapshot).map_err(|_| already_read())?;
+    Ok(Snapshot::from_reader(io::stdin(), STANDARD_INPUT)?)
+}
 
 /// The arguments, with each `-` replaced by the lines of standard input.
 pub fn gather(arguments: &[String]) -> Result<Vec<String>, Failure> {
@@ -27,6 +55,9 @@ pub fn gather(arguments: &[String]) -> Result<Vec<String>, Failure> {
 }
 
 fn from_standard_input() -> Result<Vec<String>, Failure> {
+    if *READ_FOR.get_or_init(|| Purpose::Names) != Purpose::Names {
+        return Err(already_read());
+    }
     let mut bytes = Vec::new();
     io::stdin()
         .take(MOST_BYTES + 1)
@@ -45,6 +76,10 @@ fn from_standard_input() -> Result<Vec<String>, Failure> {
     Ok(names)
 }
 
+fn already_read() -> Failure {
+    refuse("can hold one snapshot or the names, so give `-` only once")
+}
+
 fn refuse(problem: &str) -> Failure {
-    Failure::Message(format!("standard input {problem}"))
+    Failure::Message(format!("{STANDARD_INPUT} {problem}"))
 }

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueHint};
-use lspmu::{Catalog, Machine, Snapshot, Tables};
+use lspmu::{Catalog, Machine, Tables};
 
 use crate::failure::Failure;
+use crate::inputs;
 
 #[derive(Args, Default)]
 #[command(next_display_order = 110)]
@@ -18,7 +19,7 @@ pub struct MachineArgs {
     #[arg(long, global = true, value_name = "ID")]
     pub cpuid: Vec<String>,
 
-    /// Answers as a saved machine did; check takes several
+    /// Answers as a saved machine did; - is standard input
     #[arg(long, global = true, value_name = "FILE", value_hint = ValueHint::FilePath, conflicts_with_all = ["sysfs", "cpuid"])]
     pub snapshot: Vec<PathBuf>,
 }
@@ -32,10 +33,24 @@ impl MachineArgs {
         Ok(())
     }
 
+    /// Adds what was given before the command's name, which clap drops if the option comes again after it.
+    pub fn add_earlier(&mut self, earlier: Self, takes_several_snapshots: bool) {
+        if takes_several_snapshots && earlier.snapshot != self.snapshot {
+            self.snapshot.splice(..0, earlier.snapshot);
+        }
+        // A later id for the same PMU, or for the whole machine, takes an earlier one's place.
+        let pmu_of = |id: &str| id.split_once('=').map(|(pmu, _)| pmu.trim().to_owned());
+        let given_later: Option<Vec<_>> = self.cpuid.iter().map(|id| pmu_of(id)).collect();
+        if let Some(given_later) = given_later {
+            let is_for_another_pmu = |id: &String| pmu_of(id).is_some_and(|pmu| !given_later.contains(&pmu));
+            self.cpuid.splice(..0, earlier.cpuid.into_iter().filter(is_for_another_pmu));
+        }
+    }
+
     pub fn catalog(&self) -> Result<Catalog, Failure> {
         if let Some(path) = self.snapshot.first() {
             self.refuse_parts()?;
-            return Ok(Snapshot::read(path)?.into_catalog()?);
+            return Ok(inputs::snapshot(path)?.into_catalog()?);
         }
         if self.cpuid.iter().filter(|id| !id.contains('=')).count() > 1 {
             return Err(Failure::Message(

@@ -57,6 +57,11 @@ fn line_of(record: &StringRecord, text: &str) -> u64 {
 
 fn parse_row(record: &StringRecord, line: u64, folder: &Path) -> Result<MapRow, String> {
     let [cpu_id, version, path, kind, core_role] = [0, 1, 2, 3, 6].map(|index| record.get(index).unwrap_or_default());
+    let other_separator =
+        [(';', "semicolons"), ('\t', "tabs")].into_iter().find(|(mark, _)| record.as_slice().contains(*mark));
+    if let Some((_, marks)) = other_separator.filter(|_| kind.is_empty()) {
+        return Err(format!("it has {marks} between its columns, as a spreadsheet may save them; save it with commas"));
+    }
     if [cpu_id, version, path, kind].iter().any(|column| column.is_empty() || column.contains(char::is_control)) {
         return Err("expected a CPU id, a version, a path and a type, with commas between them".to_owned());
     }

@@ -5,12 +5,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
-use lspmu::{Catalog, Demand, FleetAnswer, FleetCheck, Origin, Prober, Snapshot};
+use lspmu::{Catalog, Demand, FleetAnswer, FleetCheck, Origin, Prober};
 
 use crate::failure::{Exit, Failure, answer};
 use crate::inputs::{self, EVENT};
 use crate::machine_args::MachineArgs;
-use crate::render::{Answer, Out, Output, Refusal, Report, messages};
+use crate::render::{Answer, Out, Output, Refusal, Report, UnreadFile, messages};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -95,23 +95,41 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
 pub fn run_on_fleet(args: &Args, machine: &MachineArgs, output: &mut Output) -> Exit {
     machine.refuse_parts()?;
     let mut check = FleetCheck::new(inputs::gather(&args.events)?, args.demand());
-    let (mut machines, mut taken) = (Vec::new(), HashSet::new());
+    let (mut machines, mut taken, mut unread) = (Vec::new(), HashSet::new(), Vec::new());
     for path in machine.snapshot.iter().chain(&args.snapshots) {
-        let snapshot = Snapshot::read(path)?;
-        let label = match snapshot.label() {
-            Some(label) if taken.insert(label.to_owned()) => label.to_owned(),
-            Some(label) => format!("{label} ({})", path.display()),
-            None => path.display().to_string(),
-        };
-        check.add(&label, snapshot).map_err(|error| Failure::Message(format!("{}: {error}", path.display())))?;
-        machines.push(label);
+        // A node that was down must not hide the answer for the others.
+        match add_machine(&mut check, path, &mut taken) {
+            Ok(label) => machines.push(label),
+            Err(Failure::Message(message)) => unread.push(UnreadFile { file: path.display().to_string(), message }),
+            Err(other) => return Err(other),
+        }
     }
     let answers = check.finish();
-    if !args.quiet {
-        let printed = output.print(Report::Fleet { machines: &machines, answers: &answers });
+    if !args.quiet && !machines.is_empty() {
+        let printed = output.print(Report::Fleet { machines: &machines, unread: &unread, answers: &answers });
         outlive_closed_pipe(printed, output)?;
     }
-    answer(answers.iter().all(FleetAnswer::is_usable))
+    if unread.is_empty() {
+        return answer(answers.iter().all(FleetAnswer::is_usable));
+    }
+    for file in &unread {
+        // The exit status tells of the failure even if this cannot be written.
+        let _ = Failure::Message(file.message.clone()).report(&mut output.terminal);
+    }
+    let files = unread.len() + machines.len();
+    Err(Failure::Message(format!("{} of {files} files could not be read, and have no answer", unread.len())))
+}
+
+/// Returns the machine's label, which is none of those `taken`.
+fn add_machine(check: &mut FleetCheck, path: &Path, taken: &mut HashSet<String>) -> Result<String, Failure> {
+    let snapshot = inputs::snapshot(path)?;
+    let label = match snapshot.label() {
+        Some(label) if taken.insert(label.to_owned()) => label.to_owned(),
+        Some(label) => format!("{label} ({})", path.display()),
+        None => path.display().to_string(),
+    };
+    check.add(&label, snapshot).map_err(|error| Failure::Message(format!("{}: {error}", path.display())))?;
+    Ok(label)
 }
 
 /// A closed pipe would end the command with status 0, which here means yes.

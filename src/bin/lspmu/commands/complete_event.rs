@@ -89,6 +89,8 @@ fn machine_if_event_is_next(mut cli: clap::Command, words: &[String]) -> Option<
         match option.get_id().as_str() {
             "cpuid" => machine.cpuid.push(value.to_owned()),
             "sysfs" => machine.sysfs = Some(value.into()),
+            // Standard input is the terminal at which the user is typing.
+            "snapshot" if value == "-" => return None,
             "snapshot" => machine.snapshot = vec![value.into()],
             _ => {}
         }

@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 
 use clap::ValueHint;
-use lspmu::{Comparison, Snapshot};
+use lspmu::Comparison;
 
 use crate::failure::{Exit, answer};
+use crate::inputs;
 use crate::render::{Output, Report};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Snapshots
+    /// Snapshots; - is standard input
     #[arg(value_name = "FILE", required = true, value_hint = ValueHint::FilePath)]
     files: Vec<PathBuf>,
 
@@ -26,7 +27,7 @@ pub struct Args {
 pub fn run(args: &Args, output: &mut Output) -> Exit {
     let mut comparison = Comparison::new();
     for path in &args.files {
-        let snapshot = Snapshot::read(path)?;
+        let snapshot = inputs::snapshot(path)?;
         comparison.add(snapshot.label().map_or_else(|| path.display().to_string(), str::to_owned), &snapshot);
     }
     let diff = comparison.finish();

@@ -8,6 +8,7 @@ use clap::ValueHint;
 use lspmu::{Catalog, Snapshot};
 
 use crate::failure::{Exit, Failure, answer};
+use crate::inputs::is_standard_stream;
 use crate::output_file::OutputFile;
 use crate::render::{Output, Report};
 
@@ -27,7 +28,7 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     if let Some(label) = &args.label {
         snapshot = snapshot.with_label(label);
     }
-    match &args.output {
+    match args.output.as_deref().filter(|path| !is_standard_stream(path)) {
         Some(path) => save(&snapshot, path).map_err(Failure::of_file(path))?,
         None => output.print(Report::Snapshot(&snapshot))?,
     }

@@ -21,7 +21,7 @@ pub use code::CodeWriter;
 pub use counts::Counts;
 pub use format::{Format, Output};
 pub use progress::Progress;
-pub use report::{Answer, Listing, Refusal, Report, Spelled, Spelling};
+pub use report::{Answer, Listing, Refusal, Report, Spelled, Spelling, UnreadFile};
 pub use styled::Text;
 pub use terminal::{Out, Terminal};
 pub use text::messages;

@@ -53,6 +53,7 @@ pub enum Report<'a> {
     /// `check` on several snapshots, which have these labels.
     Fleet {
         machines: &'a [String],
+        unread: &'a [UnreadFile],
         answers: &'a [FleetAnswer],
     },
     Fit {
@@ -157,4 +158,11 @@ pub enum Spelling {
     Name(String),
     /// Several lines of C or Rust.
     Code(String),
+}
+
+/// A file of a fleet that is not a snapshot that can be read.
+#[derive(Serialize)]
+pub struct UnreadFile {
+    pub file: String,
+    pub message: String,
 }

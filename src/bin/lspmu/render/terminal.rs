@@ -82,6 +82,13 @@ impl Out {
         self.blank()
     }
 
+    /// An argument for another command. From a terminal it is copied into a shell, so it is quoted. From a pipe it is
+    /// read as it is.
+    pub fn argument(&mut self, text: &str) -> io::Result<()> {
+        let quoted = self.width.and_then(|_| shlex::try_quote(text).ok());
+        self.line(&Text::from(quoted.as_deref().unwrap_or(text)))
+    }
+
     pub fn paragraph(&mut self, text: &Text) -> io::Result<()> {
         self.hanging(&Text::new(), text)
     }

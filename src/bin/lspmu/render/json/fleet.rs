@@ -3,9 +3,10 @@
 use lspmu::{FleetAnswer, FleetFinding};
 use serde_json::{Value, json};
 
-pub fn result(answer: &FleetAnswer) -> Value {
+/// With a file unread, no name is known to be usable on all.
+pub fn result(answer: &FleetAnswer, all_were_read: bool) -> Value {
     let findings: Vec<_> = answer.findings.iter().map(finding).collect();
-    json!({"input": answer.input, "usable": answer.is_usable(), "findings": findings})
+    json!({"input": answer.input, "usable": all_were_read && answer.is_usable(), "findings": findings})
 }
 
 fn finding(finding: &FleetFinding) -> Value {

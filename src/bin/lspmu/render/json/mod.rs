@@ -42,8 +42,13 @@ pub fn write(out: &mut Out, report: Report) -> io::Result<()> {
             let results = answers.map(|answer| answer.map(|(event, verdict)| events::checked(&event, &verdict)));
             Object::begin(out)?.list("results", results)?.end_with_machine(catalog)
         }
-        Report::Fleet { machines, answers } => {
-            Object::begin(out)?.member("machines", &machines)?.list("results", answers.iter().map(fleet::result))?.end()
+        Report::Fleet { machines, unread, answers } => {
+            let results = answers.iter().map(|answer| fleet::result(answer, unread.is_empty()));
+            Object::begin(out)?
+                .member("machines", &machines)?
+                .member("unread", &unread)?
+                .list("results", results)?
+                .end()
         }
         Report::Fit { catalog, fit, refused } => add_fit(Object::begin(out)?, fit, refused)?.end_with_machine(catalog),
         Report::Doctor { catalog, diagnosis } => Object::begin(out)?.members_of(diagnosis)?.end_with_machine(catalog),

@@ -13,10 +13,7 @@ use crate::render::terminal::Terminal;
 
 pub fn write(terminal: &mut Terminal, fit: &Fit, refused: &[Refusal]) -> io::Result<()> {
     for group in &fit.groups {
-        // From a terminal a line is copied into a shell, so it is quoted. From a pipe it is read as it is.
-        let text = group.to_perf();
-        let quoted = if terminal.out.width.is_some() { shlex::try_quote(&text).ok() } else { None };
-        terminal.out.line(&Text::from(quoted.as_deref().unwrap_or(&text)))?;
+        terminal.out.argument(&group.to_perf())?;
     }
     for refusal in refused {
         messages::refusal(terminal, refusal)?;

@@ -43,7 +43,7 @@ pub fn write(terminal: &mut Terminal, report: Report) -> io::Result<()> {
         Report::Decode { catalog, answers } => decode::write(terminal, catalog, answers),
         Report::Info { catalog, answers, probe } => info::write(terminal, catalog, answers, probe),
         Report::Check { catalog, answers } => check::write(terminal, catalog, answers),
-        Report::Fleet { machines, answers } => fleet::write(out, machines, answers),
+        Report::Fleet { machines, answers, .. } => fleet::write(out, machines, answers),
         Report::Fit { fit, refused, .. } => fit::write(terminal, fit, refused),
         Report::Doctor { catalog, diagnosis } => doctor::write(out, catalog, diagnosis),
         Report::Count { counts, .. } => count::write(out, counts),

@@ -25,7 +25,7 @@ pub fn write(terminal: &mut Terminal, catalog: &Catalog, answers: Answers<Spelle
 /// The spelling is for another program to read, so the notes go to standard error.
 fn write_spelling(terminal: &mut Terminal, event: &Resolved, spelling: &Spelling) -> io::Result<()> {
     match spelling {
-        Spelling::Name(name) => terminal.out.line(&Text::from(name))?,
+        Spelling::Name(name) => terminal.out.argument(name)?,
         Spelling::Code(code) => code.lines().try_for_each(|line| terminal.out.line(&Text::from(line)))?,
     }
     let sums = event.quantities().into_iter().filter(|event| event.is_sum);

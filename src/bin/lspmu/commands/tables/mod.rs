@@ -1,17 +1,15 @@
 //! `lspmu tables`
 
-use std::ffi::{OsStr, OsString};
-use std::io;
+mod git;
+
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use clap::{Subcommand, ValueHint};
 use lspmu::Tables;
 
 use crate::failure::{Exit, Failure, answer};
-use crate::render::{Output, Report, Terminal, Text, messages};
-
-const UPSTREAM_FOLDER: &str = "tools/perf/pmu-events";
+use crate::render::{Output, Report, messages};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,7 +19,7 @@ pub struct Args {
 
 #[derive(Subcommand)]
 enum TablesCommand {
-    /// Adds the vendors' descriptions, and newer CPUs, from files on this machine
+    /// Adds the vendors' descriptions and metrics, and newer CPUs, from files on this machine
     ///
     /// They go to lspmu in the XDG data folder. A failed import leaves the old tables whole.
     #[command(after_help = "Examples:\n  lspmu tables import ~/src/linux\n  lspmu tables import ~/src/perfmon")]
@@ -47,7 +45,7 @@ pub fn run(args: &Args, output: &mut Output) -> Exit {
         Some(TablesCommand::Update { url }) => {
             let folder =
                 tempfile::Builder::new().prefix("lspmu-").tempdir().map_err(Failure::of_file(&std::env::temp_dir()))?;
-            fetch(url, folder.path(), &mut output.terminal)?;
+            git::fetch(url, folder.path(), &mut output.terminal)?;
             import(folder.path(), output)
         }
     }
@@ -69,35 +67,4 @@ fn import(source: &Path, output: &mut Output) -> Exit {
     output.print(Report::Import(&imported))?;
     messages::warnings(&mut output.terminal, &imported.warnings)?;
     answer(true)
-}
-
-/// Clones only what an import reads from the kernel's newest commit: the folder of events, and the top-level files,
-/// which give the version. git shows its own progress.
-fn fetch(url: &OsStr, into: &Path, terminal: &mut Terminal) -> Result<(), Failure> {
-    terminal.err.paragraph(&Text::from(format!("Getting {UPSTREAM_FOLDER} from {}", url.display())))?;
-    terminal.flush()?;
-    let mut clone = Command::new("git");
-    clone.args(["clone", "--depth=1", "--filter=blob:none", "--sparse", "--progress", "--"]).arg(url).arg(into);
-    let mut widen = Command::new("git");
-    widen.current_dir(into).args(["sparse-checkout", "set", UPSTREAM_FOLDER]);
-    for git in [&mut clone, &mut widen] {
-        // Within a git hook these would point it at the user's own repository.
-        git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE").stdout(io::stderr());
-        let status = git
-            .status()
-            .map_err(|error| Failure::Message(format!("cannot run git, which `tables update` needs: {error}")))?;
-        if !status.success() {
-            return Err(Failure::Message(format!(
-                "git could not get {} ({status}); the tables are as they were",
-                url.display()
-            )));
-        }
-    }
-    if !into.join(UPSTREAM_FOLDER).is_dir() {
-        return Err(Failure::Message(format!(
-            "{} has no {UPSTREAM_FOLDER}, so it is not the kernel's repository",
-            url.display()
-        )));
-    }
-    Ok(())
 }
