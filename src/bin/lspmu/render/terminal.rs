@@ -82,10 +82,11 @@ impl Out {
         self.blank()
     }
 
-    /// An argument for another command. From a terminal it is copied into a shell, so it is quoted. From a pipe it is
-    /// read as it is.
+    /// An argument for another command. From a terminal it is copied into a shell, so it is quoted if need be. From a
+    /// pipe it is read as it is.
     pub fn argument(&mut self, text: &str) -> io::Result<()> {
-        let quoted = self.width.and_then(|_| shlex::try_quote(text).ok());
+        let is_one_word = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.+:/,=".contains(&byte));
+        let quoted = self.width.filter(|_| !is_one_word).and_then(|_| shlex::try_quote(text).ok());
         self.line(&Text::from(quoted.as_deref().unwrap_or(text)))
     }
 
