@@ -32,7 +32,7 @@ LIBRARY = [
     "metric",
     "counter snapshot",
 ]
-COMMAND = ["render", "failure", "inputs machine_args output_file", "commands", "cli"]
+COMMAND = ["render", "failure", "descriptor_limit inputs machine_args output_file", "commands", "cli"]
 
 # For each part of a folder, the parts that it imports, with one place where it does.
 Graph = dict[str, dict[str, str]]

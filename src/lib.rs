@@ -60,7 +60,9 @@ pub use catalog::{
     Catalog, DecodeMatch, Decoded, DescriptionSource, Details, Event, Finding, FindingKind, Findings, Folded, Listing,
     Measuring, PmuInfo, PmuInstance, PmuOutline, PreciseSupport, Query, UnitMask,
 };
-pub use counter::{Counters, CountersBuilder, Ratio, RatioKind, Reading, Readings, Region, Run, Runs, Summary};
+pub use counter::{
+    CounterDescriptor, Counters, CountersBuilder, Ratio, RatioKind, Reading, Readings, Region, Run, Runs, Summary,
+};
 pub use cpu_list::CpuList;
 pub use encoding::{Encoding, Resolved};
 pub use error::{Error, Warning};

@@ -1,20 +1,31 @@
 //! Chooses what to count, and for whom.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::counters::Counters;
+use super::joining::Bundle;
+use super::names::{Given, Names};
 use super::opening::Opening;
 use super::reading::Reading;
+use super::running::OpenGroups;
 use super::sum::Sums;
+use super::tally::Tally;
+use super::times::{Stopwatch, TimeEvent};
 use crate::catalog::Catalog;
-use crate::encoding::{Expansion, Resolved};
+use crate::cpu_list::CpuList;
+use crate::encoding::Resolved;
 use crate::error::Error;
-use crate::probe::{Behaviour, Demand, OpenPlan, Prober, Scope, Target, late_refusal};
-use crate::verdict::{Status, Verdict};
+use crate::machine::Machine;
+use crate::probe::{Behaviour, Demand, OpenPlan, PlannedGroup, Prober, Scope, Target, late_refusal};
+
+/// How often the counters of a process are opened, in the hope that it starts no thread meanwhile.
+const MOST_OPENINGS: usize = 3;
 
 /// Chooses events and a target for [`Counters`].
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct CountersBuilder {
-    names: Vec<String>,
+    names: Vec<Given>,
     target: Target,
     inherit: bool,
     lenient: bool,
@@ -37,14 +48,22 @@ impl Counters {
 
 impl CountersBuilder {
     /// Adds an event, a `{group}` or a comma list, by any name that [`Catalog::resolve`] takes.
+    ///
+    /// `duration_time`, `user_time` and `system_time` give the elapsed time and the target's CPU time, in nanoseconds.
     pub fn event(mut self, name: impl Into<String>) -> Self {
-        self.names.push(name.into());
+        self.names.push(Given::Text(name.into()));
         self
     }
 
     /// Adds several.
     pub fn events(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
-        self.names.extend(names.into_iter().map(Into::into));
+        self.names.extend(names.into_iter().map(|name| Given::Text(name.into())));
+        self
+    }
+
+    /// Adds an event, a group or a list that has been resolved for this machine.
+    pub fn resolved(mut self, event: &Resolved) -> Self {
+        self.names.push(Given::Resolved(event.clone().into()));
         self
     }
 
@@ -64,7 +83,7 @@ impl CountersBuilder {
         Self { lenient, ..self }
     }
 
-    /// Counts threads on each CPU apart. It takes a descriptor for each CPU.
+    /// Counts tasks on each CPU apart, for [`Counters::by_cpu`]. That takes descriptors for each CPU.
     pub fn by_cpu(self, by_cpu: bool) -> Self {
         Self { by_cpu, ..self }
     }
@@ -75,83 +94,121 @@ impl CountersBuilder {
     }
 
     pub(crate) fn open_with(&self, prober: &Prober<'_>) -> Result<Counters, Error> {
-        let scope = Scope::of(&self.target, prober.catalog.machine(), prober.host())?;
-        let scope = if self.by_cpu { scope.by_cpu() } else { scope };
+        let mut scope = self.scope(prober)?;
         // Every name is resolved before any is opened, so that a typo is the first thing heard of.
-        let names = self.resolve_all(prober, &scope)?;
-        let units: Vec<_> = names.iter().flat_map(|name| name.resolved.units()).collect();
-        let OpenPlan { events, groups } = prober.plan_counting(&units, &scope);
-        let mut readings = Vec::new();
-        let mut planned = events.into_iter();
-        for name in &names {
-            for event in name.resolved.events() {
-                let mut reading = Reading::unopened(event);
-                match planned.next() {
-                    Some(Ok(planned)) => reading.describe(event, planned.coverage, planned.notes),
-                    Some(Err(verdict)) => reading.missing = Some(name.unreadable.clone().unwrap_or(*verdict)),
-                    None => {}
-                }
-                readings.push(reading);
+        let names = Names::resolve(&self.names, prober, Demand::new().system_wide(scope.cpus().is_some()))?;
+        let mut counters = self.open_in(&scope, &names, prober)?;
+        for openings in 1.. {
+            let Some(grown) = self.with_new_threads(&scope, prober) else { break };
+            if openings == MOST_OPENINGS {
+                let note = "the process was starting threads as the counters were opened, so a few may be left out";
+                counters.tally.shown.readings.iter_mut().for_each(|reading| reading.notes.push(note.to_owned()));
+                break;
             }
+            drop(counters);
+            counters = self.open_in(&grown, &names, prober)?;
+            scope = grown;
         }
+        Ok(counters)
+    }
+
+    fn scope(&self, prober: &Prober<'_>) -> Result<Scope, Error> {
+        let scope = Scope::of(&self.target, prober.catalog.machine(), prober.host())?;
+        Ok(if self.by_cpu { scope.by_cpu() } else { scope })
+    }
+
+    /// The scope as it is now, if it has threads that `opened` lacks. There is no telling whether such a thread
+    /// has inherited the counters, so opening them for it alone could count it twice.
+    fn with_new_threads(&self, opened: &Scope, prober: &Prober<'_>) -> Option<Scope> {
+        if !self.inherit || !matches!(self.target, Target::Process(_) | Target::Processes(_)) {
+            return None;
+        }
+        let known = BTreeSet::from_iter(opened.threads());
+        self.scope(prober).ok().filter(|now| now.threads().iter().any(|thread| !known.contains(thread)))
+    }
+
+    fn open_in(&self, scope: &Scope, names: &Names<'_>, prober: &Prober<'_>) -> Result<Counters, Error> {
+        let units: Vec<_> = names.events.iter().flat_map(|name| name.resolved.units()).collect();
         let quantities: Vec<_> = units.iter().flat_map(|unit| unit.quantities()).collect();
         let watched = scope.cpus().unwrap_or(&prober.host().online_cpus);
-        self.refuse_unless_lenient(&units, &Sums::new(&quantities, &readings, watched).readings)?;
+        let (mut events, groups) = describe(names, prober.plan_counting(&units, scope));
+        self.refuse_unless_lenient(&units, &Sums::new(&quantities, &events, watched).readings)?;
 
+        let open = self.carry_out(&groups, prober, &mut events);
+        let mut shown = Sums::new(&quantities, &events, watched);
+        self.refuse_unless_lenient(&units, &shown.readings)?;
+
+        let stopwatch = match names.times.iter().all(|time| time.event == TimeEvent::Elapsed) {
+            true => Stopwatch::default(),
+            false => Stopwatch::with_cpu_time(&self.target, scope),
+        };
+        for time in &names.times {
+            let reading = stopwatch.describe(&time.input, time.event);
+            self.refuse_if_strict(&time.input, &reading)?;
+            shown.insert(time.position, reading);
+        }
+        let times = names.times.iter().map(|time| (time.position, time.event)).collect();
+        let has_parts = self.by_cpu || scope.cpus().is_some();
+        let sockets = has_parts.then(|| sockets_of(watched, &open, prober.catalog.machine()));
+        Ok(Counters { open, stopwatch, tally: Tally { events, shown, times }, sockets })
+    }
+
+    /// Opens a plan's groups, and marks as missing those of `events` that the kernel refuses.
+    fn carry_out(&self, groups: &[PlannedGroup], prober: &Prober<'_>, events: &mut [Reading]) -> OpenGroups {
         let starts_at_exec = self.target == Target::NextCommand;
         let behaviour = Behaviour { inherit: self.inherit || starts_at_exec, starts_at_exec };
         let mut opening = Opening::new(prober.kernel, &prober.host().online_cpus, behaviour);
-        opening.open_all(&groups);
+        opening.open_all(&match self.target {
+            Target::ThisThread => Bundle::fewest(groups, prober),
+            _ => Bundle::one_for_each(groups),
+        });
         let is_for_other_process =
             matches!(self.target, Target::Process(_) | Target::Processes(_) | Target::Threads(_));
         for (&position, &errno) in &opening.refusals {
-            readings[position].missing = Some(late_refusal(errno, is_for_other_process, prober.host()));
+            events[position].missing = Some(late_refusal(errno, is_for_other_process, prober.host()));
         }
-        let shown = Sums::new(&quantities, &readings, watched);
-        self.refuse_unless_lenient(&units, &shown.readings)?;
-        Ok(Counters::new(opening.groups, opening.clocks, readings, shown))
-    }
-
-    fn resolve_all(&self, prober: &Prober<'_>, scope: &Scope) -> Result<Vec<Name>, Error> {
-        let demand = Demand::new().system_wide(scope.cpus().is_some());
-        let (mut names, mut expansion) = (Vec::new(), Expansion::default());
-        for text in &self.names {
-            names.push(match prober.catalog.resolve_with_unmeasurable(text) {
-                Ok(resolved) => {
-                    expansion
-                        .add(&resolved)
-                        .map_err(|excess| Error::Argument(format!("the names stand for {excess}")))?;
-                    Name { resolved, unreadable: None }
-                }
-                Err(error) => match prober.explain(text, &error, &demand) {
-                    Some(verdict) if verdict.status != Status::Incomplete => {
-                        let resolved = Resolved { input: text.clone(), name: text.clone(), ..Resolved::default() };
-                        Name { resolved, unreadable: Some(verdict) }
-                    }
-                    _ => return Err(error.into()),
-                },
-            });
-        }
-        Ok(names)
+        opening.open
     }
 
     /// `readings` has one for each single event and sum of `units`.
     fn refuse_unless_lenient(&self, units: &[&Resolved], readings: &[Reading]) -> Result<(), Error> {
         let unit_of_each = units.iter().flat_map(|unit| std::iter::repeat_n(unit, unit.quantities().len()));
-        let missing = unit_of_each.zip(readings).find_map(|(unit, reading)| Some((unit, reading.missing.as_ref()?)));
-        match missing {
-            Some((unit, verdict)) if !self.lenient => {
-                Err(Error::Unusable { event: unit.input.clone(), verdict: verdict.clone().into() })
+        unit_of_each.zip(readings).try_for_each(|(unit, reading)| self.refuse_if_strict(&unit.input, reading))
+    }
+
+    fn refuse_if_strict(&self, event: &str, reading: &Reading) -> Result<(), Error> {
+        match &reading.missing {
+            Some(verdict) if !self.lenient => {
+                Err(Error::Unusable { event: event.to_owned(), verdict: verdict.clone().into() })
             }
             _ => Ok(()),
         }
     }
 }
 
-/// A name that was given to the builder.
-struct Name {
-    /// It has no encodings if it is unreadable.
-    resolved: Resolved,
-    /// For what may be a tracepoint, why tracepoints cannot be read.
-    unreadable: Option<Verdict>,
+/// A reading for each single event, with what the plan says of it, and the plan's groups.
+fn describe(names: &Names<'_>, plan: OpenPlan) -> (Vec<Reading>, Vec<PlannedGroup>) {
+    let mut readings = Vec::new();
+    let mut planned = plan.events.into_iter();
+    for name in &names.events {
+        for event in name.resolved.events() {
+            let mut reading = Reading::unopened(event);
+            match planned.next() {
+                Some(Ok(planned)) => reading.describe(event, planned.coverage, planned.notes),
+                Some(Err(verdict)) => reading.missing = Some(name.unreadable.clone().unwrap_or(*verdict)),
+                None => {}
+            }
+            readings.push(reading);
+        }
+    }
+    for group in plan.groups.iter().filter(|group| group.members[0].attr.pinned) {
+        group.members.iter().flat_map(|member| &member.serves).for_each(|&event| readings[event].is_pinned = true);
+    }
+    (readings, plan.groups)
+}
+
+/// The socket of each CPU that is watched, or on which a shared counter is read.
+fn sockets_of(watched: &CpuList, open: &OpenGroups, machine: &Machine) -> BTreeMap<u32, u32> {
+    let cpus: BTreeSet<_> = watched.iter().chain(open.groups.iter().filter_map(|group| group.place.cpu)).collect();
+    cpus.into_iter().map(|cpu| (cpu, machine.package_of(cpu).unwrap_or(0))).collect()
 }

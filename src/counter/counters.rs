@@ -1,13 +1,14 @@
 //! Starts, stops and reads open events.
 
-use std::io;
-use std::time::Duration;
+use std::collections::BTreeMap;
 
-use super::meter::{Meter, Totals};
-use super::reading::{Reading, Readings};
-use super::running::RunningGroup;
+use super::descriptor::CounterDescriptor;
+use super::reading::Readings;
+use super::running::OpenGroups;
 use super::runs::Runs;
-use super::sum::Sums;
+use super::tally::Tally;
+use super::times::Stopwatch;
+use crate::cpu_list::CpuList;
 use crate::error::Error;
 
 /// A set of open events. They close on drop.
@@ -32,14 +33,11 @@ use crate::error::Error;
 /// ```
 #[derive(Debug)]
 pub struct Counters {
-    groups: Vec<RunningGroup>,
-    /// They count nothing, and give the time that a thread spends on one CPU.
-    clocks: Vec<RunningGroup>,
-    /// A reading for each single event of the plan.
-    events: Vec<Reading>,
-    shown: Sums,
-    /// Where `read` adds up each event's parts.
-    sums: Vec<(Totals, Option<u64>)>,
+    pub(super) open: OpenGroups,
+    pub(super) stopwatch: Stopwatch,
+    pub(super) tally: Tally,
+    /// The socket of each CPU that is counted on. `None` unless every descriptor is for one CPU.
+    pub(super) sockets: Option<BTreeMap<u32, u32>>,
 }
 
 /// Counts until it is ended or dropped. Made by [`Counters::region`].
@@ -48,52 +46,71 @@ pub struct Counters {
 pub struct Region<'a>(Option<&'a mut Counters>);
 
 impl Counters {
-    pub(super) fn new(groups: Vec<RunningGroup>, clocks: Vec<RunningGroup>, events: Vec<Reading>, shown: Sums) -> Self {
-        Self { groups, clocks, sums: vec![Default::default(); events.len()], events, shown }
-    }
-
     /// Starts counting, or goes on from the last stop.
     pub fn start(&mut self) -> Result<(), Error> {
-        // A clock starts after its events and stops before them, or its lead would pass for multiplexing.
-        let mut by_hand = self.groups.iter().chain(&self.clocks).filter(|group| !group.starts_at_exec);
-        by_hand.try_for_each(|group| group.events.enable()).map_err(Error::Counter)
+        self.stopwatch.start();
+        self.open.start().map_err(Error::Counter)
     }
 
     /// Stops counting, and keeps the counts.
     pub fn stop(&mut self) -> Result<(), Error> {
-        let disabled = self.clocks.iter().chain(self.groups.iter().rev()).try_for_each(|group| group.events.disable());
-        disabled.and_then(|()| self.each_meter(|_, meter, now| meter.close_interval(now))).map_err(Error::Counter)
+        self.open.disable().map_err(Error::Counter)?;
+        self.stopwatch.stop();
+        self.open.close_interval().map_err(Error::Counter)
     }
 
     /// Sets the counts and times to zero, whether counting or not.
     pub fn reset(&mut self) -> Result<(), Error> {
-        self.each_meter(|_, meter, now| meter.reset(now)).map_err(Error::Counter)
+        self.open.read(|member, now| member.meter.reset(now)).map_err(Error::Counter)?;
+        self.stopwatch.advance();
+        self.stopwatch.clear();
+        Ok(())
     }
 
-    /// The counts so far, whether counting or not. Allocates nothing.
+    /// The counts so far, whether counting or not. Allocates nothing, except for `user_time` and `system_time`.
     pub fn read(&mut self) -> Result<&Readings, Error> {
-        let (mut sums, mut readings) = (std::mem::take(&mut self.sums), std::mem::take(&mut self.events));
-        sums.fill(Default::default());
-        let result = self.each_meter(|positions, meter, now| {
-            for &position in positions {
-                let (totals, estimate) = &mut sums[position];
-                let sum = if readings[position].is_level { meter.sum(now).at_level(now.count) } else { meter.sum(now) };
-                totals.count = totals.count.saturating_add(sum.totals.count);
-                totals.enabled += sum.totals.enabled;
-                totals.running += sum.totals.running;
-                if let Some(part) = sum.estimate() {
-                    *estimate = Some(estimate.unwrap_or(0).saturating_add(part));
-                }
+        self.take_readings(false)
+    }
+
+    /// Reads, and sets the counts and times to zero as of the same instant. Called time after time, it gives
+    /// intervals that add up to the whole.
+    pub fn read_and_reset(&mut self) -> Result<&Readings, Error> {
+        self.take_readings(true)
+    }
+
+    /// The last readings that were taken, for each CPU by its number.
+    ///
+    /// An event is [`missing`](crate::Reading::missing) on a CPU where it is not counted. What several CPUs
+    /// share, such as a package's energy, is counted on one of them. Fails if the target is tasks and the counters
+    /// were not opened [`by_cpu`](crate::CountersBuilder::by_cpu).
+    pub fn by_cpu(&self) -> Result<Vec<(u32, Readings)>, Error> {
+        self.in_parts(|cpu, _| cpu)
+    }
+
+    /// As [`by_cpu`](Self::by_cpu), with the totals for each socket by its `physical_package_id`.
+    pub fn by_socket(&self) -> Result<Vec<(u32, Readings)>, Error> {
+        self.in_parts(|_, socket| socket)
+    }
+
+    /// Lends the events' descriptors, a group after another.
+    pub fn descriptors(&self) -> Vec<CounterDescriptor<'_>> {
+        let by_reading = self.tally.shown.members.iter().enumerate();
+        let reading_of: Vec<_> =
+            by_reading.flat_map(|(reading, events)| events.clone().map(move |_| reading)).collect();
+        let mut lent = Vec::new();
+        for group in &self.open.groups {
+            for (member, (fd, own)) in group.events.descriptors().into_iter().zip(&group.members).enumerate() {
+                lent.push(CounterDescriptor {
+                    fd,
+                    readings: own.serves.iter().map(|&event| reading_of[event]).collect(),
+                    thread: group.place.thread.map(i32::unsigned_abs),
+                    cpu: group.place.cpu,
+                    member,
+                    group_size: group.members.len(),
+                });
             }
-        });
-        for (reading, (totals, estimate)) in readings.iter_mut().zip(&sums) {
-            (reading.raw, reading.count) = (totals.count, *estimate);
-            (reading.time_enabled, reading.time_running) =
-                (Duration::from_nanos(totals.enabled), Duration::from_nanos(totals.running));
         }
-        self.shown.update(&readings);
-        (self.sums, self.events) = (sums, readings);
-        result.map(|()| &self.shown.readings).map_err(Error::Counter)
+        lent
     }
 
     /// Resets and starts. The counters stop when the guard is dropped.
@@ -122,14 +139,38 @@ impl Counters {
         Ok(all)
     }
 
-    /// Reads every group, and visits each event with the positions of the readings that it adds to.
-    fn each_meter(&mut self, mut visit: impl FnMut(&[usize], &mut Meter, Totals)) -> io::Result<()> {
-        self.clocks.iter_mut().try_for_each(RunningGroup::refresh)?;
-        for group in &mut self.groups {
-            group.refresh()?;
-            group.members(&self.clocks).for_each(|(positions, meter, now)| visit(positions, meter, now));
+    fn take_readings(&mut self, resets: bool) -> Result<&Readings, Error> {
+        let read = self.open.read(|member, now| {
+            let sum = member.meter.sum(now);
+            let is_level = member.serves.iter().any(|&event| self.tally.events[event].is_level);
+            member.shown = if is_level { sum.at_level(now.count) } else { sum };
+            if resets {
+                member.meter.reset(now);
+            }
+        });
+        read.map_err(Error::Counter)?;
+        self.stopwatch.advance();
+        self.stopwatch.show();
+        if resets {
+            self.stopwatch.clear();
         }
-        Ok(())
+        self.tally.update(&self.open, &self.stopwatch, None);
+        Ok(&self.tally.shown.readings)
+    }
+
+    /// `part_of` gives the number of a CPU's part, from the CPU's own number and its socket's.
+    fn in_parts(&self, part_of: fn(u32, u32) -> u32) -> Result<Vec<(u32, Readings)>, Error> {
+        let Some(sockets) = &self.sockets else {
+            return Err(Error::Argument(
+                "counters that follow tasks tell CPUs apart only if opened `by_cpu`".to_owned(),
+            ));
+        };
+        let mut parts = BTreeMap::<_, Vec<_>>::new();
+        for (&cpu, &socket) in sockets {
+            parts.entry(part_of(cpu, socket)).or_default().push(cpu);
+        }
+        let readings_on = |cpus| self.tally.for_cpus(&self.open, &self.stopwatch, CpuList::from_iter(cpus));
+        Ok(parts.into_iter().map(|(number, cpus)| (number, readings_on(cpus))).collect())
     }
 }
 

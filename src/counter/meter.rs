@@ -7,12 +7,16 @@ pub(super) struct Totals {
     /// The time in which it could have counted, had it had a counter.
     pub enabled: u64,
     pub running: u64,
+    /// How much of `enabled` may be from before it started or after it stopped, since clocks measured that.
+    pub lead: u64,
 }
 
 /// What some intervals add up to.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Sum {
-    pub totals: Totals,
+    pub count: u64,
+    pub enabled: u64,
+    pub running: u64,
     /// What multiplexing made it miss, estimated for each interval from that interval's own rate.
     missed: u64,
     /// Enabled time in intervals in which it never ran, which have no rate of their own.
@@ -32,16 +36,24 @@ impl Meter {
     pub fn sum(&self, now: Totals) -> Sum {
         let count = now.count.saturating_sub(self.start.count);
         let running = now.running.saturating_sub(self.start.running);
-        let enabled = now.enabled.saturating_sub(self.start.enabled).max(running);
+        let at_most = now.enabled.saturating_sub(self.start.enabled);
+        let lead = now.lead.saturating_sub(self.start.lead);
+        // It stays above 0, which would say that the target never ran.
+        let enabled = at_most.saturating_sub(lead).max(at_most.min(1)).max(running);
         let mut sum = self.closed;
-        sum.totals.count = sum.totals.count.saturating_add(count);
-        sum.totals.enabled += enabled;
-        sum.totals.running += running;
+        sum.count = sum.count.saturating_add(count);
+        sum.enabled += enabled;
+        sum.running += running;
         match running {
             0 => sum.blind += enabled,
             _ => sum.missed = sum.missed.saturating_add(in_proportion(count, enabled - running, running)),
         }
         sum
+    }
+
+    /// Leaves out what has been counted since the last interval closed.
+    pub fn open_interval(&mut self, now: Totals) {
+        self.start = now;
     }
 
     pub fn close_interval(&mut self, now: Totals) {
@@ -56,15 +68,14 @@ impl Meter {
 impl Sum {
     /// For a level, such as a temperature, the last value is all there is: nothing adds or scales.
     pub fn at_level(self, level: u64) -> Self {
-        Self { totals: Totals { count: level, ..self.totals }, missed: 0, blind: 0 }
+        Self { count: level, missed: 0, blind: 0, ..self }
     }
 
     /// The count had it run all the time. `None` if it never ran.
     #[inline]
     pub fn estimate(&self) -> Option<u64> {
-        let seen = self.totals.count.saturating_add(self.missed);
-        (self.totals.running > 0)
-            .then(|| seen.saturating_add(in_proportion(seen, self.blind, self.totals.enabled - self.blind)))
+        let seen = self.count.saturating_add(self.missed);
+        (self.running > 0).then(|| seen.saturating_add(in_proportion(seen, self.blind, self.enabled - self.blind)))
     }
 }
 
@@ -81,7 +92,7 @@ mod tests {
     use super::*;
 
     fn totals(count: u64, enabled: u64, running: u64) -> Totals {
-        Totals { count, enabled, running }
+        Totals { count, enabled, running, lead: 0 }
     }
 
     #[test]
@@ -90,6 +101,12 @@ mod tests {
         meter.close_interval(totals(100, 10, 10));
         // 1,000 in a tenth of the time. Scaling the totals would give 1100 * 20 / 11 = 2,000.
         assert_eq!(meter.sum(totals(1100, 20, 11)).estimate(), Some(10_100));
+    }
+
+    #[test]
+    fn the_lead_of_the_clocks_is_not_multiplexing() {
+        assert_eq!(Meter::default().sum(Totals { lead: 30, ..totals(100, 40, 10) }).estimate(), Some(100));
+        assert_eq!(Meter::default().sum(Totals { lead: 30, ..totals(100, 50, 10) }).estimate(), Some(200));
     }
 
     #[test]

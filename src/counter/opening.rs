@@ -3,78 +3,122 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::running::RunningGroup;
-use crate::attr::{Attr, TYPE_SOFTWARE};
+use super::joining::Bundle;
+use super::running::{OpenGroups, RunningGroup};
+use crate::attr::{Attr, TYPE_BREAKPOINT, TYPE_SOFTWARE, TYPE_TRACEPOINT};
 use crate::cpu_list::CpuList;
-use crate::probe::{Behaviour, Kernel, PlannedGroup};
+use crate::probe::{Behaviour, Kernel, PlannedGroup, Refusal};
 use crate::sys::Place;
 
 /// `PERF_COUNT_SW_DUMMY`: it counts nothing, but its time is kept like any event's.
 const DUMMY: u64 = 9;
+/// How often a group is opened on a thread that keeps starting others meanwhile.
+const MOST_TRIES: usize = 100;
 
 pub(super) struct Opening<'a> {
     kernel: &'a dyn Kernel,
     online: &'a CpuList,
     behaviour: Behaviour,
-    pub groups: Vec<RunningGroup>,
-    pub clocks: Vec<RunningGroup>,
+    pub open: OpenGroups,
     /// The kernel's errno, by the position in the plan of each event that could not be opened.
     pub refusals: HashMap<usize, i32>,
+    /// The positions of the events that have been opened somewhere.
+    opened: HashSet<usize>,
     /// The clocks that are open already, by thread and CPUs.
     clock_sets: HashMap<(i32, CpuList), Range<usize>>,
 }
 
 impl<'a> Opening<'a> {
     pub fn new(kernel: &'a dyn Kernel, online: &'a CpuList, behaviour: Behaviour) -> Self {
-        let (groups, clocks) = (Vec::new(), Vec::new());
-        Self { kernel, online, behaviour, groups, clocks, refusals: HashMap::new(), clock_sets: HashMap::new() }
+        let (open, refusals, opened, clock_sets) = Default::default();
+        Self { kernel, online, behaviour, open, refusals, opened, clock_sets }
     }
 
     /// Each event is opened at all of its places or at none, since a part would pass for the whole.
-    pub fn open_all(&mut self, plan: &[PlannedGroup]) {
-        let mut opened = HashSet::new();
-        for planned in plan {
-            if served_by(planned).all(|position| self.refusals.contains_key(&position)) {
-                continue;
-            }
-            match self.open(planned) {
-                Ok(group) => {
-                    self.groups.push(group);
-                    opened.extend(served_by(planned));
-                }
-                // The thread has exited since it was listed.
-                Err(libc::ESRCH) => {}
-                Err(errno) => {
-                    self.refusals.extend(served_by(planned).map(|position| (position, errno)));
-                    // Closing the parts at once leaves their descriptors for the events that follow.
-                    self.drop_refused();
-                }
+    pub fn open_all(&mut self, bundles: &[Bundle<'_>]) {
+        let plan = || bundles.iter().flat_map(|bundle| bundle.0.iter().copied());
+        if self.behaviour.starts_at_exec {
+            self.anchor(plan());
+        }
+        for bundle in bundles {
+            if bundle.0.len() == 1 || self.add(&bundle.joined()).is_err() {
+                bundle.0.iter().for_each(|planned| self.add_or_refuse(planned));
             }
         }
-        for position in plan.iter().flat_map(served_by).filter(|position| !opened.contains(position)) {
+        for position in plan().flat_map(served_by).filter(|position| !self.opened.contains(position)) {
             self.refusals.entry(position).or_insert(libc::ESRCH);
         }
         self.drop_refused();
     }
 
-    fn drop_refused(&mut self) {
-        self.groups.retain_mut(|group| group.keep_serving(|position| !self.refusals.contains_key(&position)));
+    /// Keeps the events that await an `exec` on the opening thread.
+    ///
+    /// When the kernel switches between two tasks that have the same events, it swaps their sets to save time. A
+    /// child would take the originals to its `exec`, and no later child would be counted. An event that is not
+    /// inherited makes the sets differ. Before Linux 6.2 hardware events are a set of their own, and need one too.
+    fn anchor<'p>(&mut self, plan: impl Iterator<Item = &'p PlannedGroup>) {
+        let mut types = HashSet::from([TYPE_SOFTWARE, TYPE_TRACEPOINT, TYPE_BREAKPOINT].map(Some));
+        let members = plan.filter(|group| group.place.thread.is_some()).flat_map(|group| &group.members);
+        let hardware = members.map(|member| member.attr).filter(|attr| types.insert(attr.type_id));
+        for attr in hardware.chain([dummy()]) {
+            self.open.anchors.extend(self.kernel.open(&[attr], Place::THIS_THREAD, Behaviour::default()));
+        }
     }
 
-    fn open(&mut self, planned: &PlannedGroup) -> Result<RunningGroup, i32> {
+    fn add_or_refuse(&mut self, planned: &PlannedGroup) {
+        if served_by(planned).all(|position| self.refusals.contains_key(&position)) {
+            return;
+        }
+        match self.add(planned) {
+            // The thread has exited since it was listed.
+            Ok(()) | Err(libc::ESRCH) => {}
+            Err(errno) => {
+                self.refusals.extend(served_by(planned).map(|position| (position, errno)));
+                // Closing the parts at once leaves their descriptors for the events that follow.
+                self.drop_refused();
+            }
+        }
+    }
+
+    fn drop_refused(&mut self) {
+        self.open.groups.retain_mut(|group| group.keep_serving(|position| !self.refusals.contains_key(&position)));
+    }
+
+    fn add(&mut self, planned: &PlannedGroup) -> Result<(), i32> {
         let attrs: Vec<_> = planned.members.iter().map(|member| member.attr).collect();
-        let serves = planned.members.iter().map(|member| member.serves.clone()).collect();
-        let mut group = self.open_at(&attrs, serves, planned.place)?;
+        let serves: Vec<_> = planned.members.iter().map(|member| member.serves.clone()).collect();
+        let mut group = self.open_whole(&attrs, &serves, planned.place)?;
         if let Some(thread) = planned.place.thread.filter(|_| planned.runs_on != *self.online) {
             group.clocks = self.clocks_of(thread, &planned.runs_on)?;
         }
-        Ok(group)
+        self.open.groups.push(group);
+        self.opened.extend(served_by(planned));
+        Ok(())
     }
 
-    fn open_at(&self, attrs: &[Attr], serves: Vec<Vec<usize>>, place: Place) -> Result<RunningGroup, i32> {
+    /// Opens a group again if its thread started another while it was half open. The new thread inherits the half,
+    /// and then the kernel refuses the other members with `EINVAL`, or every read with `ECHILD`.
+    fn open_whole(&self, attrs: &[Attr], serves: &[Vec<usize>], place: Place) -> Result<RunningGroup, i32> {
+        let can_be_torn = self.behaviour.inherit && attrs.len() > 1 && place.thread.is_some_and(|thread| thread != 0);
+        if can_be_torn {
+            for _ in 1..MOST_TRIES {
+                match self.open_at(attrs, serves, place) {
+                    Ok(mut group) => match group.is_torn() {
+                        true => continue,
+                        false => return Ok(group),
+                    },
+                    Err(Refusal { member: 1.., errno: libc::EINVAL }) => continue,
+                    Err(refusal) => return Err(refusal.errno),
+                }
+            }
+        }
+        self.open_at(attrs, serves, place).map_err(|refusal| refusal.errno)
+    }
+
+    fn open_at(&self, attrs: &[Attr], serves: &[Vec<usize>], place: Place) -> Result<RunningGroup, Refusal> {
         let behaviour = if place.thread.is_some() { self.behaviour } else { Behaviour::default() };
-        let events = self.kernel.open(attrs, place, behaviour).map_err(|refusal| refusal.errno)?;
-        Ok(RunningGroup::new(events, serves, behaviour.starts_at_exec))
+        let events = self.kernel.open(attrs, place, behaviour)?;
+        Ok(RunningGroup::new(events, place, serves, behaviour.starts_at_exec))
     }
 
     /// The clocks of a thread's time on `cpus`.
@@ -83,15 +127,18 @@ impl<'a> Opening<'a> {
         if let Some(range) = self.clock_sets.get(&key) {
             return Ok(range.clone());
         }
-        let clock = [Attr::of(TYPE_SOFTWARE, DUMMY).user_only()];
-        let open_on =
-            |cpu| self.open_at(&clock, vec![Vec::new()], Place { thread: Some(thread), cpu: Some(cpu), cgroup: None });
-        let mut clocks = cpus.iter().map(open_on).collect::<Result<Vec<_>, _>>()?;
-        let range = self.clocks.len()..self.clocks.len() + clocks.len();
-        self.clocks.append(&mut clocks);
-        self.clock_sets.insert(key, range.clone());
-        Ok(range)
+        let on = |cpu| Place { thread: Some(thread), cpu: Some(cpu), cgroup: None };
+        let clocks: Result<Vec<_>, _> =
+            cpus.iter().map(|cpu| self.open_whole(&[dummy()], &[Vec::new()], on(cpu))).collect();
+        let first = self.open.clocks.len();
+        self.open.clocks.append(&mut clocks?);
+        self.clock_sets.insert(key, first..self.open.clocks.len());
+        Ok(first..self.open.clocks.len())
     }
+}
+
+fn dummy() -> Attr {
+    Attr::of(TYPE_SOFTWARE, DUMMY).user_only()
 }
 
 fn served_by(group: &PlannedGroup) -> impl Iterator<Item = usize> + '_ {

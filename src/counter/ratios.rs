@@ -39,7 +39,7 @@ pub enum RatioKind {
 impl Readings {
     /// Instructions per cycle, miss rates and misses per thousand instructions, where the events allow.
     pub fn ratios(&self) -> Vec<Ratio> {
-        derive(self.0.iter().map(|reading| (reading, reading.value())))
+        derive(self.iter().map(|reading| (reading, reading.value())))
     }
 }
 
@@ -106,7 +106,11 @@ mod tests {
             count: Some(count),
             ..Reading::default()
         };
-        Readings(counts.iter().map(reading).collect()).ratios().iter().map(|ratio| (ratio.kind, ratio.value)).collect()
+        Readings::of(counts.iter().map(reading).collect())
+            .ratios()
+            .iter()
+            .map(|ratio| (ratio.kind, ratio.value))
+            .collect()
     }
 
     #[test]

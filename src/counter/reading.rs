@@ -1,6 +1,6 @@
 //! What counters read.
 
-use std::ops::{Deref, Index};
+use std::ops::{Deref, DerefMut, Index};
 use std::time::Duration;
 
 use crate::cpu_list::CpuList;
@@ -22,7 +22,8 @@ pub struct Reading {
     pub name: String,
     /// What the counters counted.
     pub raw: u64,
-    /// `raw`, corrected for the time in which other events had its counter. `None` if it never ran.
+    /// `raw`, corrected for the time in which other events had its counter. `None` if it never ran,
+    /// but 0 if that is because the target slept throughout.
     pub count: Option<u64>,
     /// The time in which it could have counted. Time on a kind of core that lacks it is left out.
     pub time_enabled: Duration,
@@ -44,6 +45,8 @@ pub struct Reading {
     /// The name before any label.
     pub(super) event: String,
     pub(super) is_level: bool,
+    /// Whether it is in a pinned group.
+    pub(super) is_pinned: bool,
 }
 
 impl Reading {
@@ -70,10 +73,22 @@ impl Reading {
         (self.coverage, self.notes) = (coverage, notes);
     }
 
+    /// Whether it has no count only because its target was never where it counts. A pinned event looks the same
+    /// when it has lost its counter.
+    pub(super) fn missed_target(&self) -> bool {
+        let could_count = self.missing.is_none() && !self.system_wide && !self.is_pinned;
+        could_count && self.count.is_none() && self.time_enabled.is_zero()
+    }
+
     /// The CPUs on which it counts, if the target can be on others too. On a hybrid CPU that is so
     /// for an event that only one kind of core has.
     pub fn only_on(&self) -> Option<&CpuList> {
         self.coverage.only_on.as_ref()
+    }
+
+    /// Whether its value is a level, such as a cache's occupancy, and not a total that grows with time.
+    pub fn is_level(&self) -> bool {
+        self.is_level
     }
 
     /// The PMU families that count it, such as `cpu_core` and `cpu_atom`.
@@ -91,7 +106,11 @@ impl Reading {
 
     /// The share of its time in which the event had a counter, from 0 to 1.
     pub fn running(&self) -> f64 {
-        if self.time_enabled.is_zero() { 0.0 } else { self.time_running.div_duration_f64(self.time_enabled) }
+        match (self.time_enabled.is_zero(), self.count) {
+            (false, _) => self.time_running.div_duration_f64(self.time_enabled),
+            (true, Some(_)) => 1.0,
+            (true, None) => 0.0,
+        }
     }
 
     pub(super) fn is_called(&self, name: &str) -> bool {
@@ -103,15 +122,34 @@ impl Reading {
 ///
 /// It is a slice of [`Reading`]s that can also be indexed by name.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Readings(pub(super) Vec<Reading>);
+pub struct Readings {
+    pub(super) all: Vec<Reading>,
+    pub(super) elapsed: Duration,
+    pub(super) cpus: Option<CpuList>,
+}
 
 impl Readings {
+    #[cfg(test)]
+    pub(crate) fn of(all: Vec<Reading>) -> Self {
+        Self { all, ..Self::default() }
+    }
+
+    /// The wall time that they cover: from each start of the counters to the next stop, or to the reading.
+    pub fn elapsed(&self) -> Duration {
+        self.elapsed
+    }
+
+    /// The CPUs that they cover, if they are the readings of one CPU or one socket.
+    pub fn cpus(&self) -> Option<&CpuList> {
+        self.cpus.as_ref()
+    }
+
     /// The reading of the event that was written as `name`, or failing that, is called so.
     pub fn by_name(&self, name: &str) -> Option<&Reading> {
-        self.0
+        self.all
             .iter()
             .find(|reading| reading.input == name)
-            .or_else(|| self.0.iter().find(|reading| reading.is_called(name)))
+            .or_else(|| self.all.iter().find(|reading| reading.is_called(name)))
     }
 }
 
@@ -119,7 +157,13 @@ impl Deref for Readings {
     type Target = [Reading];
 
     fn deref(&self) -> &[Reading] {
-        &self.0
+        &self.all
+    }
+}
+
+impl DerefMut for Readings {
+    fn deref_mut(&mut self) -> &mut [Reading] {
+        &mut self.all
     }
 }
 
@@ -127,7 +171,7 @@ impl Index<usize> for Readings {
     type Output = Reading;
 
     fn index(&self, position: usize) -> &Reading {
-        &self.0[position]
+        &self.all[position]
     }
 }
 
@@ -145,7 +189,7 @@ impl<'a> IntoIterator for &'a Readings {
     type IntoIter = std::slice::Iter<'a, Reading>;
 
     fn into_iter(self) -> Self::IntoIter {
-        self.0.iter()
+        self.all.iter()
     }
 }
 

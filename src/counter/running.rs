@@ -1,52 +1,142 @@
-//! One open group, at one place, and the clocks that tell absence from multiplexing.
+//! The open groups, each at one place, and the clocks that tell absence from multiplexing.
 
 use std::io;
 use std::ops::Range;
+use std::time::Duration;
 
-use super::meter::{Meter, Totals};
+use super::meter::{Meter, Sum, Totals};
 use crate::probe::{GroupTotals, OpenGroup};
+use crate::sys::Place;
+
+/// How long a read waits for an exiting thread to let go of its copy of a group, and in which steps.
+const PATIENCE: Duration = Duration::from_secs(2);
+const PAUSE: Duration = Duration::from_micros(100);
+
+/// Every descriptor of some counters.
+#[derive(Debug, Default)]
+pub(super) struct OpenGroups {
+    /// In the order in which they start.
+    pub groups: Vec<RunningGroup>,
+    /// They count nothing, and give the time that a thread spends on one CPU.
+    pub clocks: Vec<RunningGroup>,
+    /// They never run, and are only held open.
+    pub anchors: Vec<Box<dyn OpenGroup>>,
+    /// Groups that start at an `exec` are never disabled, since the next `exec` would enable them all the same, and
+    /// enabling them would count the opening thread. What they count while this is set is left out instead.
+    is_paused: bool,
+}
 
 #[derive(Debug)]
 pub(super) struct RunningGroup {
     pub events: Box<dyn OpenGroup>,
+    pub place: Place,
+    pub members: Box<[Member]>,
     /// The last read.
     totals: GroupTotals,
-    /// For each member, the positions of the readings that it adds to.
-    meters: Box<[(Vec<usize>, Meter)]>,
-    pub starts_at_exec: bool,
+    starts_at_exec: bool,
     /// Where a task's event can run on some CPUs only, the kernel's time enabled includes the time
     /// on the others. The running time of these clocks, one on each of its CPUs, does not.
     pub clocks: Range<usize>,
 }
 
+#[derive(Debug, Default)]
+pub(super) struct Member {
+    /// The positions in the plan of the events that it adds to.
+    pub serves: Vec<usize>,
+    pub meter: Meter,
+    /// What it gave to the last readings.
+    pub shown: Sum,
+}
+
+impl OpenGroups {
+    /// The clocks start first and stop last, so that no event counts the calls for them.
+    pub fn start(&mut self) -> io::Result<()> {
+        if std::mem::take(&mut self.is_paused) && self.groups.iter().any(|group| group.starts_at_exec) {
+            self.refresh()?;
+            for group in self.groups.iter_mut().filter(|group| group.starts_at_exec) {
+                group.visit_members(&self.clocks, |member, now| member.meter.open_interval(now));
+            }
+        }
+        let mut by_hand = self.clocks.iter().chain(&self.groups).filter(|group| !group.starts_at_exec);
+        by_hand.try_for_each(|group| group.events.enable())
+    }
+
+    pub fn disable(&mut self) -> io::Result<()> {
+        let mut by_hand = self.clocks.iter().chain(&self.groups).rev().filter(|group| !group.starts_at_exec);
+        by_hand.try_for_each(|group| group.events.disable())
+    }
+
+    /// Takes the counts of groups that have just been disabled.
+    pub fn close_interval(&mut self) -> io::Result<()> {
+        self.read(|member, now| member.meter.close_interval(now))?;
+        self.is_paused = true;
+        Ok(())
+    }
+
+    /// Reads every group, and visits each member with its totals.
+    pub fn read(&mut self, mut visit: impl FnMut(&mut Member, Totals)) -> io::Result<()> {
+        self.refresh()?;
+        self.groups.iter_mut().for_each(|group| group.visit_members(&self.clocks, &mut visit));
+        Ok(())
+    }
+
+    /// Whether they count commands, and have seen none yet.
+    pub fn await_first_exec(&self) -> bool {
+        let mut at_exec = self.groups.iter().filter(|group| group.starts_at_exec).peekable();
+        at_exec.peek().is_some() && at_exec.all(|group| group.totals.time_enabled() == 0)
+    }
+
+    fn refresh(&mut self) -> io::Result<()> {
+        let all = self.groups.iter_mut().chain(&mut self.clocks);
+        all.filter(|group| !(self.is_paused && group.starts_at_exec)).try_for_each(RunningGroup::refresh)
+    }
+}
+
 impl RunningGroup {
-    pub fn new(events: Box<dyn OpenGroup>, serves: Vec<Vec<usize>>, starts_at_exec: bool) -> Self {
+    pub fn new(events: Box<dyn OpenGroup>, place: Place, serves: &[Vec<usize>], starts_at_exec: bool) -> Self {
         let totals = GroupTotals::for_members(serves.len());
-        let meters = serves.into_iter().map(|positions| (positions, Meter::default())).collect();
-        Self { events, totals, meters, starts_at_exec, clocks: 0..0 }
+        let members = serves.iter().map(|serves| Member { serves: serves.clone(), ..Member::default() }).collect();
+        Self { events, place, members, totals, starts_at_exec, clocks: 0..0 }
     }
 
     /// Stops adding to the readings that `is_wanted` refuses. False if that leaves none.
     pub fn keep_serving(&mut self, is_wanted: impl Fn(usize) -> bool) -> bool {
-        self.meters.iter_mut().for_each(|(positions, _)| positions.retain(|&position| is_wanted(position)));
-        self.meters.iter().any(|(positions, _)| !positions.is_empty())
+        self.members.iter_mut().for_each(|member| member.serves.retain(|&position| is_wanted(position)));
+        self.members.iter().any(|member| !member.serves.is_empty())
     }
 
-    pub fn refresh(&mut self) -> io::Result<()> {
-        self.events.read(&mut self.totals)
+    /// Whether a thread has inherited only some of the members.
+    pub fn is_torn(&mut self) -> bool {
+        is_torn(&self.events.read(&mut self.totals))
     }
 
-    /// Each member's readings, meter and totals, as of the last refresh.
-    pub fn members<'a>(
-        &'a mut self,
-        clocks: &[Self],
-    ) -> impl Iterator<Item = (&'a [usize], &'a mut Meter, Totals)> + use<'a> {
-        let running = self.totals.time_running();
-        let enabled = match &clocks[self.clocks.clone()] {
-            [] => self.totals.time_enabled(),
-            own => own.iter().map(|clock| clock.totals.time_running()).sum(),
+    /// A thread's copy of a group is torn for a moment while the thread starts or exits.
+    fn refresh(&mut self) -> io::Result<()> {
+        let mut waited = Duration::ZERO;
+        loop {
+            let result = self.events.read(&mut self.totals);
+            if !is_torn(&result) || waited >= PATIENCE {
+                return result;
+            }
+            std::thread::sleep(PAUSE);
+            waited += PAUSE;
+        }
+    }
+
+    /// Visits each member with its totals as of the last refresh.
+    fn visit_members(&mut self, clocks: &[Self], mut visit: impl FnMut(&mut Member, Totals)) {
+        let (enabled, running) = (self.totals.time_enabled(), self.totals.time_running());
+        let own = || clocks[self.clocks.clone()].iter().map(|clock| &clock.totals);
+        let (enabled, lead) = match own().map(GroupTotals::time_enabled).max() {
+            Some(longest) => (own().map(GroupTotals::time_running).sum(), longest.saturating_sub(enabled)),
+            None => (enabled, 0),
         };
-        let members = self.meters.iter_mut().zip(self.totals.counts());
-        members.map(move |((positions, meter), &count)| (&positions[..], meter, Totals { count, enabled, running }))
+        for (member, &count) in self.members.iter_mut().zip(self.totals.counts()) {
+            visit(member, Totals { count, enabled, running, lead });
+        }
     }
+}
+
+fn is_torn(read: &io::Result<()>) -> bool {
+    read.as_ref().is_err_and(|error| error.raw_os_error() == Some(libc::ECHILD))
 }

@@ -1,5 +1,7 @@
 //! Repeated measurements, and their summary.
 
+use std::time::Duration;
+
 use serde::Serialize;
 
 use super::ratios::{self, Ratio};
@@ -25,7 +27,7 @@ pub struct Run {
 pub struct Summary {
     /// The event as it was written.
     pub input: String,
-    /// The runs in which it ran. With none, the figures below are `None`.
+    /// The runs that give it a value. With none, the figures below are `None`.
     pub runs: usize,
     /// The mean.
     pub mean: Option<f64>,
@@ -61,8 +63,7 @@ impl Runs {
     /// A summary for each event, in the order of the readings.
     pub fn summary(&self) -> Vec<Summary> {
         let summary = |(position, reading): (usize, &Reading)| {
-            let measured = self.0.iter().filter(|run| !run.is_warmup);
-            let values: Vec<_> = measured.filter_map(|run| run.readings.get(position)?.value()).collect();
+            let values: Vec<_> = self.with_value(position).map(|reading| reading.value().unwrap_or(0.0)).collect();
             let runs = values.len();
             let mean = (runs > 0).then(|| values.iter().sum::<f64>() / runs as f64);
             let variance =
@@ -79,11 +80,56 @@ impl Runs {
         self.0.iter().take(1).flat_map(|run| &run.readings).enumerate().map(summary).collect()
     }
 
+    /// The mean of the runs that are not warm-ups, with counts rounded to whole numbers.
+    pub fn mean(&self) -> Readings {
+        let Some(first) = self.measured().next() else { return Readings::default() };
+        let mut mean = first.clone();
+        mean.elapsed = mean_time(self.measured().map(Readings::elapsed));
+        for (position, reading) in mean.iter_mut().enumerate() {
+            let in_each_run = || self.measured().filter_map(|readings| readings.get(position));
+            if let Some(counted) = in_each_run().find(|reading| reading.count.is_some()) {
+                *reading = counted.clone();
+                reading.raw = mean_number(self.with_value(position).map(|reading| reading.raw));
+                reading.count = Some(mean_number(self.with_value(position).map(|reading| reading.count.unwrap_or(0))));
+            }
+            reading.time_enabled = mean_time(in_each_run().map(|reading| reading.time_enabled));
+            reading.time_running = mean_time(in_each_run().map(|reading| reading.time_running));
+            for note in in_each_run().flat_map(|reading| &reading.notes) {
+                if !reading.notes.contains(note) {
+                    reading.notes.push(note.clone());
+                }
+            }
+        }
+        mean
+    }
+
     /// The ratios of the events' means.
     pub fn ratios(&self) -> Vec<Ratio> {
         let readings = self.0.iter().take(1).flat_map(|run| &run.readings);
         ratios::derive(readings.zip(self.summary().iter().map(|summary| summary.mean)))
     }
+
+    fn measured(&self) -> impl Iterator<Item = &Readings> {
+        self.0.iter().filter(|run| !run.is_warmup).map(|run| &run.readings)
+    }
+
+    /// An event's readings that go into its mean. If it counted in any run, then a run in which the target
+    /// never came to its CPUs stands for 0. A run in which it got no counter says nothing.
+    fn with_value(&self, position: usize) -> impl Iterator<Item = &Reading> {
+        let in_each_run = || self.measured().filter_map(move |readings| readings.get(position));
+        let has_counted = in_each_run().any(|reading| reading.count.is_some());
+        let was_elsewhere = |reading: &Reading| reading.missed_target() && reading.only_on().is_some();
+        in_each_run().filter(move |reading| reading.count.is_some() || has_counted && was_elsewhere(reading))
+    }
+}
+
+fn mean_number(numbers: impl Iterator<Item = u64>) -> u64 {
+    let (total, count) = numbers.fold((0_u128, 0), |(total, count), number| (total + u128::from(number), count + 1));
+    (total + count / 2).checked_div(count).unwrap_or(0) as u64
+}
+
+fn mean_time(times: impl Iterator<Item = Duration>) -> Duration {
+    Duration::from_nanos(mean_number(times.map(|time| time.as_nanos() as u64)))
 }
 
 #[cfg(test)]
@@ -91,7 +137,7 @@ mod tests {
     use super::*;
 
     fn run(count: Option<u64>) -> Readings {
-        Readings(vec![Reading { count, ..Reading::default() }])
+        Readings::of(vec![Reading { count, ..Reading::default() }])
     }
 
     #[test]
@@ -105,6 +151,17 @@ mod tests {
             (summary.mean, summary.std_dev, summary.min, summary.max),
             (Some(4.0), Some(2.0), Some(2.0), Some(6.0))
         );
+    }
+
+    #[test]
+    fn a_run_on_another_kind_of_core_adds_nothing_to_the_mean() {
+        let mut elsewhere = run(None);
+        elsewhere.all[0].coverage.only_on = "4-7".parse().ok();
+        let mut runs = Runs::new();
+        runs.push(&elsewhere);
+        assert_eq!((runs.summary()[0].mean, runs.mean()[0].count), (None, None));
+        runs.push(&run(Some(8)));
+        assert_eq!((runs.summary()[0].mean, runs.mean()[0].count), (Some(4.0), Some(4)));
     }
 
     #[test]

@@ -8,11 +8,11 @@ use crate::encoding::Resolved;
 use crate::verdict::Cause;
 
 /// The readings that the user sees, and which events of the open plan make up each.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Sums {
     pub readings: Readings,
-    /// For each reading, its events' positions in the plan.
-    members: Vec<Range<usize>>,
+    /// For each reading, its events' positions in the plan. A time has none.
+    pub members: Vec<Range<usize>>,
     /// By position in the plan. `None` for an event that is no member of a sum.
     weights: Vec<Option<f64>>,
 }
@@ -32,20 +32,27 @@ impl Sums {
             if reading.missing.is_none() {
                 reading.notes.extend(quantity.caveats.iter().cloned());
             }
-            sums.readings.0.push(reading);
+            sums.readings.all.push(reading);
             sums.members.push(members);
         }
         sums
     }
 
+    /// Adds a reading that no event of the plan counts.
+    pub fn insert(&mut self, position: usize, reading: Reading) {
+        self.readings.all.insert(position, reading);
+        self.members.insert(position, 0..0);
+    }
+
     /// Takes the latest counts. Allocates nothing.
     pub fn update(&mut self, events: &[Reading]) {
-        for (reading, members) in self.readings.0.iter_mut().zip(&self.members) {
+        for (reading, members) in self.readings.iter_mut().zip(&self.members) {
             match (&events[members.clone()], &self.weights[members.clone()]) {
                 ([event], [None]) => {
                     (reading.raw, reading.count) = (event.raw, event.count);
                     (reading.time_enabled, reading.time_running) = (event.time_enabled, event.time_running);
                 }
+                ([], _) => {}
                 _ if reading.missing.is_some() => {}
                 (events, weights) => add_up(reading, events, weights),
             }
@@ -66,6 +73,7 @@ fn describe_sum(sum: &Resolved, members: &[Reading], watched: &CpuList) -> Readi
     for member in &opened {
         reading.user_only |= member.user_only;
         reading.system_wide |= member.system_wide;
+        reading.is_pinned |= member.is_pinned;
         add_new(&mut reading.coverage.pmus, member.pmus());
         add_new(&mut reading.notes, &member.notes);
     }

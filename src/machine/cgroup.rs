@@ -35,6 +35,12 @@ impl Cgroup {
         let opened = rustix::fs::open(&folder, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty());
         opened.map(Self).map_err(|errno| Error::io(&folder)(errno.into()))
     }
+
+    /// One of the cgroup's files. `None` if it is missing or cannot be read.
+    pub fn text(&self, file: &str) -> Option<String> {
+        let opened = rustix::fs::openat(&self.0, file, OFlags::CLOEXEC, Mode::empty()).ok()?;
+        std::io::read_to_string(std::fs::File::from(opened)).ok()
+    }
 }
 
 impl AsFd for Cgroup {

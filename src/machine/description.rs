@@ -194,7 +194,6 @@ impl Machine {
     }
 
     /// The number of the package that `cpu` is in. `None` unless the machine is live.
-    #[allow(dead_code, reason = "`metric/` is about to use it")]
     pub(crate) fn package_of(&self, cpu: u32) -> Option<u32> {
         let file = format!("sys/devices/system/cpu/cpu{cpu}/topology/physical_package_id");
         self.is_live().then(|| self.system.text(file))??.parse().ok()

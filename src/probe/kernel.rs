@@ -2,6 +2,7 @@
 
 use std::fmt::Debug;
 use std::io;
+use std::os::fd::BorrowedFd;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
 use crate::attr::Attr;
@@ -23,6 +24,9 @@ pub(crate) trait OpenGroup: Debug + Send + Sync + UnwindSafe + RefUnwindSafe {
 
     /// A pinned event that has lost its counter leaves `totals` as they are.
     fn read(&self, totals: &mut GroupTotals) -> io::Result<()>;
+
+    /// Each member's, in order.
+    fn descriptors(&self) -> Vec<BorrowedFd<'_>>;
 }
 
 /// What a group has counted since it was opened, in the words that `read(2)` gives: the group's size,

@@ -1,6 +1,7 @@
 //! The real kernel, behind the [`Kernel`] trait.
 
 use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
 use perf_event_open_sys::bindings::{
@@ -56,6 +57,10 @@ impl OpenGroup for Descriptors {
 
     fn read(&self, totals: &mut GroupTotals) -> io::Result<()> {
         self.0[0].read(&mut totals.0)
+    }
+
+    fn descriptors(&self) -> Vec<BorrowedFd<'_>> {
+        self.0.iter().map(AsFd::as_fd).collect()
     }
 }
 

@@ -2,9 +2,11 @@
 
 use super::demand::Demand;
 use super::group::refusal_in_group;
+use super::kernel::{Experiment, Observation, Work};
 use super::plan::{Coverage, Placement, PlannedGroup, Scope, notes_on_shares, share_slots};
 use super::prober::Prober;
 use crate::encoding::Resolved;
+use crate::machine::allowed_cpus;
 use crate::verdict::Verdict;
 
 #[derive(Debug, Default)]
@@ -45,6 +47,15 @@ impl Prober<'_> {
             }
         }
         plan
+    }
+
+    /// Whether a group that follows the calling thread opens and gets its counters.
+    pub(crate) fn group_runs(&self, planned: &PlannedGroup) -> bool {
+        let attrs: Vec<_> = planned.members.iter().map(|member| member.attr).collect();
+        let work_cpu = planned.runs_on.intersection(&allowed_cpus()).iter().next();
+        let experiment =
+            Experiment { group: &attrs, place: planned.place, work_cpu, work: Work::Least, tracing_member: None };
+        work_cpu.is_some() && matches!(self.kernel.run(&experiment), Ok(Observation::Ran { .. }))
     }
 
     /// `unit` is a single event, or a group of them.

@@ -7,6 +7,7 @@ use crate::commands::{
     check, complete_event, completions, count, decode, diff, doctor, find, fit, info, list, man, pmus, resolve,
     snapshot, tables,
 };
+use crate::descriptor_limit;
 use crate::failure::{Exit, Failure};
 use crate::machine_args::MachineArgs;
 use crate::render::{Format, Output, Terminal, messages};
@@ -94,6 +95,7 @@ impl Cli {
             Command::Tables(args) => tables::run(args, output),
             Command::Completions(args) => completions::run(args, Self::command(), output),
             Command::CompleteEvent(args) => complete_event::run(args, Self::command(), output),
+            Command::WitnessSignals => count::witness::run(),
             Command::Man(args) => man::run(args, Self::command(), output),
         }
     }
@@ -101,6 +103,7 @@ impl Cli {
 
 /// Runs a command that is about one machine, then warns of the files that had to be left out.
 fn with_catalog(machine: &MachineArgs, output: &mut Output, run: impl FnOnce(&Catalog, &mut Output) -> Exit) -> Exit {
+    descriptor_limit::raise();
     let catalog = machine.catalog()?;
     let status = run(&catalog, output)?;
     messages::warnings(&mut output.terminal, &catalog.warnings())?;
@@ -182,13 +185,14 @@ enum Command {
     ])]
     Doctor,
 
-    /// Counts events for a command, a process or whole CPUs
+    /// Counts events for a command, processes, a cgroup or whole CPUs
     #[command(after_help = examples![
         remarks: "The command keeps its standard streams and its exit status; the report goes to standard error. \
-            With -a, -C or -p and no command, it counts until Ctrl-C.",
+            With no command it counts until Ctrl-C. duration_time, user_time and system_time pass for events.",
         "lspmu count -- ls",
         "lspmu count -e '{cycles,instructions}' -e page-faults -r 5 --warmup 1 -- ls",
         "lspmu count -a --csv -o counts.csv -- sleep 0.1",
+        "lspmu count -I 100 -x, -e task-clock -- sleep 0.3",
     ])]
     Count(count::Args),
 
@@ -222,4 +226,8 @@ enum Command {
     /// For the completion scripts: the events that fit the last of WORDS, or exit 1 if it is no place for one
     #[command(hide = true)]
     CompleteEvent(complete_event::Args),
+
+    /// For count: says which signals have come
+    #[command(hide = true)]
+    WitnessSignals,
 }

@@ -5,6 +5,7 @@
 
 mod cli;
 mod commands;
+mod descriptor_limit;
 mod failure;
 mod inputs;
 mod machine_args;

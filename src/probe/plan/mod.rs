@@ -10,7 +10,7 @@ mod top_down;
 
 pub(super) use lane::{Clash, Lane, Seat, lanes};
 pub(super) use placement::Placement;
-pub(crate) use planned::{Coverage, PlannedGroup};
+pub(crate) use planned::{Coverage, PlannedGroup, Role};
 pub(crate) use target::Scope;
 pub use target::Target;
 pub(super) use top_down::{notes_on_shares, share_slots};

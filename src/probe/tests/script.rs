@@ -213,6 +213,10 @@ impl OpenGroup for ScriptedGroup {
         Ok(())
     }
 
+    fn descriptors(&self) -> Vec<std::os::fd::BorrowedFd<'_>> {
+        Vec::new()
+    }
+
     /// Each member of a group counts one more than the one before it, so that they can be told apart.
     fn read(&self, words: &mut GroupTotals) -> io::Result<()> {
         let (header, counts) = words.0.split_at_mut(3);

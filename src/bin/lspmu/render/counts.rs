@@ -1,86 +1,235 @@
-//! What `lspmu count` measured, and the averages that every format reports.
+//! What `lspmu count` measured, in the shape that every format reports.
+//!
+//! A [`Block`] is one set of readings, with all that is worked out from it. A [`Measurement`] is the blocks of one
+//! span of time: a run, an interval, or the mean of the runs. Each format has one function that writes a block.
 
 use std::borrow::Cow;
 use std::ffi::OsString;
 use std::time::Duration;
 
-use lspmu::{Reading, Run, Runs, Summary, Target};
+use lspmu::{Ratio, Reading, Readings, Runs, Summary, Target};
 
-pub struct Counts<'a> {
-    /// The command and its arguments. Empty if counting went on until Ctrl-C.
+/// What is counted, and what else holds for all of a report.
+pub struct Subject<'a> {
+    /// The command and its arguments. Empty if counting goes on until Ctrl-C.
     pub command: &'a [OsString],
     pub target: Target,
-    /// At least one is not a warm-up.
-    pub runs: Runs,
-    /// How long each run took.
-    pub elapsed: Vec<Duration>,
-    /// The command's first exit status that was not 0, or else 0.
-    pub status: u8,
+    /// What `-x` puts between columns.
+    pub separator: Option<&'a str>,
 }
 
-impl Counts<'_> {
+/// The report at the end.
+pub struct Counts<'a> {
+    pub subject: &'a Subject<'a>,
+    /// Warm-ups come first. At least one is not a warm-up.
+    pub runs: Vec<Run>,
+    /// Over the runs that are not warm-ups.
+    pub mean: Measurement,
+    /// The command's first exit status that was not 0, or else 0.
+    pub status: u8,
+    /// Whether a signal kept the command from making all its runs to their end.
+    pub is_interrupted: bool,
+}
+
+pub struct Run {
+    pub is_warmup: bool,
+    pub measurement: Measurement,
+}
+
+/// One of the reports of `-I`.
+pub struct Interval<'a> {
+    pub subject: &'a Subject<'a>,
+    /// When it ended, from the start of the first.
+    pub time: Duration,
+    pub is_first: bool,
+    pub measurement: Measurement,
+    /// The exit status, which only the last has.
+    pub status: Option<u8>,
+}
+
+pub struct Measurement {
+    pub whole: Block,
+    /// Each CPU or each socket, if that was asked for.
+    pub parts: Vec<Block>,
+    /// What makes the counts useless. It is among their notes too, and formats that have no notes must still say it.
+    pub caution: Option<String>,
+}
+
+pub struct Block {
+    pub place: Place,
+    pub readings: Readings,
+    /// One for each reading if this is a mean, and otherwise none.
+    summaries: Vec<Summary>,
+    pub ratios: Vec<Ratio>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    Whole,
+    Cpu(u32),
+    Socket(u32),
+}
+
+/// One event of a block.
+pub struct Line<'a> {
+    pub reading: &'a Reading,
+    /// For a mean this is exact, while the reading's count is rounded.
+    pub value: Option<f64>,
+    pub summary: Option<&'a Summary>,
+    /// The value for each second of elapsed time.
+    pub rate: Option<f64>,
+}
+
+impl Subject<'_> {
     pub fn command_words(&self) -> Vec<Cow<'_, str>> {
         self.command.iter().map(|word| word.to_string_lossy()).collect()
     }
+}
 
-    /// The runs that are not warm-ups.
-    pub fn measured_runs(&self) -> impl Iterator<Item = &Run> {
-        self.runs.all().iter().filter(|run| !run.is_warmup)
+impl<'a> Counts<'a> {
+    /// There is at least one run. If all are warm-ups, the last is all there is to report.
+    pub fn new(subject: &'a Subject<'a>, mut runs: Vec<Run>, status: u8, is_interrupted: bool) -> Self {
+        runs.last_mut().into_iter().for_each(|last| last.is_warmup = false);
+        let measured: Vec<_> = runs.iter().filter(|run| !run.is_warmup).map(|run| &run.measurement).collect();
+        let mean_of_part = |part: &Block| {
+            let in_each_run = measured.iter().filter_map(|run| run.parts.iter().find(|own| own.place == part.place));
+            Block::mean(part.place, in_each_run)
+        };
+        let mean = Measurement {
+            whole: Block::mean(Place::Whole, measured.iter().map(|run| &run.whole)),
+            parts: measured[0].parts.iter().map(mean_of_part).collect(),
+            caution: measured.iter().find_map(|run| run.caution.clone()),
+        };
+        Self { subject, runs, mean, status, is_interrupted }
+    }
+
+    /// How many runs are not warm-ups.
+    pub fn measured_runs(&self) -> usize {
+        self.runs.iter().filter(|run| !run.is_warmup).count()
     }
 
     /// Every run with its name: `warm-up 1`, `warm-up 2`, `1`, `2` and so on.
-    pub fn named_runs(&self) -> impl Iterator<Item = (String, &Run)> {
-        let warmups = self.runs.all().len() - self.measured_runs().count();
-        (1..).zip(self.runs.all()).map(move |(number, run)| {
+    pub fn named_runs(&self) -> impl Iterator<Item = (String, &Measurement)> {
+        let warmups = self.runs.len() - self.measured_runs();
+        (1..).zip(&self.runs).map(move |(number, run)| {
             let name = if run.is_warmup { format!("warm-up {number}") } else { (number - warmups).to_string() };
-            (name, run)
+            (name, &run.measurement)
+        })
+    }
+}
+
+impl Measurement {
+    /// A part's events, without those that are counted only elsewhere.
+    pub fn lines_of<'a>(&self, block: &'a Block) -> Vec<Line<'a>> {
+        let is_here = |position| !self.is_elsewhere(block, position);
+        block.lines().enumerate().filter(|(position, _)| is_here(*position)).map(|(_, line)| line).collect()
+    }
+
+    /// Blocks whose lines have each count exactly once: the parts, and the whole for what no part has.
+    pub fn without_overlap(&self) -> Vec<(&Block, Vec<Line<'_>>)> {
+        let mut blocks: Vec<_> = self.parts.iter().map(|part| (part, self.lines_of(part))).collect();
+        let is_in_no_part = |position| self.parts.iter().all(|part| self.is_elsewhere(part, position));
+        let rest = self.whole.lines().enumerate().filter(|(position, _)| is_in_no_part(*position));
+        let rest: Vec<_> = rest.map(|(_, line)| line).collect();
+        if blocks.is_empty() || !rest.is_empty() {
+            blocks.push((&self.whole, rest));
+        }
+        blocks
+    }
+
+    fn is_elsewhere(&self, block: &Block, position: usize) -> bool {
+        block.readings[position].missing.is_some() && self.whole.readings[position].missing.is_none()
+    }
+}
+
+impl Block {
+    pub fn new(place: Place, readings: Readings) -> Self {
+        Self { place, summaries: Vec::new(), ratios: readings.ratios(), readings }
+    }
+
+    fn mean<'a>(place: Place, blocks: impl Iterator<Item = &'a Self>) -> Self {
+        let mut runs = Runs::new();
+        blocks.for_each(|block| runs.push(&block.readings));
+        Self { place, readings: runs.mean(), summaries: runs.summary(), ratios: runs.ratios() }
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
+        self.readings.iter().enumerate().map(|(position, reading)| {
+            let summary = self.summaries.get(position);
+            let value = summary.map_or(reading.value(), |summary| summary.mean);
+            let has_rate = self.seconds() > 0.0 && !reading.is_level();
+            Line { reading, value, summary, rate: value.filter(|_| has_rate).map(|value| value / self.seconds()) }
         })
     }
 
-    /// Each event's mean reading over the measured runs, with its summary.
-    pub fn means(&self) -> Vec<(Reading, Summary)> {
-        let mut means = Vec::new();
-        for (position, summary) in self.runs.summary().into_iter().enumerate() {
-            let readings: Vec<_> = self.measured_runs().map(|run| &run.readings[position]).collect();
-            means.push((mean_reading(&readings, summary.runs), summary));
-        }
-        means
+    /// The elapsed time.
+    pub fn seconds(&self) -> f64 {
+        self.readings.elapsed().as_secs_f64()
     }
 
-    /// In seconds, over the measured runs.
-    pub fn mean_elapsed(&self) -> f64 {
-        let measured = self.runs.all().iter().zip(&self.elapsed).filter(|(run, _)| !run.is_warmup);
-        let total: f64 = measured.map(|(_, elapsed)| elapsed.as_secs_f64()).sum();
-        total / self.measured_runs().count() as f64
+    pub fn ratios_of(&self, line: &Line<'_>) -> impl Iterator<Item = &Ratio> {
+        self.ratios.iter().filter(|ratio| ratio.numerator == line.reading.input)
     }
 }
 
-/// The raw count is averaged over the runs in which the event counted, and the times over all of them.
-fn mean_reading(readings: &[&Reading], runs_with_a_count: usize) -> Reading {
-    let first_with_a_count = readings.iter().copied().find(|reading| reading.count.is_some());
-    let mut mean = first_with_a_count.unwrap_or(readings[0]).clone();
-    let total: u128 = readings.iter().map(|reading| u128::from(reading.raw)).sum();
-    mean.raw = (total / runs_with_a_count.max(1) as u128) as u64;
-    mean.time_enabled = readings.iter().map(|reading| reading.time_enabled).sum::<Duration>() / readings.len() as u32;
-    mean.time_running = readings.iter().map(|reading| reading.time_running).sum::<Duration>() / readings.len() as u32;
-    mean
+impl Place {
+    /// perf's word for it, such as `CPU3` or `S0`.
+    pub fn label(self) -> String {
+        match self {
+            Self::Whole => "all".to_owned(),
+            Self::Cpu(number) => format!("CPU{number}"),
+            Self::Socket(number) => format!("S{number}"),
+        }
+    }
 }
 
-/// A reading's notes, and if it opened and never ran, why.
-pub fn notes_on(reading: &Reading) -> Vec<String> {
-    let mut notes = reading.notes.clone();
-    if reading.count.is_some() || reading.missing.is_some() {
-        return notes;
+impl<'a> Line<'a> {
+    /// What the user called it: a `name=` term's label, or else the name as written.
+    pub fn label(&self) -> &'a str {
+        if self.reading.input.contains("name=") { &self.reading.name } else { &self.reading.input }
     }
-    notes.push(match reading.only_on() {
-        _ if !reading.time_enabled.is_zero() => {
-            "it never got a counter, since other events held them; `lspmu fit` finds groups that run".to_owned()
+
+    /// The standard deviation of the runs, as a percentage of their mean.
+    pub fn spread(&self) -> Option<f64> {
+        let (std_dev, mean) = (self.summary?.std_dev?, self.value?);
+        Some(if mean == 0.0 { 0.0 } else { 100.0 * std_dev / mean.abs() })
+    }
+
+    /// Whether it is `task-clock` or `cpu-clock`.
+    pub fn is_clock(&self) -> bool {
+        self.reading.unit.as_deref() == Some("msec")
+    }
+
+    /// For a time, how many CPUs it kept busy.
+    pub fn busy_cpus(&self) -> Option<f64> {
+        match self.reading.name.as_str() {
+            "user_time" | "system_time" => Some(self.rate? / 1e9),
+            _ => Some(self.rate.filter(|_| self.is_clock())? / 1e3),
         }
-        Some(cpus) => format!(
-            "the target was never on a CPU where `{}` counts it; to keep it there, run it with `taskset -c {cpus}`",
-            reading.pmus().join("` or `")
-        ),
-        None => "the target did not run while it was watched".to_owned(),
-    });
-    notes
+    }
+
+    /// The reading's notes, and if it opened and never ran, why.
+    pub fn notes(&self) -> Vec<String> {
+        let reading = self.reading;
+        let why = match (reading.count, reading.time_enabled.is_zero(), reading.only_on()) {
+            _ if reading.missing.is_some() => None,
+            (None, false, _) => Some(
+                "it never got a counter, since other events held them; `lspmu fit` finds groups that run".to_owned(),
+            ),
+            (None, true, Some(cpus)) => Some(format!(
+                "the target was never on a CPU where `{}` counts it; to keep it there, run it with `taskset -c {cpus}`",
+                reading.pmus().join("` or `")
+            )),
+            (Some(_), true, _) => Some("the target did not run while it was watched".to_owned()),
+            (None, true, None) if reading.notes.is_empty() => Some("the kernel never started it".to_owned()),
+            _ => None,
+        };
+        reading.notes.iter().cloned().chain(why).collect()
+    }
+}
+
+/// A number of things a second, with a prefix that keeps it below 1,000: 12,500 gives `(12.5, "K")`.
+pub fn with_prefix(rate: f64) -> (f64, &'static str) {
+    let prefixes = [(1e9, "G"), (1e6, "M"), (1e3, "K")];
+    prefixes.into_iter().find(|(step, _)| rate >= *step).map_or((rate, ""), |(step, prefix)| (rate / step, prefix))
 }

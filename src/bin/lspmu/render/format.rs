@@ -4,7 +4,7 @@ use std::io;
 
 use super::report::Report;
 use super::terminal::Terminal;
-use super::{csv, json, text};
+use super::{csv, json, perf_columns, text};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {
@@ -12,6 +12,8 @@ pub enum Format {
     Json,
     /// Only `count` offers it.
     Csv,
+    /// Those of `perf stat -x`. Only `count` offers it.
+    PerfColumns,
 }
 
 /// Where a command's answer goes, and in which format.
@@ -25,7 +27,14 @@ impl Output {
         match (self.format, report) {
             (Format::Json, report) => json::write(&mut self.terminal.out, report),
             (Format::Csv, Report::Count { counts, .. }) => csv::write(&mut self.terminal.out, counts),
-            (Format::Text | Format::Csv, report) => text::write(&mut self.terminal, report),
+            (Format::Csv, Report::CountInterval { interval, .. }) => {
+                csv::write_interval(&mut self.terminal.out, interval)
+            }
+            (Format::PerfColumns, Report::Count { counts, .. }) => perf_columns::write(&mut self.terminal.out, counts),
+            (Format::PerfColumns, Report::CountInterval { interval, .. }) => {
+                perf_columns::write_interval(&mut self.terminal.out, interval)
+            }
+            (Format::Text | Format::Csv | Format::PerfColumns, report) => text::write(&mut self.terminal, report),
         }
     }
 }

@@ -1,8 +1,8 @@
 //! How answers look. A command hands over a [`Report`], and [`Output::print`] writes it in the chosen [`Format`].
 //!
-//! Each format has a file or folder of its own: `text`, `json` and `csv`. To add one, write its file and give it an
-//! arm in `format.rs`. `code` spells an attr in C or Rust, which the formats then carry like any other spelling.
-//! All of them write through `terminal`.
+//! Each format has a file or folder of its own: `text`, `json`, `csv` and `perf_columns`. To add one, write its file
+//! and give it an arm in `format.rs`. `code` spells an attr in C or Rust, which the formats then carry like any other
+//! spelling. All of them write through `terminal`.
 
 mod attr_members;
 mod code;
@@ -11,6 +11,7 @@ mod csv;
 mod format;
 mod json;
 mod next_command;
+mod perf_columns;
 mod progress;
 mod report;
 mod styled;
@@ -18,7 +19,7 @@ mod terminal;
 mod text;
 
 pub use code::CodeWriter;
-pub use counts::Counts;
+pub use counts::{Block, Counts, Interval, Measurement, Place, Run, Subject};
 pub use format::{Format, Output};
 pub use progress::Progress;
 pub use report::{Answer, Listing, Refusal, Report, Spelled, Spelling, UnreadFile};

@@ -6,7 +6,7 @@ use lspmu::{
 };
 use serde::Serialize;
 
-use super::counts::Counts;
+use super::counts::{Counts, Interval};
 
 /// A command's answer. Its `catalog` is the machine that the answer holds for.
 pub enum Report<'a> {
@@ -68,6 +68,10 @@ pub enum Report<'a> {
     Count {
         catalog: &'a Catalog,
         counts: &'a Counts<'a>,
+    },
+    CountInterval {
+        catalog: &'a Catalog,
+        interval: &'a Interval<'a>,
     },
     Snapshot(&'a Snapshot),
     Diff {

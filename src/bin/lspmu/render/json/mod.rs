@@ -53,6 +53,10 @@ pub fn write(out: &mut Out, report: Report) -> io::Result<()> {
         Report::Fit { catalog, fit, refused } => add_fit(Object::begin(out)?, fit, refused)?.end_with_machine(catalog),
         Report::Doctor { catalog, diagnosis } => Object::begin(out)?.members_of(diagnosis)?.end_with_machine(catalog),
         Report::Count { catalog, counts } => count::add_counts(Object::begin(out)?, counts)?.end_with_machine(catalog),
+        Report::CountInterval { catalog, interval } => {
+            let object = count::add_interval(Object::begin(out)?, interval)?;
+            if interval.is_first { object.end_with_machine(catalog) } else { object.end() }
+        }
         Report::Snapshot(snapshot) => write_snapshot(out, snapshot),
         Report::Diff { diff, .. } => Object::begin(out)?
             .list("groups", &diff.groups)?

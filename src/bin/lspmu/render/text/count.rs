@@ -2,94 +2,160 @@
 
 use std::io;
 
-use lspmu::{Ratio, RatioKind, Reading, Run, Summary, Target};
+use lspmu::{Ratio, RatioKind, Target};
 
 use super::verdict::{telling_cause, why_not};
-use super::words::{cpus_in_words, gather, grouped, note};
-use crate::render::counts::{Counts, notes_on};
+use super::words::{count_of, cpus_in_words, gather, grouped, note};
+use crate::render::counts::{Block, Counts, Interval, Line, Measurement, Place, Subject, with_prefix};
 use crate::render::styled::{Text, style};
 use crate::render::terminal::Out;
 
+/// Above this share of its time an event ran throughout: a clock and a counter are never read at the same instant.
+const RAN_THROUGHOUT: f64 = 0.999;
+/// Each interval is a table of its own. Their figures line up if they are no wider than this.
+const INTERVAL_FIGURE_WIDTH: usize = 15;
+
 pub fn write(out: &mut Out, counts: &Counts) -> io::Result<()> {
-    let measured = counts.measured_runs().count();
-    let mean_of = if measured > 1 { format!(", mean of {measured} runs") } else { String::new() };
-    out.blank()?;
-    out.paragraph(&Text::styled(format!("Counts for {}{mean_of}", subject(counts)), style::STRONG))?;
-    out.blank()?;
-    if counts.runs.all().len() > 1 {
+    let ending = match (counts.measured_runs(), counts.is_interrupted) {
+        (1, false) => String::new(),
+        (1, true) => ", interrupted".to_owned(),
+        (runs, false) => format!(", mean of {runs} runs"),
+        (runs, true) => format!(", mean of the {} before it was interrupted", count_of(runs, "run")),
+    };
+    write_heading(out, counts.subject, &ending)?;
+    if counts.runs.len() > 1 {
         write_each_run(out, counts)?;
         out.blank()?;
     }
-    let means = counts.means();
-    write_means(out, counts, &means)?;
-    explain_missing(out, &means)?;
-    write_notes(out, &means)
+    let (mean, mut rows) = (&counts.mean, Vec::new());
+    for block in mean.parts.iter().chain([&mean.whole]) {
+        rows.append(&mut rows_of_block(counts.subject, mean, block, &mean.lines_of(block)));
+        if block.place != Place::Whole {
+            rows.push(vec![Text::new()]);
+        }
+    }
+    let elapsed = [format!("{:.6}", mean.whole.seconds()).into(), "s".into(), "elapsed".into()];
+    rows.push(place_cell(mean, &mean.whole).into_iter().chain(elapsed).collect());
+    out.table(&rows, &[figure_column(mean)])?;
+    explain_missing(out, &mean.whole)?;
+    write_notes(out, mean.whole.lines().map(|line| (line.label(), line.notes())))
+}
+
+/// What holds for every interval is said once, before the first.
+pub fn write_interval(out: &mut Out, interval: &Interval) -> io::Result<()> {
+    let measurement = &interval.measurement;
+    if interval.is_first {
+        explain_missing(out, &measurement.whole)?;
+        write_notes(out, measurement.whole.lines().map(|line| (line.label(), line.reading.notes.clone())))?;
+        write_heading(out, interval.subject, ", by the second at which each interval ended")?;
+    }
+    let mut rows = Vec::new();
+    for (block, mut lines) in measurement.without_overlap() {
+        lines.retain(|line| line.reading.missing.is_none());
+        rows.append(&mut rows_of_block(interval.subject, measurement, block, &lines));
+    }
+    for row in &mut rows {
+        let figure = &mut row[figure_column(measurement)];
+        let mut padded = Text::new();
+        padded.pad_to(INTERVAL_FIGURE_WIDTH.saturating_sub(figure.width()));
+        padded.append(figure);
+        *figure = padded;
+        row.insert(0, Text::styled(format!("{:9.3}", interval.time.as_secs_f64()), style::FAINT));
+    }
+    out.table(&rows, &[1 + figure_column(measurement)])?;
+    match &measurement.caution {
+        Some(caution) if interval.status.is_some() && !interval.is_first => note(out, "", caution),
+        _ => Ok(()),
+    }
+}
+
+fn write_heading(out: &mut Out, subject: &Subject, ending: &str) -> io::Result<()> {
+    out.blank()?;
+    out.paragraph(&Text::styled(format!("Counts for {}{ending}", in_words(subject)), style::STRONG))?;
+    out.blank()
 }
 
 /// What was counted, as in `ls -l` or `all CPUs, during sleep 1`.
-fn subject(counts: &Counts) -> String {
-    let command = shlex::try_join(counts.command_words().iter().map(AsRef::as_ref)).unwrap_or_default();
-    let watched = match &counts.target {
-        Target::Process(pid) => format!("process {pid}"),
+fn in_words(subject: &Subject) -> String {
+    let command = shlex::try_join(subject.command_words().iter().map(AsRef::as_ref)).unwrap_or_default();
+    let numbered = |one: &str, several: &str, ids: &[u32]| {
+        let list: Vec<_> = ids.iter().map(u32::to_string).collect();
+        format!("{} {}", if ids.len() == 1 { one } else { several }, list.join(","))
+    };
+    let watched = match &subject.target {
+        Target::Processes(ids) => numbered("process", "processes", ids),
+        Target::Threads(ids) => numbered("thread", "threads", ids),
+        Target::Cgroup { path, cpus: None } => format!("cgroup {}", path.display()),
+        Target::Cgroup { path, cpus: Some(cpus) } => format!("cgroup {} on {}", path.display(), cpus_in_words(cpus)),
         Target::Cpus(cpus) => cpus_in_words(cpus),
         Target::AllCpus => "all CPUs".to_owned(),
         _ => return command,
     };
-    if counts.command.is_empty() { watched } else { format!("{watched}, during {command}") }
+    if subject.command.is_empty() { watched } else { format!("{watched}, during {command}") }
 }
 
 /// A table with a row for each run and a column for each event.
 fn write_each_run(out: &mut Out, counts: &Counts) -> io::Result<()> {
+    let is_counted: Vec<_> = counts.mean.whole.lines().map(|line| line.reading.missing.is_none()).collect();
+    let counted =
+        |block| Block::lines(block).zip(&is_counted).filter(|(_, is_counted)| **is_counted).map(|(line, _)| line);
     let mut heading = vec!["run".to_owned()];
-    heading.extend(counted(&counts.runs.all()[0]).map(|reading| match &reading.unit {
-        Some(unit) => format!("{} ({unit})", label(reading)),
-        None => label(reading).to_owned(),
+    heading.extend(counted(&counts.mean.whole).map(|line| match &line.reading.unit {
+        Some(unit) => format!("{} ({unit})", line.label()),
+        None => line.label().to_owned(),
     }));
     heading.push("elapsed (s)".to_owned());
 
     let mut rows = vec![heading.iter().map(|name| Text::styled(name, style::FAINT)).collect()];
-    for ((name, run), elapsed) in counts.named_runs().zip(&counts.elapsed) {
+    for (name, run) in counts.named_runs() {
         let mut row = vec![Text::from(name)];
-        row.extend(counted(run).map(|reading| figure(reading, reading.value())));
-        row.push(format!("{:.6}", elapsed.as_secs_f64()).into());
+        row.extend(counted(&run.whole).map(|line| figure(&line)));
+        row.push(format!("{:.6}", run.whole.seconds()).into());
         rows.push(row);
     }
     out.table(&rows, &(1..heading.len()).collect::<Vec<_>>())
 }
 
-fn counted(run: &Run) -> impl Iterator<Item = &Reading> {
-    run.readings.iter().filter(|reading| reading.missing.is_none())
+/// Each row has the CPU or the socket if there are parts, then the figure, its unit, its name and remarks.
+fn rows_of_block(subject: &Subject, measurement: &Measurement, block: &Block, lines: &[Line<'_>]) -> Vec<Vec<Text>> {
+    let row = |line: &Line<'_>| {
+        let mut remarks = Vec::from_iter(rate(line));
+        remarks.extend(block.ratios_of(line).map(describe_ratio));
+        remarks.append(&mut cautions(line, &subject.target));
+        let unit = line.reading.unit.as_deref().unwrap_or_default();
+        let cells = [figure(line), unit.into(), Text::styled(line.label(), style::CODE), remarks.join(", ").into()];
+        place_cell(measurement, block).into_iter().chain(cells).collect()
+    };
+    lines.iter().map(row).collect()
 }
 
-fn write_means(out: &mut Out, counts: &Counts, means: &[(Reading, Summary)]) -> io::Result<()> {
-    let ratios = counts.runs.ratios();
-    let mut rows = Vec::new();
-    for (reading, summary) in means {
-        let share_of_time = match reading.count {
-            Some(_) => format!("ran {:.0}%", (100.0 * reading.running()).floor()),
-            None => String::new(),
-        };
-        let mut remarks = remarks(reading, summary, &counts.target);
-        remarks.extend(ratios.iter().filter(|ratio| ratio.numerator == reading.input).map(describe_ratio));
-        rows.push(vec![
-            figure(reading, summary.mean),
-            reading.unit.as_deref().unwrap_or_default().into(),
-            Text::styled(label(reading), style::CODE),
-            Text::styled(share_of_time, style::FAINT),
-            remarks.join(", ").into(),
-        ]);
+fn place_cell(measurement: &Measurement, block: &Block) -> Option<Text> {
+    (!measurement.parts.is_empty()).then(|| block.place.label().into())
+}
+
+fn figure_column(measurement: &Measurement) -> usize {
+    usize::from(!measurement.parts.is_empty())
+}
+
+/// For each second of elapsed time.
+fn rate(line: &Line<'_>) -> Option<String> {
+    if let Some(cpus) = line.busy_cpus() {
+        return Some(format!("{cpus:.2} CPUs busy"));
     }
-    rows.push(vec![format!("{:.6}", counts.mean_elapsed()).into(), "s".into(), "elapsed".into()]);
-    out.table(&rows, &[0, 3])
+    let rate = line.rate.filter(|_| line.reading.name != "duration_time")?;
+    let (short, prefix) = with_prefix(rate);
+    Some(match line.reading.unit.as_deref() {
+        None => format!("{short:.2} {prefix}/sec"),
+        Some("bytes") => format!("{short:.2} {prefix}B/sec"),
+        Some("Joules") => format!("{rate:.2} W"),
+        Some(unit) => format!("{rate:.2} {unit}/sec"),
+    })
 }
 
 /// What a reader must know to trust a figure.
-fn remarks(reading: &Reading, summary: &Summary, target: &Target) -> Vec<String> {
-    let mut remarks = Vec::new();
-    if let (Some(std_dev), Some(mean)) = (summary.std_dev, summary.mean) {
-        let percent = if mean == 0.0 { 0.0 } else { 100.0 * std_dev / mean.abs() };
-        remarks.push(format!("+/- {percent:.2}%"));
-    }
+fn cautions(line: &Line<'_>, target: &Target) -> Vec<String> {
+    let reading = line.reading;
+    let mut remarks = Vec::from_iter(line.spread().map(|percent| format!("+/- {percent:.2}%")));
     if let Some(verdict) = &reading.missing {
         let cause = telling_cause(verdict).map(|cause| format!(": {cause}")).unwrap_or_default();
         remarks.push(format!("{}{cause}", verdict.status));
@@ -103,15 +169,15 @@ fn remarks(reading: &Reading, summary: &Summary, target: &Target) -> Vec<String>
     if reading.system_wide && !matches!(target, Target::AllCpus | Target::Cpus(_)) {
         remarks.push("system-wide".to_owned());
     }
-    if reading.count.is_some() && reading.time_running < reading.time_enabled {
-        remarks.push("scaled up".to_owned());
+    if reading.count.is_some() && reading.running() < RAN_THROUGHOUT {
+        remarks.push(format!("ran {:.0}%, scaled up", (100.0 * reading.running()).floor()));
     }
     remarks
 }
 
 /// Says why events were not counted. Those with the same reason share one explanation.
-fn explain_missing(out: &mut Out, means: &[(Reading, Summary)]) -> io::Result<()> {
-    let missing = means.iter().filter_map(|(reading, _)| Some((label(reading), reading.missing.as_ref()?)));
+fn explain_missing(out: &mut Out, block: &Block) -> io::Result<()> {
+    let missing = block.lines().filter_map(|line| Some((line.label(), line.reading.missing.as_ref()?)));
     for (labels, verdict) in gather(missing, |verdict| &verdict.reason) {
         let ending = if labels.len() == 1 { " was not counted" } else { " were not counted" };
         out.blank()?;
@@ -121,8 +187,9 @@ fn explain_missing(out: &mut Out, means: &[(Reading, Summary)]) -> io::Result<()
     Ok(())
 }
 
-fn write_notes(out: &mut Out, means: &[(Reading, Summary)]) -> io::Result<()> {
-    let by_event: Vec<_> = means.iter().map(|(reading, _)| (label(reading), notes_on(reading))).collect();
+/// Takes each event's label and notes. A note that several have is said once.
+fn write_notes<'a>(out: &mut Out, by_event: impl Iterator<Item = (&'a str, Vec<String>)>) -> io::Result<()> {
+    let by_event: Vec<_> = by_event.collect();
     let notes = by_event.iter().flat_map(|(label, notes)| notes.iter().map(move |text| (*label, text)));
     for (labels, text) in gather(notes, |text| text) {
         out.blank()?;
@@ -131,14 +198,11 @@ fn write_notes(out: &mut Out, means: &[(Reading, Summary)]) -> io::Result<()> {
     Ok(())
 }
 
-/// What the user called it: a `name=` term's label, or else the name as written.
-fn label(reading: &Reading) -> &str {
-    if reading.input.contains("name=") { &reading.name } else { &reading.input }
-}
-
-fn figure(reading: &Reading, value: Option<f64>) -> Text {
-    let Some(value) = value else {
-        return Text::styled(if reading.missing.is_some() { "not counted" } else { "never ran" }, style::WARY);
+fn figure(line: &Line<'_>) -> Text {
+    let reading = line.reading;
+    let Some(value) = line.value else {
+        let never_ran = reading.missing.is_none() && (reading.only_on().is_some() || !reading.time_enabled.is_zero());
+        return Text::styled(if never_ran { "never ran" } else { "not counted" }, style::WARY);
     };
     let decimals = if reading.scale.is_some() { 3 } else { usize::from(value.fract() != 0.0) };
     let digits = format!("{value:.decimals$}");

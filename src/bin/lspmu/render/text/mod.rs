@@ -47,6 +47,7 @@ pub fn write(terminal: &mut Terminal, report: Report) -> io::Result<()> {
         Report::Fit { fit, refused, .. } => fit::write(terminal, fit, refused),
         Report::Doctor { catalog, diagnosis } => doctor::write(out, catalog, diagnosis),
         Report::Count { counts, .. } => count::write(out, counts),
+        Report::CountInterval { interval, .. } => count::write_interval(out, interval),
         // A snapshot has no form but JSON.
         Report::Snapshot(snapshot) => json::write_snapshot(out, snapshot),
         Report::Diff { diff, in_full } => diff::write(out, diff, in_full),

@@ -1,0 +1,67 @@
+//! Chooses the events, and opens them or says why that is no use.
+
+use std::fs::File;
+
+use lspmu::{Catalog, Counters, CountersBuilder, Demand, Error, Prober, Target, Verdict};
+
+use crate::failure::Failure;
+use crate::render::{Refusal, Terminal, messages};
+
+/// Few enough hardware events that none is multiplexed on any common core.
+const USUAL_EVENTS: [&str; 7] =
+    ["context-switches", "cpu-migrations", "page-faults", "cycles", "instructions", "branches", "branch-misses"];
+/// What it takes to start the command, and to write the report.
+const SPARE_DESCRIPTORS: usize = 2;
+
+/// The usual events that are usable. The clock is kept even if it is not, so that the user is told why.
+pub fn usual_events(catalog: &Catalog, target: &Target) -> Vec<String> {
+    let watches_cpus = matches!(target, Target::AllCpus | Target::Cpus(_) | Target::Cgroup { .. });
+    let (prober, demand) = (Prober::new(catalog), Demand::new().system_wide(watches_cpus));
+    let is_usable = |name: &&str| catalog.resolve(name).is_ok_and(|event| prober.check(&event, &demand).is_usable());
+    let clock = if watches_cpus { "cpu-clock" } else { "task-clock" };
+    [clock].into_iter().chain(USUAL_EVENTS.into_iter().filter(is_usable)).map(str::to_owned).collect()
+}
+
+/// Opens the counters, which may not take the very last descriptors.
+pub fn open(builder: &CountersBuilder, catalog: &Catalog) -> Result<Counters, Error> {
+    let _spare = [(); SPARE_DESCRIPTORS].map(|()| File::open("/"));
+    builder.open(catalog)
+}
+
+/// The counters, or `None` after saying why if a name is bad or there is nothing to count.
+pub fn open_or_refuse(
+    builder: &CountersBuilder,
+    names: &[String],
+    catalog: &Catalog,
+    terminal: &mut Terminal,
+) -> Result<Option<Counters>, Failure> {
+    let unusable = match open(builder, catalog) {
+        Ok(mut counters) => match why_none_counts(&mut counters)? {
+            Some(reasons) => reasons,
+            None => return Ok(Some(counters)),
+        },
+        Err(Error::Unusable { event, verdict, .. }) => vec![(event, *verdict)],
+        Err(Error::Name(_)) => {
+            // The counters take some names that the catalog does not, such as `duration_time`.
+            for name in names.iter().filter(|name| catalog.resolve(name).is_err()) {
+                if let Err(Error::Name(error)) = Counters::builder().event(name).open(catalog) {
+                    messages::refusal(terminal, &Refusal::new(name, error))?;
+                }
+            }
+            return Ok(None);
+        }
+        Err(other) => return Err(other.into()),
+    };
+    messages::cannot_count(&mut terminal.err, &unusable)?;
+    Ok(None)
+}
+
+/// Each event with the verdict that stops it, or `None` if even one is being counted.
+fn why_none_counts(counters: &mut Counters) -> Result<Option<Vec<(String, Verdict)>>, Error> {
+    let mut reasons = Vec::new();
+    for reading in counters.read()?.iter() {
+        let Some(verdict) = &reading.missing else { return Ok(None) };
+        reasons.push((reading.input.clone(), verdict.clone()));
+    }
+    Ok(Some(reasons))
+}

@@ -1,0 +1,114 @@
+//! Runs the counted command, and outlives the signals that end it, so that the counts get printed.
+
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::Child;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, getpgid, getpgrp, kill_process};
+
+use super::program::{NotStarted, Program};
+use super::sys::{HeldSignals, is_ignored};
+use super::tasks::Task;
+use super::witness::{ENDING_SIGNALS, Witness};
+use crate::descriptor_limit;
+
+const KILLED_BY_SIGNAL: i32 = 128;
+/// No signal says that another's process has exited.
+pub const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(10);
+/// `timeout` signals its child, and a moment later the whole group.
+const WAIT_FOR_THE_GROUPS_SIGNAL: Duration = Duration::from_millis(10);
+const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
+
+/// What a run lasts for, unless a signal ends it.
+pub enum Awaited<'a> {
+    Command(Child),
+    /// With none, only a signal ends it.
+    Tasks(&'a [Task]),
+}
+
+pub struct Supervisor {
+    signals: HeldSignals,
+    /// Without one, every signal is passed on.
+    witness: Option<Witness>,
+    interrupted: bool,
+}
+
+impl Supervisor {
+    pub fn new(has_command: bool, witness: Option<Witness>) -> Self {
+        let witness = witness.and_then(|mut witness| witness.ask().ok().map(|_| witness));
+        // A shell's `&` has SIGINT ignored, and with no command `kill -INT` is still the usual way to end a count.
+        let is_heeded = |signal: &Signal| !is_ignored(*signal) || !has_command && *signal != Signal::HUP;
+        let signals = HeldSignals::hold(ENDING_SIGNALS.into_iter().filter(is_heeded).chain([Signal::CHILD]));
+        Self { signals, witness, interrupted: false }
+    }
+
+    pub fn was_interrupted(&mut self) -> bool {
+        self.take_waiting_signals();
+        self.interrupted
+    }
+
+    pub fn start(&self, program: &Program) -> Result<Child, NotStarted> {
+        let spawn = |program: &Program| self.signals.spawn(&program.path, &program.words, descriptor_limit::as_given());
+        let started = spawn(program).or_else(|error| spawn(&program.as_script(&error).ok_or(error)?));
+        started.map_err(|error| program.not_started(&error))
+    }
+
+    /// Gives the exit status as a shell does, or `None` if the deadline comes first.
+    pub fn wait(&mut self, awaited: &mut Awaited<'_>, deadline: Option<Instant>) -> io::Result<Option<u8>> {
+        loop {
+            let mut patience = deadline.map_or(LONGEST_SLEEP, |end| end.saturating_duration_since(Instant::now()));
+            let is_due = patience.is_zero();
+            if matches!(awaited, Awaited::Tasks([_, ..])) {
+                patience = patience.min(LOOK_AGAIN_AFTER);
+            }
+            if let Some(signal) = self.signals.take(patience).filter(|signal| *signal != Signal::CHILD) {
+                self.interrupted = true;
+                if let Awaited::Command(child) = awaited {
+                    self.pass_on(signal, Pid::from_child(child));
+                }
+            }
+            let status = self.status_of(awaited)?;
+            if status.is_some() || is_due {
+                return Ok(status);
+            }
+        }
+    }
+
+    fn status_of(&mut self, awaited: &mut Awaited<'_>) -> io::Result<Option<u8>> {
+        match awaited {
+            Awaited::Command(child) => {
+                let Some(status) = child.try_wait()? else { return Ok(None) };
+                // Ctrl-C reaches only the command if that has taken the terminal for a group of its own.
+                self.interrupted |= status.signal() == Some(Signal::INT.as_raw());
+                Ok(Some(status.code().unwrap_or(KILLED_BY_SIGNAL + status.signal().unwrap_or(0)) as u8))
+            }
+            Awaited::Tasks(tasks) => {
+                let have_exited = !tasks.is_empty() && !tasks.iter().any(Task::is_running);
+                Ok((self.interrupted || have_exited).then_some(0))
+            }
+        }
+    }
+
+    /// Sends the command each signal that has come, unless the command has had it as one of the process group.
+    fn pass_on(&mut self, first: Signal, command: Pid) {
+        std::thread::sleep(WAIT_FOR_THE_GROUPS_SIGNAL);
+        let for_the_group = self.witness.as_mut().and_then(|witness| witness.ask().ok()).unwrap_or_default();
+        let mut received = self.take_waiting_signals();
+        received.push(first);
+        let is_in_group = getpgid(Some(command)) == Ok(getpgrp());
+        for signal in ENDING_SIGNALS {
+            if received.contains(&signal) && !(is_in_group && for_the_group.contains(&signal)) {
+                let _ = kill_process(command, signal);
+            }
+        }
+    }
+
+    /// Those that end a count.
+    fn take_waiting_signals(&mut self) -> Vec<Signal> {
+        let waiting = std::iter::from_fn(|| self.signals.take(Duration::ZERO));
+        let ending: Vec<_> = waiting.filter(|signal| *signal != Signal::CHILD).collect();
+        self.interrupted |= !ending.is_empty();
+        ending
+    }
+}

@@ -1,0 +1,127 @@
+//! The calls for signals and for starting a program that have no safe form: the command's only `unsafe`.
+#![allow(unsafe_code)]
+
+use std::ffi::{CString, OsStr, OsString, c_char, c_int};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+use std::{io, mem, ptr};
+
+use rustix::process::{Resource, Rlimit, Signal, setrlimit};
+
+static SIGPIPE_WAS_IGNORED: AtomicBool = AtomicBool::new(false);
+
+/// Rust ignores SIGPIPE before `main` starts, so what lspmu was given has to be noted even earlier.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static BEFORE_MAIN: extern "C" fn() = note_sigpipe;
+
+extern "C" fn note_sigpipe() {
+    SIGPIPE_WAS_IGNORED.store(is_ignored(Signal::PIPE), Ordering::Relaxed);
+}
+
+pub fn is_ignored(signal: Signal) -> bool {
+    // SAFETY: zeroes make a valid `sigaction`, and with no new action the call only writes to it.
+    unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        libc::sigaction(signal.as_raw(), ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// Otherwise the signal gets its default action.
+fn set_ignored(signal: Signal, is_ignored: bool) {
+    // SAFETY: neither action runs any of our code.
+    unsafe { libc::signal(signal.as_raw(), if is_ignored { libc::SIG_IGN } else { libc::SIG_DFL }) };
+}
+
+/// The CPU time of the children that have been waited for.
+pub fn children_time() -> Duration {
+    // SAFETY: zeroes make a valid `rusage`, and the kernel writes nothing but that struct.
+    let mut usage: libc::rusage = unsafe { mem::zeroed() };
+    unsafe { libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage) };
+    let times = [usage.ru_utime, usage.ru_stime];
+    times.into_iter().map(|time| Duration::from_micros(time.tv_sec as u64 * 1_000_000 + time.tv_usec as u64)).sum()
+}
+
+/// Signals that wait until they are taken, and how things were before.
+#[derive(Clone, Copy)]
+pub struct HeldSignals {
+    held: libc::sigset_t,
+    old_mask: libc::sigset_t,
+    sigchld_was_ignored: bool,
+}
+
+impl HeldSignals {
+    /// Blocks `signals`. It takes no handlers, which would make a command lose the ignoring of a signal.
+    pub fn hold(signals: impl IntoIterator<Item = Signal>) -> Self {
+        // While SIGCHLD is ignored, the kernel throws a child's exit status away.
+        let sigchld_was_ignored = is_ignored(Signal::CHILD);
+        set_ignored(Signal::CHILD, false);
+        // SAFETY: zeroes make a valid set, and each call only reads and writes the sets that it is given.
+        unsafe {
+            let (mut held, mut old_mask) = mem::zeroed();
+            libc::sigemptyset(&mut held);
+            for signal in signals {
+                libc::sigaddset(&mut held, signal.as_raw());
+            }
+            libc::pthread_sigmask(libc::SIG_BLOCK, &held, &mut old_mask);
+            Self { held, old_mask, sigchld_was_ignored }
+        }
+    }
+
+    /// The next of the signals, if one comes in time. It may give up sooner.
+    pub fn take(&self, patience: Duration) -> Option<Signal> {
+        // SAFETY: zeroes make a valid `timespec`. The call only reads it and the set.
+        let number: c_int = unsafe {
+            let mut timeout: libc::timespec = mem::zeroed();
+            (timeout.tv_sec, timeout.tv_nsec) = (patience.as_secs() as _, patience.subsec_nanos() as _);
+            libc::sigtimedwait(&self.held, ptr::null_mut(), &timeout)
+        };
+        Signal::from_named_raw(number)
+    }
+
+    /// Starts the program in the file `path`, with `words` for its name and arguments. It gets the signals as
+    /// lspmu got them, and `descriptor_limit`.
+    pub fn spawn(self, path: &Path, words: &[OsString], descriptor_limit: Rlimit) -> io::Result<Child> {
+        let exec = Exec::new(path, words)?;
+        let restore_and_exec = move || {
+            set_ignored(Signal::CHILD, self.sigchld_was_ignored);
+            set_ignored(Signal::PIPE, SIGPIPE_WAS_IGNORED.load(Ordering::Relaxed));
+            setrlimit(Resource::Nofile, descriptor_limit)?;
+            // SAFETY: the call only reads the set.
+            unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.old_mask, ptr::null_mut()) };
+            Err(exec.run())
+        };
+        // SAFETY: the closure only makes system calls. It takes no lock and allocates nothing.
+        unsafe { Command::new(path).pre_exec(restore_and_exec).spawn() }
+    }
+}
+
+/// A call of `execv`, ready to be made. `Command` would call `execvp`, which hands any file that the kernel
+/// refuses to a shell, even a program for another architecture.
+struct Exec {
+    path: CString,
+    /// The addresses of the words, and a null.
+    addresses: Vec<usize>,
+    _words: Vec<CString>,
+}
+
+impl Exec {
+    fn new(path: &Path, words: &[OsString]) -> io::Result<Self> {
+        let for_c = |text: &OsStr| CString::new(text.as_bytes());
+        let words = words.iter().map(|word| for_c(word)).collect::<Result<Vec<_>, _>>()?;
+        let addresses = words.iter().map(|word| word.as_ptr().expose_provenance()).chain([0]).collect();
+        Ok(Self { path: for_c(path.as_os_str())?, addresses, _words: words })
+    }
+
+    /// Returns only if it fails.
+    fn run(&self) -> io::Error {
+        // SAFETY: the path and the words end in a NUL, the list ends in a null, and `self` keeps them all alive.
+        unsafe { libc::execv(self.path.as_ptr(), self.addresses.as_ptr().cast::<*const c_char>()) };
+        io::Error::last_os_error()
+    }
+}
