@@ -8,7 +8,7 @@ use std::{fmt, io};
 use crate::cpu_list::CpuList;
 use crate::name::NameError;
 use crate::text::{excerpt, shorten};
-use crate::verdict::Verdict;
+use crate::verdict::{SampleFeature, Verdict};
 
 /// Why an operation failed.
 #[derive(Debug, thiserror::Error)]
@@ -68,6 +68,17 @@ impl FromStr for CpuList {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         Self::parse(text).map_err(Error::Argument)
+    }
+}
+
+impl FromStr for SampleFeature {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        Self::ALL.iter().copied().find(|feature| feature.name() == text).ok_or_else(|| {
+            let names: Vec<_> = Self::ALL.iter().map(|feature| feature.name()).collect();
+            Error::Argument(format!("`{}` is not a sample feature; these are: {}", excerpt(text), names.join(", ")))
+        })
     }
 }
 

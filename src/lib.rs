@@ -78,6 +78,6 @@ pub use snapshot::{
 };
 pub use tables::{Imported, LibpfmEvent, LibpfmPmu, LibpfmUnitMask, ModelInfo, Tables};
 pub use verdict::{
-    Ability, Cause, Diagnosis, Evidence, Fix, FreeCounters, Opened, Outcome, Problem, Reason, Remedy, Status, Verdict,
-    Verified,
+    Ability, Cause, Diagnosis, Evidence, Fix, FreeCounters, Opened, Outcome, Problem, Reason, Remedy, SampleFeature,
+    Status, Verdict, Verified,
 };

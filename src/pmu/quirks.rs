@@ -139,6 +139,7 @@ const PRIVILEGED_FIELDS: [(&str, i32); 3] = [("any", 0), ("pa_enable", 1), ("pct
 const X86_CODE: u64 = 0xffff;
 /// From Haswell to Ice Lake `mem-stores` is this ordinary event.
 const ALL_STORES: u64 = 0x82d0;
+const PRECISE_STORES: u64 = 0x02cd;
 /// The codes for load latency: Nehalem's, that of the later big cores, and Atom's.
 const LOAD_LATENCY: [u64; 3] = [0x100b, 0x01cd, 0x05d0];
 const AMD_CYCLES: u64 = 0x76;
@@ -175,6 +176,20 @@ impl PmuView {
     /// The name of a leader that [`leader_for`](Self::leader_for) gave.
     pub(crate) fn name_of_leader(&self, leader: &Attr) -> &'static str {
         if self.is_slots(leader) { "slots" } else { LOAD_HELPER }
+    }
+
+    pub(crate) fn is_load_helper(&self, attr: &Attr) -> bool {
+        self.has_code_of(LOAD_HELPER, attr)
+    }
+
+    /// Whether `mem-stores` records a latency: on the small cores, and on the big ones from Golden Cove on.
+    pub(crate) fn times_stores(&self) -> bool {
+        match self.alias("mem-stores").map(|stores| stores.definition.words[0]) {
+            None | Some(ALL_STORES) => false,
+            // Sandy Bridge and Ivy Bridge have the same code for stores that are not timed.
+            Some(PRECISE_STORES) => self.alias("slots").is_some(),
+            Some(_) => true,
+        }
     }
 
     /// The event that must lead `attr`'s group.

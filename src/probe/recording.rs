@@ -39,6 +39,7 @@ fn settles(verdict: &Verdict, demand: &Demand) -> bool {
         && (verdict.cpu_wide == Some(true) || !demand.system_wide)
         && (verdict.kernel == Some(true) || !demand.kernel)
         && demand.precise <= verdict.max_precise.unwrap_or(0)
+        && demand.rate.is_none()
         && !demand.verify;
     !verdict.is_usable() || has_all
 }

@@ -2,7 +2,7 @@
 
 use super::demand::Demand;
 use super::event::not_recorded;
-use super::group::{refusal_in_group, usable_lanes};
+use super::group::{refusal_in_group, sampled_member, usable_lanes};
 use super::prober::Prober;
 use crate::encoding::{Resolved, one_per_family};
 use crate::verdict::{Recording, Status, Verdict};
@@ -41,8 +41,9 @@ impl Prober<'_> {
 
     /// No group was run, so the answer is at best that nothing is known against it.
     fn settle_group(&self, group: &Resolved, demand: &Demand, recording: &Recording) -> Verdict {
+        let sampled = sampled_member(&group.members);
         let settle_member = |(position, member)| {
-            let demand = if position == 0 { *demand } else { demand.sample(false).precise(0) };
+            let demand = if position == sampled { *demand } else { demand.without_sampling() };
             match self.settle_event(member, &demand, recording) {
                 // It must not hide a later member that fails for certain. With no attr, it clashes with none.
                 verdict if verdict.status == Status::Unprobed => {

@@ -1,11 +1,14 @@
 //! Marks, causes and remedies, as plain data. The prober makes them, and snapshots store them.
 
 mod diagnosis;
+mod feature;
 mod note;
 mod outcome;
 mod recording;
 
 pub use diagnosis::{Ability, Diagnosis, Fix, FreeCounters, Problem};
+pub(crate) use feature::FeatureSet;
+pub use feature::SampleFeature;
 pub(crate) use note::Note;
 pub use outcome::{Cause, Evidence, Opened, Outcome, Reason, Remedy, Status, Verdict, Verified};
 pub(crate) use recording::Recording;

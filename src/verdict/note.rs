@@ -15,6 +15,9 @@ pub(crate) enum Note {
     SharesOfSeveralCores,
     GuestsLeftOut,
     TraceNotVerified,
+    CarriedInTrace,
+    SampledByIbs,
+    FaultBeforeMapping,
     /// `fit` planned with this many counters.
     CountersAssumed(u32),
 }
@@ -48,6 +51,15 @@ impl fmt::Display for Note {
                 f.write_str("it opens only with exclude_guest, so what virtual machines do is not counted")
             }
             Self::TraceNotVerified => f.write_str("it was not run, since no buffer for its trace could be mapped"),
+            Self::CarriedInTrace => {
+                f.write_str("SPE writes these features to its trace in the AUX buffer, which must be decoded")
+            }
+            Self::SampledByIbs => f.write_str(
+                "at this precise level the event is sampled by IBS, and only the samples of loads and stores tell of data",
+            ),
+            Self::FaultBeforeMapping => f.write_str(
+                "`page-faults` fires before the page is mapped, so most physical addresses are 0; `minor-faults` fires after",
+            ),
             Self::CountersAssumed(count) => {
                 write!(f, "the tables do not say how many counters the PMU has, so the plan assumes {count}")
             }

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::feature::SampleFeature;
 use super::note::Note;
 use crate::attr::Attr;
 use crate::text::display_as_serialized;
@@ -98,6 +99,9 @@ pub struct Reason {
     /// The member that breaks a group: its position, from 0.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub member: Option<usize>,
+    /// The feature that samples cannot carry.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub feature: Option<SampleFeature>,
 }
 
 /// The causes of a [`Reason`].
@@ -155,6 +159,10 @@ pub enum Cause {
     Hypervisor,
     /// It counts on none of the CPUs that are to be watched.
     OutsideTarget,
+    /// Its samples cannot carry a feature that was asked for.
+    SampleFeature,
+    /// Its frequency is above `kernel.perf_event_max_sample_rate`.
+    SampleRate,
 }
 
 /// The smallest change that makes an event usable.
@@ -203,7 +211,10 @@ pub enum Outcome {
 pub struct Opened {
     /// The attr, with anything that the probe had to add, such as `exclude_kernel`.
     pub attr: Attr,
-    /// The CPU that it was opened on, with a pid of -1. `None` if it followed the calling thread.
+    /// The `pid` for `perf_event_open`: 0 if it followed the calling thread, and -1 if it watched a whole CPU.
+    pub pid: i32,
+    /// The CPU that it was opened on. An event that follows the thread has one only if its name has a `cpu=` term.
+    /// Where there are several, this is one of them, and an [open plan](crate::Prober::plan) has them all.
     #[serde(rename = "on_cpu")]
     pub cpu: Option<u32>,
     /// An event that must lead its group: `slots` for Intel's top-down events, and `mem-loads-aux`
@@ -235,7 +246,14 @@ impl Verdict {
             task: known,
             cpu_wide: known,
             kernel: known,
-            reason: Some(Reason { code, errno: None, message: message.into(), guess: false, member: None }),
+            reason: Some(Reason {
+                code,
+                errno: None,
+                message: message.into(),
+                guess: false,
+                member: None,
+                feature: None,
+            }),
             ..Self::default()
         }
     }

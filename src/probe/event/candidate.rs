@@ -2,8 +2,8 @@
 
 use perf_event_open_sys::bindings::{PERF_SAMPLE_IP, PERF_SAMPLE_RAW, PERF_SAMPLE_TID, PERF_SAMPLE_TIME};
 
-use super::tracepoint;
 use super::way::Way;
+use super::{feature_bits, tracepoint};
 use crate::attr::{Attr, TYPE_BREAKPOINT, TYPE_SOFTWARE, TYPE_TRACEPOINT};
 use crate::cpu_list::CpuList;
 use crate::encoding::Encoding;
@@ -12,7 +12,7 @@ use crate::pmu::{PmuView, Quirks, Support};
 use crate::probe::demand::Demand;
 use crate::source::Generic;
 use crate::sys::Place;
-use crate::verdict::Opened;
+use crate::verdict::{FeatureSet, Opened, SampleFeature};
 
 /// A prime, so that samples do not fall into step with a loop, and above every PMU's minimum.
 const USUAL_PERIOD: u64 = 1_000_003;
@@ -22,8 +22,10 @@ const SCHEDULER_EVENTS: [u64; 3] = [3, 4, 11];
 #[derive(Clone, Copy)]
 pub(crate) struct Candidate<'a> {
     pub encoding: &'a Encoding,
-    /// The encoding's, with any precise level that was asked for besides.
+    /// The encoding's, with any precise level and rate that were asked for besides.
     pub attr: Attr,
+    /// What its samples are to carry.
+    pub features: FeatureSet,
     pub quirks: Quirks,
     pub machine: &'a Machine,
     pub host: &'a Host,
@@ -32,7 +34,8 @@ pub(crate) struct Candidate<'a> {
 impl<'a> Candidate<'a> {
     pub fn new(encoding: &'a Encoding, machine: &'a Machine, host: &'a Host) -> Self {
         let attr = encoding.attr;
-        Self { encoding, attr, quirks: Quirks::of(encoding.view(), &attr, machine, host), machine, host }
+        let quirks = Quirks::of(encoding.view(), &attr, machine, host);
+        Self { encoding, attr, features: FeatureSet::default(), quirks, machine, host }
     }
 
     pub fn at_precise_level(self, precise_ip: u8) -> Self {
@@ -199,7 +202,14 @@ impl<'a> Candidate<'a> {
             (false, true) => 1,
             (false, false) => 2,
         };
-        self.quirks.highest_paranoid.min(usual)
+        usual.min(if way.sample { self.highest_paranoid_in_any_way() } else { self.quirks.highest_paranoid })
+    }
+
+    /// The level that the driver and the sample features ask for, whatever is watched.
+    pub fn highest_paranoid_in_any_way(&self) -> i32 {
+        // Physical addresses take the privilege of kernel mode (`perf_event_open`).
+        let for_features = if self.features.has(SampleFeature::PhysicalAddress) { 1 } else { 2 };
+        self.quirks.highest_paranoid.min(for_features)
     }
 
     /// How to open the event this way. `None` if it needs a CPU and has none.
@@ -213,15 +223,19 @@ impl<'a> Candidate<'a> {
             self.add_sampling(&mut attr);
         }
         let leader = self.view().and_then(|view| view.leader_for(&attr));
-        let cpu = if way.cpu_wide { Some(self.cpu()?) } else { None };
+        let (pid, cpu) = match way.cpu_wide {
+            true => (-1, Some(self.cpu()?)),
+            false => (0, if self.encoding.context.names_cpus { self.cpu() } else { None }),
+        };
         Some(match leader {
             // The kernel takes these two from a leader only.
             Some(leader) => Opened {
                 leader: Some(Attr { pinned: attr.pinned, exclusive: attr.exclusive, ..leader }),
                 attr: Attr { pinned: false, exclusive: false, ..attr },
+                pid,
                 cpu,
             },
-            None => Opened { attr, leader: None, cpu },
+            None => Opened { attr, leader: None, pid, cpu },
         })
     }
 
@@ -235,6 +249,11 @@ impl<'a> Candidate<'a> {
             attr.precise_ip = attr.precise_ip.max(1);
         }
         attr.sample_type |= u64::from(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME);
+        self.features.iter().for_each(|feature| feature_bits::ask_for(feature, attr));
+        // Arm's SPE goes by a field of its own, and not by `sample_type` (`arm_spe_event_to_pmscr`).
+        if self.features.has(SampleFeature::PhysicalAddress) {
+            attr.config |= self.view().and_then(|view| view.layout().get("pa_enable")).map_or(0, |field| field.mask());
+        }
         if attr.is(TYPE_TRACEPOINT) {
             // A profiler wants the tracepoint's fields, which take more privilege than the event.
             attr.sample_type |= u64::from(PERF_SAMPLE_RAW);
@@ -251,7 +270,12 @@ impl Opened {
         self.leader.into_iter().chain([self.attr]).collect()
     }
 
+    /// The CPU that it watches as a whole. `None` if it follows the thread.
+    pub(crate) fn watched_cpu(&self) -> Option<u32> {
+        self.cpu.filter(|_| self.pid == -1)
+    }
+
     pub(crate) fn place(&self) -> Place {
-        self.cpu.map_or(Place::THIS_THREAD, Place::whole_cpu)
+        self.watched_cpu().map_or(Place { cpu: self.cpu, ..Place::THIS_THREAD }, Place::whole_cpu)
     }
 }

@@ -68,16 +68,20 @@ impl Prober<'_> {
         if let Some(verdict) = incomplete(encoding) {
             return verdict;
         }
-        if !encoding.context.is_local || !self.machine().is_live() {
-            return self.recorded(encoding, demand, depth != Depth::Mark);
+        if encoding.context.is_local && self.machine().is_live() {
+            return self.with_features(encoding, demand, |demand| self.check_live(encoding, demand, depth, memory));
         }
+        match &self.catalog.recording {
+            Some(recording) if !demand.features.is_empty() => self.replay(encoding, demand, recording),
+            _ => self.recorded(encoding, demand, depth != Depth::Mark),
+        }
+    }
+
+    fn check_live(&self, encoding: &Encoding, demand: &Demand, depth: Depth, memory: &mut Memory) -> Verdict {
         if demand.precise > MAX_PRECISE {
             return Verdict::unsupported(Cause::Precise, format!("the highest precise level is {MAX_PRECISE}"));
         }
-        let mut candidate = self.candidate(encoding);
-        if demand.precise > candidate.attr.precise_ip {
-            candidate = candidate.at_precise_level(demand.precise);
-        }
+        let mut candidate = self.candidate(encoding).as_demanded(demand);
         if demand.counting {
             candidate = candidate.for_counting();
         }

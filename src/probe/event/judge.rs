@@ -151,7 +151,7 @@ impl Refused<'_> {
             levels: stopped.iter().map(|attempt| candidate.highest_paranoid(attempt.way)).collect(),
             blanket_refusal: blanket,
             is_kernel_only: candidate.is_kernel_only() && !demand.system_wide && !demand.needs_sampling(),
-            drivers_level: candidate.quirks.highest_paranoid,
+            drivers_level: candidate.highest_paranoid_in_any_way(),
             capability: candidate.quirks.needs_capability,
             needs_hypervisor_consent: candidate.quirks.needs_hypervisor_consent,
         };
@@ -189,6 +189,12 @@ impl Refused<'_> {
         let was_counted = attempts.successes().any(|way| !way.sample);
         if demand.kernel && attr.exclude_kernel {
             return rejected("kernel mode was asked for, but the name leaves it out");
+        }
+        let frequency = attr.frequency().filter(|_| errno == Some(libc::EINVAL) && quirks.samples == Support::Yes);
+        if let Some(verdict) =
+            frequency.and_then(|asked| explain::too_frequent(asked, candidate.machine, candidate.host))
+        {
+            return verdict;
         }
         if candidate.wants_samples(demand) && (was_counted || quirks.samples != Support::Yes) {
             return Verdict::unsupported(Cause::NoSampling, "the event can be counted, but not sampled");

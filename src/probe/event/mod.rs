@@ -2,7 +2,10 @@
 
 mod attempts;
 mod candidate;
+mod carried;
 mod check;
+mod feature_bits;
+mod features;
 mod implemented;
 mod judge;
 mod memory;

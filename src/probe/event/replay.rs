@@ -29,6 +29,10 @@ pub(crate) fn not_recorded(why: impl Into<String>) -> Verdict {
 impl Prober<'_> {
     /// The verdict that a check on the recorded machine would have given, as far as that is certain.
     pub(crate) fn replay(&self, encoding: &Encoding, demand: &Demand, recording: &Recording) -> Verdict {
+        self.with_features(encoding, demand, |demand| self.replay_opens(encoding, demand, recording))
+    }
+
+    fn replay_opens(&self, encoding: &Encoding, demand: &Demand, recording: &Recording) -> Verdict {
         let Some(host) = self.machine().host() else {
             return not_recorded("the snapshot is of a description, on which nothing was tried");
         };
@@ -39,7 +43,7 @@ impl Prober<'_> {
         let plain = without_modifiers(encoding);
         let recorded = self.check_encoding(&plain, &Demand::new(), Depth::Check, &mut Memory::default());
         let replay = Replay { recorded: &recorded, blanket_refusal: recording.blanket_refusal, host_in_force: &host };
-        let asked = self.candidate(encoding).at_precise_level(demand.precise.max(encoding.attr.precise_ip));
+        let asked = self.candidate(encoding).as_demanded(demand);
         match recorded.status {
             Status::Unprobed => never_tried(&asked, demand, &replay, recording),
             Status::Sample | Status::Count | Status::Denied => replay.settle(&self.candidate(&plain), &asked, demand),
@@ -104,6 +108,9 @@ impl Replay<'_> {
         match self.doubt(plain, asked, demand) {
             Some(why) => not_recorded(why),
             None if level > highest => Verdict::unsupported(Cause::Precise, explain::beyond_precise(level, highest)),
+            None if !demand.features.is_empty() => {
+                not_recorded("nothing is known against it, but a snapshot does not try sample features")
+            }
             None => Verdict { max_precise: recorded.max_precise, ..verdict },
         }
     }

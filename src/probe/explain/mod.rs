@@ -1,10 +1,12 @@
 //! Causes in words, each with the smallest change that removes it. `absence.rs` is for what the
-//! machine or its kernel lacks, `privilege.rs` for who refuses, and `resources.rs` for what is taken.
+//! machine or its kernel lacks, `privilege.rs` for who refuses, `resources.rs` for what is taken, and
+//! `sampling.rs` for sample features and rates.
 
 mod absence;
 mod commands;
 mod privilege;
 mod resources;
+mod sampling;
 
 pub(super) use absence::{
     beyond_driver, beyond_precise, kernel_mode_left_out, missing_pmu, modes_not_told_apart, needs_parameters,
@@ -15,3 +17,4 @@ pub(super) use privilege::{Shortfall, lack_of_privilege, lower_paranoid, no_trac
 pub(super) use resources::{
     busy, never_scheduled, no_descriptors, offline, outside_cpuset, outside_target, stop_watchdog,
 };
+pub(super) use sampling::{Lack, feature_refused, features_clash, not_carried, too_frequent};

@@ -1,7 +1,7 @@
 //! The verdict on a group: it must run on every kind of core that has its members.
 
 use super::trial::Trial;
-use crate::encoding::Resolved;
+use crate::encoding::{Encoding, Resolved};
 use crate::probe::demand::Demand;
 use crate::probe::event::cpu_forbidden;
 use crate::probe::explain;
@@ -44,8 +44,9 @@ impl Prober<'_> {
 
     /// Checks each member alone. If one can only watch a CPU, then all must.
     pub(crate) fn check_members(&self, members: &[Resolved], demand: &Demand) -> Vec<Verdict> {
+        let sampled = sampled_member(members);
         let check_all = |demand: Demand| -> Vec<_> {
-            let of_member = |position| if position == 0 { demand } else { demand.sample(false).precise(0) };
+            let of_member = |position| if position == sampled { demand } else { demand.without_sampling() };
             members
                 .iter()
                 .enumerate()
@@ -53,7 +54,7 @@ impl Prober<'_> {
                 .collect()
         };
         let parts = check_all(*demand);
-        let watches_cpu = |part: &Verdict| part.opened.is_some_and(|opened| opened.cpu.is_some());
+        let watches_cpu = |part: &Verdict| part.opened.is_some_and(|opened| opened.watched_cpu().is_some());
         if parts.iter().any(watches_cpu) && !parts.iter().all(watches_cpu) {
             return check_all(demand.system_wide(true));
         }
@@ -109,6 +110,13 @@ impl Prober<'_> {
             format!("the group opens, but never runs: no counter is left for `{name}`")
         })
     }
+}
+
+/// The position of the member that a group samples: its first, unless that is `mem-loads-aux`, which only helps the
+/// next. perf reads `{mem-loads-aux,mem-loads}` in the same way.
+pub(crate) fn sampled_member(members: &[Resolved]) -> usize {
+    let is_helper = |on: &Encoding| on.view().is_some_and(|view| view.is_load_helper(&on.attr));
+    usize::from(members.len() > 1 && members[0].encodings.iter().any(is_helper))
 }
 
 /// The lanes of an event or a group, as far as can be told without running them.

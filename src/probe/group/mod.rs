@@ -6,7 +6,7 @@ mod fit;
 mod sum;
 mod trial;
 
-pub(super) use check::usable_lanes;
+pub(super) use check::{sampled_member, usable_lanes};
 pub use fit::{Fit, LeftOut};
 pub(super) use sum::refusal_in_group;
 pub(super) use trial::Trial;

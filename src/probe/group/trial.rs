@@ -30,7 +30,8 @@ impl Prober<'_> {
         let has_few_cpus = |seat: &&Seat<'_>| seat.encoding().cpus.is_some();
         let narrow = lane.anchor().filter(has_few_cpus).or_else(|| lane.seats.iter().find(has_few_cpus));
         let work_cpu = narrow.and_then(|seat| self.candidate(seat.encoding()).cpu());
-        let watched_cpu = lane.seats.iter().find_map(|seat| seat.opened.cpu).map(|own| work_cpu.unwrap_or(own));
+        let watched_cpu =
+            lane.seats.iter().find_map(|seat| seat.opened.watched_cpu()).map(|own| work_cpu.unwrap_or(own));
         let group: Vec<_> = lane.seats.iter().map(|seat| seat.opened.attr).collect();
         let observed = self.kernel.run(&Experiment {
             group: &group,

@@ -118,7 +118,7 @@ impl<'a> Lane<'a> {
     }
 
     pub fn watches_cpus(&self) -> bool {
-        self.seats.iter().any(|seat| seat.opened.cpu.is_some())
+        self.seats.iter().any(|seat| seat.opened.watched_cpu().is_some())
     }
 
     pub fn competes_with_watchdog(&self) -> bool {
@@ -145,7 +145,7 @@ impl<'a> Lane<'a> {
         let mut first = match self.seats.iter().position(|seat| seat.is_same_event_as(&leader)) {
             Some(member) => self.seats.remove(member),
             None => {
-                let opened = Opened { attr: leader, leader: None, cpu: demander.opened.cpu };
+                let opened = Opened { attr: leader, leader: None, ..demander.opened };
                 Seat { position: None, opened, ..demander }
             }
         };

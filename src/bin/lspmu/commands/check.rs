@@ -5,7 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
-use lspmu::{Catalog, Demand, FleetAnswer, FleetCheck, Origin, Prober};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use lspmu::{Catalog, Demand, FleetAnswer, FleetCheck, Origin, Prober, SampleFeature};
 
 use crate::failure::{Exit, Failure, answer};
 use crate::inputs::{self, EVENT};
@@ -21,6 +22,10 @@ pub struct Args {
     /// It must be possible to sample it; in a group, the leader
     #[arg(long)]
     sample: bool,
+
+    /// Its samples must carry these features, with commas between them
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = feature_parser())]
+    with: Vec<SampleFeature>,
 
     /// It must sample at this precise level, from 0 to 3
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(0..=3))]
@@ -47,6 +52,10 @@ pub struct Args {
     snapshots: Vec<PathBuf>,
 }
 
+fn feature_parser() -> impl TypedValueParser<Value = SampleFeature> {
+    PossibleValuesParser::new(SampleFeature::ALL.iter().map(|feature| feature.name())).try_map(|name| name.parse())
+}
+
 impl Args {
     /// Whether the answer is for a set of machines. With `--snapshots` it is, even if a glob matches only one file.
     pub fn is_for_fleet(&self, machine: &MachineArgs) -> bool {
@@ -56,6 +65,7 @@ impl Args {
     fn demand(&self) -> Demand {
         Demand::new()
             .sample(self.sample)
+            .with(self.with.iter().copied())
             .precise(self.precise.unwrap_or(0))
             .system_wide(self.system_wide)
             .kernel(self.kernel)

@@ -89,7 +89,8 @@ pub fn findings(out: &mut Out, event: &Resolved, verdict: &Verdict) -> io::Resul
             out.hanging(&label("on"), &line)?;
         }
         if let Some(opened) = &verdict.opened {
-            let cpu = opened.cpu.map(|cpu| format!(", on CPU {cpu}")).unwrap_or_default();
+            let scope = if opened.pid == 0 { "while the thread is " } else { "" };
+            let cpu = opened.cpu.map(|cpu| format!(", {scope}on CPU {cpu}")).unwrap_or_default();
             out.hanging(&label("attr"), &Text::from(attr_text(&opened.attr)).and(cpu, style::FAINT))?;
             if let Some(leader) = &opened.leader {
                 fact(out, "led by", &attr_text(leader))?;
