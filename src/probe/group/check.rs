@@ -95,7 +95,7 @@ impl Prober<'_> {
     fn never_ran(&self, group: &Resolved, lane: &Lane<'_>) -> Verdict {
         let start_runs =
             |length: &usize| matches!(self.trial(&Lane { seats: lane.seats[..*length].to_vec() }), Trial::Runs);
-        let running = (1..lane.seats.len()).take_while(start_runs).count();
+        let running = Vec::from_iter(1..lane.seats.len()).partition_point(start_runs);
         let seat = &lane.seats[running];
         let position = seat.position.unwrap_or_default();
         // x86 has already checked at open that the counters are enough, were they all free.

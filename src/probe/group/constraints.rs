@@ -1,5 +1,7 @@
 //! Whether events can share a PMU's counters, going by the tables alone.
 
+use std::collections::HashSet;
+
 use crate::attr::Attr;
 use crate::cpu_list::CpuList;
 use crate::pmu::PmuView;
@@ -12,7 +14,7 @@ const EVEN_COUNTERS: u64 = 0x5555_5555;
 pub(super) const ASSUMED_COUNTERS: u32 = 4;
 
 /// What an event takes up on its PMU.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Need {
     /// Any one of these. None for an event that takes no counter.
     pub counters: u64,
@@ -20,9 +22,11 @@ pub(super) struct Need {
     register: Option<(Register, u64)>,
     /// It takes the counter after its own too.
     is_pair: bool,
+    /// The unit mask of a top-down share, which a group can have only once.
+    share: Option<u8>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Register {
     Offcore,
     LoadLatency,
@@ -40,7 +44,22 @@ impl Need {
         let uses_register = view.is_from("intel") && view.is_core && attr.config1 != 0;
         let is_pair = takes_a_pair(view, attr);
         let counters = counters_for(view, attr) & if is_pair { EVEN_COUNTERS } else { u64::MAX };
-        Self { counters, register: uses_register.then_some((register, attr.config1)), is_pair }
+        let share = view.is_top_down_share(attr).then_some(attr.config.to_le_bytes()[1]);
+        Self { counters, register: uses_register.then_some((register, attr.config1)), is_pair, share }
+    }
+
+    pub fn is_nothing(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// The same, whatever its extra register must hold.
+    pub fn with_any_value(self) -> Self {
+        Self { register: self.register.map(|(register, _)| (register, 0)), ..self }
+    }
+
+    /// Only its extra register, with its value, if it needs one.
+    pub fn register_alone(self) -> Option<Self> {
+        self.register.map(|register| Self { register: Some(register), ..Self::default() })
     }
 }
 
@@ -138,11 +157,14 @@ pub(super) fn fits(needs: &[Need]) -> bool {
             values.len() <= count
         },
     );
+    let mut shares = HashSet::new();
+    let has_shares_once = needs.iter().filter_map(|need| need.share).all(|share| shares.insert(share));
     let second_halves =
         needs.iter().filter(|need| need.is_pair).map(|need| Need { counters: need.counters << 1, ..*need });
     let needs = &needs.iter().copied().chain(second_halves).collect::<Vec<_>>();
     let mut holders = [None; 64];
     has_registers
+        && has_shares_once
         && (0..needs.len()).all(|event| needs[event].counters == 0 || find_counter(event, needs, &mut holders, &mut 0))
 }
 

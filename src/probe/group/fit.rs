@@ -1,11 +1,10 @@
 //! Splits events into groups that run.
 
-use std::cmp::Reverse;
-
 use serde::Serialize;
 
 use super::check::usable_lanes;
-use super::constraints::{self, ASSUMED_COUNTERS, Need};
+use super::constraints::{self, ASSUMED_COUNTERS};
+use super::packer::{Bundle, Packer, Tester};
 use super::sum::refusal_in_group;
 use super::trial::Trial;
 use crate::attr::Attr;
@@ -57,13 +56,13 @@ impl Prober<'_> {
         }
         let units: Vec<_> =
             events.iter().flat_map(Resolved::units).map(|unit| (unit, unit.with_sums_spread())).collect();
-        let mut packer = Packer { prober: self, planned, groups: Vec::new() };
+        let tester = Tester { prober: self, planned };
         let mut bundles = Vec::new();
         for (unit, spread) in &units {
             let own = match refusal_in_group(unit, &Demand::new()) {
                 Some(refusal) => Err(refusal.into()),
-                None if unit.is_sum => packer.bundles_of_sum(unit),
-                None => packer.bundles_of(spread),
+                None if unit.is_sum => tester.bundles_of_sum(unit),
+                None => tester.bundles_of(spread),
             };
             match own {
                 Ok(mut own) => {
@@ -73,14 +72,8 @@ impl Prober<'_> {
                 Err(probe) => fit.left_out.push(LeftOut { input: unit.input.clone(), probe: *probe }),
             }
         }
-        // First fit, with the hardest to place first, and what takes no counter last.
-        bundles.sort_by_key(|bundle| {
-            let choices = bundle.needs.iter().map(|need| need.counters.count_ones()).min();
-            (bundle.lane.anchor().is_none(), Reverse(bundle.needs.len()), choices)
-        });
-        let (tied, untied) = bundles.split_at(bundles.partition_point(|bundle| bundle.lane.anchor().is_some()));
-        tied.iter().for_each(|bundle| packer.place(bundle));
-        packer.place_untied(untied);
+        let mut packer = Packer::new(tester);
+        packer.place_hardest_first(bundles);
         fit.groups = packer.groups.into_iter().map(|bundle| as_group(bundle.lane)).collect();
         fit
     }
@@ -94,47 +87,7 @@ fn portable_notes(unit: &Resolved) -> impl Iterator<Item = String> {
     })
 }
 
-/// Events that stay together, on one PMU family.
-#[derive(Clone, Default)]
-struct Bundle<'a> {
-    lane: Lane<'a>,
-    /// One for each seat.
-    needs: Vec<Need>,
-    /// Needs that were already too much for it, which saves trying their like again.
-    turned_down: Vec<Need>,
-    /// The kernel, or the limit on descriptors, allows it no more members of any kind.
-    is_full: bool,
-}
-
-impl<'a> Bundle<'a> {
-    fn of(lane: Lane<'a>) -> Self {
-        Self { needs: lane.seats.iter().map(need_of).collect(), lane, ..Self::default() }
-    }
-
-    fn add(&mut self, other: &Self) {
-        self.lane.seats.extend(&other.lane.seats);
-        self.needs.extend(&other.needs);
-    }
-
-    fn truncate(&mut self, length: usize) {
-        self.lane.seats.truncate(length);
-        self.needs.truncate(length);
-    }
-}
-
-fn need_of(seat: &Seat<'_>) -> Need {
-    Need::of(seat.encoding().view(), &seat.opened.attr)
-}
-
-/// The groups so far, and how to tell whether one still runs with more in it.
-struct Packer<'a> {
-    prober: &'a Prober<'a>,
-    /// It goes by the tables, and opens nothing.
-    planned: bool,
-    groups: Vec<Bundle<'a>>,
-}
-
-impl<'a> Packer<'a> {
+impl<'a> Tester<'a> {
     /// A bundle for each PMU family that the event or group is on.
     fn bundles_of(&self, unit: &'a Resolved) -> Result<Vec<Bundle<'a>>, Box<Verdict>> {
         let members = unit.group_members();
@@ -164,90 +117,11 @@ impl<'a> Packer<'a> {
 
     /// As few bundles as hold the members. It is all of them or none, since a part of a sum is of no use.
     fn bundles_of_sum(&self, sum: &'a Resolved) -> Result<Vec<Bundle<'a>>, Box<Verdict>> {
-        let mut own = Packer { groups: Vec::new(), ..*self };
+        let mut own = Packer::new(*self);
         for member in &sum.members {
-            self.bundles_of(member)?.iter().for_each(|bundle| own.place(bundle));
+            own.place_in_order(&self.bundles_of(member)?);
         }
         Ok(own.groups)
-    }
-
-    /// Adds a bundle to the first group that still runs with it, or starts a new one.
-    fn place(&mut self, bundle: &Bundle<'a>) {
-        let mut groups = std::mem::take(&mut self.groups);
-        if !groups.iter_mut().any(|group| self.try_adding(group, bundle)) {
-            groups.push(bundle.clone());
-        }
-        self.groups = groups;
-    }
-
-    /// These take no counter, and each trial opens a whole group, so as many as can be are tried at once.
-    fn place_untied(&mut self, bundles: &[Bundle<'a>]) {
-        match bundles {
-            [] => {}
-            [bundle] => self.place(bundle),
-            _ if self.try_adding_all(bundles) => {}
-            _ => bundles.chunks(bundles.len().div_ceil(2)).for_each(|half| self.place_untied(half)),
-        }
-    }
-
-    /// Puts bundles where the first would go alone, if they all fit there.
-    fn try_adding_all(&mut self, bundles: &[Bundle<'a>]) -> bool {
-        let position = self.groups.iter().position(|group| self.may_join(group, &bundles[0]));
-        let mut all = position.map(|position| self.groups[position].clone()).unwrap_or_default();
-        bundles.iter().for_each(|bundle| all.add(bundle));
-        if !matches!(self.trial(&all), Trial::Runs) {
-            return false;
-        }
-        match position {
-            Some(position) => self.groups[position] = all,
-            None => self.groups.push(all),
-        }
-        true
-    }
-
-    fn may_join(&self, group: &Bundle<'_>, bundle: &Bundle<'_>) -> bool {
-        let [own, other] = [group, bundle].map(|bundle| bundle.lane.anchor().map(Seat::encoding));
-        let is_same_pmu = match (own, other) {
-            (Some(own), Some(other)) => own.pmu == other.pmu,
-            // In a group that runs on only some CPUs, a software event would miss the others.
-            (Some(own), None) => own.is_core() && self.prober.catalog.core_views().nth(1).is_none(),
-            (None, other) => other.is_none(),
-        };
-        is_same_pmu && !group.is_full
-    }
-
-    fn try_adding(&self, group: &mut Bundle<'a>, bundle: &Bundle<'a>) -> bool {
-        let lone_need = match bundle.needs[..] {
-            [need] if need.counters != 0 => Some(need),
-            _ => None,
-        };
-        if !self.may_join(group, bundle) || lone_need.is_some_and(|need| group.turned_down.contains(&need)) {
-            return false;
-        }
-        let length_before = group.needs.len();
-        group.add(bundle);
-        let trial = self.trial(group);
-        if matches!(trial, Trial::Runs) {
-            return true;
-        }
-        let is_out_of_room = matches!(trial, Trial::Refused(_, libc::E2BIG | libc::EMFILE | libc::ENFILE));
-        group.is_full = is_out_of_room && bundle.needs.len() == 1;
-        group.truncate(length_before);
-        group.turned_down.extend(lone_need);
-        false
-    }
-
-    fn trial(&self, bundle: &Bundle<'a>) -> Trial<'a> {
-        if bundle.lane.clash().is_some() {
-            return Trial::NeverRan;
-        }
-        if !self.planned {
-            return self.prober.trial(&bundle.lane);
-        }
-        let led = bundle.lane.clone().with_leader();
-        let added_leader = led.seats.first().filter(|seat| seat.position.is_none());
-        let needs: Vec<_> = bundle.needs.iter().copied().chain(added_leader.map(need_of)).collect();
-        if constraints::fits(&needs) { Trial::Runs } else { Trial::NeverRan }
     }
 }
 

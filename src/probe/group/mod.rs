@@ -3,6 +3,7 @@
 mod check;
 mod constraints;
 mod fit;
+mod packer;
 mod sum;
 mod trial;
 
