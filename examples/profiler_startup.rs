@@ -1,6 +1,6 @@
-//! What a profiler does at start-up: list what can be sampled, choose an event, and get its attr.
+//! What a profiler does at start-up: list what can be sampled, choose an event, and plan how to open it.
 
-use lspmu::{Catalog, Demand, Effort, Prober, Query, Status};
+use lspmu::{Catalog, Demand, Effort, PlanOptions, Prober, Query, SampleFeature, Status};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let catalog = Catalog::live()?;
@@ -13,10 +13,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     // The list starts with `perf::cycles`, and goes on to `perf::cpu-clock` if there is no PMU.
     let (event, _) = sampled.first().ok_or("nothing can be sampled here; `lspmu doctor` says why")?;
-    let verdict = prober.check(&catalog.resolve(&format!("{}:freq=999", event.name))?, &Demand::new().sample(true));
-    let opened = verdict.opened.ok_or_else(|| verdict.to_string())?;
-
-    let bytes = opened.attr.to_bytes().ok_or("the event's PMU has no type number")?;
-    println!("{}: pass these {} bytes to perf_event_open\n{:#?}", event.name, bytes.len(), opened.attr);
+    let options = PlanOptions::new().demand(Demand::new().frequency(999).with([SampleFeature::CallChain]));
+    for descriptor in prober.plan(&[catalog.resolve(&event.name)?], &options)?.descriptors {
+        println!(
+            "{}: open this for pid {} on CPU {}\n{:#?}",
+            event.name, descriptor.pid, descriptor.cpu, descriptor.attr
+        );
+    }
     Ok(())
 }

@@ -197,6 +197,11 @@ impl Attr {
         Self { type_id: Some(type_id), config, ..Self::default() }
     }
 
+    /// An event that counts nothing, and that anyone may open. Its time is kept like any event's.
+    pub(crate) fn dummy() -> Self {
+        Self::of(TYPE_SOFTWARE, bindings::PERF_COUNT_SW_DUMMY.into()).user_only()
+    }
+
     pub(crate) fn words(&self) -> Words {
         [self.config, self.config1, self.config2, self.config3, self.config4]
     }

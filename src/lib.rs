@@ -26,6 +26,9 @@
 //!   a typed [`Cause`] and the smallest [`Remedy`].
 //! - [`Counters`] count events around code, a command, a process or whole CPUs.
 //!
+//! A profiler that opens events itself gets a [`Plan`] from [`Prober::plan`]: every call of `perf_event_open`
+//! that they need.
+//!
 //! A [`Snapshot`] takes a machine and its verdicts elsewhere. A [`Comparison`] shows how many of
 //! them differ, and a [`FleetCheck`] on which of them given events work.
 //!
@@ -72,7 +75,9 @@ pub use name::{NameError, NameErrorKind};
 #[cfg(feature = "perf-event-open-sys")]
 pub use perf_event_open_sys;
 pub use pmu::PmuKind;
-pub use probe::{Demand, Effort, Fit, LeftOut, Prober, Survey, Target};
+pub use probe::{
+    Demand, Effort, Fit, LeftOut, Plan, PlanOptions, PlannedDescriptor, PlannedEvent, Prober, Survey, Target,
+};
 pub use snapshot::{
     Comparison, Diff, Difference, DifferenceKind, FleetAnswer, FleetCheck, FleetFinding, MachineGroup, Side, Snapshot,
 };

@@ -32,6 +32,13 @@ impl Place {
     pub fn whole_cpu(cpu: u32) -> Self {
         Self { thread: None, cpu: Some(cpu), cgroup: None }
     }
+
+    /// The `pid`, `cpu` and `flags` for `perf_event_open`.
+    pub fn arguments(self) -> (i32, i32, libc::c_ulong) {
+        let cgroup_flag = if self.cgroup.is_some() { bindings::PERF_FLAG_PID_CGROUP } else { 0 };
+        let flags = (bindings::PERF_FLAG_FD_CLOEXEC | cgroup_flag).into();
+        (self.cgroup.or(self.thread).unwrap_or(-1), self.cpu.map_or(-1, |cpu| cpu as i32), flags)
+    }
 }
 
 /// An open event, closed on drop.
@@ -40,11 +47,8 @@ pub(crate) struct Descriptor(File);
 
 impl Descriptor {
     pub fn open(mut attr: perf_event_attr, place: Place, leader: Option<&Self>) -> io::Result<Self> {
-        let thread = place.cgroup.or(place.thread).unwrap_or(-1);
-        let cpu = place.cpu.map_or(-1, |cpu| cpu as i32);
+        let (thread, cpu, flags) = place.arguments();
         let leader = leader.map_or(-1, |leader| leader.0.as_raw_fd());
-        let cgroup_flag = if place.cgroup.is_some() { bindings::PERF_FLAG_PID_CGROUP } else { 0 };
-        let flags = (bindings::PERF_FLAG_FD_CLOEXEC | cgroup_flag).into();
         // SAFETY: `attr` is valid for the `size` that it states. Where a config word is a pointer,
         // as for kprobes, the kernel checks it and only reads through it.
         let fd = unsafe { perf_event_open_sys::perf_event_open(&mut attr, thread, cpu, leader, flags) };

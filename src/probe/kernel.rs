@@ -5,6 +5,10 @@ use std::io;
 use std::os::fd::BorrowedFd;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
+use perf_event_open_sys::bindings::{
+    PERF_FORMAT_GROUP, PERF_FORMAT_TOTAL_TIME_ENABLED, PERF_FORMAT_TOTAL_TIME_RUNNING,
+};
+
 use crate::attr::Attr;
 use crate::sys::Place;
 
@@ -57,6 +61,21 @@ impl GroupTotals {
 pub(crate) struct Behaviour {
     pub inherit: bool,
     pub starts_at_exec: bool,
+}
+
+impl Behaviour {
+    /// `attr` as it is opened at `position` in a group of `size`.
+    pub(super) fn of_member(self, attr: Attr, position: usize, size: usize) -> Attr {
+        let times = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+        Attr {
+            read_format: if size > 1 { times | PERF_FORMAT_GROUP } else { times }.into(),
+            inherit: self.inherit,
+            // Only the leader is disabled: x86 leaves a disabled member out of its check that a group fits.
+            disabled: position == 0,
+            enable_on_exec: position == 0 && self.starts_at_exec,
+            ..attr
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

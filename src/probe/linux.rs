@@ -4,9 +4,6 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
-use perf_event_open_sys::bindings::{
-    PERF_FORMAT_GROUP, PERF_FORMAT_TOTAL_TIME_ENABLED, PERF_FORMAT_TOTAL_TIME_RUNNING,
-};
 use rustix::thread::CpuSet;
 
 use super::kernel::{Behaviour, Experiment, GroupTotals, Kernel, Observation, OpenGroup, Refusal, Work};
@@ -66,16 +63,10 @@ impl OpenGroup for Descriptors {
 
 impl Descriptors {
     fn open(group: &[Attr], place: Place, behaviour: Behaviour) -> Result<Self, Refusal> {
-        let times = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-        let read_format = if group.len() > 1 { times | PERF_FORMAT_GROUP } else { times };
         let mut descriptors = Vec::with_capacity(group.len());
         for (member, attr) in group.iter().enumerate() {
-            let mut raw = attr.to_raw().ok_or(Refusal { member, errno: libc::ENOENT })?;
-            raw.read_format = read_format.into();
-            raw.set_inherit(behaviour.inherit.into());
-            // Only the leader is disabled: x86 leaves a disabled member out of its check that a group fits.
-            raw.set_disabled((member == 0).into());
-            raw.set_enable_on_exec((member == 0 && behaviour.starts_at_exec).into());
+            let attr = behaviour.of_member(*attr, member, group.len());
+            let raw = attr.to_raw().ok_or(Refusal { member, errno: libc::ENOENT })?;
             descriptors.push(Descriptor::open(raw, place, descriptors.first()).map_err(refusal_of(member))?);
         }
         Ok(Self(descriptors))

@@ -12,12 +12,12 @@ use crate::verdict::Verdict;
 #[derive(Debug, Default)]
 pub(crate) struct OpenPlan {
     /// One for each single event, in the order in which they were given.
-    pub events: Vec<Result<PlannedEvent, Box<Verdict>>>,
+    pub events: Vec<Result<PlacedEvent, Box<Verdict>>>,
     pub groups: Vec<PlannedGroup>,
 }
 
 #[derive(Debug)]
-pub(crate) struct PlannedEvent {
+pub(crate) struct PlacedEvent {
     pub coverage: Coverage,
     /// What the probe had to say of the way that it opens.
     pub notes: Vec<String>,
@@ -27,9 +27,19 @@ impl Prober<'_> {
     /// Plans to count `units`, which are single events, sums and groups. One that is not usable gets its
     /// verdict, and no descriptors.
     pub(crate) fn plan_counting(&self, units: &[&Resolved], scope: &Scope) -> OpenPlan {
-        let demand = Demand::new().counting().system_wide(scope.cpus().is_some());
+        self.plan_for(units, scope, |_| Demand::new().counting())
+    }
+
+    /// The same, for what `demand_of` asks of each unit.
+    pub(super) fn plan_for(
+        &self,
+        units: &[&Resolved],
+        scope: &Scope,
+        demand_of: impl Fn(&Resolved) -> Demand,
+    ) -> OpenPlan {
         let mut plan = OpenPlan::default();
         for unit in units {
+            let demand = demand_of(unit).system_wide(scope.cpus().is_some());
             if let Some(refusal) = refusal_in_group(unit, &demand) {
                 plan.events.extend(unit.events().iter().map(|_| Err(refusal.clone().into())));
             } else if unit.is_sum {
@@ -72,7 +82,13 @@ impl Prober<'_> {
         let placement = Placement::new(self, &lanes, scope);
         plan.groups.append(&mut placement.groups(plan.events.len()));
         for (coverage, verdict) in placement.coverage(members.len()).into_iter().zip(verdicts) {
-            plan.events.push(coverage.map(|coverage| PlannedEvent { coverage, notes: verdict.notes }));
+            plan.events.push(coverage.map(|coverage| PlacedEvent { coverage, notes: verdict.notes }));
         }
     }
+}
+
+/// Whether `demand`, or a period or frequency in the name, asks for samples.
+pub(super) fn is_sampled(unit: &Resolved, demand: &Demand) -> bool {
+    let mut encodings = unit.events().into_iter().flat_map(|event| &event.encodings);
+    demand.needs_sampling() || encodings.any(|encoding| encoding.attr.sample_period != 0)
 }

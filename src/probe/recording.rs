@@ -40,6 +40,7 @@ fn settles(verdict: &Verdict, demand: &Demand) -> bool {
         && (verdict.kernel == Some(true) || !demand.kernel)
         && demand.precise <= verdict.max_precise.unwrap_or(0)
         && demand.rate.is_none()
+        && demand.features.is_empty()
         && !demand.verify;
     !verdict.is_usable() || has_all
 }

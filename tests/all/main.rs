@@ -16,6 +16,7 @@ mod generic;
 mod import;
 mod kernel;
 mod portable;
+mod profilers;
 mod properties;
 mod refusals;
 mod resolve;

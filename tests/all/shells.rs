@@ -33,6 +33,7 @@ fn bash_completes_options_and_events() {
     assert_eq!(complete("lspmu resolve perf::task-cl", "task-cl"), "task-clock\n");
     assert_eq!(complete("lspmu count -e cs,page-f", "cs,page-f"), "cs,page-faults\n");
     assert_eq!(complete("lspmu info --cpuid amdzen4 RETIRED_INSTR", "RETIRED_INSTR"), "RETIRED_INSTRUCTIONS\n");
+    assert_eq!(complete("lspmu check --with weight,call", "weight,call"), "weight,call-chain\n");
     assert_eq!(complete("lspmu check --sys", "--sys"), "--sysfs --system-wide\n");
 }
 

@@ -164,6 +164,7 @@ enum Command {
             snapshots, it says on which machines each fails, and why.",
         "lspmu check '{cycles,instructions}'",
         "lspmu check --sample --precise 2 cycles",
+        "lspmu check --sample --with call-chain,address page-faults",
         "lspmu check --quiet --kernel --verify page-faults",
         "lspmu snapshot -o node1.json; lspmu check cycles:u page-faults --snapshots node*.json",
     ])]

@@ -71,10 +71,7 @@ impl Prober<'_> {
         if encoding.context.is_local && self.machine().is_live() {
             return self.with_features(encoding, demand, |demand| self.check_live(encoding, demand, depth, memory));
         }
-        match &self.catalog.recording {
-            Some(recording) if !demand.features.is_empty() => self.replay(encoding, demand, recording),
-            _ => self.recorded(encoding, demand, depth != Depth::Mark),
-        }
+        self.recorded(encoding, demand, depth != Depth::Mark)
     }
 
     fn check_live(&self, encoding: &Encoding, demand: &Demand, depth: Depth, memory: &mut Memory) -> Verdict {

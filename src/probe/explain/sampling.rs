@@ -29,7 +29,7 @@ pub(crate) fn not_carried(feature: SampleFeature, lack: Lack, opened: &Verdict, 
         Lack::Samples => refused("this PMU writes a trace, and no samples"),
         Lack::CoreEvent => refused("only the events of a core's own PMU record branches"),
         Lack::BranchRecorder => refused("the driver found no LBR, BRS or BRBE, which virtual machines seldom have"),
-        Lack::Data => refused("this event records none, so the field would be empty in every sample"),
+        Lack::Data => refused("this event does not record it, so the field would be empty in every sample"),
         Lack::NewerIbsDriver => newer_kernel("this kernel's IBS driver leaves the field empty", Some((6, 1))),
     };
     if opened.status == Status::Unsupported {

@@ -2,12 +2,14 @@
 //! opened (`placement.rs`), and which are merged (`top_down.rs`). `check`, `fit` and the counters all
 //! go by them, so they cannot disagree.
 
+mod anchor;
 mod lane;
 mod placement;
 mod planned;
 mod target;
 mod top_down;
 
+pub(crate) use anchor::anchors;
 pub(super) use lane::{Clash, Lane, Seat, lanes};
 pub(super) use placement::Placement;
 pub(crate) use planned::{Coverage, PlannedGroup, Role};

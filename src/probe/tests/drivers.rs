@@ -9,6 +9,9 @@ use crate::sys::Place;
 use crate::{Attr, Host};
 
 const RAW_SAMPLE: u64 = 1 << 10;
+const CALL_CHAIN: u64 = 1 << 5;
+const BRANCH_STACK: u64 = 1 << 11;
+const PHYSICAL_ADDRESS: u64 = 1 << 19;
 const SLOTS: u64 = 0x400;
 /// The PMUs of the software context, whose events can join any group.
 const SOFTWARE_PMUS: [&str; 8] =
@@ -69,10 +72,14 @@ impl Drivers<'_> {
         let script = &self.0.script;
         script.refuses_all.map_or(Ok(()), Err)?;
         refuse_if(script.is_debian && self.host().paranoid > Some(2) && !self.is_admin(), EACCES)?;
-        if !attr.exclude_kernel {
+        let has_kernel_frames = attr.sample_type & CALL_CHAIN != 0 && !attr.exclude_callchain_kernel;
+        if !attr.exclude_kernel || has_kernel_frames || attr.sample_type & PHYSICAL_ADDRESS != 0 {
             self.allow(1, EACCES)?;
         }
         let pmu = self.pmu_of(attr)?;
+        let goes_to_ibs = attr.precise_ip > 0 && self.0.catalog.machine().pmu("ibs_op").is_some();
+        let records_branches = pmu.text("caps/branches").is_some() && !goes_to_ibs;
+        refuse_if(attr.sample_type & BRANCH_STACK != 0 && !records_branches, EOPNOTSUPP)?;
         self.event_init(pmu, attr, place, earlier)?;
         refuse_if(script.has_mediated_guest && pmu.is_core && !attr.exclude_guest, EOPNOTSUPP)?;
         if place.thread.is_none() {
@@ -125,6 +132,7 @@ impl Drivers<'_> {
                 no_excludes
             }
             "amdgpu_0" => refuse_if(follows_task, EINVAL),
+            name if name.starts_with("uncore_imc") && earlier.len() >= 4 => Err(EINVAL),
             name => self.uncore_init(name, attr, place).and(no_excludes),
         }
     }

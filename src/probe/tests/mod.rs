@@ -8,4 +8,6 @@ mod listing;
 mod open_plan;
 mod other_architectures;
 mod remedies;
+mod sampling;
+mod scaling;
 mod script;

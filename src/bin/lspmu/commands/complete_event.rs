@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use clap::Arg;
-use lspmu::{Event, Query};
+use lspmu::{Event, Query, SampleFeature};
 
 use crate::failure::{Exit, answer};
 use crate::inputs::EVENT;
@@ -22,6 +22,9 @@ pub fn run(args: &Args, cli: clap::Command, output: &mut Output) -> Exit {
     if word.starts_with('-') {
         return answer(false);
     }
+    if before.last().is_some_and(|flag| flag == "--with") {
+        return complete_feature(word, output);
+    }
     let Some(machine) = machine_if_event_is_next(cli, before) else { return answer(false) };
     // Only the last event of a list or a group is being typed.
     let (earlier, typed) = word.split_at(word.rfind([',', '{', '\'', '"']).map_or(0, |at| at + 1));
@@ -39,6 +42,15 @@ pub fn run(args: &Args, cli: clap::Command, output: &mut Output) -> Exit {
     }
     for reply in &replies {
         output.terminal.out.line(&Text::from(reply))?;
+    }
+    answer(true)
+}
+
+/// clap's scripts complete only the first value of a list.
+fn complete_feature(list: &str, output: &mut Output) -> Exit {
+    let (earlier, typed) = list.split_at(list.rfind(',').map_or(0, |at| at + 1));
+    for feature in SampleFeature::ALL.iter().filter(|feature| feature.name().starts_with(typed)) {
+        output.terminal.out.line(&Text::from(format!("{earlier}{feature}")))?;
     }
     answer(true)
 }

@@ -1,0 +1,16 @@
+//! Keeps the events that await an `exec` on the opening thread.
+//!
+//! When the kernel switches between two tasks that have the same events, it swaps their sets to save time
+//! (`context_equiv`). A child would take the originals to its `exec`, and no later child would be counted. An event
+//! that is not inherited makes the sets differ.
+
+use crate::attr::{Attr, TYPE_HARDWARE};
+use crate::machine::Host;
+
+/// The events to hold open on the thread, disabled and without inheritance.
+pub(crate) fn anchors(host: &Host, uses_a_core: bool) -> Vec<Attr> {
+    // Before Linux 6.2 a task's hardware events are a set of their own.
+    let needs_hardware = uses_a_core && !host.kernel_is_at_least(6, 2);
+    let cycles = Attr { exclude_guest: true, ..Attr::of(TYPE_HARDWARE, 0).user_only() };
+    [Attr::dummy()].into_iter().chain(needs_hardware.then_some(cycles)).collect()
+}
