@@ -1,0 +1,220 @@
+//! Finds the PMU and the event that a name is for, and has lspmu give the bits.
+
+use lspmu::{Attr, Encoding, NameError, NameErrorKind, Resolved};
+
+use super::name::Name;
+use crate::error::{Error, Result};
+use crate::modifiers::{Interface, Levels, Modifier, Modifiers};
+use crate::pmus::{Event, Pmu, PmuType, Pmus, Register, Source, Traits};
+
+const TYPE_HARDWARE: u32 = 0;
+const TYPE_CACHE: u32 = 3;
+const TYPE_RAW: u32 = 4;
+const TYPE_BREAKPOINT: u32 = 5;
+
+/// An event's bits, and the modifiers that are yet to be applied.
+pub struct Encoded<'p> {
+    /// The listed event that the name is for. A name that is given by its bits has the raw event.
+    pub event: Event<'p>,
+    /// The PMU whose rules the modifiers follow.
+    pub(super) pmu: &'p Pmu,
+    pub(super) attr: Attr,
+    pub(super) modifiers: Modifiers,
+    /// The name with its PMU, less the modifiers.
+    pub(super) bare_name: String,
+    /// The CPU that perf's `cpu=` term names.
+    cpu_term: Option<u32>,
+}
+
+/// The event for `pfm_find_event`, which wants no unit mask, but refuses a wrong one.
+pub fn find<'p>(pmus: &'p Pmus, text: &str) -> Result<Event<'p>> {
+    let name = Name::parse(text)?;
+    let (pmu, event) = locate(pmus, &name)?;
+    if let Some(event) = event.filter(|_| name.is_event_alone()) {
+        return Ok(event.meaning());
+    }
+    match (resolve(pmus, &name, pmu, event, Interface::Registers), event) {
+        (Err(Error::UnitMask | Error::Combination), Some(event)) => Ok(event.meaning()),
+        (encoded, _) => Ok(encoded?.event),
+    }
+}
+
+/// Checks that lspmu knows a listed event by `text`, even if its PMU is absent. It may need more to be encoded.
+pub fn check_listed(event: Event<'_>, text: &str) -> Result<()> {
+    let name = format!("{}::{text}", event.pmu.name);
+    let kind = event.pmus.catalog.resolve(&name).err().map(|error| error.kind);
+    match kind {
+        None | Some(NameErrorKind::NeedsUmask | NameErrorKind::NeedsParameter | NameErrorKind::Conflict) => Ok(()),
+        Some(_) if event.is_tracepoint_system() && text == event.name() => Ok(()),
+        Some(_) => Err(Error::NotFound),
+    }
+}
+
+impl<'p> Encoded<'p> {
+    pub fn new(pmus: &'p Pmus, text: &str, interface: Interface) -> Result<Self> {
+        let name = Name::parse(text)?;
+        let (pmu, event) = locate(pmus, &name)?;
+        let encoded = resolve(pmus, &name, pmu, event, interface)?;
+        let (traits, modifiers) = (encoded.traits(), &encoded.modifiers);
+        if !modifiers.named.iter().all(|(modifier, _)| traits.offers(*modifier, interface)) {
+            return Err(Error::Attribute);
+        }
+        // perf's letters need not be offered, but none may go unheeded.
+        let is_heeded = |letter| match letter {
+            'u' | 'k' | 'h' => traits.offers(Modifier::User, interface),
+            'G' | 'H' => traits.offers(Modifier::Guest, interface),
+            _ => interface != Interface::Registers,
+        };
+        if modifiers.letters.chars().all(is_heeded) { Ok(encoded) } else { Err(Error::Attribute) }
+    }
+
+    pub(super) fn traits(&self) -> Traits {
+        self.pmu.traits()
+    }
+
+    /// The CPU that the name asks for, or -1.
+    pub fn cpu(&self) -> i32 {
+        let cpu = self.modifiers.get(Modifier::Cpu).or(self.cpu_term.map(u64::from));
+        cpu.and_then(|cpu| cpu.try_into().ok()).unwrap_or(-1)
+    }
+
+    pub(super) fn levels(&self, default: Levels) -> Levels {
+        self.modifiers.levels(default)
+    }
+}
+
+/// The PMU that the name has or implies, and the listed event that its first word names.
+fn locate<'p>(pmus: &'p Pmus, name: &Name<'_>) -> Result<(Option<&'p Pmu>, Option<Event<'p>>)> {
+    if name.has_terms() {
+        return Ok((None, None));
+    }
+    let on = |pmu: &'p Pmu| match pmu.source {
+        Source::Raw => raw_code(name.event).map(|_| pmus.raw_event()),
+        _ => pmus.event(pmu, name.event),
+    };
+    if let Some(prefix) = name.pmu {
+        let pmu = pmus.named(prefix)?;
+        return Ok((pmu, pmu.and_then(on)));
+    }
+    // libpfm's names come first, so that `instructions` is the generic event, and not the one in sysfs.
+    let is_searched = |pmu: &&Pmu| !matches!(pmu.source, Source::Portable) && (pmu.is_present || !pmu.is_hardware());
+    let known = pmus.early().filter(is_searched).find_map(|pmu| pmus.known_event(pmu, name.event));
+    let event = known.or_else(|| pmus.all().filter(is_searched).find_map(on));
+    Ok((event.map(|event| event.pmu), event))
+}
+
+fn raw_code(word: &str) -> Option<u64> {
+    let digits = word.strip_prefix('r').filter(|digits| digits.starts_with(|first: char| first.is_ascii_hexdigit()))?;
+    u64::from_str_radix(digits.strip_prefix("0x").unwrap_or(digits), 16).ok()
+}
+
+fn resolve<'p>(
+    pmus: &'p Pmus,
+    name: &Name<'_>,
+    named_pmu: Option<&'p Pmu>,
+    event: Option<Event<'p>>,
+    interface: Interface,
+) -> Result<Encoded<'p>> {
+    let (parts, modifiers) = name.divide(event, interface)?;
+    let is_raw = named_pmu.is_some_and(|pmu| matches!(pmu.source, Source::Raw));
+    let word = event.filter(|_| !is_raw).map_or(name.event, Event::name);
+    let bare_name = match named_pmu.map(|pmu| pmu.name.as_str()).or(name.pmu) {
+        Some(prefix) => format!("{prefix}::{word}{parts}"),
+        None => format!("{word}{parts}"),
+    };
+    if is_raw {
+        let mut attr = Attr::default();
+        (attr.type_id, attr.config) = (Some(TYPE_RAW), raw_code(word).ok_or(Error::NotFound)?);
+        let encoded = Encoded { event: pmus.raw_event(), pmu: pmus.raw(), attr, modifiers, bare_name, cpu_term: None };
+        return if parts.is_empty() { Ok(encoded) } else { Err(Error::Attribute) };
+    }
+    if parts.is_empty() && event.is_some_and(Event::is_tracepoint_system) {
+        return Err(Error::UnitMask);
+    }
+    let resolved = pmus.catalog.resolve(&bare_name).map_err(|error| code_for(&error, &bare_name, event))?;
+    let encoding = choose_encoding(pmus, &resolved, named_pmu)?;
+    let pmu = pmu_of(pmus, encoding, named_pmu)?;
+    Ok(Encoded {
+        event: event.map_or_else(|| listed_event(pmus, pmu, &resolved), Event::meaning),
+        pmu,
+        attr: attr_of(pmus, pmu, encoding, named_pmu.is_some_and(Pmu::is_hardware) || name.has_terms()),
+        modifiers,
+        bare_name,
+        cpu_term: cpu_term(name, encoding)?,
+    })
+}
+
+/// One attr cannot stand for a sum, a group, or every instance of a PMU.
+fn choose_encoding<'r>(pmus: &Pmus, resolved: &'r Resolved, named_pmu: Option<&Pmu>) -> Result<&'r Encoding> {
+    let wanted = named_pmu.and_then(Pmu::outline);
+    let on_named = resolved.encodings.iter().find(|encoding| wanted.is_some() && encoding.outline().as_ref() == wanted);
+    let on_absent =
+        resolved.encodings.first().filter(|_| named_pmu.is_some_and(|pmu| pmu.is_hardware() && !pmu.is_present));
+    on_named.or(on_absent).or_else(|| pmus.sole_encoding(&resolved.encodings)).ok_or(Error::NotSupported)
+}
+
+/// The PMU that counts an encoding. `NotFound` if the machine lacks it.
+fn pmu_of<'p>(pmus: &'p Pmus, encoding: &Encoding, named_pmu: Option<&'p Pmu>) -> Result<&'p Pmu> {
+    let is_generic = encoding.attr.type_id.is_some_and(|id| id <= TYPE_CACHE || id == TYPE_BREAKPOINT);
+    match (named_pmu, encoding.outline()) {
+        (Some(pmu), _) if pmu.is_hardware() && !is_generic || matches!(pmu.source, Source::Generic(_)) => Ok(pmu),
+        (_, Some(outline)) if outline.is_of_other_cpu() => Err(Error::NotFound),
+        (_, Some(outline)) if !is_generic => pmus.with_outline(&outline).ok_or(Error::NotFound),
+        _ => Ok(pmus.generic()),
+    }
+}
+
+/// The attr, with the type that libpfm would give it. `names_pmu` is whether the name says which kind of core.
+fn attr_of(pmus: &Pmus, pmu: &Pmu, encoding: &Encoding, names_pmu: bool) -> Attr {
+    let mut attr = encoding.attr;
+    let traits = pmu.traits();
+    match attr.type_id {
+        // The kernel gives a generic event with no core's type to the default core.
+        Some(TYPE_HARDWARE | TYPE_CACHE) if !names_pmu => attr.config &= u64::from(u32::MAX),
+        _ if traits.register == Register::Arm && pmus.has_one_kind_of_core() => attr.type_id = Some(TYPE_RAW),
+        Some(_) => {}
+        // The PMU is forced, or inactive. It may still be in sysfs.
+        None => {
+            let in_sysfs = std::fs::read_to_string(format!("/sys/bus/event_source/devices/{}/type", encoding.pmu));
+            let type_id = in_sysfs.ok().and_then(|text| text.trim().parse().ok());
+            attr.type_id = type_id.or((traits.kind == PmuType::Core).then_some(TYPE_RAW));
+        }
+    }
+    attr
+}
+
+/// The listed event for a name whose first word is none, such as `msr/tsc/`.
+fn listed_event<'p>(pmus: &'p Pmus, pmu: &'p Pmu, resolved: &Resolved) -> Event<'p> {
+    let own_name = Name::parse(&resolved.name).ok().filter(|name| !name.has_terms());
+    own_name.and_then(|name| pmus.event(pmu, name.event)).map_or_else(|| pmus.raw_event(), Event::meaning)
+}
+
+/// A client can be told of one CPU only.
+fn cpu_term(name: &Name<'_>, encoding: &Encoding) -> Result<Option<u32>> {
+    if !name.event.split([',', '/']).any(|term| term.trim_start().starts_with("cpu=")) {
+        return Ok(None);
+    }
+    let only = encoding.cpus.as_ref().filter(|cpus| cpus.len() == 1);
+    Ok(only.ok_or(Error::AttributeValue)?.iter().next())
+}
+
+/// libpfm's code for one of lspmu's refusals of `input`.
+fn code_for(error: &NameError, input: &str, event: Option<Event<'_>>) -> Error {
+    let blamed = input.get(error.span.clone()).unwrap_or_default();
+    let has_raw_unit_mask = input.split([':', '.']).any(|part| part.starts_with("0x") || part.starts_with("0X"));
+    let is_raw_unit_mask = has_raw_unit_mask && !input[..input.len().min(error.span.start)].ends_with('=');
+    match error.kind {
+        NameErrorKind::NeedsUmask => Error::UnitMask,
+        NameErrorKind::UnknownUmask | NameErrorKind::UnknownTerm | NameErrorKind::NeedsParameter => Error::Attribute,
+        NameErrorKind::ValueTooWide | NameErrorKind::Syntax | NameErrorKind::Conflict if is_raw_unit_mask => {
+            Error::Attribute
+        }
+        NameErrorKind::ValueTooWide => Error::AttributeValue,
+        NameErrorKind::Syntax if event.is_some() => Error::AttributeValue,
+        NameErrorKind::Conflict if blamed.contains('=') => Error::AttributeSet,
+        NameErrorKind::Conflict if event.is_some_and(|event| !event.pmu.is_hardware()) => Error::UnitMask,
+        NameErrorKind::Conflict => Error::Combination,
+        _ if event.is_some() => Error::Attribute,
+        _ => Error::NotFound,
+    }
+}

@@ -1,0 +1,238 @@
+//! What clients are told of one event: its description, its unit masks and its PMU's modifiers.
+
+use std::ffi::CStr;
+
+use lspmu::{Catalog, Field, LibpfmEvent, PmuOutline, Query};
+
+use super::generic::{CACHE_UNIT_MASKS, GENERIC_BITS, GenericEvent};
+use super::pmu::{Pmu, Source};
+use crate::modifiers::{Interface, Modifier};
+use crate::strings::keep;
+
+/// libpfm's modifiers, the names that drivers give the same fields, and what they do.
+const FIELDS: [(&str, &[&str], &str); 7] = [
+    ("e", &["edge"], "Count only the moments when the condition starts to hold"),
+    ("i", &["inv"], "Count the cycles that have fewer events than the threshold"),
+    ("c", &["cmask", "thresh"], "Count the cycles that have at least this many events"),
+    ("intx", &["in_tx"], "Count only inside transactions"),
+    ("intxcp", &["in_tx_cp"], "Leave out what aborted transactions did"),
+    ("ldlat", &[], "Count only the loads that took more than this many cycles"),
+    ("fe_thres", &[], "Count only the gaps in the front end of at least this many cycles"),
+];
+
+/// The bits of an x86 config that hold the event's number. AMD has the upper ones, where Intel has flags.
+const EVENT_SELECT: u64 = 0xf_0000_00ff;
+
+/// libpfm's `pfm_attr_t`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum AttributeKind {
+    UnitMask = 1,
+    Flag = 2,
+    Number = 3,
+}
+
+/// A unit mask or a modifier.
+#[derive(Clone, Copy)]
+pub struct Attribute {
+    pub name: &'static CStr,
+    pub description: &'static CStr,
+    pub same_as: Option<&'static CStr>,
+    pub code: u64,
+    pub kind: AttributeKind,
+    /// Whether it goes into a member of the attr other than the config words.
+    pub is_of_kernel: bool,
+    pub is_default: bool,
+    pub is_precise: bool,
+}
+
+pub struct Details {
+    pub name: &'static CStr,
+    pub description: &'static CStr,
+    pub same_as: Option<&'static CStr>,
+    pub code: u64,
+    pub is_precise: bool,
+    pub unit_masks: Vec<Attribute>,
+    /// The modifiers that set the PMU's fields.
+    fields: Vec<Attribute>,
+}
+
+impl Attribute {
+    fn new(name: &str, description: &str, code: u64, kind: AttributeKind) -> Self {
+        let (name, description) = (keep(name), keep(description));
+        Self { name, description, same_as: None, code, kind, is_of_kernel: false, is_default: false, is_precise: false }
+    }
+
+    fn unit_mask(name: &str, event: &lspmu::Event, code: u64) -> Self {
+        let is_precise = event.precise.is_some();
+        Self { is_precise, ..Self::new(name, &description_of(event), code, AttributeKind::UnitMask) }
+    }
+
+    fn field(name: &str, field: &Field) -> Self {
+        let description = match FIELDS.iter().find(|(own, ..)| *own == name) {
+            Some((.., description)) => (*description).to_owned(),
+            None => format!("Sets the bits {:#x} of {}", field.mask(), field.word()),
+        };
+        let kind = if field.mask().count_ones() == 1 { AttributeKind::Flag } else { AttributeKind::Number };
+        Self::new(name, &description, field.mask().trailing_zeros().into(), kind)
+    }
+
+    fn modifier(modifier: Modifier, interface: Interface) -> Self {
+        let kind = if modifier.takes_a_number() { AttributeKind::Number } else { AttributeKind::Flag };
+        Self {
+            description: modifier.description(),
+            is_of_kernel: interface != Interface::Registers && modifier != Modifier::AmdGuest,
+            ..Self::new(modifier.name(), "", modifier as u64, kind)
+        }
+    }
+}
+
+impl Details {
+    pub fn plain(name: &str, description: &str, code: u64) -> Self {
+        let (name, description) = (keep(name), keep(description));
+        Self { name, description, same_as: None, code, is_precise: false, unit_masks: Vec::new(), fields: Vec::new() }
+    }
+
+    pub fn attribute_count(&self, pmu: &Pmu, interface: Interface) -> usize {
+        self.unit_masks.len() + self.fields.len() + modifiers_of(pmu, interface).count()
+    }
+
+    /// The unit masks come first.
+    pub fn attribute(&self, pmu: &Pmu, interface: Interface, position: usize) -> Option<Attribute> {
+        match position.checked_sub(self.unit_masks.len() + self.fields.len()) {
+            Some(position) => Some(Attribute::modifier(modifiers_of(pmu, interface).nth(position)?, interface)),
+            None => self.unit_masks.iter().chain(&self.fields).nth(position).copied(),
+        }
+    }
+
+    pub(super) fn of_generic(event: &GenericEvent) -> Self {
+        let mut details = Self::plain(&event.name, &event.description, event.code);
+        details.same_as = event.same_as.as_deref().map(keep);
+        for &(name, code, is_default, description) in CACHE_UNIT_MASKS.iter().filter(|_| event.is_cache) {
+            let mask = Attribute::new(name, description, code, AttributeKind::UnitMask);
+            details.unit_masks.push(Attribute { is_default, ..mask });
+        }
+        details
+    }
+
+    pub(super) fn of_tracepoints(catalog: &Catalog, system: &str) -> Self {
+        let mut details = Self::plain(system, &format!("The kernel's tracepoints for {system}"), 0);
+        let events = catalog.resolve(&format!("tracepoint::{system}:*")).unwrap_or_default();
+        for event in events.events() {
+            if let (Some((_, name)), [encoding]) = (event.name.rsplit_once(':'), &event.encodings[..]) {
+                let description = format!("Kernel trace: {}", name.replace('_', " "));
+                details.unit_masks.push(Attribute::new(
+                    name,
+                    &description,
+                    encoding.attr.config,
+                    AttributeKind::UnitMask,
+                ));
+            }
+        }
+        details
+    }
+
+    pub(super) fn of_portable(catalog: &Catalog, name: &str) -> Self {
+        let printed = format!("portable::{name}");
+        let mut events = catalog.events(&Query::new().pmu("portable")).into_iter().flatten();
+        let event = events.find(|event| event.name == printed).unwrap_or_default();
+        Self::plain(name, &description_of(&event), words_of(&event).0 & GENERIC_BITS)
+    }
+
+    pub(super) fn of_hardware(catalog: &Catalog, pmu: &Pmu, name: &str, in_table: Option<LibpfmEvent>) -> Self {
+        let Some(outline) = pmu.any_outline(catalog) else { return Self::plain(name, name, 0) };
+        let event_with = |mask: &str| catalog.event_of(&outline, &format!("{name}.{mask}"));
+        let alone = catalog.event_of(&outline, name);
+        let mut details = Self::plain(name, &description_of(&alone), 0);
+        for mask in in_table.iter().flat_map(|event| &event.unit_masks) {
+            details.unit_masks.push(Attribute {
+                same_as: mask.same_as.map(keep),
+                is_default: mask.is_default,
+                ..Attribute::unit_mask(mask.name, &event_with(mask.name), unit_mask_code(mask.config, mask.config1))
+            });
+        }
+        let mut samples = vec![alone];
+        if matches!(pmu.source, Source::Machine { .. }) {
+            let prefix = format!("{}.", name.to_ascii_lowercase());
+            for mask in outline.event_names(&prefix).into_iter().map(|dotted| &dotted[prefix.len()..]) {
+                if details.unit_masks.iter().any(|own| own.name.to_bytes().eq_ignore_ascii_case(mask.as_bytes())) {
+                    continue;
+                }
+                let event = event_with(mask);
+                let (config, config1) = words_of(&event);
+                let mask = if name.contains(char::is_lowercase) { mask.to_owned() } else { mask.to_ascii_uppercase() };
+                details.unit_masks.push(Attribute::unit_mask(&mask, &event, unit_mask_code(config, config1)));
+                samples.push(event);
+            }
+        }
+        details.is_precise = samples[0].precise.is_some() || details.unit_masks.iter().any(|mask| mask.is_precise);
+        match in_table {
+            Some(event) => {
+                details.code = event_code(event.config, &outline);
+                details.same_as = event.same_as.map(keep);
+                details.fields = event.modifiers.iter().map(|field| Attribute::field(field.name(), field)).collect();
+            }
+            None => {
+                details.code = event_code(config_of(catalog, pmu, name, &samples), &outline);
+                details.fields = fields_of(&outline, &samples);
+            }
+        }
+        details
+    }
+}
+
+fn modifiers_of(pmu: &Pmu, interface: Interface) -> impl Iterator<Item = Modifier> {
+    let traits = pmu.traits();
+    Modifier::all().filter(move |modifier| traits.offers(*modifier, interface))
+}
+
+/// A client has nowhere else to learn that, for example, the driver cannot count an event.
+fn description_of(event: &lspmu::Event) -> String {
+    event.notes.iter().fold(event.description.clone(), |text, note| format!("{text} ({note})"))
+}
+
+fn words_of(event: &lspmu::Event) -> (u64, u64) {
+    event.encodings.first().map_or((0, 0), |encoding| (encoding.attr.config, encoding.attr.config1))
+}
+
+/// The config of an event that is not in libpfm's table. `samples` are the event alone, then with each unit mask.
+fn config_of(catalog: &Catalog, pmu: &Pmu, name: &str, samples: &[lspmu::Event]) -> u64 {
+    match samples {
+        [alone, ..] if !alone.encodings.is_empty() => words_of(alone).0,
+        [_, with_mask, ..] => words_of(with_mask).0 & EVENT_SELECT,
+        _ => {
+            let resolved = catalog.resolve(&format!("{}::{name}", pmu.name)).unwrap_or_default();
+            resolved.encodings.first().map_or(0, |encoding| encoding.attr.config)
+        }
+    }
+}
+
+/// An event's code is its config, but on AMD it is the event's number, whose bits the config splits.
+fn event_code(config: u64, pmu: &PmuOutline) -> u64 {
+    if pmu.is_core() && pmu.vendor() == Some("amd") { config & 0xff | config >> 32 << 8 } else { config }
+}
+
+/// A unit mask's code is its bits of config less the event's byte, or else its bits of config1.
+fn unit_mask_code(config: u64, config1: u64) -> u64 {
+    if config >> 8 == 0 { config1 } else { config >> 8 }
+}
+
+/// The modifiers of an event that libpfm does not know. They go by libpfm's names where it has them.
+fn fields_of(pmu: &PmuOutline, samples: &[lspmu::Event]) -> Vec<Attribute> {
+    // Most fields in config1 of a core are for a few events only.
+    let is_used = |field: &Field| {
+        let mut encodings = samples.iter().flat_map(|event| &event.encodings);
+        encodings.any(|encoding| {
+            encoding.attr.config1 != 0 && encoding.fields().iter().any(|set| set.field.name() == field.name())
+        })
+    };
+    let mut attributes = Vec::new();
+    for field in pmu.fields().iter().filter(|field| !matches!(field.name(), "event" | "umask")) {
+        match FIELDS.iter().find(|(_, drivers_names, _)| drivers_names.contains(&field.name())) {
+            Some((name, ..)) => attributes.push(Attribute::field(name, field)),
+            None if Modifier::named(field.name()).is_some() => {}
+            None if !pmu.is_core() || is_used(field) => attributes.push(Attribute::field(field.name(), field)),
+            None => {}
+        }
+    }
+    attributes
+}

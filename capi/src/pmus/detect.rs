@@ -1,0 +1,115 @@
+//! Makes a PMU for each that the machine has, or for the one that is forced.
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use lspmu::{Catalog, LibpfmPmu, PmuOutline};
+
+use super::numbers::Row;
+use super::pmu::{Pmu, Source};
+use super::traits::Traits;
+use crate::modifiers::Levels;
+
+const TWINS: &str = include_str!("../../data/twins.tsv");
+/// Their events are under `perf`, or have no names.
+const KERNEL_PMUS: [&str; 5] = ["software", "tracepoint", "breakpoint", "kprobe", "uprobe"];
+const ARCHITECTURAL: &str = "ix86arch";
+
+/// The default core, the other kinds of core, and then libpfm's further names for the default core.
+///
+/// As in libpfm, a core is present by its CPU's id even if sysfs has no PMU for it.
+pub fn cores(catalog: &Catalog) -> Vec<Pmu> {
+    let mut outlines = catalog.outlines();
+    outlines.retain(PmuOutline::is_core);
+    if outlines.iter().any(PmuOutline::is_in_sysfs) {
+        outlines.retain(PmuOutline::is_in_sysfs);
+    }
+    if outlines.len() > 1 {
+        outlines.sort_by_cached_key(|core| std::cmp::Reverse(performance_of(core)));
+    }
+    let mut pmus: Vec<Pmu> = Vec::new();
+    for outline in &outlines {
+        let tables: Vec<_> = outline.libpfm().into_iter().filter(|table| !table.is_shared()).collect();
+        let table = own_table(catalog, outline, tables);
+        let is_free = |table: &&LibpfmPmu| pmus.iter().all(|pmu| pmu.name != table.name());
+        let row = table.as_ref().filter(is_free).and_then(|table| Row::named(table.name()));
+        let mut pmu = of_machine(outline.clone(), table, row);
+        pmu.is_other_core = !pmus.is_empty();
+        pmu.is_default = pmus.is_empty() && outlines.len() > 1;
+        pmus.push(pmu);
+    }
+    for table in outlines.first().map(PmuOutline::libpfm).unwrap_or_default() {
+        if let Some(row) = table.is_shared().then(|| Row::named(table.name())).flatten() {
+            let mut pmu = Pmu::known(row, Source::Table(table));
+            pmu.is_default = row.name == ARCHITECTURAL;
+            pmus.push(pmu);
+        }
+    }
+    pmus
+}
+
+/// Of a hybrid CPU's kinds of core, the fastest has the greatest.
+fn performance_of(core: &PmuOutline) -> impl Ord + use<> {
+    // Arm's drivers do not say which cores are big, but the scheduler knows. Failing that, they come last.
+    let last_cpu = core.cpus().and_then(|cpus| cpus.iter().last());
+    let capacity_of = |cpu| std::fs::read_to_string(format!("/sys/devices/system/cpu/cpu{cpu}/cpu_capacity")).ok();
+    let capacity = last_cpu.and_then(capacity_of).and_then(|text| text.trim().parse::<u32>().ok());
+    (core.name() == "cpu_core", capacity, last_cpu)
+}
+
+/// The PMUs in sysfs that are not cores.
+pub fn beside_cores(catalog: &Catalog, rows: &HashMap<&str, Row>) -> Vec<Pmu> {
+    let mut outlines = catalog.outlines();
+    outlines.retain(|pmu| pmu.is_in_sysfs() && !pmu.is_core() && !KERNEL_PMUS.contains(&pmu.name()));
+    let to_pmu = |outline: PmuOutline| {
+        let table = own_table(catalog, &outline, outline.libpfm());
+        // An instance that libpfm does not know has another instance's table, but not its name.
+        let is_its_name = |table: &&LibpfmPmu| {
+            table.sysfs_name() == Some(outline.name()) || catalog.outlines_named(table.name()) == [outline.clone()]
+        };
+        let row = table.as_ref().filter(is_its_name).and_then(|table| rows.get(table.name()).copied());
+        of_machine(outline, table, row)
+    };
+    outlines.into_iter().map(to_pmu).collect()
+}
+
+fn own_table(catalog: &Catalog, pmu: &PmuOutline, mut tables: Vec<LibpfmPmu>) -> Option<LibpfmPmu> {
+    let ids = catalog.machine().cpu_ids();
+    let id = ids.iter().find(|id| id.pmu.as_deref() == Some(pmu.name())).or(ids.first()).map_or("", |id| &id.id);
+    // The twin that fits the id comes first, and one that does not comes last.
+    tables.sort_by_key(|table| {
+        let mut twins = TWINS.lines().filter_map(|line| line.split_once('\t'));
+        match twins.find(|(start, _)| table.name().starts_with(start)) {
+            Some((_, part_of_id)) if id.contains(part_of_id) => 0,
+            None => 1,
+            Some(_) => 2,
+        }
+    });
+    tables.into_iter().next()
+}
+
+fn of_machine(outline: PmuOutline, table: Option<LibpfmPmu>, row: Option<Row>) -> Pmu {
+    let name = outline.name().to_owned();
+    let source = Source::Machine { outline, table };
+    match row {
+        Some(row) => Pmu::known(row, source),
+        None => Pmu::new(&name, source, None),
+    }
+}
+
+pub fn forced(catalog: &Catalog, row: Row, table: LibpfmPmu) -> Pmu {
+    match catalog.outlines_named(row.name).into_iter().next() {
+        Some(outline) if row.name != ARCHITECTURAL => of_machine(outline, Some(table), Some(row)),
+        _ => Pmu::known(row, Source::Table(table)),
+    }
+}
+
+/// `perf`, `perf_raw` and `portable`. `levels` are those that the generic events can leave out.
+pub fn of_kernel(levels: Levels) -> [Pmu; 3] {
+    let row = |name| Row::named(name).expect("libpfm has a PMU of this name");
+    [
+        Pmu::known(Row { traits: Traits::generic(levels), ..row("perf") }, Source::Generic(OnceLock::new())),
+        Pmu::known(row("perf_raw"), Source::Raw),
+        Pmu::new("portable", Source::Portable, Some(Traits::of_any_pmu(levels))),
+    ]
+}

@@ -1,0 +1,207 @@
+//! The events of each PMU: their names, and their indices.
+//!
+//! An event here is a name without unit masks. Those that libpfm knows come first, so that finding one of them
+//! reads neither sysfs nor the vendor's table.
+
+use std::collections::HashSet;
+use std::sync::OnceLock;
+
+use lspmu::{LibpfmPmu, PmuOutline, Query};
+
+use super::details::Details;
+use super::generic::{self, GenericEvent};
+use super::numbers::EVENT_BITS;
+use super::pmu::{Pmu, Source};
+use super::set::Pmus;
+use crate::error::{Error, Result};
+
+/// What stands for every raw code, and for any other event that is given by its bits.
+const RAW_EVENT: &str = "r0000";
+
+#[derive(Clone, Copy)]
+pub struct Event<'p> {
+    pub pmus: &'p Pmus,
+    pub pmu: &'p Pmu,
+    pub(super) position: usize,
+}
+
+impl Pmus {
+    pub fn event_at(&self, index: i32) -> Result<Event<'_>> {
+        let index = u32::try_from(index).map_err(|_| Error::Invalid)?;
+        let pmu = self.numbered(index >> EVENT_BITS).map_err(|_| Error::Invalid)?;
+        self.nth_event(pmu, index as usize % (1 << EVENT_BITS)).ok_or(Error::Invalid)
+    }
+
+    pub fn nth_event<'p>(&'p self, pmu: &'p Pmu, position: usize) -> Option<Event<'p>> {
+        (position < self.event_count(pmu)).then_some(Event { pmus: self, pmu, position })
+    }
+
+    pub fn raw_event(&self) -> Event<'_> {
+        Event { pmus: self, pmu: self.raw(), position: 0 }
+    }
+
+    pub fn event_count(&self, pmu: &Pmu) -> usize {
+        (self.known_count(pmu) + self.further_names(pmu).len()).min(1 << EVENT_BITS)
+    }
+
+    /// The event of this name among those that libpfm knows.
+    pub fn known_event<'p>(&'p self, pmu: &'p Pmu, name: &str) -> Option<Event<'p>> {
+        let position = match table_of(pmu) {
+            Some(table) => table.event_names().position(|own| own.eq_ignore_ascii_case(name)),
+            None => self.generic_events(pmu).iter().position(|own| own.name.eq_ignore_ascii_case(name)),
+        };
+        Some(Event { pmus: self, pmu, position: position? })
+    }
+
+    pub fn event<'p>(&'p self, pmu: &'p Pmu, name: &str) -> Option<Event<'p>> {
+        self.known_event(pmu, name).or_else(|| {
+            let position = self.further_names(pmu).iter().position(|own| own.eq_ignore_ascii_case(name))?;
+            Some(Event { pmus: self, pmu, position: self.known_count(pmu) + position })
+        })
+    }
+
+    fn known_count(&self, pmu: &Pmu) -> usize {
+        table_of(pmu).map_or_else(|| self.generic_events(pmu).len(), |table| table.event_names().len())
+    }
+
+    fn generic_events<'p>(&self, pmu: &'p Pmu) -> &'p [GenericEvent] {
+        match &pmu.source {
+            Source::Generic(events) => events.get_or_init(|| generic::list(&self.catalog)),
+            _ => &[],
+        }
+    }
+
+    fn further_names<'p>(&self, pmu: &'p Pmu) -> &'p [String] {
+        pmu.further_names.get_or_init(|| match &pmu.source {
+            Source::Machine { outline, table } if table_of(pmu).is_none() => {
+                let shared = table.iter().flat_map(|table| self.shared_names(table));
+                shared.chain(machine_names(outline, None)).collect()
+            }
+            Source::Machine { outline, table } => machine_names(outline, table.as_ref()),
+            Source::Table(_) => Vec::new(),
+            Source::Generic(_) => {
+                let tracepoints = self.catalog.tracepoint_names();
+                without_repeats(tracepoints.iter().map(|name| before(name, ':')), []).map(str::to_owned).collect()
+            }
+            Source::Raw => vec![RAW_EVENT.to_owned()],
+            Source::Portable => self.portable_names(),
+        })
+    }
+
+    /// RAPL's table has every energy counter of any CPU. One that this CPU lacks resolves with a note.
+    fn shared_names(&self, table: &LibpfmPmu) -> impl Iterator<Item = String> {
+        let is_here = |name: &&str| self.catalog.resolve(name).is_ok_and(|event| event.notes.is_empty());
+        table.event_names().filter(is_here).map(str::to_owned)
+    }
+
+    /// Those that are one event on one of the PMUs here.
+    fn portable_names(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for event in self.catalog.events(&Query::new().pmu("portable")).into_iter().flatten() {
+            let Some(encoding) = self.sole_encoding(&event.encodings) else { continue };
+            let is_single = event.instances == event.encodings.len();
+            let is_here = |pmu: PmuOutline| self.with_outline(&pmu).is_some();
+            if is_single && encoding.outline().is_none_or(is_here) {
+                names.push(event.name.trim_start_matches("portable::").to_owned());
+            }
+        }
+        names
+    }
+}
+
+/// The table whose events come first.
+fn table_of(pmu: &Pmu) -> Option<&LibpfmPmu> {
+    match &pmu.source {
+        Source::Machine { outline, table } => {
+            table.as_ref().filter(|table| !table.is_shared() || outline.is_core() || !outline.is_in_sysfs())
+        }
+        Source::Table(table) => Some(table),
+        _ => None,
+    }
+}
+
+/// The events of sysfs and the vendor's table that `table` lacks.
+fn machine_names(pmu: &PmuOutline, table: Option<&LibpfmPmu>) -> Vec<String> {
+    let known: Vec<_> = table.iter().flat_map(|table| table.event_names()).map(str::to_ascii_lowercase).collect();
+    let names = pmu.event_names("").into_iter().map(|name| before(name, '.'));
+    // Vendors, and so libpfm, write names in capitals. Drivers do not.
+    let has_capitals =
+        |name: &str| !name.contains('-') && (pmu.is_core() || table.is_some() || name.starts_with("unc_"));
+    let spell = |name: &str| if has_capitals(name) { name.to_ascii_uppercase() } else { name.to_owned() };
+    without_repeats(names, known.iter().map(String::as_str)).map(spell).collect()
+}
+
+fn without_repeats<'n>(
+    names: impl Iterator<Item = &'n str>,
+    earlier: impl IntoIterator<Item = &'n str>,
+) -> impl Iterator<Item = &'n str> {
+    let mut seen: HashSet<_> = earlier.into_iter().collect();
+    names.filter(move |name| seen.insert(name))
+}
+
+fn before(name: &str, separator: char) -> &str {
+    name.split_once(separator).map_or(name, |(start, _)| start)
+}
+
+impl<'p> Event<'p> {
+    pub fn index(self) -> i32 {
+        (self.pmu.number << EVENT_BITS | self.position as u32) as i32
+    }
+
+    pub fn next(self) -> Option<Self> {
+        self.pmus.nth_event(self.pmu, self.position + 1)
+    }
+
+    pub fn name(self) -> &'p str {
+        if let Some(position) = self.position.checked_sub(self.pmus.known_count(self.pmu)) {
+            return &self.pmus.further_names(self.pmu)[position];
+        }
+        match self.in_generic_events() {
+            Some(event) => &event.name,
+            None => table_of(self.pmu).and_then(|table| table.event_names().nth(self.position)).unwrap_or_default(),
+        }
+    }
+
+    /// The event that this one is another name for, or else itself. An encoding has that one's index.
+    pub fn meaning(self) -> Self {
+        let same_as = match self.in_generic_events() {
+            Some(event) => event.same_as.as_deref(),
+            None => self.in_table().and_then(|event| event.same_as),
+        };
+        same_as.and_then(|name| self.pmus.known_event(self.pmu, before(name, ':'))).unwrap_or(self)
+    }
+
+    /// Whether it is a system of tracepoints, which are its unit masks.
+    pub fn is_tracepoint_system(self) -> bool {
+        matches!(self.pmu.source, Source::Generic(_)) && self.in_generic_events().is_none()
+    }
+
+    pub fn has_unit_mask(self, name: &str) -> bool {
+        self.details().unit_masks.iter().any(|mask| mask.name.to_bytes().eq_ignore_ascii_case(name.as_bytes()))
+    }
+
+    pub fn details(self) -> &'p Details {
+        let slots = || (0..self.pmus.event_count(self.pmu)).map(|_| OnceLock::new()).collect();
+        self.pmu.details.get_or_init(slots)[self.position].get_or_init(|| Box::new(self.describe()))
+    }
+
+    fn describe(self) -> Details {
+        let (catalog, name) = (&self.pmus.catalog, self.name());
+        match (&self.pmu.source, self.in_generic_events()) {
+            (_, Some(event)) => Details::of_generic(event),
+            (Source::Generic(_), None) => Details::of_tracepoints(catalog, name),
+            (Source::Raw, _) => Details::plain(name, "Any event of the core: r, and then its config in hex", 0),
+            (Source::Portable, _) => Details::of_portable(catalog, name),
+            _ => Details::of_hardware(catalog, self.pmu, name, self.in_table()),
+        }
+    }
+
+    fn in_generic_events(self) -> Option<&'p GenericEvent> {
+        self.pmus.generic_events(self.pmu).get(self.position)
+    }
+
+    fn in_table(self) -> Option<lspmu::LibpfmEvent> {
+        let table = table_of(self.pmu)?;
+        table.event(table.event_names().nth(self.position)?)
+    }
+}

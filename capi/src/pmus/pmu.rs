@@ -1,0 +1,107 @@
+//! One PMU as clients see it.
+
+use std::sync::OnceLock;
+
+use lspmu::{Catalog, LibpfmPmu, PmuOutline};
+
+use super::details::Details;
+use super::generic::GenericEvent;
+use super::numbers::{OLD_LIMIT, Row};
+use super::traits::{PmuType, Traits};
+
+/// Where a PMU's events come from.
+pub enum Source {
+    /// A PMU of the machine: libpfm's table if there is one, and then sysfs and the vendor's table.
+    Machine {
+        outline: PmuOutline,
+        table: Option<LibpfmPmu>,
+    },
+    /// libpfm's table alone, for a PMU that is absent, or that repeats some events of the core.
+    Table(LibpfmPmu),
+    /// The kernel's generic events, and the tracepoints.
+    Generic(OnceLock<Vec<GenericEvent>>),
+    /// Raw codes for the core.
+    Raw,
+    Portable,
+}
+
+pub struct Pmu {
+    /// 0 until it has one that old clients reach.
+    pub number: u32,
+    pub name: String,
+    pub source: Source,
+    pub is_present: bool,
+    /// libpfm's `is_dfl`.
+    pub is_default: bool,
+    /// Clients want exactly one core PMU, so a hybrid CPU's other kinds of core pose as generic ones.
+    pub is_other_core: bool,
+    /// Those of a PMU that libpfm does not know are read from sysfs on first use.
+    traits: OnceLock<Traits>,
+    /// The names of the events that follow those of libpfm's table.
+    pub(super) further_names: OnceLock<Vec<String>>,
+    pub(super) details: OnceLock<Vec<OnceLock<Box<Details>>>>,
+}
+
+impl Pmu {
+    pub fn new(name: &str, source: Source, traits: Option<Traits>) -> Self {
+        Self {
+            number: 0,
+            name: name.to_owned(),
+            source,
+            is_present: true,
+            is_default: false,
+            is_other_core: false,
+            traits: traits.map(OnceLock::from).unwrap_or_default(),
+            further_names: OnceLock::new(),
+            details: OnceLock::new(),
+        }
+    }
+
+    /// A present PMU that libpfm knows.
+    pub fn known(row: Row, source: Source) -> Self {
+        let number = if row.number < OLD_LIMIT { row.number } else { 0 };
+        Self { number, ..Self::new(row.name, source, Some(row.traits)) }
+    }
+
+    pub fn absent(row: Row, table: LibpfmPmu) -> Self {
+        Self { number: row.number, is_present: false, ..Self::known(row, Source::Table(table)) }
+    }
+
+    pub fn traits(&self) -> Traits {
+        *self.traits.get_or_init(|| Traits::of(self.outline().expect("only the machine's PMUs start without traits")))
+    }
+
+    pub fn listed_type(&self) -> PmuType {
+        if self.is_other_core { PmuType::Generic } else { self.traits().kind }
+    }
+
+    pub fn is_hardware(&self) -> bool {
+        matches!(self.source, Source::Machine { .. } | Source::Table(_))
+    }
+
+    pub fn outline(&self) -> Option<&PmuOutline> {
+        match &self.source {
+            Source::Machine { outline, .. } => Some(outline),
+            _ => None,
+        }
+    }
+
+    /// The outline that words its events. That of an absent PMU is made for the purpose.
+    pub(super) fn any_outline(&self, catalog: &Catalog) -> Option<PmuOutline> {
+        self.outline().cloned().or_else(|| catalog.outlines_named(&self.name).into_iter().next())
+    }
+
+    pub fn description(&self) -> String {
+        match &self.source {
+            Source::Machine { outline, .. } => match outline.model().filter(|_| outline.is_core()) {
+                Some(model) => format!("The {} PMU of {model}", outline.name()),
+                None => format!("The {} PMU", outline.name()),
+            },
+            Source::Table(table) if table.is_shared() => format!("Events that {} shares with others", table.model()),
+            Source::Table(table) => format!("The {} PMU of {}", table.sysfs_name().unwrap_or("core"), table.model()),
+            Source::Generic(_) => "The kernel's generic events and tracepoints".to_owned(),
+            Source::Raw => "Raw codes for the core".to_owned(),
+            Source::Portable => "Names that mean the same on every CPU".to_owned(),
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! All the PMUs that clients can ask for.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
+
+use lspmu::{Catalog, Encoding, Machine, PmuOutline, Tables};
+
+use super::detect;
+use super::numbers::{self, Row};
+use super::pmu::{Pmu, Source};
+use super::settings::Settings;
+use super::traits::PmuType;
+use crate::error::{Error, Result};
+use crate::modifiers::Levels;
+
+pub struct Pmus {
+    pub catalog: Catalog,
+    settings: Settings,
+    /// The cores with the default one first, or the forced PMU.
+    first: Vec<Pmu>,
+    /// `perf`, `perf_raw` and `portable`. They encode even when a forced PMU makes them absent.
+    of_kernel: [Pmu; 3],
+    /// The machine's other PMUs, then the absent ones. Most programs never ask for them.
+    others: OnceLock<Others>,
+}
+
+struct Others {
+    pmus: Vec<Pmu>,
+    positions: HashMap<u32, usize>,
+    /// The first number past all that there are.
+    limit: u32,
+}
+
+impl Pmus {
+    pub fn new(settings: Settings) -> Result<Self> {
+        let tables = || if settings.uses_imports { Tables::load() } else { Tables::built_in() };
+        let found = match &settings.forced_pmu {
+            Some(name) => with_forced_pmu(name, tables),
+            None => catalog_of(None, tables()).map(with_cores),
+        };
+        let (catalog, mut first) = found.ok_or(Error::NotSupported)?;
+        first.retain(|pmu| !settings.disables(&pmu.name));
+        let mut of_kernel = detect::of_kernel(generic_levels(&first));
+        for pmu in &mut of_kernel {
+            pmu.is_present = settings.forced_pmu.as_ref().is_none_or(|forced| *forced == pmu.name);
+        }
+        let unnumbered = first.iter_mut().chain(&mut of_kernel).filter(|pmu| pmu.number == 0);
+        for (pmu, number) in unnumbered.zip(numbers::spare()) {
+            pmu.number = number;
+        }
+        Ok(Self { catalog, settings, first, of_kernel, others: OnceLock::new() })
+    }
+
+    pub fn generic(&self) -> &Pmu {
+        &self.of_kernel[0]
+    }
+
+    pub fn raw(&self) -> &Pmu {
+        &self.of_kernel[1]
+    }
+
+    /// The PMUs that are known from the start.
+    pub fn early(&self) -> impl Iterator<Item = &Pmu> + Clone {
+        self.first.iter().chain(self.of_kernel.iter().filter(|pmu| !self.settings.disables(&pmu.name)))
+    }
+
+    /// Those that are present come before any that is absent and has the same name.
+    pub fn all(&self) -> impl Iterator<Item = &Pmu> + Clone {
+        self.early().chain(std::iter::once(self).flat_map(|pmus| &pmus.others().pmus))
+    }
+
+    pub fn numbered(&self, number: u32) -> Result<&Pmu> {
+        if let Some(pmu) = self.early().find(|pmu| pmu.number == number) {
+            return Ok(pmu);
+        }
+        let others = self.others();
+        match others.positions.get(&number) {
+            Some(&position) => Ok(&others.pmus[position]),
+            None if number < others.limit => Err(Error::NotSupported),
+            None => Err(Error::Invalid),
+        }
+    }
+
+    /// The PMU that has this name here or in sysfs. `NotFound` if its events may not be encoded.
+    pub fn named(&self, name: &str) -> Result<Option<&Pmu>> {
+        let is_named = |pmu: &&Pmu| {
+            pmu.name.eq_ignore_ascii_case(name)
+                || pmu.outline().is_some_and(|own| own.name().eq_ignore_ascii_case(name))
+        };
+        match self.all().find(is_named) {
+            Some(pmu) if pmu.is_present || !pmu.is_hardware() || self.settings.encodes_inactive => Ok(Some(pmu)),
+            None if !self.settings.disables(&name.to_ascii_lowercase()) => Ok(None),
+            _ => Err(Error::NotFound),
+        }
+    }
+
+    pub fn with_outline(&self, outline: &PmuOutline) -> Option<&Pmu> {
+        self.all().find(|pmu| pmu.outline() == Some(outline))
+    }
+
+    pub fn has_one_kind_of_core(&self) -> bool {
+        self.first.iter().all(|pmu| !pmu.is_other_core)
+    }
+
+    /// The one encoding that an attr can hold: the only one, or on a hybrid CPU the default core's.
+    pub fn sole_encoding<'e>(&self, encodings: &'e [Encoding]) -> Option<&'e Encoding> {
+        if let [only] = encodings {
+            return Some(only);
+        }
+        let on = |pmu: &Pmu| encodings.iter().find(|encoding| encoding.outline().as_ref() == pmu.outline());
+        self.first.iter().filter(|pmu| pmu.outline().is_some()).find_map(on)
+    }
+
+    fn others(&self) -> &Others {
+        self.others.get_or_init(|| {
+            let rows: HashMap<_, _> = Row::all().map(|row| (row.name, row)).collect();
+            let is_forced = self.settings.forced_pmu.is_some();
+            let mut pmus = if is_forced { Vec::new() } else { detect::beside_cores(&self.catalog, &rows) };
+            let mut taken: HashSet<_> = self.early().chain(&pmus).map(|pmu| pmu.number).collect();
+            taken.extend(self.of_kernel.iter().map(|pmu| pmu.number));
+            let mut spare = numbers::spare();
+            for pmu in pmus.iter_mut().filter(|pmu| pmu.number == 0) {
+                pmu.number = spare.find(|number| taken.insert(*number)).unwrap_or(0);
+            }
+            // A PMU that was given a lower number than libpfm's is also here, as absent, under libpfm's.
+            for table in self.catalog.tables().libpfm_pmus().into_iter().rev() {
+                if let Some(&row) = rows.get(table.name()).filter(|row| taken.insert(row.number)) {
+                    pmus.push(Pmu::absent(row, table));
+                }
+            }
+            pmus.retain(|pmu| pmu.number != 0 && !self.settings.disables(&pmu.name));
+            let limit = pmus.iter().map(|pmu| pmu.number + 1).fold(numbers::newest_limit(), u32::max);
+            let positions = pmus.iter().enumerate().map(|(position, pmu)| (pmu.number, position)).collect();
+            Others { pmus, positions, limit }
+        })
+    }
+}
+
+/// For the CPU that is given, or else for this machine.
+fn catalog_of(cpu: Option<&str>, tables: Tables) -> Option<Catalog> {
+    let machine = cpu.map_or_else(Machine::builder, |cpu| Machine::builder().cpu(cpu));
+    Catalog::new(machine.build().ok()?, tables).ok()
+}
+
+fn with_cores(catalog: Catalog) -> (Catalog, Vec<Pmu>) {
+    let cores = detect::cores(&catalog);
+    (catalog, cores)
+}
+
+/// The name is one of libpfm's PMUs, any CPU that lspmu knows, or the start of one of libpfm's names.
+fn with_forced_pmu(name: &str, tables: impl Fn() -> Tables) -> Option<(Catalog, Vec<Pmu>)> {
+    let exact = Row::named(name);
+    if exact.is_none()
+        && let Some(catalog) = catalog_of(Some(name), tables())
+    {
+        return Some(with_cores(catalog));
+    }
+    let row = exact.or_else(|| Row::all().find(|row| row.name.starts_with(name)));
+    let tables = tables();
+    let Some((row, table)) = row.and_then(|row| Some((row, tables.libpfm_pmu(row.name)?))) else {
+        return Some((catalog_of(None, tables)?, Vec::new()));
+    };
+    let catalog = catalog_of((row.traits.kind == PmuType::Core).then(|| table.model()), tables)?;
+    let pmu = detect::forced(&catalog, row, table);
+    Some((catalog, vec![pmu]))
+}
+
+/// The generic events leave out the levels that the core can. With no core they leave out any.
+fn generic_levels(first: &[Pmu]) -> Levels {
+    // A core that is only known by its id does not count, unless libpfm 4.13.0 knows it by that id too.
+    let counts = |pmu: &&Pmu| match &pmu.source {
+        Source::Machine { outline, .. } => outline.is_core() && (outline.is_in_sysfs() || pmu.number != 0),
+        _ => false,
+    };
+    first.first().filter(counts).map_or(Levels::ALL, |core| core.traits().levels)
+}
