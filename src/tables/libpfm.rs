@@ -141,7 +141,7 @@ pub(crate) struct Umask {
     last_group: bool,
     no_later_defaults: bool,
     with_first_group: bool,
-    needs_group: Option<u32>,
+    pub needs_group: Option<u32>,
     needs: Option<&'static str>,
     flags: &'static str,
 }

@@ -11,27 +11,15 @@ use crate::bits::Field;
 /// ```
 /// let pmu = lspmu::Tables::built_in().libpfm_pmu("spr").unwrap();
 /// let event = pmu.event("br_inst_retired").unwrap();
-/// assert_eq!((event.name, event.config), ("BR_INST_RETIRED", 0xc4));
-/// assert!(event.unit_masks.iter().any(|mask| mask.name == "ALL_BRANCHES" && mask.is_default));
+/// assert_eq!((event.name(), event.config()), ("BR_INST_RETIRED", 0xc4));
+/// assert!(event.unit_masks().any(|mask| mask.name == "ALL_BRANCHES" && mask.is_default));
 /// ```
 #[derive(Clone, Debug)]
 pub struct LibpfmPmu(pub(crate) PfmPmu);
 
 /// An event in one of libpfm's tables.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct LibpfmEvent {
-    /// Its name.
-    pub name: &'static str,
-    /// The bits of `config` that select it, before any unit mask.
-    pub config: u64,
-    /// The event that it is another name for, perhaps with unit masks and modifiers.
-    pub same_as: Option<&'static str>,
-    /// Its unit masks.
-    pub unit_masks: Vec<LibpfmUnitMask>,
-    /// The fields that its modifiers set, under libpfm's names, such as `c`.
-    pub modifiers: Vec<Field>,
-}
+#[derive(Clone, Copy, Debug)]
+pub struct LibpfmEvent<'a>(&'a PfmEvent);
 
 /// A unit mask of a [`LibpfmEvent`].
 #[derive(Clone, Debug)]
@@ -47,6 +35,8 @@ pub struct LibpfmUnitMask {
     pub same_as: Option<&'static str>,
     /// Whether it is taken when no other of its group is named.
     pub is_default: bool,
+    /// Whether a unit mask of another group must be named with it.
+    pub needs_another: bool,
 }
 
 impl Tables {
@@ -88,27 +78,42 @@ impl LibpfmPmu {
     }
 
     /// The event of this name, in any letter case.
-    pub fn event(&self, name: &str) -> Option<LibpfmEvent> {
-        self.0.table.get(name).map(LibpfmEvent::new)
+    pub fn event(&self, name: &str) -> Option<LibpfmEvent<'_>> {
+        self.0.table.get(name).map(LibpfmEvent)
     }
 }
 
-impl LibpfmEvent {
-    fn new(event: &PfmEvent) -> Self {
-        let named_modifiers = event.modifiers.names().filter(|name| *name != "umask");
-        Self {
-            name: event.name,
-            config: event.without_umasks().words[0],
-            same_as: event.same_as,
-            unit_masks: event.umasks.iter().map(LibpfmUnitMask::new).collect(),
-            modifiers: named_modifiers.filter_map(|name| Some(event.modifiers.get(name)?.0)).collect(),
-        }
+impl LibpfmEvent<'_> {
+    /// Its name.
+    pub fn name(&self) -> &'static str {
+        self.0.name
+    }
+
+    /// The bits of `config` that select it, before any unit mask.
+    pub fn config(&self) -> u64 {
+        self.0.without_umasks().words[0]
+    }
+
+    /// The event that it is another name for, perhaps with unit masks and modifiers.
+    pub fn same_as(&self) -> Option<&'static str> {
+        self.0.same_as
+    }
+
+    /// Its unit masks.
+    pub fn unit_masks(&self) -> impl Iterator<Item = LibpfmUnitMask> {
+        self.0.umasks.iter().map(LibpfmUnitMask::new)
+    }
+
+    /// The fields that its modifiers set, under libpfm's names, such as `c`.
+    pub fn modifiers(&self) -> impl Iterator<Item = Field> {
+        let modifiers = self.0.modifiers;
+        modifiers.names().filter(|name| *name != "umask").filter_map(move |name| Some(modifiers.get(name)?.0))
     }
 }
 
 impl LibpfmUnitMask {
     fn new(umask: &Umask) -> Self {
-        let Umask { name, config, config1, same_as, default, .. } = *umask;
-        Self { name, config, config1, same_as, is_default: default }
+        let Umask { name, config, config1, same_as, default, needs_group, .. } = *umask;
+        Self { name, config, config1, same_as, is_default: default, needs_another: needs_group.is_some() }
     }
 }

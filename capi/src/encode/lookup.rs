@@ -33,7 +33,7 @@ pub fn find<'p>(pmus: &'p Pmus, text: &str) -> Result<Event<'p>> {
     if let Some(event) = event.filter(|_| name.is_event_alone()) {
         return Ok(event.meaning());
     }
-    match (resolve(pmus, &name, pmu, event, Interface::Registers), event) {
+    match (resolve(pmus, &name, pmu, event, None), event) {
         (Err(Error::UnitMask | Error::Combination), Some(event)) => Ok(event.meaning()),
         (encoded, _) => Ok(encoded?.event),
     }
@@ -54,7 +54,7 @@ impl<'p> Encoded<'p> {
     pub fn new(pmus: &'p Pmus, text: &str, interface: Interface) -> Result<Self> {
         let name = Name::parse(text)?;
         let (pmu, event) = locate(pmus, &name)?;
-        let encoded = resolve(pmus, &name, pmu, event, interface)?;
+        let encoded = resolve(pmus, &name, pmu, event, Some(interface))?;
         let (traits, modifiers) = (encoded.traits(), &encoded.modifiers);
         if !modifiers.named.iter().all(|(modifier, _)| traits.offers(*modifier, interface)) {
             return Err(Error::Attribute);
@@ -113,7 +113,7 @@ fn resolve<'p>(
     name: &Name<'_>,
     named_pmu: Option<&'p Pmu>,
     event: Option<Event<'p>>,
-    interface: Interface,
+    interface: Option<Interface>,
 ) -> Result<Encoded<'p>> {
     let (parts, modifiers) = name.divide(event, interface)?;
     let is_raw = named_pmu.is_some_and(|pmu| matches!(pmu.source, Source::Raw));
@@ -204,6 +204,9 @@ fn code_for(error: &NameError, input: &str, event: Option<Event<'_>>) -> Error {
     let has_raw_unit_mask = input.split([':', '.']).any(|part| part.starts_with("0x") || part.starts_with("0X"));
     let is_raw_unit_mask = has_raw_unit_mask && !input[..input.len().min(error.span.start)].ends_with('=');
     match error.kind {
+        NameErrorKind::NeedsUmask if event.is_some_and(|event| event.has_mask_that_needs_another(input)) => {
+            Error::Combination
+        }
         NameErrorKind::NeedsUmask => Error::UnitMask,
         NameErrorKind::UnknownUmask | NameErrorKind::UnknownTerm | NameErrorKind::NeedsParameter => Error::Attribute,
         NameErrorKind::ValueTooWide | NameErrorKind::Syntax | NameErrorKind::Conflict if is_raw_unit_mask => {

@@ -40,7 +40,8 @@ impl<'t> Name<'t> {
     }
 
     /// The unit masks and fields, each after its separator, and the modifiers. `event` is what the first word names.
-    pub fn divide(&self, event: Option<Event<'_>>, interface: Interface) -> Result<(String, Modifiers)> {
+    /// With no interface, any modifier is taken.
+    pub fn divide(&self, event: Option<Event<'_>>, interface: Option<Interface>) -> Result<(String, Modifiers)> {
         let (mut for_lspmu, mut modifiers) = (String::new(), Modifiers::default());
         let (letters, mut rest) = self.rest.split_at(self.rest.find(SEPARATORS).unwrap_or(self.rest.len()));
         if !letters.is_empty() {
@@ -53,8 +54,12 @@ impl<'t> Name<'t> {
             if is_letters_for(part, event, interface) {
                 modifiers.add_letters(part)?;
             } else if let Some(modifier) = Modifier::named(key) {
+                // A modifier that is not offered is the fault, whatever its value.
+                if interface.zip(event).is_some_and(|(interface, event)| event.refuses(modifier, interface)) {
+                    return Err(Error::Attribute);
+                }
                 modifiers.add(modifier, value)?;
-            } else if key.is_empty() || self.has_terms() {
+            } else if key.is_empty() || self.has_terms() || event.is_some_and(|event| event.lacks_field(key)) {
                 return Err(Error::Attribute);
             } else {
                 for_lspmu += separator;
@@ -74,13 +79,13 @@ fn is_octal(value: &str) -> bool {
 }
 
 /// Whether a part is perf's letters. Where libpfm gives it a meaning too, as it does to `e` and `H`, libpfm's wins.
-fn is_letters_for(part: &str, event: Option<Event<'_>>, interface: Interface) -> bool {
+fn is_letters_for(part: &str, event: Option<Event<'_>>, interface: Option<Interface>) -> bool {
     if !Modifiers::are_letters(part) || matches!(part, "u" | "k" | "h") {
         return false;
     }
     let Some(event) = event else { return true };
     match Modifier::named(part) {
-        Some(modifier) => !event.pmu.traits().offers(modifier, interface),
+        Some(modifier) => interface.is_some_and(|interface| !event.pmu.traits().offers(modifier, interface)),
         None if event.pmu.is_hardware() && matches!(part, "e" | "I") => false,
         None => !event.has_unit_mask(part),
     }

@@ -138,12 +138,12 @@ impl Details {
         Self::plain(name, &description_of(&event), words_of(&event).0 & GENERIC_BITS)
     }
 
-    pub(super) fn of_hardware(catalog: &Catalog, pmu: &Pmu, name: &str, in_table: Option<LibpfmEvent>) -> Self {
+    pub(super) fn of_hardware(catalog: &Catalog, pmu: &Pmu, name: &str, in_table: Option<LibpfmEvent<'_>>) -> Self {
         let Some(outline) = pmu.any_outline(catalog) else { return Self::plain(name, name, 0) };
         let event_with = |mask: &str| catalog.event_of(&outline, &format!("{name}.{mask}"));
         let alone = catalog.event_of(&outline, name);
         let mut details = Self::plain(name, &description_of(&alone), 0);
-        for mask in in_table.iter().flat_map(|event| &event.unit_masks) {
+        for mask in in_table.iter().flat_map(LibpfmEvent::unit_masks) {
             details.unit_masks.push(Attribute {
                 same_as: mask.same_as.map(keep),
                 is_default: mask.is_default,
@@ -167,9 +167,9 @@ impl Details {
         details.is_precise = samples[0].precise.is_some() || details.unit_masks.iter().any(|mask| mask.is_precise);
         match in_table {
             Some(event) => {
-                details.code = event_code(event.config, &outline);
-                details.same_as = event.same_as.map(keep);
-                details.fields = event.modifiers.iter().map(|field| Attribute::field(field.name(), field)).collect();
+                details.code = event_code(event.config(), &outline);
+                details.same_as = event.same_as().map(keep);
+                details.fields = event.modifiers().map(|field| Attribute::field(field.name(), &field)).collect();
             }
             None => {
                 details.code = event_code(config_of(catalog, pmu, name, &samples), &outline);

@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 use std::sync::OnceLock;
 
-use lspmu::{LibpfmPmu, PmuOutline, Query};
+use lspmu::{LibpfmEvent, LibpfmPmu, PmuOutline, Query};
 
 use super::details::Details;
 use super::generic::{self, GenericEvent};
@@ -14,9 +14,12 @@ use super::numbers::EVENT_BITS;
 use super::pmu::{Pmu, Source};
 use super::set::Pmus;
 use crate::error::{Error, Result};
+use crate::modifiers::{Interface, Modifier};
 
 /// What stands for every raw code, and for any other event that is given by its bits.
 const RAW_EVENT: &str = "r0000";
+/// lspmu takes these wherever the driver has such a field, and libpfm only where its table says.
+const LIBPFM_FIELDS: [&str; 8] = ["c", "i", "e", "t", "intx", "intxcp", "ldlat", "fe_thres"];
 
 #[derive(Clone, Copy)]
 pub struct Event<'p> {
@@ -166,7 +169,7 @@ impl<'p> Event<'p> {
     pub fn meaning(self) -> Self {
         let same_as = match self.in_generic_events() {
             Some(event) => event.same_as.as_deref(),
-            None => self.in_table().and_then(|event| event.same_as),
+            None => self.in_table().and_then(|event| event.same_as()),
         };
         same_as.and_then(|name| self.pmus.known_event(self.pmu, before(name, ':'))).unwrap_or(self)
     }
@@ -178,6 +181,29 @@ impl<'p> Event<'p> {
 
     pub fn has_unit_mask(self, name: &str) -> bool {
         self.details().unit_masks.iter().any(|mask| mask.name.to_bytes().eq_ignore_ascii_case(name.as_bytes()))
+    }
+
+    /// Whether a name has a unit mask of this event that libpfm takes only together with another.
+    pub fn has_mask_that_needs_another(self, name: &str) -> bool {
+        let is_named = |mask: &str| name.split([':', '.']).any(|part| part.eq_ignore_ascii_case(mask));
+        self.in_table().is_some_and(|event| event.unit_masks().any(|mask| mask.needs_another && is_named(mask.name)))
+    }
+
+    /// Whether `key` is one of libpfm's names for a field, and libpfm does not give this event that field.
+    pub fn lacks_field(self, key: &str) -> bool {
+        if !LIBPFM_FIELDS.iter().any(|field| field.eq_ignore_ascii_case(key)) {
+            return false;
+        }
+        let is_lacking = match self.meaning().in_table() {
+            Some(event) => !event.modifiers().any(|field| field.name().eq_ignore_ascii_case(key)),
+            None => self.in_generic_events().is_some(),
+        };
+        is_lacking && !self.has_unit_mask(key)
+    }
+
+    /// A portable event's modifiers are those of the PMU that counts it, which is not known yet.
+    pub fn refuses(self, modifier: Modifier, interface: Interface) -> bool {
+        !matches!(self.pmu.source, Source::Portable) && !self.pmu.traits().offers(modifier, interface)
     }
 
     pub fn details(self) -> &'p Details {
@@ -200,7 +226,7 @@ impl<'p> Event<'p> {
         self.pmus.generic_events(self.pmu).get(self.position)
     }
 
-    fn in_table(self) -> Option<lspmu::LibpfmEvent> {
+    fn in_table(self) -> Option<LibpfmEvent<'p>> {
         let table = table_of(self.pmu)?;
         table.event(table.event_names().nth(self.position)?)
     }

@@ -50,7 +50,9 @@ impl Row {
             "arm" => Register::Arm,
             _ => Register::Plain,
         };
-        Some(Self { number, name, traits: Traits { kind, counters, fixed_counters, most_codes, levels, register } })
+        let takes_period = columns.next()? == "1";
+        let traits = Traits { kind, counters, fixed_counters, most_codes, levels, register, takes_period };
+        Some(Self { number, name, traits })
     }
 }
 

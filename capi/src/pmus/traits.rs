@@ -33,6 +33,7 @@ pub struct Traits {
     /// The privilege levels that it can leave out.
     pub levels: Levels,
     pub register: Register,
+    pub takes_period: bool,
 }
 
 /// `config` to `config4`.
@@ -48,6 +49,7 @@ impl Traits {
             most_codes: 1,
             levels,
             register: Register::Plain,
+            takes_period: true,
         }
     }
 
@@ -79,6 +81,7 @@ impl Traits {
             most_codes: CONFIG_WORDS,
             levels,
             register,
+            takes_period: kind != PmuType::Uncore,
         }
     }
 
@@ -95,7 +98,7 @@ impl Traits {
             (Modifier::User | Modifier::Kernel | Modifier::Guest | Modifier::Host, _) => has_levels,
             (Modifier::Hypervisor, _) => has_hypervisor,
             (_, Interface::Perf) => false,
-            (Modifier::Period | Modifier::Frequency, _) => self.kind != PmuType::Uncore,
+            (Modifier::Period | Modifier::Frequency, _) => self.takes_period,
             (Modifier::Precise, _) => {
                 self.kind != PmuType::Uncore && !matches!(self.register, Register::Amd | Register::Arm)
             }

@@ -7,7 +7,10 @@
  *   bits     only the bits that select the event differ
  *   refused  only ours refuses the name
  *   taken    only ours takes it
- *   other    anything else
+ *   other    anything else in the answers
+ *   spelling our full name gives other bits
+ *   index    the index is of another event
+ *   pmu      the PMU is not there
  *
  * The last line is `compared`, and the number of names.
  */
@@ -158,7 +161,7 @@ static bool agree(const char *name, int levels, pfm_os_t os, bool checks_full_na
 	const char *kind = is_same(&a, &b) ? NULL : kind_of_difference(&a, &b, name);
 
 	if (!kind && checks_full_name && b.code == PFM_SUCCESS && !full_name_agrees(&b, levels, os))
-		kind = "full name";
+		kind = "spelling";
 	if (kind) {
 		printf("%s\t%s\tinterface %d, levels %d:", kind, name, os, levels);
 		print_answer(&a);
@@ -180,18 +183,18 @@ static void compare_name(const char *name, bool has_levels)
 	compared++;
 	for (size_t i = 0; i < (has_levels ? COUNT(all_levels) : 1); i++)
 		for (pfm_os_t os = PFM_OS_NONE; os < PFM_OS_MAX; os++)
-			if ((os != PFM_OS_PERF_EVENT || i == 0) && !agree(name, all_levels[i], os, i == 0))
+			if ((os != PFM_OS_PERF_EVENT || i == 0) && !agree(name, all_levels[i], os, has_levels && i == 0))
 				return;
 }
 
-static void compare_endings(const char *name)
+static void compare_endings(const char *name, bool has_levels)
 {
 	for (size_t i = 0; i < COUNT(endings); i++) {
 		char *longer;
 
 		if (asprintf(&longer, "%s%s", name, endings[i]) < 0)
 			err(2, "asprintf");
-		compare_name(longer, true);
+		compare_name(longer, has_levels);
 		free(longer);
 	}
 }
@@ -199,21 +202,22 @@ static void compare_endings(const char *name)
 static void compare_event(const pfm_pmu_info_t *pmu, int index, bool *has_tried_endings)
 {
 	pfm_event_info_t event = { 0 };
+	bool has_levels = pmu->type != PFM_PMU_TYPE_UNCORE;
 	char name[512];
 
 	theirs.event_info(index, PFM_OS_NONE, &event);
 	snprintf(name, sizeof(name), "%s::%s", pmu->name, event.name);
 	if (ours.find(name) >= 0 && !is_same_event(theirs.find(name), ours.find(name)))
 		printf("index\t%s\t%d %d\n", name, theirs.find(name), ours.find(name));
-	if (pmu->is_present && ours.find(event.name) >= 0 && PMU_OF(theirs.find(event.name)) != PMU_OF(ours.find(event.name)))
+	if (pmu->is_present && PMU_OF(theirs.find(event.name)) != PMU_OF(ours.find(event.name)))
 		printf("index\t%s\t%d %d\n", event.name, theirs.find(event.name), ours.find(event.name));
-	compare_name(name, pmu->type != PFM_PMU_TYPE_UNCORE);
+	compare_name(name, has_levels);
 	if (!*has_tried_endings && !event.equiv && event.code != 0xff && agree(name, PFM_PLM3, PFM_OS_NONE, false)) {
 		struct answer alone = ask(&theirs, name, PFM_PLM3, PFM_OS_NONE);
 
 		*has_tried_endings = alone.code == PFM_SUCCESS;
 		if (*has_tried_endings)
-			compare_endings(name);
+			compare_endings(name, has_levels);
 		free(alone.full_name);
 	}
 	for (int i = 0; i < event.nattrs; i++) {
@@ -222,7 +226,7 @@ static void compare_event(const pfm_pmu_info_t *pmu, int index, bool *has_tried_
 		theirs.attr_info(index, i, PFM_OS_NONE, &mask);
 		snprintf(name, sizeof(name), "%s::%s:%s", pmu->name, event.name, mask.name);
 		if (mask.type == PFM_ATTR_UMASK)
-			compare_name(name, pmu->type != PFM_PMU_TYPE_UNCORE);
+			compare_name(name, has_levels);
 	}
 }
 
