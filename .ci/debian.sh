@@ -63,6 +63,19 @@ debian_install() {
     DEBIAN_FRONTEND=noninteractive apt-get -qq -y --no-install-recommends install "${missing[@]}" >/dev/null
 }
 
+# debian_libpfm_examples FOLDER: builds libpfm's showevtinfo and check_events there. It needs libpfm4-dev.
+debian_libpfm_examples() {
+    local example
+    mkdir -p "$1/include/perfmon"
+    # The examples are documentation, which many systems do not install.
+    (cd "$1" && apt-get -qq -o APT::Sandbox::User=root download libpfm4-dev && dpkg-deb -x libpfm4-dev_*.deb libpfm)
+    echo '#include <err.h>' >"$1/include/perfmon/err.h"
+    for example in showevtinfo check_events; do
+        zcat -f "$(find "$1/libpfm" -name "$example.c*" | sort | head -1)" |
+            cc -O2 -w -D_GNU_SOURCE -I"$1/include" -x c - -lpfm -o "$1/$example"
+    done
+}
+
 debian_codename() {
     sed -n 's/^VERSION_CODENAME=//p' /etc/os-release
 }

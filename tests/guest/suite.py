@@ -14,6 +14,7 @@ import check_doctor
 import check_exact_counts
 import check_groups
 import check_intel
+import check_libpfm
 import check_marks
 import check_messages
 import check_missing
@@ -79,6 +80,10 @@ SECTIONS: dict[Section, str] = {
     check_sampling.trace: "trace",
     check_sampling.load_latency: "load-latency",
     check_sampling.ibs: "ibs",
+    check_libpfm.libpfm_lister: "libpfm",
+    check_libpfm.libpfm_examples: "libpfm x86-64",
+    check_libpfm.libpfm_agreement: "libpfm x86-64",
+    check_libpfm.papi: "libpfm x86-64",
     check_missing.drivers: "driver",
     check_missing.offline_cpu: "x86-64",
 }
@@ -99,6 +104,8 @@ GUESTS = [
     ("zen4", "old"),
     ("zen3", "stable"),
     ("two-sockets", "new"),
+    ("future-intel", "new"),
+    ("zen5", "stable"),
     ("neoverse-n1", "stable"),
     ("arm-no-pmu", "stable"),
     ("neoverse-v2", "stable"),
@@ -122,12 +129,16 @@ def run_section(section: Section, guest: Guest) -> Tally:
     return tally
 
 
+def needs_libpfm(sections: list[Section]) -> bool:
+    return any("libpfm" in SECTIONS[section].split() for section in sections)
+
+
 def run_guest(machine: Machine, sections: list[Section]) -> list[Tally]:
     """QEMU can hang, above all while it boots on a busy host. A hang that lspmu causes comes back, and so fails."""
     tallies: list[Tally] = []
     for _ in range(MOST_BOOTS):
         try:
-            with boot(machine) as guest:
+            with boot(machine, check_libpfm.files_for(machine) if needs_libpfm(sections) else ()) as guest:
                 for section in sections[len(tallies) :]:
                     tallies.append(run_section(section, guest))
             return tallies
@@ -170,8 +181,10 @@ def main() -> int:
     plan = {machine: sections for machine, sections in plan.items() if sections}
     if not plan:
         parser.error("none of those sections applies to those machines")
-    for script in ("setup", "build"):
-        if run_program([HERE / script, *sorted({machine.architecture for machine in plan})], check=False).returncode:
+    architectures = sorted({machine.architecture for machine in plan})
+    build_options = ["--libpfm"] if any(map(needs_libpfm, plan.values())) else []
+    for script, options in (("setup", []), ("build", build_options)):
+        if run_program([HERE / script, *options, *architectures], check=False).returncode:
             return 2
 
     with ThreadPoolExecutor(arguments.jobs) as pool:

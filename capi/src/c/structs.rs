@@ -1,4 +1,4 @@
-//! libpfm's structs and constants. `tests/all/layout.rs` holds them against its headers.
+//! libpfm's structs and constants. `tests/libpfm/layout.rs` holds them against its headers.
 
 use std::ffi::{c_char, c_int, c_uint};
 use std::mem::offset_of;

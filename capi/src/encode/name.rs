@@ -62,7 +62,8 @@ impl<'t> Name<'t> {
             } else if key.is_empty() || self.has_terms() || event.is_some_and(|event| event.lacks_field(key)) {
                 return Err(Error::Attribute);
             } else {
-                for_lspmu += separator;
+                // After an event a dot means what a colon does. In another kind of name it may not.
+                for_lspmu += if event.is_some() { ":" } else { separator };
                 match value.filter(|value| is_octal(value)).and_then(c_number) {
                     Some(number) => for_lspmu += &format!("{key}={number}"),
                     None => for_lspmu += part,
