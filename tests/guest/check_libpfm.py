@@ -15,7 +15,6 @@ DIFFERENCES = HERE / "../../capi/tests/differences.tsv"
 CORE = "1"  # PFM_PMU_TYPE_CORE
 # PFM_ERR_FEATCOMB, PFM_ERR_UMASK and PFM_ERR_ATTR: as in libpfm, a listed name may need a further unit mask or a value.
 NEEDS_MORE = (-5, -6, -8)
-NO_NAMES = ("software", "tracepoint", "breakpoint", "kprobe", "uprobe")
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,7 @@ def libpfm_lister(guest: Guest, tally: Tally) -> None:
 
     # An event may fail to open only if it needs more than a name can say, or lspmu cannot open it either.
     failed = [event for event in events if event.errno and not event.name.startswith("perf_raw")]
-    _, probes = guest.check(*(f"{event.name}" for event in failed)) if failed else (None, [])
+    _, probes = guest.check(*(event.name for event in failed)) if failed else (None, [])
     for event, probe in zip(failed, probes, strict=True):
         tally.expect(not is_usable(probe) or needs_more_than_an_attr(event), "a usable event opens", event, probe)
 
@@ -92,8 +91,8 @@ def needs_more_than_an_attr(event: Listed) -> bool:
 
 
 def libpfm_examples(guest: Guest, tally: Tally) -> None:
-    core, countable = guest.machine.words("libpfm")
-    shown = on_ours(guest, "showevtinfo", "-L", "-E", f"^({core}|ix86arch|msr)::", user=USER)
+    _, countable = guest.machine.words("libpfm")
+    shown = on_ours(guest, "showevtinfo", "-L", "-E", user=USER)
     for name in countable, "msr::tsc":
         tally.expect(f"{name}\n" in shown.out, f"showevtinfo lists {name}", shown)
     described = on_ours(guest, "showevtinfo", countable.partition(":")[0])

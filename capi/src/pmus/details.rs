@@ -171,10 +171,10 @@ impl Details {
                 details.same_as = event.same_as().map(keep);
                 details.fields = event.modifiers().map(|field| Attribute::field(field.name(), &field)).collect();
             }
-            None => {
-                details.code = event_code(config_of(catalog, pmu, name, &samples), &outline);
-                details.fields = fields_of(&outline, &samples);
-            }
+            None => details.code = event_code(config_of(catalog, pmu, name, &samples), &outline),
+        }
+        if in_table.is_none() || pmu.has_shared_table() {
+            details.fields = fields_of(&outline, &samples);
         }
         details
     }

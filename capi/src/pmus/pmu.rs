@@ -1,6 +1,6 @@
 //! One PMU as clients see it.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use lspmu::{Catalog, LibpfmPmu, PmuOutline};
 
@@ -39,7 +39,8 @@ pub struct Pmu {
     traits: OnceLock<Traits>,
     /// The names of the events that follow those of libpfm's table.
     pub(super) further_names: OnceLock<Vec<String>>,
-    pub(super) details: OnceLock<Vec<OnceLock<Box<Details>>>>,
+    /// The instances of an absent PMU share them.
+    pub(super) details: Arc<OnceLock<Vec<OnceLock<Box<Details>>>>>,
 }
 
 impl Pmu {
@@ -53,7 +54,7 @@ impl Pmu {
             is_other_core: false,
             traits: traits.map(OnceLock::from).unwrap_or_default(),
             further_names: OnceLock::new(),
-            details: OnceLock::new(),
+            details: Arc::default(),
         }
     }
 
@@ -67,6 +68,15 @@ impl Pmu {
         Self { number: row.number, is_present: false, ..Self::known(row, Source::Table(table)) }
     }
 
+    /// Whether both are absent, and are instances of one uncore PMU with the same events.
+    pub fn is_like_absent(&self, other: &Self) -> bool {
+        let (Source::Table(own), Source::Table(others)) = (&self.source, &other.source) else { return false };
+        let family = |table: &LibpfmPmu| table.name().trim_end_matches(|last: char| last.is_ascii_digit());
+        self.traits().kind == PmuType::Uncore
+            && family(own) == family(others)
+            && own.event_names().eq(others.event_names())
+    }
+
     pub fn traits(&self) -> Traits {
         *self.traits.get_or_init(|| Traits::of(self.outline().expect("only the machine's PMUs start without traits")))
     }
@@ -77,6 +87,11 @@ impl Pmu {
 
     pub fn is_hardware(&self) -> bool {
         matches!(self.source, Source::Machine { .. } | Source::Table(_))
+    }
+
+    /// Whether it is one like `ix86arch`, whose events have the fields of whichever core counts them.
+    pub fn has_shared_table(&self) -> bool {
+        matches!(&self.source, Source::Table(table) if table.is_shared())
     }
 
     pub fn outline(&self) -> Option<&PmuOutline> {

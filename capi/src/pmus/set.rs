@@ -1,7 +1,7 @@
 //! All the PMUs that clients can ask for.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use lspmu::{Catalog, Encoding, Machine, PmuOutline, Tables};
 
@@ -125,7 +125,11 @@ impl Pmus {
             // A PMU that was given a lower number than libpfm's is also here, as absent, under libpfm's.
             for table in self.catalog.tables().libpfm_pmus().into_iter().rev() {
                 if let Some(&row) = rows.get(table.name()).filter(|row| taken.insert(row.number)) {
-                    pmus.push(Pmu::absent(row, table));
+                    let mut pmu = Pmu::absent(row, table);
+                    if let Some(sibling) = pmus.last().filter(|last| pmu.is_like_absent(last)) {
+                        pmu.details = Arc::clone(&sibling.details);
+                    }
+                    pmus.push(pmu);
                 }
             }
             pmus.retain(|pmu| pmu.number != 0 && !self.settings.disables(&pmu.name));

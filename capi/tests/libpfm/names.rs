@@ -44,6 +44,13 @@ fn a_unit_mask_wins_over_letters_of_the_same_spelling() {
 }
 
 #[test]
+fn the_architectural_events_take_the_cores_modifiers() {
+    require_headers!();
+    let cases = [("ix86arch::LLC_MISSES:c=2:i", "4 280412e 0 100021 ix86arch::LLC_MISSES")];
+    assert_answers(&mut Client::named("lister").forced("lunarlake"), &cases);
+}
+
+#[test]
 fn any_cpu_that_lspmu_knows_can_be_forced() {
     require_headers!();
     let lister = Client::named("lister");
