@@ -27,12 +27,12 @@ LIBRARY = [
     "pmu",
     "source",
     "encoding",
+    "metric",
     "catalog",
     "probe",
-    "metric",
     "counter snapshot",
 ]
-COMMAND = ["render", "failure", "descriptor_limit inputs machine_args output_file", "commands", "cli"]
+COMMAND = ["render", "failure", "descriptor_limit inputs machine_args named output_file", "commands", "cli"]
 
 # For each part of a folder, the parts that it imports, with one place where it does.
 Graph = dict[str, dict[str, str]]

@@ -38,7 +38,7 @@ pub enum Error {
     /// An event name was refused.
     #[error(transparent)]
     Name(#[from] NameError),
-    /// An event cannot be counted here.
+    /// An event, or a metric, cannot be counted here.
     #[error("cannot count {event}: {verdict}")]
     #[non_exhaustive]
     Unusable {

@@ -47,6 +47,7 @@ mod error;
 mod file;
 pub mod limits;
 mod machine;
+mod metric;
 mod name;
 mod pmu;
 mod probe;
@@ -61,15 +62,17 @@ pub use attr::Attr;
 pub use bits::{Field, FieldValue};
 pub use catalog::{
     Catalog, DecodeMatch, Decoded, DescriptionSource, Details, Event, Finding, FindingKind, Findings, Folded, Listing,
-    Measuring, PmuInfo, PmuInstance, PmuOutline, PreciseSupport, Query, UnitMask,
+    Measuring, Metric, MetricGroup, PmuInfo, PmuInstance, PmuOutline, PreciseSupport, Query, UnitMask,
 };
 pub use counter::{
-    CounterDescriptor, Counters, CountersBuilder, Ratio, RatioKind, Reading, Readings, Region, Run, Runs, Summary,
+    CounterDescriptor, Counters, CountersBuilder, MetricValue, Ratio, RatioKind, Reading, Readings, Region, Run, Runs,
+    Summary,
 };
 pub use cpu_list::CpuList;
 pub use encoding::{Encoding, Resolved};
 pub use error::{Error, Warning};
 pub use machine::{CpuId, Host, Machine, MachineBuilder, Origin};
+pub use metric::MetricSource;
 pub use name::{NameError, NameErrorKind};
 /// The crate whose struct [`Attr::to_sys`] makes, at the version that lspmu uses.
 #[cfg(feature = "perf-event-open-sys")]

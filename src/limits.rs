@@ -18,6 +18,16 @@ pub const COMPILED_PATTERN_BYTES: usize = 4 << 20;
 pub const QUESTION_BYTES: usize = 1 << 10;
 /// Words in one such question.
 pub const QUESTION_WORDS: usize = 64;
+/// Bytes in one metric's formula.
+pub const FORMULA_BYTES: usize = 16 << 10;
+/// Levels of brackets, calls, signs and `else` in one formula.
+pub const FORMULA_DEPTH: usize = 64;
+/// Metrics in a chain in which each uses the next.
+pub const METRIC_DEPTH: usize = 32;
+/// Numbers, names and operators in one formula, with those of the metrics that it uses.
+pub const METRIC_STEPS: usize = 16_384;
+/// Events that one metric may need.
+pub const METRIC_EVENTS: usize = 256;
 /// Bytes in one file of sysfs or tracefs.
 pub const SYSFS_FILE_BYTES: u64 = 256 << 10;
 /// PMUs of one machine, with each instance counted.

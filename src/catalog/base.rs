@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::error::{Error, Warning};
 use crate::machine::{CpuId, Machine, Origin};
+use crate::metric::MetricSet;
 use crate::name::suggest;
 use crate::pmu::{PmuSet, PmuView};
 use crate::tables::{Glossary, Tables};
@@ -20,6 +21,8 @@ pub struct Catalog {
     pub(super) pmu_set: PmuSet,
     /// For the events of PMUs that have no table.
     pub(super) general_glossary: OnceLock<Glossary>,
+    pub(super) built_in_metrics: OnceLock<MetricSet>,
+    pub(super) vendor_metrics: OnceLock<MetricSet>,
     tracepoints_by_id: OnceLock<HashMap<u64, String>>,
     /// The verdicts of a snapshot's machine.
     pub(crate) recording: Option<Recording>,
@@ -41,6 +44,8 @@ impl Catalog {
         Ok(Self {
             pmu_set: PmuSet::new(machine, tables),
             general_glossary: OnceLock::new(),
+            built_in_metrics: OnceLock::new(),
+            vendor_metrics: OnceLock::new(),
             tracepoints_by_id: OnceLock::new(),
             recording: None,
         })

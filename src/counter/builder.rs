@@ -1,8 +1,10 @@
 //! Chooses what to count, and for whom.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::counters::Counters;
+use super::formulas::Formulas;
 use super::joining::Bundle;
 use super::names::{Given, Names};
 use super::opening::Opening;
@@ -26,6 +28,7 @@ const MOST_OPENINGS: usize = 3;
 #[must_use]
 pub struct CountersBuilder {
     names: Vec<Given>,
+    metrics: Vec<String>,
     target: Target,
     inherit: bool,
     lenient: bool,
@@ -67,6 +70,29 @@ impl CountersBuilder {
         self
     }
 
+    /// Adds a metric, a group of them or a comma list, by any name that [`Catalog::resolve_metrics`] takes.
+    /// [`Readings::metrics`](crate::Readings::metrics) gives the values. Their events' readings come after the others.
+    ///
+    /// ```
+    /// use lspmu::{Catalog, Counters};
+    ///
+    /// let mut counters = Counters::builder().metric("ipc,cpus-utilized").lenient(true).open(&Catalog::live()?)?;
+    /// let (_, readings) = counters.measure(|| vec![1_u8; 1 << 20])?;
+    /// for metric in readings.metrics() {
+    ///     println!("{}: {:?}", metric.name, metric.value.ok_or(metric.reason));
+    /// }
+    /// # Ok::<(), lspmu::Error>(())
+    /// ```
+    pub fn metric(self, name: impl Into<String>) -> Self {
+        self.metrics([name])
+    }
+
+    /// Adds several.
+    pub fn metrics(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.metrics.extend(names.into_iter().map(Into::into));
+        self
+    }
+
     /// Sets what is watched. The default is [`Target::ThisThread`].
     pub fn target(self, target: Target) -> Self {
         Self { target, ..self }
@@ -77,7 +103,7 @@ impl CountersBuilder {
         Self { inherit, ..self }
     }
 
-    /// Carries on without the events that cannot be opened here, and reports them as
+    /// Carries on without the events and metrics that cannot be opened here, and reports them as
     /// [`missing`](Reading::missing). A name that does not resolve is still an error.
     pub fn lenient(self, lenient: bool) -> Self {
         Self { lenient, ..self }
@@ -96,7 +122,8 @@ impl CountersBuilder {
     pub(crate) fn open_with(&self, prober: &Prober<'_>) -> Result<Counters, Error> {
         let mut scope = self.scope(prober)?;
         // Every name is resolved before any is opened, so that a typo is the first thing heard of.
-        let names = Names::resolve(&self.names, prober, Demand::new().system_wide(scope.cpus().is_some()))?;
+        let mut names = Names::resolve(&self.names, prober, Demand::new().system_wide(scope.cpus().is_some()))?;
+        let formulas = self.formulas(&mut names, &scope, prober)?;
         let mut counters = self.open_in(&scope, &names, prober)?;
         for openings in 1.. {
             let Some(grown) = self.with_new_threads(&scope, prober) else { break };
@@ -109,7 +136,21 @@ impl CountersBuilder {
             counters = self.open_in(&grown, &names, prober)?;
             scope = grown;
         }
+        counters.tally.shown.readings.formulas = formulas.map(Arc::new);
         Ok(counters)
+    }
+
+    fn formulas(&self, names: &mut Names<'_>, scope: &Scope, prober: &Prober<'_>) -> Result<Option<Formulas>, Error> {
+        if self.metrics.is_empty() {
+            return Ok(None);
+        }
+        let formulas = Formulas::plan(&self.metrics, names, scope, prober)?;
+        match formulas.metrics.iter().find_map(|metric| Some((metric, metric.needs.as_ref().err()?))) {
+            Some((metric, verdict)) if !self.lenient => {
+                Err(Error::Unusable { event: metric.full_name.clone(), verdict: verdict.clone() })
+            }
+            _ => Ok(Some(formulas)),
+        }
     }
 
     fn scope(&self, prober: &Prober<'_>) -> Result<Scope, Error> {

@@ -51,11 +51,20 @@ impl<'a> Names<'a> {
                 Given::Text(text) => names.add_text(text)?,
                 Given::Resolved(resolved) => {
                     check_nesting(resolved)?;
-                    names.add(Named { resolved: (**resolved).clone(), unreadable: None })?;
+                    names.add_resolved((**resolved).clone())?;
                 }
             }
         }
         Ok(names)
+    }
+
+    /// How many readings the names so far have.
+    pub fn readings(&self) -> usize {
+        self.quantities + self.times.len()
+    }
+
+    pub fn add_resolved(&mut self, resolved: Resolved) -> Result<(), Error> {
+        self.add(Named { resolved, unreadable: None })
     }
 
     fn add_text(&mut self, text: &str) -> Result<(), Error> {
@@ -126,7 +135,7 @@ impl<'a> Names<'a> {
 
     /// `later_quantities` come before it, and have not been added yet.
     fn add_time(&mut self, name: &Name<'_>, event: TimeEvent, later_quantities: usize) -> Result<(), Error> {
-        let position = self.quantities + self.times.len() + later_quantities;
+        let position = self.readings() + later_quantities;
         self.times.push(NamedTime { position, input: name.text.to_owned(), event });
         at_most(NAME_EVENTS, self.times.len(), "events").map_err(too_many)
     }

@@ -1,8 +1,10 @@
 //! What counters read.
 
 use std::ops::{Deref, DerefMut, Index};
+use std::sync::Arc;
 use std::time::Duration;
 
+use super::formulas::Formulas;
 use crate::cpu_list::CpuList;
 use crate::encoding::Resolved;
 use crate::probe::Coverage;
@@ -126,6 +128,7 @@ pub struct Readings {
     pub(super) all: Vec<Reading>,
     pub(super) elapsed: Duration,
     pub(super) cpus: Option<CpuList>,
+    pub(super) formulas: Option<Arc<Formulas>>,
 }
 
 impl Readings {

@@ -64,15 +64,12 @@ impl Runs {
     pub fn summary(&self) -> Vec<Summary> {
         let summary = |(position, reading): (usize, &Reading)| {
             let values: Vec<_> = self.with_value(position).map(|reading| reading.value().unwrap_or(0.0)).collect();
-            let runs = values.len();
-            let mean = (runs > 0).then(|| values.iter().sum::<f64>() / runs as f64);
-            let variance =
-                |mean: f64| values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (runs - 1) as f64;
+            let (mean, std_dev) = mean_and_spread(&values);
             Summary {
                 input: reading.input.clone(),
-                runs,
+                runs: values.len(),
                 mean,
-                std_dev: mean.filter(|_| runs > 1).map(|mean| variance(mean).sqrt()),
+                std_dev,
                 min: values.iter().copied().reduce(f64::min),
                 max: values.iter().copied().reduce(f64::max),
             }
@@ -109,7 +106,7 @@ impl Runs {
         ratios::derive(readings.zip(self.summary().iter().map(|summary| summary.mean)))
     }
 
-    fn measured(&self) -> impl Iterator<Item = &Readings> {
+    pub(super) fn measured(&self) -> impl Iterator<Item = &Readings> {
         self.0.iter().filter(|run| !run.is_warmup).map(|run| &run.readings)
     }
 
@@ -121,6 +118,14 @@ impl Runs {
         let was_elsewhere = |reading: &Reading| reading.missed_target() && reading.only_on().is_some();
         in_each_run().filter(move |reading| reading.count.is_some() || has_counted && was_elsewhere(reading))
     }
+}
+
+/// The mean, if there is a value, and the sample standard deviation, if there are two.
+pub(super) fn mean_and_spread(values: &[f64]) -> (Option<f64>, Option<f64>) {
+    let count = values.len() as f64;
+    let mean = (count > 0.0).then(|| values.iter().sum::<f64>() / count);
+    let variance = |mean: f64| values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0);
+    (mean, mean.filter(|_| count > 1.0).map(|mean| variance(mean).sqrt()))
 }
 
 fn mean_number(numbers: impl Iterator<Item = u64>) -> u64 {

@@ -188,7 +188,6 @@ impl Machine {
     }
 
     /// The online CPUs of the core that `cpu` is in. `None` unless the machine is live.
-    #[allow(dead_code, reason = "`metric/` is about to use it")]
     pub(crate) fn cpus_sharing_core(&self, cpu: u32) -> Option<CpuList> {
         self.is_live().then(|| self.system.cpus_sharing(Unit::Core, cpu))?
     }

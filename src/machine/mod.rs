@@ -13,8 +13,6 @@ mod system;
 mod tracefs;
 
 pub(crate) use cgroup::Cgroup;
-#[allow(unused_imports, reason = "`metric/` is about to use it")]
-pub(crate) use constants::Constants;
 pub use cpu_id::CpuId;
 pub(crate) use description::MachineRecord;
 pub use description::{Machine, MachineBuilder, Origin};

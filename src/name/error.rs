@@ -50,6 +50,8 @@ pub enum NameErrorKind {
     NoSpelling,
     /// It is a portable event that this CPU cannot measure.
     Unsupported,
+    /// No metric, and no group of metrics, has that name.
+    UnknownMetric,
 }
 
 display_as_serialized!(NameErrorKind);

@@ -24,7 +24,10 @@ impl Prober<'_> {
             if in_better_tiers + usable_in_tier >= limit {
                 break;
             }
-            finding.verdict = survey.mark(&finding.event);
+            // A group of metrics is worth counting if any of them is usable.
+            let of_metrics =
+                self.mark_metrics(&finding.metrics, Effort::new()).into_iter().min_by_key(|mark| mark.status);
+            finding.verdict = of_metrics.unwrap_or_else(|| survey.mark(&finding.event));
             if finding.verdict.is_usable() {
                 usable_in_tier += 1;
                 if finding.verdict.task == Some(false) {

@@ -4,6 +4,7 @@ use super::demand::Demand;
 use super::explain;
 use super::prober::Prober;
 use crate::bits::show_words;
+use crate::catalog::Metric;
 use crate::encoding::{Encoding, by_family};
 use crate::pmu::Presence;
 use crate::verdict::{Evidence, Recording, Status, Verdict};
@@ -22,6 +23,15 @@ impl Prober<'_> {
                 .and_then(|recording| self.missing_pmu(encoding, recording))
                 .unwrap_or_else(explain::other_machine),
         }
+    }
+
+    /// The recorded verdict on a metric, if there is one that settles `demand`.
+    pub(super) fn recorded_metric(&self, metric: &Metric, demand: &Demand) -> Option<Verdict> {
+        let recording = self.catalog.recording.as_ref()?;
+        let verdict =
+            recording.verdicts.get(*recording.by_metric.get(&(metric.full_name.clone(), metric.pmu.clone()))?)?;
+        // For whole CPUs a formula may choose other events.
+        (!demand.system_wide && settles(verdict, demand)).then(|| verdict.clone())
     }
 
     /// No event of a PMU that the recorded machine lacked can work there, whether or not it was tried.

@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::difference::{Difference, DifferenceKind, Side};
+use super::metric_diff::MetricComparison;
 use super::saved::{Row, Snapshot};
 use crate::verdict::{Cause, Status, Verdict};
 
@@ -17,6 +19,7 @@ pub struct Comparison {
     marks: Interner<Mark>,
     groups: Vec<Group>,
     group_by_states: HashMap<Arc<[State]>, usize>,
+    metrics: MetricComparison,
 }
 
 /// How machines differ.
@@ -25,10 +28,12 @@ pub struct Comparison {
 pub struct Diff {
     /// Machines with the same events, encodings and marks, in the order in which they came.
     pub groups: Vec<MachineGroup>,
-    /// What is not the same in all the groups, with the most events first.
+    /// What is not the same in all the groups, with the most events first. Those of metrics come last.
     pub differences: Vec<Difference>,
     /// The names of the events that are usable on every machine.
     pub common: Vec<String>,
+    /// The same for metrics. There are none if a snapshot is from a release that recorded none.
+    pub common_metrics: Vec<String>,
 }
 
 /// Machines that are alike.
@@ -45,46 +50,6 @@ pub struct MachineGroup {
     pub privileges: BTreeSet<String>,
     /// How many events are usable on each.
     pub usable: usize,
-}
-
-/// Events that differ in one and the same way.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Difference {
-    /// What differs.
-    pub kind: DifferenceKind,
-    /// Their names.
-    pub events: Vec<String>,
-    /// What they are like in each set of groups.
-    pub sides: Vec<Side>,
-}
-
-/// The sorts of [`Difference`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum DifferenceKind {
-    /// Some machines lack the events.
-    Event,
-    /// The bits, or the number of instances, are not the same. Type numbers and tracepoint ids,
-    /// which change from boot to boot, do not count.
-    Encoding,
-    /// The marks are not the same.
-    Mark,
-}
-
-/// One side of a [`Difference`].
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Side {
-    /// Positions in [`Diff::groups`].
-    pub groups: Vec<usize>,
-    /// The mark. `None` where the events are lacking, and in a difference of encodings.
-    pub status: Option<Status>,
-    /// The cause behind the mark.
-    pub cause: Option<Cause>,
-    /// What the events are like there, and why, in words.
-    pub description: String,
 }
 
 #[derive(Debug)]
@@ -187,6 +152,7 @@ impl Comparison {
             });
             self.groups.len() - 1
         });
+        self.metrics.add(index, &contents.metrics, &contents.verdicts);
         let summary = &mut self.groups[index].summary;
         summary.machines.push(label.into());
         summary.cpus.extend(contents.machine.cpu_ids.iter().map(|cpu| cpu.id.clone()));
@@ -241,6 +207,7 @@ impl Comparison {
                     diff.differences.push(Difference {
                         kind,
                         events: Vec::new(),
+                        metrics: Vec::new(),
                         sides: self.sides(kind, is_tracepoint, numbers),
                     });
                     diff.differences.len() - 1
@@ -249,6 +216,8 @@ impl Comparison {
             }
         }
         diff.differences.sort_by_key(|difference| std::cmp::Reverse(difference.events.len()));
+        diff.differences.append(&mut self.metrics.differences());
+        diff.common_metrics = self.metrics.common();
         diff.groups = self.groups.into_iter().map(|group| group.summary).collect();
         diff
     }

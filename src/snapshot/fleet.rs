@@ -103,7 +103,7 @@ impl FleetFinding {
 }
 
 impl FleetCheck {
-    /// No machines yet. Each name is an event, a group or a list, which must meet `demand`.
+    /// No machines yet. Each name is an event, a group, a list or a metric, which must meet `demand`.
     pub fn new(names: impl IntoIterator<Item: Into<String>>, demand: Demand) -> Self {
         let answers = names.into_iter().map(|name| FleetAnswer { input: name.into(), findings: Vec::new() }).collect();
         Self { demand, answers, labels: Vec::new(), alike: HashMap::new() }
@@ -153,11 +153,22 @@ fn findings_on(catalog: &Catalog, name: &str, demand: &Demand) -> Vec<FleetFindi
     let prober = Prober::new(catalog);
     let event = match catalog.resolve(name) {
         Ok(event) => event,
-        Err(error) => return vec![FleetFinding::new(prober.explain(name, &error, demand), Some(error))],
+        Err(error) => {
+            let Ok(metrics) = catalog.resolve_metrics(name) else {
+                return vec![FleetFinding::new(prober.explain(name, &error, demand), Some(error))];
+            };
+            return sum_up(
+                metrics.iter().map(|metric| (metric.full_name.clone(), prober.check_metric(metric, demand))),
+            );
+        }
     };
-    let units = event.units();
-    let mut findings: Vec<_> =
-        units.iter().map(|unit| FleetFinding::new(Some(prober.settle(unit, demand)), None)).collect();
+    sum_up(event.units().into_iter().map(|unit| (unit.input.clone(), prober.settle(unit, demand))))
+}
+
+/// `members` are the names that one name stands for, each with its verdict.
+fn sum_up(members: impl Iterator<Item = (String, Verdict)>) -> Vec<FleetFinding> {
+    let (names, mut findings): (Vec<_>, Vec<_>) =
+        members.map(|(name, verdict)| (name, FleetFinding::new(Some(verdict), None))).unzip();
     if findings.len() == 1 {
         return findings;
     }
@@ -165,10 +176,10 @@ fn findings_on(catalog: &Catalog, name: &str, demand: &Demand) -> Vec<FleetFindi
         return vec![least_of(findings)];
     }
     let mut failures: Vec<FleetFinding> = Vec::new();
-    for (unit, finding) in units.iter().zip(findings.drain(..)).filter(|(_, finding)| !finding.is_usable()) {
+    for (name, finding) in names.into_iter().zip(findings.drain(..)).filter(|(_, finding)| !finding.is_usable()) {
         match failures.iter_mut().find(|known| known.verdict == finding.verdict) {
-            Some(known) => known.members.push(unit.input.clone()),
-            None => failures.push(FleetFinding { members: vec![unit.input.clone()], ..finding }),
+            Some(known) => known.members.push(name),
+            None => failures.push(FleetFinding { members: vec![name], ..finding }),
         }
     }
     failures

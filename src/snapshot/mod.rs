@@ -4,10 +4,13 @@
 //! work. Both take one snapshot at a time.
 
 mod diff;
+mod difference;
 mod fleet;
+mod metric_diff;
 mod refusal;
 mod saved;
 
-pub use diff::{Comparison, Diff, Difference, DifferenceKind, MachineGroup, Side};
+pub use diff::{Comparison, Diff, MachineGroup};
+pub use difference::{Difference, DifferenceKind, Side};
 pub use fleet::{FleetAnswer, FleetCheck, FleetFinding};
 pub use saved::Snapshot;

@@ -7,10 +7,10 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::refusal::{FORMAT, VERSION, why_not};
-use crate::catalog::{Catalog, Query};
+use crate::catalog::{Catalog, Metric, Query};
 use crate::error::Error;
 use crate::machine::{Machine, MachineRecord, Origin};
-use crate::probe::{Prober, portable_bits};
+use crate::probe::{Effort, Prober, portable_bits};
 use crate::tables::{LayerRecord, Tables};
 use crate::verdict::{Diagnosis, Recording, Verdict};
 use crate::{file, limits};
@@ -41,7 +41,14 @@ pub(super) struct Contents {
     /// Each different one, once.
     pub verdicts: Vec<Verdict>,
     pub events: Vec<Row>,
+    /// The first release recorded none.
+    #[serde(default)]
+    pub metrics: Vec<MetricRow>,
 }
+
+/// A metric's full name, its kind of core, and which verdict.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct MetricRow(pub String, pub Option<String>, pub usize);
 
 /// An event on one PMU family: its name, the family, the instances, the bits and which verdict.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -58,12 +65,15 @@ impl Snapshot {
         let events = catalog.list(&Query::each_event_once())?.events;
         let marks = prober.mark_in_full(&events);
         let (mut verdicts, mut indices, mut rows) = (Vec::new(), HashMap::new(), Vec::new());
+        let mut index_of = |verdict: &Verdict| {
+            *indices.entry(Verdict { opened: None, ..verdict.clone() }).or_insert_with_key(|verdict| {
+                verdicts.push(verdict.clone());
+                verdicts.len() - 1
+            })
+        };
         for (event, mark) in events.iter().zip(&marks) {
             for (encoding, verdict) in event.encodings.iter().zip(mark.parts_by_encoding(&event.encodings)) {
-                let index = *indices.entry(Verdict { opened: None, ..verdict.clone() }).or_insert_with_key(|verdict| {
-                    verdicts.push(verdict.clone());
-                    verdicts.len() - 1
-                });
+                let index = index_of(verdict);
                 let instances = event.instances / event.encodings.len();
                 rows.push(Row(
                     event.name.clone(),
@@ -74,6 +84,10 @@ impl Snapshot {
                 ));
             }
         }
+        let metrics = catalog.metrics(&Query::new());
+        let metric_marks = prober.mark_metrics(&metrics, Effort::new());
+        let metric_row = |(metric, mark): (Metric, &Verdict)| MetricRow(metric.full_name, metric.pmu, index_of(mark));
+        let metrics = metrics.into_iter().zip(&metric_marks).map(metric_row).collect();
         let models: Vec<_> = catalog.views().iter().filter_map(|view| Some(view.model()?.name.as_str())).collect();
         let metric_models: Vec<_> = catalog.metric_tables().iter().map(|table| table.model).collect();
         let imported_tables = catalog.tables().record_events(&models)?;
@@ -99,6 +113,7 @@ impl Snapshot {
             diagnosis,
             verdicts,
             events: rows,
+            metrics,
         }))
     }
 
@@ -146,6 +161,9 @@ impl Snapshot {
         {
             return Err(format!("the snapshot is damaged: the event `{name}` has no verdict"));
         }
+        if let Some(MetricRow(name, ..)) = contents.metrics.iter().find(|row| row.2 >= contents.verdicts.len()) {
+            return Err(format!("the snapshot is damaged: the metric `{name}` has no verdict"));
+        }
         let (events, metrics) = (&contents.imported_tables, &contents.imported_metrics);
         Tables::from_record(events, metrics)?;
         if contents.imported_checksum.as_ref().is_some_and(|stated| *stated != LayerRecord::checksum(events, metrics)) {
@@ -178,13 +196,23 @@ impl Snapshot {
 
     /// A catalog that answers as the machine did. A [`Prober`] on it gives the recorded verdicts.
     pub fn into_catalog(self) -> Result<Catalog, Error> {
-        let Contents { machine, imported_tables, imported_metrics, verdicts, events, diagnosis, refused_with, .. } =
-            self.0;
+        let Contents {
+            machine,
+            imported_tables,
+            imported_metrics,
+            verdicts,
+            events,
+            metrics,
+            diagnosis,
+            refused_with,
+            ..
+        } = self.0;
         let tables = Tables::from_record(&imported_tables, &imported_metrics)
             .map_err(|problem| Error::invalid(Path::new("snapshot"), problem))?;
         let mut catalog = Catalog::new(Machine::from_record(machine, Origin::Recorded), tables)?;
         let by_bits = events.into_iter().map(|Row(_, family, _, bits, verdict)| ((family, bits), verdict)).collect();
-        catalog.recording = Some(Recording { verdicts, by_bits, diagnosis, blanket_refusal: refused_with });
+        let by_metric = metrics.into_iter().map(|MetricRow(name, pmu, verdict)| ((name, pmu), verdict)).collect();
+        catalog.recording = Some(Recording { verdicts, by_bits, by_metric, diagnosis, blanket_refusal: refused_with });
         Ok(catalog)
     }
 }

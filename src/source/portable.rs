@@ -90,8 +90,12 @@ impl Portable {
 
     /// `None` if the data says nothing of this kind of core.
     pub fn rule_for(&self, core: &PmuView) -> Option<Rule> {
-        let model = core.model().map(|model| model.name.as_str());
-        self.rules.iter().find(|(cores, _)| includes(cores, model, &core.name)).map(|(_, rule)| *rule)
+        self.rules.iter().find(|(cores, _)| Self::is_among(core, cores)).map(|(_, rule)| *rule)
+    }
+
+    /// Whether a list of cores, as the data files write one, has this kind of core.
+    pub fn is_among(core: &PmuView, cores: &str) -> bool {
+        includes(cores, core.model().map(|model| model.name.as_str()), &core.name)
     }
 
     /// Whether some CPU's event of this dotted name is this event, all by itself.

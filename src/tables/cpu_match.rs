@@ -23,6 +23,11 @@ pub(super) fn is_match(architecture: &str, pattern: &str, id: &str) -> bool {
     }
 }
 
+/// Whether a CPU's id matches a pattern, whatever the architecture. An id of any other is taken whole, as x86's is.
+pub(crate) fn id_matches(pattern: &str, id: &str) -> bool {
+    midr_matches(pattern, id) || is_match("x86", pattern, id)
+}
+
 /// An Arm table is for its core's first revision and all later ones.
 fn midr_matches(pattern: &str, id: &str) -> bool {
     const VARIANT_AND_REVISION: u64 = 0x00f0_000f;

@@ -24,7 +24,7 @@ mod well_known;
 
 pub(crate) use caveats::Caveat;
 pub use collection::{ModelInfo, Tables};
-pub(crate) use cpu_match::matches_whole;
+pub(crate) use cpu_match::{id_matches, matches_whole};
 pub(crate) use cpu_names::{vendor_name, vendor_of_id};
 pub(crate) use generic_maps::GenericMap;
 pub(crate) use glossary::Glossary;

@@ -102,6 +102,9 @@ pub struct Reason {
     /// The feature that samples cannot carry.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub feature: Option<SampleFeature>,
+    /// The event that stops a metric. The message is then about that event.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub event: Option<String>,
 }
 
 /// The causes of a [`Reason`].
@@ -163,6 +166,10 @@ pub enum Cause {
     SampleFeature,
     /// Its frequency is above `kernel.perf_event_max_sample_rate`.
     SampleRate,
+    /// A metric's formula cannot be read, goes round in a cycle, or is past a [limit](crate::limits).
+    Formula,
+    /// A metric would set the count of a task, or of some CPUs, against that of the whole machine.
+    MixedScopes,
 }
 
 /// The smallest change that makes an event usable.
@@ -253,6 +260,7 @@ impl Verdict {
                 guess: false,
                 member: None,
                 feature: None,
+                event: None,
             }),
             ..Self::default()
         }
@@ -326,6 +334,7 @@ display_as_serialized!(Status Evidence Cause Outcome);
 
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.event.iter().try_for_each(|event| write!(f, "it needs `{event}`: "))?;
         write!(f, "{}{}", self.message, if self.guess { " (a guess)" } else { "" })
     }
 }

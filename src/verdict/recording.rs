@@ -10,6 +10,8 @@ pub(crate) struct Recording {
     pub verdicts: Vec<Verdict>,
     /// An index into `verdicts`, by PMU family and the bits that select the event.
     pub by_bits: HashMap<(String, String), usize>,
+    /// The same for each metric, by its full name and its kind of core. The first release recorded none.
+    pub by_metric: HashMap<(String, Option<String>), usize>,
     pub diagnosis: Diagnosis,
     /// The errno with which that kernel refused every event, if it did.
     pub blanket_refusal: Option<i32>,

@@ -95,11 +95,11 @@ fn an_answer_that_counts_something_else_too_has_a_caveat() {
 }
 
 #[test]
-fn a_question_that_takes_two_events_counts_both() {
+fn a_question_that_takes_two_events_gets_a_metric_or_counts_both() {
     for (question, events) in [
-        ("ipc", "-e portable::instructions -e portable::cycles --"),
-        ("cpu frequency", "-e portable::cycles -e perf::task-clock --"),
-        ("memory bandwidth", "-a -e portable::dram-read-bytes -e portable::dram-write-bytes --"),
+        ("ipc", "-M ipc --"),
+        ("cpu frequency", "-M ghz --"),
+        ("memory bandwidth", "-a -M memory-bandwidth --"),
         ("instructions", "-e portable::instructions --"),
     ] {
         let answer = json(&mut lspmu(&["find", "--cpuid", "sapphirerapids", question]));

@@ -15,6 +15,7 @@ mod fleet;
 mod generic;
 mod import;
 mod kernel;
+mod metrics;
 mod portable;
 mod profilers;
 mod properties;

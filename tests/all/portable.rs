@@ -9,7 +9,7 @@ const FIXED_NAMES: &str = "cycles ref-cycles instructions branches branch-misses
     l2-misses llc-misses dtlb-walks itlb-walks local-dram-loads remote-dram-loads hitm-loads frontend-stalls \
     backend-stalls flops flops-single flops-double dram-read-bytes dram-write-bytes package-energy";
 
-const CLAIMED_MODELS: &str = "haswell haswellx broadwell broadwellde broadwellx skylake skylakex cascadelakex icelake \
+pub const CLAIMED_MODELS: &str = "haswell haswellx broadwell broadwellde broadwellx skylake skylakex cascadelakex icelake \
     icelakex tigerlake rocketlake sapphirerapids emeraldrapids graniterapids alderlake meteorlake arrowlake lunarlake \
     pantherlake novalake silvermont knightslanding goldmont goldmontplus elkhartlake snowridgex alderlaken \
     sierraforest grandridge clearwaterforest amdzen2 amdzen3 amdzen4 amdzen5 amdzen6 neoverse-n1 neoverse-v1 \

@@ -17,6 +17,7 @@ import check_intel
 import check_libpfm
 import check_marks
 import check_messages
+import check_metrics
 import check_missing
 import check_names
 import check_perf_marks
@@ -75,6 +76,10 @@ SECTIONS: dict[Section, str] = {
     check_portable.portable_sums: "x86-64",
     check_portable.portable_marks: "x86-64",
     check_portable.portable_units: "rate",
+    check_metrics.built_in_values: "metrics",
+    check_metrics.metric_marks: "metric-marks",
+    check_metrics.vendor_metrics: "agrees-with-perf",
+    check_metrics.mixed_scopes: "agrees-with-perf top-down",
     check_intel.top_down: "top-down",
     check_intel.other_kind_of_core: "hybrid",
     check_sampling.trace: "trace",
@@ -106,6 +111,7 @@ GUESTS = [
     ("two-sockets", "new"),
     ("future-intel", "new"),
     ("zen5", "stable"),
+    ("skylake-x-smt", "new"),
     ("neoverse-n1", "stable"),
     ("arm-no-pmu", "stable"),
     ("neoverse-v2", "stable"),

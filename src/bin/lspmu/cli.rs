@@ -4,8 +4,8 @@ use clap::{ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand};
 use lspmu::Catalog;
 
 use crate::commands::{
-    check, complete_event, completions, count, decode, diff, doctor, find, fit, info, list, man, pmus, resolve,
-    snapshot, tables,
+    check, complete_event, completions, count, decode, diff, doctor, find, fit, info, list, man, metrics, pmus,
+    resolve, snapshot, tables,
 };
 use crate::descriptor_limit;
 use crate::failure::{Exit, Failure};
@@ -28,8 +28,7 @@ macro_rules! examples {
 #[derive(Parser)]
 #[command(version, max_term_width = 100, next_display_order = 100, after_help = examples![
     remarks: "With no command it sums up this machine. Exit status: 0 yes, 1 no, 2 error.",
-    "lspmu list l2 miss",
-    "lspmu count -e page-faults -- ls",
+    "lspmu find cache misses; lspmu count -e page-faults -- ls",
 ])]
 pub struct Cli {
     #[command(subcommand)]
@@ -76,6 +75,9 @@ impl Cli {
             )),
             Command::List(args) => with_catalog(machine, output, |catalog, output| list::run(args, catalog, output)),
             Command::Find(args) => with_catalog(machine, output, |catalog, output| find::run(args, catalog, output)),
+            Command::Metrics(args) => {
+                with_catalog(machine, output, |catalog, output| metrics::run(args, catalog, output))
+            }
             Command::Pmus => with_catalog(machine, output, pmus::run),
             Command::Resolve(args) => {
                 with_catalog(machine, output, |catalog, output| resolve::run(args, catalog, output))
@@ -125,7 +127,7 @@ enum Command {
     ])]
     List(list::Args),
 
-    /// Finds the events that answer a question in plain words
+    /// Finds the events and metrics that answer a question in words
     #[command(after_help = examples![
         remarks: "The best comes first, and the command that counts it last. It exits 1 if no event answers. When \
             piped, each answer is one line as in list, and all else goes to standard error.",
@@ -134,6 +136,15 @@ enum Command {
         "lspmu find --cpuid amdzen4 -n 3 dram bandwidth",
     ])]
     Find(find::Args),
+
+    /// Lists metrics, each marked with whether you can compute it
+    #[command(after_help = examples![
+        remarks: "`lspmu tables update` adds the vendor's metrics to the built-in ones. When piped, each metric and \
+            group is one line as in list.",
+        "lspmu metrics --usable",
+        "lspmu metrics --cpuid amdzen4 topdown",
+    ])]
+    Metrics(metrics::Args),
 
     /// Lists the PMUs, with their type numbers, CPUs and format fields
     #[command(after_help = examples!["lspmu pmus", "lspmu pmus --cpuid sapphirerapids --json"])]
@@ -154,11 +165,11 @@ enum Command {
     ])]
     Decode(decode::Args),
 
-    /// Shows an event's spellings, unit masks, bits and verdict
-    #[command(after_help = examples!["lspmu info cycles", "lspmu info --cpuid skylakex l2_rqsts.miss"])]
+    /// Shows all that is known of an event or a metric
+    #[command(after_help = examples!["lspmu info cycles", "lspmu info --cpuid amdzen4 retiring", "lspmu info --cpuid skylakex l2_rqsts.miss"])]
     Info(info::Args),
 
-    /// Exits 0 only if every event or {group} is usable as asked
+    /// Exits 0 only if each event, {group} or metric is usable as asked
     #[command(after_help = examples![
         remarks: "It prints the attr that worked, or the cause and the smallest fix. A group must really run. Given several \
             snapshots, it says on which machines each fails, and why.",
@@ -186,11 +197,12 @@ enum Command {
     ])]
     Doctor,
 
-    /// Counts events for a command, processes, a cgroup or whole CPUs
+    /// Counts events and metrics for a command, a process or CPUs
     #[command(after_help = examples![
         remarks: "The command keeps its standard streams and its exit status; the report goes to standard error. \
             With no command it counts until Ctrl-C. duration_time, user_time and system_time pass for events.",
         "lspmu count -- ls",
+        "lspmu count -M topdown,ipc -- ls",
         "lspmu count -e '{cycles,instructions}' -e page-faults -r 5 --warmup 1 -- ls",
         "lspmu count -a --csv -o counts.csv -- sleep 0.1",
         "lspmu count -I 100 -x, -e task-clock -- sleep 0.3",

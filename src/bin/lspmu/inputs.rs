@@ -10,6 +10,10 @@ use crate::failure::Failure;
 
 /// The value name of every argument that takes an event. Completion offers event names for these.
 pub const EVENT: &str = "EVENT";
+/// The same for an argument that takes only metrics.
+pub const METRIC: &str = "METRIC";
+/// The same for one that takes either.
+pub const EVENT_OR_METRIC: &str = "EVENT|METRIC";
 
 const MOST_BYTES: u64 = 16 << 20;
 const MOST_NAMES: usize = 200_000;

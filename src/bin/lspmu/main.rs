@@ -9,6 +9,7 @@ mod descriptor_limit;
 mod failure;
 mod inputs;
 mod machine_args;
+mod named;
 mod output_file;
 mod render;
 

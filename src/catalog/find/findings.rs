@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::catalog::event::{Event, PreciseSupport};
+use crate::catalog::metrics::Metric;
 use crate::encoding::Encoding;
 use crate::pmu::Support;
 use crate::verdict::Verdict;
@@ -30,12 +31,14 @@ pub struct Findings {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Finding {
-    /// The event, as a listing has it.
+    /// The event, as a listing has it. For a metric it has only the name and the description.
     pub event: Event,
     /// What kind of name it has.
     pub kind: FindingKind,
     /// The printed names of the events that it stands for here. For an ordinary event, its own.
     pub events: Vec<String>,
+    /// For a metric or a group of them, those that this CPU has the events for.
+    pub metrics: Vec<Metric>,
     /// The names of the near-duplicates and refinements that were folded into it.
     pub similar: Vec<String>,
     /// What to know before taking it for an answer to this question.
@@ -60,6 +63,8 @@ pub enum FindingKind {
     Event,
     /// A name that means the same on every CPU.
     Portable,
+    /// A formula over events, or a group of those.
+    Metric,
 }
 
 /// How an event is measured.
@@ -87,7 +92,10 @@ impl Measuring {
             return Self::PreciseSamples;
         }
         let members = event.without_bits.iter().flat_map(|sum| &sum.members);
-        let encodings = event.encodings.iter().chain(members.flat_map(|member| &member.encodings));
+        Self::of_encodings(event.encodings.iter().chain(members.flat_map(|member| &member.encodings)))
+    }
+
+    pub(super) fn of_encodings<'a>(encodings: impl Iterator<Item = &'a Encoding>) -> Self {
         let on_each_pmu = encodings.filter_map(Encoding::view).map(|view| {
             match (view.quirks().counts, view.quirks().follows_tasks) {
                 (Support::No, _) => Self::Recording,

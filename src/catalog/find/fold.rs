@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::findings::Finding;
+use super::findings::{Finding, FindingKind};
+use super::metrics::METRIC;
+use crate::metric::MetricSource;
 
 /// More unit masks of one event than this would crowd out the other answers.
 const MOST_OF_ONE_EVENT: usize = 3;
@@ -14,9 +16,15 @@ pub(super) fn fold(ranked: impl Iterator<Item = Finding>) -> Vec<Finding> {
     let mut by_event = HashMap::<String, Vec<usize>>::new();
     for finding in ranked {
         // A portable name for one event is as good as that event.
-        let name = if let [only] = finding.events.as_slice() { only } else { &finding.event.name };
+        let name = match finding.events.as_slice() {
+            [only] if finding.kind != FindingKind::Metric => only,
+            _ => &finding.event.name,
+        };
         let likeness = without_numbering(name);
-        let siblings = by_event.entry(without_unit_mask(&finding.event.name).to_owned()).or_default();
+        // The vendor's metrics count as one event, since dozens may have the words in their descriptions.
+        let is_vendors_metric = finding.metrics.iter().any(|metric| metric.source == MetricSource::Vendor);
+        let event = if is_vendors_metric { METRIC } else { without_unit_mask(&finding.event.name) };
+        let siblings = by_event.entry(event.to_owned()).or_default();
         match by_likeness.get(&likeness).or(siblings.get(MOST_OF_ONE_EVENT - 1)) {
             Some(&index) if kept[index].events.contains(&finding.event.name) => {}
             Some(&index) => kept[index].similar.push(finding.event.name),

@@ -7,6 +7,7 @@
 mod findings;
 mod fold;
 mod lexicon;
+mod metrics;
 mod question;
 mod score;
 mod search;

@@ -1,6 +1,7 @@
 //! Judges how well one event answers a question.
 
 use super::lexicon::{Lexicon, Term};
+use super::metrics::METRIC;
 use super::question::{Question, TermSet};
 use super::topics::{AskedTopic, Topic};
 use crate::catalog::event::{DescriptionSource, Event};
@@ -143,5 +144,5 @@ pub(super) fn strength(question: &Question, topic: &AskedTopic) -> f32 {
 
 fn is_of_a_core(event: &Event) -> bool {
     let view = event.encodings.first().and_then(|encoding| encoding.view());
-    view.map_or(event.pmu != "tracepoint", |view| view.is_core)
+    view.map_or(event.pmu != "tracepoint" && event.pmu != METRIC, |view| view.is_core)
 }

@@ -3,6 +3,7 @@
 use super::findings::{Finding, FindingKind, Findings, Measuring};
 use super::fold::fold;
 use super::lexicon::{FAINT_WEIGHT, Lexicon};
+use super::metrics::METRIC;
 use super::question::Question;
 use super::score::{Candidate, Scorer, strength};
 use super::topics::{AskedTopic, Topic};
@@ -68,7 +69,12 @@ impl Catalog {
         let mut scorer = Scorer::new(question, topics, lexicon);
         let pairs = scorer.topics.first().map(|topic| topic.advice.pairs.clone()).unwrap_or_default();
         let mut pairs_here = Vec::new();
-        let candidates = self.searched_events()?.filter_map(|event| {
+        let candidates = self.searched_events()?.chain(self.metric_headings()).filter_map(|event| {
+            // A metric that this CPU cannot give must not pass for a topic's answer.
+            let is_in_topic = || scorer.topics.iter().any(|topic| topic.place_of(&event.name).is_some());
+            if event.pmu == METRIC && is_in_topic() && self.metrics_behind(&event).is_empty() {
+                return None;
+            }
             pairs_here.extend(pairs.iter().filter(|(_, partner)| *partner == event.name));
             scorer.judge(event)
         });
@@ -97,6 +103,9 @@ impl Catalog {
         }
         pair_kinds_of_core(&mut results);
         results.truncate(limit);
+        for finding in results.iter_mut().filter(|finding| finding.kind == FindingKind::Metric) {
+            finding.event.name = without_pmu(&finding.event.name).to_owned();
+        }
         let look_for = look_for.map(str::to_owned);
         Ok(Findings { results, unmeasurable, look_for, may_need_tracepoints, ..Findings::default() })
     }
@@ -123,9 +132,10 @@ impl Catalog {
             let standing = (is_named, topic, explained.round());
             tier += usize::from(last.replace(standing).is_some_and(|last| last != standing));
             let event = if event.pmu == "tracepoint" { self.with_tracepoint_encoding(event)? } else { event };
-            Some(Finding {
+            let finding = Finding {
                 kind: if event.pmu == Portable::PMU { FindingKind::Portable } else { FindingKind::Event },
                 events: stands_for(&event).to_vec(),
+                metrics: Vec::new(),
                 similar: Vec::new(),
                 caveat: None,
                 partner: None,
@@ -133,7 +143,8 @@ impl Catalog {
                 verdict: Verdict::default(),
                 tier,
                 event,
-            })
+            };
+            if finding.event.pmu == METRIC { self.with_metrics(finding) } else { Some(finding) }
         })
     }
 }

@@ -38,6 +38,11 @@ impl Catalog {
         Ok(resolved)
     }
 
+    /// The same for an event in a metric's formula. Its refusal offers no other spelling, and no metric.
+    pub(crate) fn resolve_in_formula(&self, name: &str) -> Result<Resolved, NameError> {
+        resolve_list(&self.pmu_set, name).map_err(|fault| fault.locate(name))
+    }
+
     /// If the name resolves once it is respelled from another tool's, the refusal offers that spelling.
     fn refusal(&self, mut fault: Fault, input: &str) -> NameError {
         if let Some(respelled) = name::respell(input)
@@ -49,6 +54,10 @@ impl Catalog {
             }
             fault.message += &format!("; that is the spelling of {}", respelled.tool);
             fault.suggestions = vec![respelled.name];
+        }
+        if fault.kind == NameErrorKind::UnknownEvent && self.metrics_called(input).is_some() {
+            let name = excerpt(input);
+            fault.message = format!("`{name}` is a metric, and not an event; `lspmu count -M {name}` counts it");
         }
         fault.locate(input)
     }

@@ -11,4 +11,4 @@ mod portable;
 mod single;
 mod tracepoints;
 
-pub(super) use portable::resolve as resolve_portable;
+pub(super) use portable::{resolve as resolve_portable, resolve_on_cores};

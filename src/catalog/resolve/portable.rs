@@ -45,8 +45,18 @@ pub(in crate::catalog) fn resolve(pmus: &PmuSet, event: &Portable, terms: &UserT
     if cores.is_empty() {
         cores = pmus.generic_views();
     }
+    resolve_on_cores(pmus, &cores, event, terms)
+}
+
+/// The same, as if the CPU had only these kinds of core.
+pub(in crate::catalog) fn resolve_on_cores(
+    pmus: &PmuSet,
+    cores: &[&Arc<PmuView>],
+    event: &Portable,
+    terms: &UserTerms<'_>,
+) -> Parsed<Resolved> {
     let (mut shares, mut gaps) = (Vec::new(), Vec::new());
-    for core in cores {
+    for &core in cores {
         match share_of(pmus, event, core) {
             // What is counted outside the cores is counted once for them all.
             Ok(share) if share.formula.summands().all(|summand| summand.pmu.is_some()) => {

@@ -6,17 +6,18 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use lspmu::{Catalog, Demand, FleetAnswer, FleetCheck, Origin, Prober, SampleFeature};
+use lspmu::{Catalog, Demand, FleetAnswer, FleetCheck, Origin, Prober, Resolved, SampleFeature};
 
 use crate::failure::{Exit, Failure, answer};
-use crate::inputs::{self, EVENT};
+use crate::inputs::{self, EVENT_OR_METRIC};
 use crate::machine_args::MachineArgs;
-use crate::render::{Answer, Out, Output, Refusal, Report, UnreadFile, messages};
+use crate::named;
+use crate::render::{Answer, Named, Out, Output, Report, UnreadFile, messages};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Events or {groups}; - reads one per line from standard input
-    #[arg(value_name = EVENT, required = true)]
+    /// Events, {groups} or metrics; - reads one per line from standard input
+    #[arg(value_name = EVENT_OR_METRIC, required = true)]
     events: Vec<String>,
 
     /// It must be possible to sample it; in a group, the leader
@@ -78,16 +79,16 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     let prober = Prober::new(catalog);
     let demand = args.demand();
     let mut all_usable = true;
-    let mut answers = names.iter().map(|name| match catalog.resolve(name) {
-        Ok(event) => {
-            let verdict = prober.check(&event, &demand);
-            all_usable &= verdict.is_usable();
-            Answer::Found((event, verdict))
-        }
-        Err(error) => {
-            all_usable = false;
-            Answer::Refused(Refusal::explained(name, error, &prober, &demand))
-        }
+    let check = |event: Resolved| {
+        let verdict = prober.check(&event, &demand);
+        (event, verdict)
+    };
+    let mut answers = names.iter().flat_map(|name| named::answers(name, catalog, &demand, check)).inspect(|answer| {
+        all_usable &= match answer {
+            Answer::Found(Named::Event((_, verdict))) => verdict.is_usable(),
+            Answer::Found(Named::Metric(metric)) => metric.probe.is_usable(),
+            Answer::Refused(_) => false,
+        };
     });
     let printed = if args.quiet { Ok(()) } else { output.print(Report::Check { catalog, answers: &mut answers }) };
     // The exit status is the answer, so the rest are checked even if the reader has closed the pipe.

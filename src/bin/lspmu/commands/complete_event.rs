@@ -1,12 +1,12 @@
-//! `lspmu complete-event`, the hidden command through which the completion scripts get event names.
+//! `lspmu complete-event`, the hidden command through which the completion scripts get the names of events and metrics.
 
 use std::collections::BTreeSet;
 
 use clap::Arg;
-use lspmu::{Event, Query, SampleFeature};
+use lspmu::{Catalog, Event, Query, SampleFeature};
 
 use crate::failure::{Exit, answer};
-use crate::inputs::EVENT;
+use crate::inputs::{EVENT, EVENT_OR_METRIC, METRIC};
 use crate::machine_args::MachineArgs;
 use crate::render::{Output, Text};
 
@@ -25,7 +25,7 @@ pub fn run(args: &Args, cli: clap::Command, output: &mut Output) -> Exit {
     if before.last().is_some_and(|flag| flag == "--with") {
         return complete_feature(word, output);
     }
-    let Some(machine) = machine_if_event_is_next(cli, before) else { return answer(false) };
+    let Some((machine, wanted)) = machine_if_name_is_next(cli, before) else { return answer(false) };
     // Only the last event of a list or a group is being typed.
     let (earlier, typed) = word.split_at(word.rfind([',', '{', '\'', '"']).map_or(0, |at| at + 1));
     let mut query = Query::new().all(true);
@@ -35,8 +35,9 @@ pub fn run(args: &Args, cli: clap::Command, output: &mut Output) -> Exit {
     let catalog = machine.catalog()?;
     let mut replies = BTreeSet::new();
     // A PMU that the catalog does not know has no events to offer.
-    for event in catalog.events(&query).into_iter().flatten() {
-        let spellings = spellings_like(typed, &event);
+    let events = catalog.events(&query).into_iter().filter(|_| wanted != Wanted::Metric).flatten();
+    let metrics = if wanted == Wanted::Event { Vec::new() } else { metric_names(&catalog) };
+    for spellings in events.map(|event| spellings_like(typed, &event)).chain([metrics]) {
         // What was typed keeps its case, since a shell drops a reply that does not start with it.
         replies.extend(endings(typed, &spellings).iter().map(|ending| format!("{earlier}{typed}{ending}")));
     }
@@ -53,6 +54,19 @@ fn complete_feature(list: &str, output: &mut Output) -> Exit {
         output.terminal.out.line(&Text::from(format!("{earlier}{feature}")))?;
     }
     answer(true)
+}
+
+/// What an argument takes.
+#[derive(Clone, Copy, PartialEq)]
+enum Wanted {
+    Event,
+    Metric,
+    Either,
+}
+
+fn metric_names(catalog: &Catalog) -> Vec<String> {
+    let metrics = catalog.metrics(&Query::new()).into_iter().map(|metric| metric.full_name);
+    metrics.chain(catalog.metric_groups().into_iter().map(|group| group.name)).collect()
 }
 
 /// The event's names in the style of what has been typed so far.
@@ -77,10 +91,10 @@ fn endings<'a>(typed: &str, spellings: &'a [String]) -> Vec<&'a str> {
     halves.filter(|(start, _)| start.eq_ignore_ascii_case(typed)).map(|(_, ending)| ending).collect()
 }
 
-/// The machine that the words describe, if the word after them is one that takes an event.
+/// The machine that the words describe, if the word after them is one that takes an event or a metric.
 ///
 /// clap cannot parse an unfinished command line, so this follows the commands and options itself.
-fn machine_if_event_is_next(mut cli: clap::Command, words: &[String]) -> Option<MachineArgs> {
+fn machine_if_name_is_next(mut cli: clap::Command, words: &[String]) -> Option<(MachineArgs, Wanted)> {
     cli.build();
     let mut command = &cli;
     let mut machine = MachineArgs::default();
@@ -96,7 +110,7 @@ fn machine_if_event_is_next(mut cli: clap::Command, words: &[String]) -> Option<
         };
         let Some(value) = attached_value.or_else(|| words.next()) else {
             // The word that is being typed is this option's value.
-            return takes_event(option).then_some(machine);
+            return Some((machine, wanted_by(option)?));
         };
         match option.get_id().as_str() {
             "cpuid" => machine.cpuid.push(value.to_owned()),
@@ -107,7 +121,7 @@ fn machine_if_event_is_next(mut cli: clap::Command, words: &[String]) -> Option<
             _ => {}
         }
     }
-    command.get_positionals().any(takes_event).then_some(machine)
+    Some((machine, command.get_positionals().find_map(wanted_by)?))
 }
 
 fn option_with_value<'a>(command: &'a clap::Command, flag: &str) -> Option<&'a Arg> {
@@ -118,6 +132,11 @@ fn option_with_value<'a>(command: &'a clap::Command, flag: &str) -> Option<&'a A
     command.get_arguments().find(|arg| arg.get_action().takes_values() && has_flag(arg))
 }
 
-fn takes_event(arg: &Arg) -> bool {
-    arg.get_value_names().is_some_and(|names| names[0] == EVENT)
+fn wanted_by(arg: &Arg) -> Option<Wanted> {
+    match arg.get_value_names()?[0].as_str() {
+        EVENT => Some(Wanted::Event),
+        METRIC => Some(Wanted::Metric),
+        EVENT_OR_METRIC => Some(Wanted::Either),
+        _ => None,
+    }
 }

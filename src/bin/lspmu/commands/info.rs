@@ -3,13 +3,14 @@
 use lspmu::{Catalog, Demand, Prober, Resolved, Verdict};
 
 use crate::failure::{Exit, answer};
-use crate::inputs::{self, EVENT};
-use crate::render::{Answer, Output, Refusal, Report};
+use crate::inputs::{self, EVENT_OR_METRIC};
+use crate::named;
+use crate::render::{Answer, Output, Report};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// perf's or libpfm's name; - reads one per line from standard input
-    #[arg(value_name = EVENT)]
+    /// An event by perf's or libpfm's name, or a metric; - reads one per line from standard input
+    #[arg(value_name = EVENT_OR_METRIC)]
     event: String,
 }
 
@@ -17,13 +18,8 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     let names = inputs::gather(std::slice::from_ref(&args.event))?;
     let (prober, demand) = (Prober::new(catalog), Demand::new());
     let mut all_resolved = true;
-    let mut answers = names.iter().map(|name| match catalog.resolve(name) {
-        Ok(event) => Answer::Found(event),
-        Err(error) => {
-            all_resolved = false;
-            Answer::Refused(Refusal::explained(name, error, &prober, &demand))
-        }
-    });
+    let answers = names.iter().flat_map(|name| named::answers(name, catalog, &demand, |event| event));
+    let mut answers = answers.inspect(|answer| all_resolved &= matches!(answer, Answer::Found(_)));
     let probe = |event: &Resolved| without_opened_attr(prober.check(event, &demand));
     output.print(Report::Info { catalog, answers: &mut answers, probe: &probe })?;
     answer(all_resolved)

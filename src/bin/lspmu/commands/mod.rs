@@ -16,6 +16,7 @@ pub mod fit;
 pub mod info;
 pub mod list;
 pub mod man;
+pub mod metrics;
 pub mod pmus;
 pub mod resolve;
 pub mod snapshot;

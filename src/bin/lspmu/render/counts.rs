@@ -7,7 +7,10 @@ use std::borrow::Cow;
 use std::ffi::OsString;
 use std::time::Duration;
 
-use lspmu::{Ratio, Reading, Readings, Runs, Summary, Target};
+use lspmu::{MetricValue, Ratio, Reading, Readings, Runs, Summary, Target};
+
+/// Above this share of its time an event ran throughout: a clock and a counter are never read at the same instant.
+pub const RAN_THROUGHOUT: f64 = 0.999;
 
 /// What is counted, and what else holds for all of a report.
 pub struct Subject<'a> {
@@ -61,6 +64,7 @@ pub struct Block {
     /// One for each reading if this is a mean, and otherwise none.
     summaries: Vec<Summary>,
     pub ratios: Vec<Ratio>,
+    pub metrics: Vec<MetricValue>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -137,6 +141,21 @@ impl Measurement {
         blocks
     }
 
+    /// A part's metrics, without those that have an event that is counted only elsewhere.
+    pub fn metrics_of<'a>(&self, block: &'a Block) -> Vec<&'a MetricValue> {
+        let is_here = |(own, whole): &(&MetricValue, &MetricValue)| own.missing.is_none() || whole.missing.is_some();
+        block.metrics.iter().zip(&self.whole.metrics).filter(is_here).map(|(own, _)| own).collect()
+    }
+
+    /// The metrics of the parts, and those of the whole that have a value in no part.
+    pub fn metrics_without_overlap(&self) -> Vec<(&Block, &MetricValue)> {
+        let of_parts =
+            self.parts.iter().flat_map(|part| self.metrics_of(part).into_iter().map(move |metric| (part, metric)));
+        let is_in_no_part = |position: usize| self.parts.iter().all(|part| part.metrics[position].value.is_none());
+        let rest = self.whole.metrics.iter().enumerate().filter(|(position, _)| is_in_no_part(*position));
+        of_parts.chain(rest.map(|(_, metric)| (&self.whole, metric))).collect()
+    }
+
     fn is_elsewhere(&self, block: &Block, position: usize) -> bool {
         block.readings[position].missing.is_some() && self.whole.readings[position].missing.is_none()
     }
@@ -144,13 +163,13 @@ impl Measurement {
 
 impl Block {
     pub fn new(place: Place, readings: Readings) -> Self {
-        Self { place, summaries: Vec::new(), ratios: readings.ratios(), readings }
+        Self { place, summaries: Vec::new(), ratios: readings.ratios(), metrics: readings.metrics(), readings }
     }
 
     fn mean<'a>(place: Place, blocks: impl Iterator<Item = &'a Self>) -> Self {
         let mut runs = Runs::new();
         blocks.for_each(|block| runs.push(&block.readings));
-        Self { place, readings: runs.mean(), summaries: runs.summary(), ratios: runs.ratios() }
+        Self { place, readings: runs.mean(), summaries: runs.summary(), ratios: runs.ratios(), metrics: runs.metrics() }
     }
 
     pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {

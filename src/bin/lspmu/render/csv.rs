@@ -1,16 +1,16 @@
-//! Counts as CSV: a row for each event in each run or interval, then the means. `docs/formats.md` describes it.
+//! Counts as CSV: a row for each event and metric in each run or interval, then the means. `docs/formats.md` describes it.
 
 use std::io;
 use std::time::Duration;
 
-use lspmu::Verdict;
+use lspmu::{MetricValue, Verdict};
 
 use super::counts::{Block, Counts, Interval, Line, Measurement, Place};
 use super::styled::escape;
 use super::terminal::Out;
 
 /// Readers go by position too, so a new column goes at the end.
-const COLUMNS: [&str; 16] = [
+const COLUMNS: [&str; 18] = [
     "run",
     "input",
     "name",
@@ -27,6 +27,8 @@ const COLUMNS: [&str; 16] = [
     "cpu",
     "socket",
     "notes",
+    "kind",
+    "pmu",
 ];
 
 type Row = [String; COLUMNS.len()];
@@ -61,20 +63,17 @@ pub fn write_interval(out: &mut Out, interval: &Interval) -> io::Result<()> {
 
 impl Span<'_> {
     fn rows(&self, measurement: &Measurement) -> impl Iterator<Item = Row> {
-        measurement.without_overlap().into_iter().flat_map(|(block, lines)| self.rows_of_block(block, &lines))
-    }
-
-    fn rows_of_block(&self, block: &Block, lines: &[Line<'_>]) -> Vec<Row> {
-        lines.iter().map(|line| self.row(block, line)).collect()
-    }
-
-    fn row(&self, block: &Block, line: &Line<'_>) -> Row {
-        let reading = line.reading;
-        let (cpu, socket) = match block.place {
-            Place::Whole => (None, None),
-            Place::Cpu(cpu) => (Some(cpu), None),
-            Place::Socket(socket) => (None, Some(socket)),
+        let of_block = |(block, lines): (_, Vec<Line<'_>>)| {
+            lines.iter().map(|line| self.event_row(block, line)).collect::<Vec<_>>()
         };
+        let metrics =
+            measurement.metrics_without_overlap().into_iter().map(|(block, metric)| self.metric_row(block, metric));
+        measurement.without_overlap().into_iter().flat_map(of_block).chain(metrics)
+    }
+
+    fn event_row(&self, block: &Block, line: &Line<'_>) -> Row {
+        let reading = line.reading;
+        let [elapsed, time, cpu, socket] = self.when_and_where(block);
         [
             self.run.to_owned(),
             spreadsheet_text(&reading.input),
@@ -87,12 +86,49 @@ impl Span<'_> {
             reading.user_only.to_string(),
             reading.system_wide.to_string(),
             or_empty(reading.missing.as_ref().and_then(Verdict::cause)),
-            seconds(block.readings.elapsed()),
-            or_empty(self.time.map(seconds)),
-            or_empty(cpu),
-            or_empty(socket),
+            elapsed,
+            time,
+            cpu,
+            socket,
             spreadsheet_text(&line.notes().join(". ")),
+            "event".to_owned(),
+            String::new(),
         ]
+    }
+
+    fn metric_row(&self, block: &Block, metric: &MetricValue) -> Row {
+        let [elapsed, time, cpu, socket] = self.when_and_where(block);
+        let notes: Vec<_> = metric.reason.iter().chain(&metric.notes).map(String::as_str).collect();
+        [
+            self.run.to_owned(),
+            spreadsheet_text(&metric.full_name),
+            spreadsheet_text(&metric.name),
+            String::new(),
+            or_empty(metric.value),
+            spreadsheet_text(metric.unit.as_deref().unwrap_or_default()),
+            or_empty(metric.running),
+            or_empty(metric.std_dev),
+            metric.user_only.to_string(),
+            metric.system_wide.to_string(),
+            or_empty(metric.missing.as_ref().and_then(Verdict::cause)),
+            elapsed,
+            time,
+            cpu,
+            socket,
+            spreadsheet_text(&notes.join(". ")),
+            "metric".to_owned(),
+            spreadsheet_text(metric.pmu.as_deref().unwrap_or_default()),
+        ]
+    }
+
+    /// The cells `elapsed`, `time`, `cpu` and `socket`.
+    fn when_and_where(&self, block: &Block) -> [String; 4] {
+        let (cpu, socket) = match block.place {
+            Place::Whole => (None, None),
+            Place::Cpu(cpu) => (Some(cpu), None),
+            Place::Socket(socket) => (None, Some(socket)),
+        };
+        [seconds(block.readings.elapsed()), or_empty(self.time.map(seconds)), or_empty(cpu), or_empty(socket)]
     }
 }
 

@@ -22,7 +22,9 @@ pub use code::CodeWriter;
 pub use counts::{Block, Counts, Interval, Measurement, Place, Run, Subject};
 pub use format::{Format, Output};
 pub use progress::Progress;
-pub use report::{Answer, Listing, Refusal, Report, Spelled, Spelling, UnreadFile};
+pub use report::{
+    Answer, Listing, MarkedGroup, MetricAnswer, MetricListing, Named, Refusal, Report, Spelled, Spelling, UnreadFile,
+};
 pub use styled::Text;
 pub use terminal::{Out, Terminal};
 pub use text::messages;

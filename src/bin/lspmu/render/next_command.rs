@@ -1,11 +1,11 @@
 //! The command that measures an answer of `find`.
 
-use lspmu::{Cause, Finding, Measuring, Status};
+use lspmu::{Cause, Finding, FindingKind, Measuring, Status};
 
 use super::styled::is_printable_ascii;
 
 /// A line that is safe to paste in a shell. `None` if no command would measure the event.
-pub fn next_command(Finding { event, measuring, verdict, partner, .. }: &Finding) -> Option<String> {
+pub fn next_command(Finding { event, kind, measuring, verdict, partner, .. }: &Finding) -> Option<String> {
     // Without a PMU or its driver, the command still holds for another machine with this CPU.
     let works_elsewhere = matches!(verdict.cause(), Some(Cause::NoPmu | Cause::NoDriver | Cause::NoCounting));
     if !event.parameters.is_empty() || (verdict.status == Status::Unsupported && !works_elsewhere) {
@@ -19,10 +19,11 @@ pub fn next_command(Finding { event, measuring, verdict, partner, .. }: &Finding
     };
     // A partner has only lspmu's name, which perf does not take.
     let partner = partner.as_ref().filter(|_| matches!(measuring, Measuring::Task | Measuring::WholeCpus));
+    let flag = if *kind == FindingKind::Metric { "-M" } else { "-e" };
     let mut line = command.to_owned();
     for name in [&name].into_iter().chain(partner) {
         // No quoting makes a control character safe to paste.
-        line += &format!(" -e {}", shlex::try_quote(name).ok().filter(|name| is_printable_ascii(name))?);
+        line += &format!(" {flag} {}", shlex::try_quote(name).ok().filter(|name| is_printable_ascii(name))?);
     }
     Some(format!("{line} -- {workload}"))
 }

@@ -6,7 +6,7 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use lspmu::{CpuList, RatioKind, Status, Target};
+use lspmu::{CpuList, MetricValue, RatioKind, Status, Target};
 
 use super::counts::{Block, Counts, Interval, Line, Measurement, Place, Subject, with_prefix};
 use super::styled::escape;
@@ -37,14 +37,16 @@ struct Columns<'a> {
 
 impl Columns<'_> {
     fn write(&self, out: &mut Out, measurement: &Measurement) -> io::Result<()> {
-        for (block, lines) in measurement.without_overlap() {
+        let mut write_row = |block, row: Vec<String>| {
             let start = self.start_of_rows(measurement, block);
-            for row in self.rows_of_block(block, &lines) {
-                let cells: Vec<_> = start.iter().chain(&row).map(|cell| escape(cell)).collect();
-                writeln!(out.raw(), "{}", cells.join(self.subject.separator.unwrap_or(",")))?;
-            }
+            let cells: Vec<_> = start.iter().chain(&row).map(|cell| escape(cell)).collect();
+            writeln!(out.raw(), "{}", cells.join(self.subject.separator.unwrap_or(",")))
+        };
+        for (block, lines) in measurement.without_overlap() {
+            lines.iter().try_for_each(|line| write_row(block, self.row(block, line)))?;
         }
-        Ok(())
+        let mut metrics = measurement.metrics_without_overlap().into_iter();
+        metrics.try_for_each(|(block, metric)| write_row(block, self.metric_row(metric)))
     }
 
     /// The time, and the CPU or the socket.
@@ -63,8 +65,17 @@ impl Columns<'_> {
         cells
     }
 
-    fn rows_of_block(&self, block: &Block, lines: &[Line<'_>]) -> Vec<Vec<String>> {
-        lines.iter().map(|line| self.row(block, line)).collect()
+    /// As on perf's further lines for an event, only the last two columns are filled.
+    fn metric_row(&self, metric: &MetricValue) -> Vec<String> {
+        let has_cgroup = matches!(self.subject.target, Target::Cgroup { .. });
+        let mut cells = vec![String::new(); 5 + usize::from(has_cgroup) + usize::from(self.has_spread)];
+        let core = metric.pmu.as_ref().map(|pmu| format!("{pmu}/")).unwrap_or_default();
+        let unit = metric.unit.as_ref().map(|unit| format!("{unit}  ")).unwrap_or_default();
+        cells.extend([
+            metric.value.map(|value| format!("{value:.3}")).unwrap_or_default(),
+            format!("{unit}{core}{}", metric.name),
+        ]);
+        cells
     }
 
     fn row(&self, block: &Block, line: &Line<'_>) -> Vec<String> {

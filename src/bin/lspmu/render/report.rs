@@ -1,8 +1,8 @@
 //! What each command has to say, before it is put into any format.
 
 use lspmu::{
-    Catalog, Decoded, Demand, Diagnosis, Diff, Event, Findings, Fit, FleetAnswer, Folded, Imported, NameError, PmuInfo,
-    Prober, Query, Resolved, Snapshot, Tables, Verdict,
+    Catalog, Decoded, Demand, Diagnosis, Diff, Event, Findings, Fit, FleetAnswer, Folded, Imported, Metric,
+    MetricGroup, NameError, PmuInfo, Prober, Query, Resolved, Snapshot, Tables, Verdict,
 };
 use serde::Serialize;
 
@@ -28,6 +28,10 @@ pub enum Report<'a> {
         catalog: &'a Catalog,
         findings: &'a Findings,
     },
+    Metrics {
+        catalog: &'a Catalog,
+        listing: MetricListing<'a>,
+    },
     Pmus {
         catalog: &'a Catalog,
         pmus: &'a [PmuInfo],
@@ -43,12 +47,12 @@ pub enum Report<'a> {
     /// The format calls `probe`, since text describes the members of a group one by one, and JSON the whole.
     Info {
         catalog: &'a Catalog,
-        answers: Answers<'a, Resolved>,
+        answers: Answers<'a, Named<Resolved>>,
         probe: Probe<'a>,
     },
     Check {
         catalog: &'a Catalog,
-        answers: Answers<'a, (Resolved, Verdict)>,
+        answers: Answers<'a, Named<(Resolved, Verdict)>>,
     },
     /// `check` on several snapshots, which have these labels.
     Fleet {
@@ -169,4 +173,45 @@ pub enum Spelling {
 pub struct UnreadFile {
     pub file: String,
     pub message: String,
+}
+
+/// What a name given to `check` or `info` turned out to be.
+pub enum Named<T> {
+    Event(T),
+    Metric(Box<MetricAnswer>),
+}
+
+/// One of the metrics that a name stands for.
+#[derive(Serialize)]
+pub struct MetricAnswer {
+    pub input: String,
+    #[serde(flatten)]
+    pub metric: Metric,
+    /// The names of the events that are counted together, when the metric is counted alone.
+    pub event_groups: Vec<Vec<String>>,
+    pub probe: Verdict,
+}
+
+impl MetricAnswer {
+    pub fn new(input: &str, metric: Metric, probe: Verdict, groups: &[Resolved]) -> Self {
+        let names = |group: &Resolved| group.quantities().iter().map(|event| event.input.clone()).collect();
+        Self { input: input.to_owned(), metric, probe, event_groups: groups.iter().map(names).collect() }
+    }
+}
+
+/// What `metrics` found.
+pub struct MetricListing<'a> {
+    pub query: &'a Query,
+    pub metrics: &'a [(Metric, Verdict)],
+    pub groups: &'a [MarkedGroup],
+}
+
+/// A group of metrics, with the mark of the least usable.
+#[derive(Serialize)]
+pub struct MarkedGroup {
+    #[serde(flatten)]
+    pub group: MetricGroup,
+    /// How many of them are usable.
+    pub usable: usize,
+    pub probe: Verdict,
 }

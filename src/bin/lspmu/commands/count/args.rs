@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{ArgGroup, ValueHint, value_parser};
 use lspmu::{CpuList, Target};
 
-use crate::inputs::EVENT;
+use crate::inputs::{EVENT, METRIC};
 
 const MOST_RUNS: i64 = 1_000_000;
 
@@ -16,6 +16,10 @@ pub struct Args {
     /// Events or {groups}, with commas between them; may be repeated [default: a usable few]
     #[arg(short, long = "event", value_name = EVENT)]
     pub events: Vec<String>,
+
+    /// Metrics or groups of them, with commas between them; may be repeated
+    #[arg(short = 'M', long = "metric", alias = "metrics", value_name = METRIC)]
+    pub metrics: Vec<String>,
 
     /// Runs the command N times, and shows each run and the summary
     #[arg(short, long, value_name = "N", default_value_t = 1, requires = "command", value_parser = value_parser!(u32).range(1..=MOST_RUNS))]
@@ -69,7 +73,7 @@ pub struct Args {
     #[arg(short = 'x', long, value_name = "SEP", conflicts_with_all = ["json", "csv"], value_parser = separator)]
     pub field_separator: Option<String>,
 
-    /// Refuses to start unless every event can be counted
+    /// Refuses to start unless every event and metric can be counted
     #[arg(long)]
     pub strict: bool,
 

@@ -40,17 +40,21 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     let witness = program.as_ref().and_then(|_| Witness::start().ok());
     let tasks = Task::all_of(&subject.target);
 
-    let names = match args.events.is_empty() {
-        true => opening::usual_events(catalog, &subject.target),
-        false => inputs::gather(&args.events)?,
+    let names = match (&args.events[..], &args.metrics[..]) {
+        ([], []) => opening::usual_events(catalog, &subject.target),
+        ([], _) => Vec::new(),
+        _ => inputs::gather(&args.events)?,
     };
     let builder = Counters::builder()
         .events(&names)
+        .metrics(&args.metrics)
         .target(subject.target.clone())
         .inherit(true)
         .by_cpu(args.per_cpu || args.per_socket)
         .lenient(!args.strict);
-    let Some(mut counters) = opening::open_or_refuse(&builder, &names, catalog, &mut reporter.output.terminal)? else {
+    let Some(mut counters) =
+        opening::open_or_refuse(&builder, &names, &args.metrics, catalog, &mut reporter.output.terminal)?
+    else {
         return answer(false);
     };
     let counted_program = program.as_ref().filter(|_| subject.target == Target::NextCommand);

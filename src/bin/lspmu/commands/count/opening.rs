@@ -32,6 +32,7 @@ pub fn open(builder: &CountersBuilder, catalog: &Catalog) -> Result<Counters, Er
 pub fn open_or_refuse(
     builder: &CountersBuilder,
     names: &[String],
+    metrics: &[String],
     catalog: &Catalog,
     terminal: &mut Terminal,
 ) -> Result<Option<Counters>, Failure> {
@@ -48,6 +49,11 @@ pub fn open_or_refuse(
                     messages::refusal(terminal, &Refusal::new(name, error))?;
                 }
             }
+            for name in metrics {
+                if let Err(error) = catalog.resolve_metrics(name) {
+                    messages::refusal(terminal, &Refusal::new(name, error))?;
+                }
+            }
             return Ok(None);
         }
         Err(other) => return Err(other.into()),
@@ -56,12 +62,10 @@ pub fn open_or_refuse(
     Ok(None)
 }
 
-/// Each event with the verdict that stops it, or `None` if even one is being counted.
+/// Each event and metric with the verdict that stops it, or `None` if even one is being counted.
 fn why_none_counts(counters: &mut Counters) -> Result<Option<Vec<(String, Verdict)>>, Error> {
-    let mut reasons = Vec::new();
-    for reading in counters.read()?.iter() {
-        let Some(verdict) = &reading.missing else { return Ok(None) };
-        reasons.push((reading.input.clone(), verdict.clone()));
-    }
-    Ok(Some(reasons))
+    let readings = counters.read()?;
+    let events = readings.iter().map(|reading| (reading.input.clone(), reading.missing.clone()));
+    let metrics = readings.metrics().into_iter().map(|metric| (metric.full_name, metric.missing));
+    Ok(events.chain(metrics).map(|(name, missing)| Some((name, missing?))).collect())
 }

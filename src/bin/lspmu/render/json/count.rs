@@ -42,7 +42,7 @@ fn measurement(measurement: &Measurement) -> Value {
 
 fn block(measurement: &Measurement, block: &Block) -> Value {
     let counts: Vec<_> = measurement.lines_of(block).iter().map(count).collect();
-    let mut members = json!({"counts": counts, "ratios": block.ratios});
+    let mut members = json!({"counts": counts, "ratios": block.ratios, "metrics": measurement.metrics_of(block)});
     match block.place {
         Place::Whole => members["elapsed"] = block.seconds().into(),
         Place::Cpu(cpu) => members["cpu"] = cpu.into(),

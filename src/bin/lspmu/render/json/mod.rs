@@ -7,6 +7,7 @@ mod count;
 mod events;
 mod find;
 mod fleet;
+mod metrics;
 mod object;
 
 use std::io;
@@ -31,15 +32,23 @@ pub fn write(out: &mut Out, report: Report) -> io::Result<()> {
         Report::Find { catalog, findings } => {
             find::add_findings(Object::begin(out)?, findings)?.end_with_machine(catalog)
         }
+        Report::Metrics { catalog, listing } => {
+            let metrics = listing.metrics.iter().map(|(metric, probe)| metrics::Marked { metric, probe });
+            Object::begin(out)?.list("metrics", metrics)?.list("groups", listing.groups)?.end_with_machine(catalog)
+        }
         Report::Pmus { catalog, pmus } => Object::begin(out)?.list("pmus", pmus)?.end_with_machine(catalog),
         Report::Resolve { catalog, answers } => Object::begin(out)?.list("results", answers)?.end_with_machine(catalog),
         Report::Decode { catalog, answers } => Object::begin(out)?.list("results", answers)?.end_with_machine(catalog),
         Report::Info { catalog, answers, probe } => {
-            let results = answers.map(|answer| answer.map(|event| events::described(catalog, &event, &probe(&event))));
+            let results = answers.map(|answer| {
+                answer.map(|named| metrics::or_event(named, |event| events::described(catalog, &event, &probe(&event))))
+            });
             Object::begin(out)?.list("results", results)?.end_with_machine(catalog)
         }
         Report::Check { catalog, answers } => {
-            let results = answers.map(|answer| answer.map(|(event, verdict)| events::checked(&event, &verdict)));
+            let results = answers.map(|answer| {
+                answer.map(|named| metrics::or_event(named, |(event, verdict)| events::checked(&event, &verdict)))
+            });
             Object::begin(out)?.list("results", results)?.end_with_machine(catalog)
         }
         Report::Fleet { machines, unread, answers } => {
@@ -62,6 +71,7 @@ pub fn write(out: &mut Out, report: Report) -> io::Result<()> {
             .list("groups", &diff.groups)?
             .list("differences", &diff.differences)?
             .member("common", &diff.common)?
+            .member("common_metrics", &diff.common_metrics)?
             .end(),
         Report::CommonEvents(names) => Object::begin(out)?.member("common", &names)?.end(),
         Report::Tables(tables) => Object::begin(out)?

@@ -7,15 +7,20 @@ use lspmu::{Attr, Catalog, Resolved, Verdict};
 use super::attr::attr_text;
 use super::verdict::{caveats, findings, mark, parts_by_family};
 use super::words::{fact, label, note};
-use super::{machine, messages};
-use crate::render::report::{Answer, Answers};
+use super::{machine, messages, metrics};
+use crate::render::report::{Answer, Answers, Named};
 use crate::render::styled::{Text, style};
 use crate::render::terminal::{Out, Terminal};
 
-pub fn write(terminal: &mut Terminal, catalog: &Catalog, answers: Answers<(Resolved, Verdict)>) -> io::Result<()> {
+pub fn write(
+    terminal: &mut Terminal,
+    catalog: &Catalog,
+    answers: Answers<Named<(Resolved, Verdict)>>,
+) -> io::Result<()> {
     for answer in answers {
         match answer {
-            Answer::Found((event, verdict)) => describe(&mut terminal.out, &event, &verdict)?,
+            Answer::Found(Named::Event((event, verdict))) => describe(&mut terminal.out, &event, &verdict)?,
+            Answer::Found(Named::Metric(metric)) => metrics::write_checked(&mut terminal.out, &metric)?,
             Answer::Refused(refusal) => messages::refusal(terminal, &refusal)?,
         }
     }

@@ -2,16 +2,15 @@
 
 use std::io;
 
-use lspmu::{Ratio, RatioKind, Target};
+use lspmu::{MetricValue, Ratio, RatioKind, Target};
 
+use super::metric_values;
 use super::verdict::{telling_cause, why_not};
-use super::words::{count_of, cpus_in_words, gather, grouped, note};
-use crate::render::counts::{Block, Counts, Interval, Line, Measurement, Place, Subject, with_prefix};
+use super::words::{count_of, cpus_in_words, gather, note, with_commas, write_notes};
+use crate::render::counts::{Block, Counts, Interval, Line, Measurement, Place, RAN_THROUGHOUT, Subject, with_prefix};
 use crate::render::styled::{Text, style};
 use crate::render::terminal::Out;
 
-/// Above this share of its time an event ran throughout: a clock and a counter are never read at the same instant.
-const RAN_THROUGHOUT: f64 = 0.999;
 /// Each interval is a table of its own. Their figures line up if they are no wider than this.
 const INTERVAL_FIGURE_WIDTH: usize = 15;
 
@@ -37,7 +36,15 @@ pub fn write(out: &mut Out, counts: &Counts) -> io::Result<()> {
     let elapsed = [format!("{:.6}", mean.whole.seconds()).into(), "s".into(), "elapsed".into()];
     rows.push(place_cell(mean, &mean.whole).into_iter().chain(elapsed).collect());
     out.table(&rows, &[figure_column(mean)])?;
+    if !mean.whole.metrics.is_empty() {
+        let blocks = mean.parts.iter().chain([&mean.whole]);
+        let metrics = blocks.flat_map(|block| mean.metrics_of(block).into_iter().map(move |metric| (block, metric)));
+        out.blank()?;
+        out.table(&rows_of_metrics(counts.subject, mean, metrics), &[figure_column(mean)])?;
+        metric_values::write_top_down(out, &mean.whole.metrics)?;
+    }
     explain_missing(out, &mean.whole)?;
+    metric_values::explain(out, &mean.whole)?;
     write_notes(out, mean.whole.lines().map(|line| (line.label(), line.notes())))
 }
 
@@ -46,6 +53,7 @@ pub fn write_interval(out: &mut Out, interval: &Interval) -> io::Result<()> {
     let measurement = &interval.measurement;
     if interval.is_first {
         explain_missing(out, &measurement.whole)?;
+        metric_values::explain(out, &measurement.whole)?;
         write_notes(out, measurement.whole.lines().map(|line| (line.label(), line.reading.notes.clone())))?;
         write_heading(out, interval.subject, ", by the second at which each interval ended")?;
     }
@@ -54,6 +62,8 @@ pub fn write_interval(out: &mut Out, interval: &Interval) -> io::Result<()> {
         lines.retain(|line| line.reading.missing.is_none());
         rows.append(&mut rows_of_block(interval.subject, measurement, block, &lines));
     }
+    let metrics = measurement.metrics_without_overlap().into_iter().filter(|(_, metric)| metric.missing.is_none());
+    rows.append(&mut rows_of_metrics(interval.subject, measurement, metrics));
     for row in &mut rows {
         let figure = &mut row[figure_column(measurement)];
         let mut padded = Text::new();
@@ -129,6 +139,17 @@ fn rows_of_block(subject: &Subject, measurement: &Measurement, block: &Block, li
     lines.iter().map(row).collect()
 }
 
+fn rows_of_metrics<'a>(
+    subject: &Subject,
+    measurement: &Measurement,
+    metrics: impl Iterator<Item = (&'a Block, &'a MetricValue)>,
+) -> Vec<Vec<Text>> {
+    let row = |(block, metric)| {
+        place_cell(measurement, block).into_iter().chain(metric_values::cells(metric, &subject.target)).collect()
+    };
+    metrics.map(row).collect()
+}
+
 fn place_cell(measurement: &Measurement, block: &Block) -> Option<Text> {
     (!measurement.parts.is_empty()).then(|| block.place.label().into())
 }
@@ -187,17 +208,6 @@ fn explain_missing(out: &mut Out, block: &Block) -> io::Result<()> {
     Ok(())
 }
 
-/// Takes each event's label and notes. A note that several have is said once.
-fn write_notes<'a>(out: &mut Out, by_event: impl Iterator<Item = (&'a str, Vec<String>)>) -> io::Result<()> {
-    let by_event: Vec<_> = by_event.collect();
-    let notes = by_event.iter().flat_map(|(label, notes)| notes.iter().map(move |text| (*label, text)));
-    for (labels, text) in gather(notes, |text| text) {
-        out.blank()?;
-        note(out, "", &format!("{}: {text}", labels.join(", ")))?;
-    }
-    Ok(())
-}
-
 fn figure(line: &Line<'_>) -> Text {
     let reading = line.reading;
     let Some(value) = line.value else {
@@ -205,9 +215,7 @@ fn figure(line: &Line<'_>) -> Text {
         return Text::styled(if never_ran { "never ran" } else { "not counted" }, style::WARY);
     };
     let decimals = if reading.scale.is_some() { 3 } else { usize::from(value.fract() != 0.0) };
-    let digits = format!("{value:.decimals$}");
-    let (whole, fraction) = digits.split_at(digits.find('.').unwrap_or(digits.len()));
-    Text::styled(whole.parse().map_or(whole.to_owned(), grouped) + fraction, style::STRONG)
+    Text::styled(with_commas(value, decimals), style::STRONG)
 }
 
 fn describe_ratio(ratio: &Ratio) -> String {

@@ -30,11 +30,12 @@ pub fn write(out: &mut Out, diff: &Diff, in_full: bool) -> io::Result<()> {
         }
         groups => format!("{groups} kinds of machine."),
     };
+    let mut common = count_of(diff.common.len(), "event");
+    if !diff.common_metrics.is_empty() {
+        common += &format!(" and {}", count_of(diff.common_metrics.len(), "metric"));
+    }
     out.blank()?;
-    out.paragraph(&Text::styled(
-        format!("{summary} Usable on all: {}.", count_of(diff.common.len(), "event")),
-        style::STRONG,
-    ))
+    out.paragraph(&Text::styled(format!("{summary} Usable on all: {common}."), style::STRONG))
 }
 
 fn describe_group(out: &mut Out, number: usize, group: &MachineGroup, most_named: usize) -> io::Result<()> {
@@ -54,11 +55,15 @@ fn describe_difference(out: &mut Out, difference: &Difference, most_named: usize
     let heading = match difference.kind {
         DifferenceKind::Event => "Not on every machine",
         DifferenceKind::Encoding => "Encodings differ",
+        DifferenceKind::Metric => "Metrics differ",
         _ => "Marks differ",
     };
-    let events = count_of(difference.events.len(), "event");
-    out.line(&Text::styled(heading, style::STRONG).and(format!(": {events}"), style::PLAIN))?;
-    out.hanging(&Text::from("  "), &first_few(difference.events.iter(), most_named))?;
+    let (names, things) = match difference.kind {
+        DifferenceKind::Metric => (&difference.metrics, "metric"),
+        _ => (&difference.events, "event"),
+    };
+    out.line(&Text::styled(heading, style::STRONG).and(format!(": {}", count_of(names.len(), things)), style::PLAIN))?;
+    out.hanging(&Text::from("  "), &first_few(names.iter(), most_named))?;
     for side in &difference.sides {
         let mut line = Text::styled(if side.groups.len() == 1 { "group " } else { "groups " }, style::FAINT);
         line.append(&first_few(side.groups.iter().map(|index| index + 1), most_named));

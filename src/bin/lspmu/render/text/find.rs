@@ -11,7 +11,7 @@ use crate::render::next_command::next_command;
 use crate::render::styled::{Text, style};
 use crate::render::terminal::{Out, Terminal};
 
-/// A portable name that stands for more events than this only says how many.
+/// A portable name or a metric that stands for more events than this only says how many.
 const MOST_EVENTS_NAMED: usize = 3;
 
 pub fn write(terminal: &mut Terminal, catalog: &Catalog, findings: &Findings) -> io::Result<()> {
@@ -56,7 +56,7 @@ fn write_entry(out: &mut Out, finding: &Finding) -> io::Result<()> {
         body.push(format!(" (and {} like it)", finding.similar.len()), style::FAINT);
     }
     out.hanging(&indent, &body)?;
-    if finding.kind != FindingKind::Portable {
+    if finding.kind == FindingKind::Event {
         return Ok(());
     }
     let events = match finding.events.as_slice() {
@@ -66,10 +66,14 @@ fn write_entry(out: &mut Out, finding: &Finding) -> io::Result<()> {
     out.hanging(&indent, &Text::styled(format!("from {events}"), style::FAINT))
 }
 
-fn description(Finding { event, .. }: &Finding) -> Text {
-    let derived = if event.description_source == DescriptionSource::Derived { "~ " } else { "" };
+fn description(Finding { event, kind, .. }: &Finding) -> Text {
+    let lead = match (kind, event.description_source) {
+        (FindingKind::Metric, _) => "metric: ",
+        (_, DescriptionSource::Derived) => "~ ",
+        _ => "",
+    };
     let deprecated = if event.deprecated { " (deprecated)" } else { "" };
-    Text::styled(derived, style::FAINT).and(&event.description, style::PLAIN).and(deprecated, style::WARY)
+    Text::styled(lead, style::FAINT).and(&event.description, style::PLAIN).and(deprecated, style::WARY)
 }
 
 fn write_next_step(out: &mut Out, best: &Finding) -> io::Result<()> {

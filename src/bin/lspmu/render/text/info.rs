@@ -7,19 +7,25 @@ use lspmu::{Catalog, DescriptionSource, Details, Event, PreciseSupport, Resolved
 use super::attr::encoding_text;
 use super::verdict::{findings, mark};
 use super::words::{fact, label, note};
-use super::{machine, messages};
-use crate::render::report::{Answer, Answers, Probe};
+use super::{machine, messages, metrics};
+use crate::render::report::{Answer, Answers, Named, Probe};
 use crate::render::styled::{Text, style};
 use crate::render::terminal::{Out, Terminal};
 
 /// Offcore events have hundreds of unit masks; `list` shows them all.
 const MOST_UMASKS: usize = 60;
 
-pub fn write(terminal: &mut Terminal, catalog: &Catalog, answers: Answers<Resolved>, probe: Probe) -> io::Result<()> {
+pub fn write(
+    terminal: &mut Terminal,
+    catalog: &Catalog,
+    answers: Answers<Named<Resolved>>,
+    probe: Probe,
+) -> io::Result<()> {
     machine::heading(&mut terminal.out, catalog)?;
     for answer in answers {
         match answer {
-            Answer::Found(resolved) => {
+            Answer::Found(Named::Metric(metric)) => metrics::write_info(&mut terminal.out, &metric)?,
+            Answer::Found(Named::Event(resolved)) => {
                 // A sum comes before its members.
                 for event in
                     resolved.quantities().into_iter().flat_map(|event| [event].into_iter().chain(&event.members))

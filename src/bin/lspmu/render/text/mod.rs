@@ -16,6 +16,8 @@ mod info;
 mod list;
 mod machine;
 pub mod messages;
+mod metric_values;
+mod metrics;
 mod pmus;
 mod resolve;
 mod tables;
@@ -38,6 +40,7 @@ pub fn write(terminal: &mut Terminal, report: Report) -> io::Result<()> {
         }
         Report::ListRefused { .. } => Ok(()),
         Report::Find { catalog, findings } => find::write(terminal, catalog, findings),
+        Report::Metrics { catalog, listing } => metrics::write(terminal, catalog, &listing),
         Report::Pmus { catalog, pmus } => pmus::write(out, catalog, pmus),
         Report::Resolve { catalog, answers } => resolve::write(terminal, catalog, answers),
         Report::Decode { catalog, answers } => decode::write(terminal, catalog, answers),

@@ -27,6 +27,13 @@ pub fn grouped(number: u64) -> String {
     }
 }
 
+/// The same for a number with a fraction.
+pub fn with_commas(value: f64, decimals: usize) -> String {
+    let digits = format!("{value:.decimals$}");
+    let (whole, fraction) = digits.split_at(digits.find('.').unwrap_or(digits.len()));
+    whole.parse().map_or(whole.to_owned(), grouped) + fraction
+}
+
 pub fn note(out: &mut Out, indent: &str, text: &str) -> io::Result<()> {
     out.hanging(&Text::from(indent).and("note: ", style::WARY), &Text::from(text))
 }
@@ -67,4 +74,15 @@ pub fn first_few(items: impl ExactSizeIterator<Item: ToString>, most: usize) -> 
         text.push(format!(", and {} more", grouped(left_out as u64)), style::FAINT);
     }
     text
+}
+
+/// Takes each event's label and notes. A note that several have is said once.
+pub fn write_notes<'a>(out: &mut Out, by_event: impl Iterator<Item = (&'a str, Vec<String>)>) -> io::Result<()> {
+    let by_event: Vec<_> = by_event.collect();
+    let notes = by_event.iter().flat_map(|(label, notes)| notes.iter().map(move |text| (*label, text)));
+    for (labels, text) in gather(notes, |text| text) {
+        out.blank()?;
+        note(out, "", &format!("{}: {text}", labels.join(", ")))?;
+    }
+    Ok(())
 }

@@ -105,12 +105,23 @@ impl Clustered {
     }
 
     fn add_highlighted(&mut self, words: &str, query: &Query) {
-        let mut done = 0;
-        for found in query.matches_in(words) {
-            self.words.push(&words[done..found.start], style::PLAIN);
-            self.words.push(&words[found.clone()], style::MATCH);
-            done = found.end;
-        }
-        self.words.push(&words[done..], style::PLAIN);
+        push_highlighted(&mut self.words, words, query);
     }
+}
+
+/// The words, with what the query's patterns match in them standing out.
+pub fn highlighted(words: &str, query: &Query) -> Text {
+    let mut text = Text::new();
+    push_highlighted(&mut text, words, query);
+    text
+}
+
+fn push_highlighted(text: &mut Text, words: &str, query: &Query) {
+    let mut done = 0;
+    for found in query.matches_in(words) {
+        text.push(&words[done..found.start], style::PLAIN);
+        text.push(&words[found.clone()], style::MATCH);
+        done = found.end;
+    }
+    text.push(&words[done..], style::PLAIN);
 }

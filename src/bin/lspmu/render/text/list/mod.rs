@@ -9,5 +9,7 @@ mod clusters;
 mod summary;
 mod view;
 
+pub use causes::CausesGiven;
+pub use clusters::highlighted;
 pub use summary::write as write_summary;
 pub use view::write;

@@ -1,9 +1,8 @@
 //! Which of the imported metrics are for this machine.
-#![allow(dead_code, reason = "`metric/` is about to use it")]
 
 use std::collections::HashSet;
 
-use super::base::Catalog;
+use crate::catalog::base::Catalog;
 use crate::tables::{MetricRow, MetricTable, is_for_pmu, matches_whole};
 
 impl Catalog {

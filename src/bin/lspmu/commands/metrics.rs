@@ -1,0 +1,58 @@
+//! `lspmu metrics`
+
+use std::collections::HashMap;
+
+use lspmu::{Catalog, Effort, Metric, MetricGroup, Prober, Query, Verdict};
+
+use crate::failure::{Exit, answer};
+use crate::render::{MarkedGroup, MetricListing, Output, Report};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Every one must match a name, group or description, ignoring case
+    #[arg(value_name = "REGEX")]
+    patterns: Vec<String>,
+
+    /// Only the metrics that you can compute
+    #[arg(long)]
+    usable: bool,
+
+    /// Opens nothing, and leaves the metrics unmarked
+    #[arg(long, conflicts_with = "usable")]
+    no_probe: bool,
+}
+
+pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
+    let query = args.patterns.iter().try_fold(Query::new(), |query, pattern| query.matching(pattern))?;
+    let metrics = catalog.metrics(&query);
+    let verdicts = Prober::new(catalog).mark_metrics(&metrics, Effort::new().no_probe(args.no_probe));
+    let mut metrics: Vec<_> = metrics.into_iter().zip(verdicts).collect();
+
+    // A group is shown if its name matches, and then so do all its metrics.
+    let mut groups = catalog.metric_groups();
+    groups.retain(|group| query.matches_all([group.name.as_str()]));
+    let mut groups = mark_groups(groups, &metrics);
+    if args.usable {
+        metrics.retain(|(_, verdict)| verdict.is_usable());
+        groups.retain(|group| group.usable > 0);
+    }
+    let listing = MetricListing { query: &query, metrics: &metrics, groups: &groups };
+    output.print(Report::Metrics { catalog, listing })?;
+    answer(!metrics.is_empty())
+}
+
+/// A metric has the worst of its marks on each kind of core, and a group the worst of its metrics'.
+fn mark_groups(groups: Vec<MetricGroup>, metrics: &[(Metric, Verdict)]) -> Vec<MarkedGroup> {
+    let mut by_name = HashMap::<&str, &Verdict>::new();
+    for (metric, verdict) in metrics {
+        let kept = by_name.entry(&metric.full_name).or_insert(verdict);
+        *kept = std::cmp::max_by_key(verdict, *kept, |verdict| verdict.status);
+    }
+    let mark = |group: MetricGroup| {
+        let verdicts = || group.metrics.iter().filter_map(|name| by_name.get(name.as_str()).copied());
+        let worst = verdicts().max_by_key(|verdict| (verdict.status, verdict.task == Some(false)));
+        let usable = verdicts().filter(|verdict| verdict.is_usable()).count();
+        MarkedGroup { probe: worst.cloned().unwrap_or_default(), usable, group }
+    };
+    groups.into_iter().map(mark).collect()
+}

@@ -1,0 +1,111 @@
+//! The metrics in the text of `lspmu count`.
+
+use std::io;
+
+use lspmu::{MetricValue, Target};
+use owo_colors::Style;
+
+use super::metrics::title;
+use super::verdict::{telling_cause, why_not};
+use super::words::{gather, with_commas, write_notes};
+use crate::render::counts::{Block, RAN_THROUGHOUT};
+use crate::render::styled::{Text, style};
+use crate::render::terminal::Out;
+
+/// How each top-down share is drawn. The shades tell them apart where there is no colour.
+const SHARES: [(&str, &str, Style); 4] = [
+    ("retiring", "█", style::GOOD),
+    ("bad-speculation", "▓", style::BAD),
+    ("frontend-bound", "▒", style::WARY),
+    ("backend-bound", "░", style::CODE),
+];
+const WIDEST_BAR: usize = 60;
+
+/// The figure, its unit, its name and remarks.
+pub fn cells(metric: &MetricValue, target: &Target) -> [Text; 4] {
+    let figure = match metric.value {
+        Some(value) => Text::styled(with_commas(value, decimals(value)), style::STRONG),
+        None => Text::styled("no value", style::WARY),
+    };
+    let mut remarks = Vec::new();
+    if let (Some(std_dev), Some(mean)) = (metric.std_dev, metric.value.filter(|mean| *mean != 0.0)) {
+        remarks.push(format!("+/- {:.2}%", 100.0 * std_dev / mean.abs()));
+    }
+    if let Some(verdict) = &metric.missing {
+        let cause = telling_cause(verdict).map(|cause| format!(": {cause}")).unwrap_or_default();
+        remarks.push(format!("{}{cause}", verdict.status));
+    }
+    let cautions = [
+        (metric.over_threshold == Some(true), "past its threshold"),
+        (metric.user_only, "user mode only"),
+        (metric.system_wide && !matches!(target, Target::AllCpus | Target::Cpus(_)), "system-wide"),
+    ];
+    remarks.extend(
+        cautions.iter().filter(|(holds, _)| *holds && metric.value.is_some()).map(|(_, words)| (*words).into()),
+    );
+    if let Some(running) = metric.running.filter(|running| *running < RAN_THROUGHOUT) {
+        remarks.push(format!("an estimate: ran {:.0}%", (100.0 * running).floor()));
+    }
+    let unit = metric.unit.as_deref().unwrap_or_default();
+    [figure, unit.into(), title(&metric.full_name, metric.pmu.as_deref()), remarks.join(", ").into()]
+}
+
+/// Enough for three digits that are not zero.
+fn decimals(value: f64) -> usize {
+    if value == 0.0 { 0 } else { (2.0 - value.abs().log10().floor()).clamp(0.0, 9.0) as usize }
+}
+
+/// For each kind of core that has all the top-down shares: a bar if this is a terminal, and what to look at next.
+pub fn write_top_down(out: &mut Out, metrics: &[MetricValue]) -> io::Result<()> {
+    for retiring in metrics.iter().filter(|metric| metric.full_name == SHARES[0].0) {
+        let on_same_core = |name| metrics.iter().find(|metric| metric.full_name == name && metric.pmu == retiring.pmu);
+        let with_value =
+            |(name, ..): &(&'static str, _, _)| on_same_core(*name).and_then(|share| Some((share, share.value?)));
+        let Some(shares) = SHARES.iter().map(with_value).collect::<Option<Vec<_>>>() else { continue };
+        out.blank()?;
+        if let Some(width) = out.width {
+            write_bar(out, &shares, width.saturating_sub(2).min(WIDEST_BAR))?;
+        }
+        let troubles = shares.iter().filter(|(share, _)| share.over_threshold == Some(true));
+        let (worst, _) = troubles.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or(&shares[0]);
+        let head = retiring.pmu.as_ref().map_or("Next: ".to_owned(), |pmu| format!("Next, on {pmu}: "));
+        out.hanging(&Text::styled(head, style::STRONG), &Text::from(worst.advice.as_deref().unwrap_or_default()))?;
+    }
+    Ok(())
+}
+
+/// What the shares leave of the whole, as another thread's slots on AMD, is dotted.
+fn write_bar(out: &mut Out, shares: &[(&MetricValue, f64)], width: usize) -> io::Result<()> {
+    let whole = shares.iter().map(|(_, percent)| percent).sum::<f64>().max(100.0);
+    let (mut bar, mut legend, mut percent_so_far, mut drawn) = (Text::new(), Text::new(), 0.0, 0);
+    for ((name, shade, colour), (_, percent)) in SHARES.iter().zip(shares) {
+        percent_so_far += percent;
+        let end = ((percent_so_far / whole * width as f64).round() as usize).clamp(drawn, width);
+        bar.push(shade.repeat(end - drawn), *colour);
+        drawn = end;
+        legend.push(shade, *colour);
+        legend.push(format!(" {name}  "), style::PLAIN);
+    }
+    bar.push("·".repeat(width - drawn), style::FAINT);
+    out.line(&bar)?;
+    out.paragraph(&legend.part(0..legend.len() - 2))
+}
+
+/// Says why metrics have no value, and how any differs from its description.
+pub fn explain(out: &mut Out, Block { metrics, readings, .. }: &Block) -> io::Result<()> {
+    let missing = metrics.iter().filter_map(|metric| Some((metric.full_name.as_str(), metric.missing.as_ref()?)));
+    for (names, verdict) in gather(missing, |verdict| &verdict.reason) {
+        out.blank()?;
+        out.paragraph(&Text::styled(names.join(", "), style::STRONG).and(" cannot be computed", style::PLAIN))?;
+        why_not(out, verdict)?;
+    }
+    // The events' notes are given with the events.
+    let is_its_own =
+        |note: &&String| !readings.iter().flat_map(|reading| &reading.notes).any(|other| note.ends_with(other));
+    let notes = |metric: &MetricValue| {
+        let reason =
+            metric.reason.iter().filter(|_| metric.missing.is_none()).map(|why| format!("no value, since {why}"));
+        reason.chain(metric.notes.iter().filter(is_its_own).cloned()).collect()
+    };
+    write_notes(out, metrics.iter().map(|metric| (metric.full_name.as_str(), notes(metric))))
+}

@@ -1,0 +1,232 @@
+//! Works out metrics from readings.
+
+use serde::Serialize;
+
+use super::formulas::Formulas;
+use super::reading::{Reading, Readings};
+use super::runs::{Runs, mean_and_spread};
+use crate::catalog::Needs;
+use crate::cpu_list::CpuList;
+use crate::metric::{Gap, Step};
+use crate::probe::PlannedMetric;
+use crate::verdict::Verdict;
+
+/// What one metric came to.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct MetricValue {
+    /// Its [own name](crate::Metric::name).
+    pub name: String,
+    /// Its [full name](crate::Metric::full_name).
+    pub full_name: String,
+    /// In `unit`. A percentage goes from 0 to 100. `None` if no true value can be given.
+    pub value: Option<f64>,
+    /// The unit, such as `%` or `GHz`.
+    pub unit: Option<String>,
+    /// On a hybrid CPU, the core PMU that it is for. `None` if it is for all kinds of core together.
+    pub pmu: Option<String>,
+    /// The groups that the metric is in.
+    pub groups: Vec<String>,
+    /// Why there is no value.
+    pub reason: Option<String>,
+    /// If it cannot be counted at all, the cause and the fix.
+    pub missing: Option<Verdict>,
+    /// From 0 to 1, the least share of its time in which one of its events had a counter. Below 1 it is an estimate.
+    pub running: Option<f64>,
+    /// Kernel mode is left out because it is not allowed.
+    pub user_only: bool,
+    /// It is for all that happens on its CPUs, and not only for the target.
+    pub system_wide: bool,
+    /// Whether it is past its threshold. `None` if it has none, or if that takes events that were not counted.
+    pub over_threshold: Option<bool>,
+    /// For a top-down share, what to look at next if it is the largest.
+    pub advice: Option<String>,
+    /// Over repeated runs, the sample standard deviation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub std_dev: Option<f64>,
+    /// How the value differs from the metric's description. The notes of its readings follow, each after its event.
+    pub notes: Vec<String>,
+}
+
+impl Readings {
+    /// A value for each metric that was given to the [builder](crate::CountersBuilder::metric), in that order.
+    pub fn metrics(&self) -> Vec<MetricValue> {
+        let Some(formulas) = &self.formulas else { return Vec::new() };
+        formulas.metrics.iter().map(|metric| Evaluation { formulas, metric, readings: self }.value()).collect()
+    }
+}
+
+impl Runs {
+    /// Each metric's mean over the runs that gave it a value, warm-up runs aside.
+    pub fn metrics(&self) -> Vec<MetricValue> {
+        let by_run: Vec<_> = self.measured().map(Readings::metrics).collect();
+        let over_runs = |(position, first): (usize, &MetricValue)| {
+            let with_value: Vec<_> =
+                by_run.iter().filter_map(|run| run.get(position)).filter(|own| own.value.is_some()).collect();
+            let Some(&typical) = with_value.first() else { return first.clone() };
+            let (mean, std_dev) = mean_and_spread(&with_value.iter().filter_map(|own| own.value).collect::<Vec<_>>());
+            MetricValue {
+                value: mean,
+                std_dev,
+                running: with_value.iter().filter_map(|own| own.running).reduce(f64::min),
+                over_threshold: typical
+                    .over_threshold
+                    .filter(|_| with_value.iter().all(|own| own.over_threshold == typical.over_threshold)),
+                ..typical.clone()
+            }
+        };
+        by_run.iter().take(1).flatten().enumerate().map(over_runs).collect()
+    }
+}
+
+struct Evaluation<'a> {
+    formulas: &'a Formulas,
+    metric: &'a PlannedMetric,
+    readings: &'a Readings,
+}
+
+impl Evaluation<'_> {
+    fn value(&self) -> MetricValue {
+        let definition = &self.metric.definition;
+        let (scale, unit) = definition.scale_and_unit();
+        let mut value = MetricValue {
+            name: definition.name.clone(),
+            full_name: self.metric.full_name.clone(),
+            unit: unit.map(str::to_owned),
+            pmu: definition.core.clone(),
+            groups: definition.groups.clone(),
+            advice: definition.advice.clone(),
+            ..MetricValue::default()
+        };
+        let needs = match self.usable_needs() {
+            Ok(needs) => needs,
+            Err(verdict) => {
+                let reason = verdict.reason.as_ref().map_or_else(|| verdict.status.to_string(), ToString::to_string);
+                return MetricValue { reason: Some(reason), missing: Some(*verdict), ..value };
+            }
+        };
+        value.user_only = self.own_readings().any(|(_, reading)| reading.user_only);
+        value.system_wide = self.own_readings().any(|(_, reading)| reading.system_wide);
+        value.notes.clone_from(&definition.caveats);
+        for (_, reading) in self.own_readings() {
+            let notes = reading.notes.iter().map(|note| format!("{}: {note}", reading.input));
+            value.notes.extend(notes.filter(|note| !value.notes.contains(note)).collect::<Vec<_>>());
+        }
+        match self.check_scopes(needs).and_then(|()| self.evaluate(needs).map_err(|gap| self.explain(gap, needs))) {
+            Ok(unscaled) => {
+                // Adding 0 turns -0 into 0.
+                value.value = Some(unscaled * scale + 0.0);
+                value.running = Some(self.own_readings().map(|(_, reading)| reading.running()).fold(1.0, f64::min));
+                value.over_threshold = self.is_over_threshold();
+            }
+            Err(reason) => value.reason = Some(reason),
+        }
+        value
+    }
+
+    fn reading(&self, position: usize) -> &Reading {
+        &self.readings[self.formulas.first_reading + position]
+    }
+
+    /// Each with its event's position in the formula.
+    fn own_readings(&self) -> impl Iterator<Item = (usize, &Reading)> {
+        let events = self.metric.pieces.iter().flat_map(|piece| &piece.events);
+        events.map(|&(event, position)| (event, self.reading(position)))
+    }
+
+    fn usable_needs(&self) -> Result<&Needs, Box<Verdict>> {
+        let needs = self.metric.needs.as_ref().map_err(Clone::clone)?;
+        match self.own_readings().find_map(|(_, reading)| Some((reading, reading.missing.clone()?))) {
+            Some((reading, verdict)) => {
+                Err(verdict.with_reason(|reason| reason.event = Some(reading.input.clone())).into())
+            }
+            None => Ok(needs),
+        }
+    }
+
+    /// Fails if the counts are not of the same things, and so cannot go into one formula.
+    fn check_scopes(&self, needs: &Needs) -> Result<(), String> {
+        let (shared, by_cpu): (Vec<_>, Vec<_>) =
+            self.own_readings().partition(|(event, _)| needs.events[*event].is_shared_by_cpus());
+        let differ = |readings: &[(usize, &Reading)], is_alike: fn(&Reading, &Reading) -> bool, how: &str| {
+            let Some((_, first)) = readings.first() else { return Ok(()) };
+            match readings.iter().find(|(_, other)| !is_alike(first, other)) {
+                Some((_, other)) => Err(format!("`{}` and `{}` were counted {how}", first.input, other.input)),
+                None => Ok(()),
+            }
+        };
+        let all = [&shared[..], &by_cpu].concat();
+        differ(&all, |a, b| a.system_wide == b.system_wide, "one for the target and one for whole CPUs")?;
+        differ(&all, |a, b| a.user_only == b.user_only, "one in user mode only and one not")?;
+        differ(&by_cpu, |a, b| a.only_on() == b.only_on(), "on different CPUs")?;
+
+        let cpus = self.readings.cpus().unwrap_or(&self.formulas.watched);
+        let watched_of = |socket: &CpuList| socket.intersection(cpus).len();
+        let sockets = || self.formulas.sockets.iter();
+        if let (Some((_, wide)), Some((_, narrow))) = (shared.first(), by_cpu.first())
+            && sockets().any(|socket| ![0, socket.len()].contains(&watched_of(socket)))
+        {
+            return Err(format!("`{}` also counts for CPUs on which `{}` was not counted", wide.input, narrow.input));
+        }
+        if needs.program.uses_machine_size && sockets().any(|socket| watched_of(socket) < socket.len()) {
+            return Err("its formula goes by the size of the whole machine, and only a part was counted".to_owned());
+        }
+        Ok(())
+    }
+
+    /// Each piece is worked out from its own group's readings, and the rest from the pieces.
+    fn evaluate(&self, needs: &Needs) -> Result<f64, Gap> {
+        let mut of_pieces = vec![None; needs.program.steps.len()];
+        for piece in &self.metric.pieces {
+            let reading_of = |event| piece.events.iter().find(|(own, _)| *own == event).map(|(_, reading)| *reading);
+            of_pieces[piece.step] =
+                Some(needs.program.evaluate(piece.step, |step| self.measured(needs, step, reading_of)));
+        }
+        needs
+            .program
+            .evaluate(of_pieces.len() - 1, |step| of_pieces[step].or_else(|| self.measured(needs, step, |_| None)))
+    }
+
+    fn is_over_threshold(&self) -> Option<bool> {
+        let (needs, readings) = self.metric.threshold.as_ref()?;
+        let measured = |step| self.measured(needs, step, |event| readings[event]);
+        needs.program.evaluate(needs.program.steps.len() - 1, measured).ok().map(|value| value != 0.0)
+    }
+
+    /// The value of a step that takes a measurement, if there is one.
+    fn measured(
+        &self,
+        needs: &Needs,
+        step: usize,
+        reading_of: impl Fn(usize) -> Option<usize>,
+    ) -> Option<Result<f64, Gap>> {
+        let value = match needs.program.steps[step] {
+            Step::Duration => self.readings.elapsed().as_secs_f64(),
+            Step::Instances(event) => needs.events[event].resolved.as_ref().ok()?.encodings.len() as f64,
+            Step::Event(event) => {
+                let reading = self.reading(reading_of(event)?);
+                if self.metric.definition.takes_raw_counts() { reading.count? as f64 } else { reading.value()? }
+            }
+            _ => return None,
+        };
+        Some(Ok(value))
+    }
+
+    fn explain(&self, gap: Gap, needs: &Needs) -> String {
+        let event = match gap {
+            Gap::Event(event) => event,
+            Gap::ZeroDivisor => return "a divisor in its formula is zero".to_owned(),
+            Gap::NotANumber => return "its formula gives no finite number".to_owned(),
+        };
+        let name = needs.events[event].printed_name();
+        let mut uncounted = self.own_readings().filter(|(own, reading)| *own == event && reading.count.is_none());
+        match uncounted.next().filter(|(_, reading)| reading.missed_target()) {
+            Some((_, reading)) if reading.only_on().is_some() => {
+                let core = self.metric.definition.core.clone();
+                format!("the target never ran on {}", core.unwrap_or_else(|| reading.pmus().join(" or ")))
+            }
+            Some(_) => "the target never ran".to_owned(),
+            None => format!("`{name}` never got a counter"),
+        }
+    }
+}

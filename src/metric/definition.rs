@@ -1,0 +1,113 @@
+//! A metric as its author wrote it.
+
+use std::sync::OnceLock;
+
+use serde::Serialize;
+
+use super::formula::Formula;
+use super::token::leading_number;
+use crate::text::display_as_serialized;
+
+/// Who wrote a metric.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum MetricSource {
+    /// It is lspmu's own, and needs no import.
+    #[default]
+    BuiltIn,
+    /// It came with an import of the kernel's tables.
+    Vendor,
+}
+
+display_as_serialized!(MetricSource);
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Definition {
+    pub name: String,
+    pub source: MetricSource,
+    /// On a hybrid CPU, the kind of core that it is for, unless it is for them all.
+    pub core: Option<String>,
+    pub groups: Vec<String>,
+    pub description: String,
+    pub long_description: String,
+    /// What the formula's value is multiplied by, and then the unit, as in `100%`.
+    pub scale_unit: String,
+    pub formula: FormulaText,
+    /// True where the value deserves a closer look.
+    pub threshold: Option<FormulaText>,
+    pub grouping: Grouping,
+    /// Why this CPU cannot give it. The formula is then empty.
+    pub unmeasurable: Option<String>,
+    /// How the value differs from what the description says.
+    pub caveats: Vec<String>,
+    /// What to look at next if this share is large.
+    pub advice: Option<String>,
+    /// It is only a part of other formulas, and is not listed.
+    pub is_part: bool,
+}
+
+/// A formula that is parsed when it is first needed.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct FormulaText {
+    pub text: String,
+    parsed: OnceLock<Result<Formula, String>>,
+}
+
+/// When a vendor advises against counting a metric's events as a group.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Grouping {
+    #[default]
+    Always,
+    Never,
+    UnlessWatchdog,
+    UnlessSmt,
+}
+
+impl Definition {
+    pub fn scale_and_unit(&self) -> (f64, Option<&str>) {
+        let (scale, length) = leading_number(&self.scale_unit).unwrap_or((1.0, 0));
+        (scale, Some(self.scale_unit[length..].trim()).filter(|unit| !unit.is_empty()))
+    }
+
+    /// perf gives a formula counts, and not values in the events' units, so the vendors wrote theirs for that.
+    pub fn takes_raw_counts(&self) -> bool {
+        self.source == MetricSource::Vendor
+    }
+
+    /// Whether its formula has perf's `?`, which stands for the number of a chip or a core.
+    pub fn has_parameter(&self) -> bool {
+        self.formula.text.contains('?')
+    }
+
+    /// The same for one chip or core, under the name that perf prints for it.
+    pub fn with_parameter(&self, number: u32) -> Self {
+        let formula = self.formula.text.replace('?', &number.to_string()).into();
+        Self { name: format!("{}_{number}", self.name), formula, threshold: None, ..self.clone() }
+    }
+}
+
+impl FormulaText {
+    pub(super) fn parsed(&self) -> Result<&Formula, &str> {
+        self.parsed.get_or_init(|| Formula::parse(&self.text)).as_ref().map_err(String::as_str)
+    }
+}
+
+impl<T: Into<String>> From<T> for FormulaText {
+    fn from(text: T) -> Self {
+        Self { text: text.into(), parsed: OnceLock::new() }
+    }
+}
+
+impl Grouping {
+    /// From a table's `MetricConstraint`. `NO_THRESHOLD_AND_NMI` is about the events that perf adds
+    /// for a threshold, and lspmu adds none.
+    pub fn of_constraint(constraint: &str) -> Self {
+        match constraint {
+            "NO_GROUP_EVENTS" => Self::Never,
+            "NO_GROUP_EVENTS_NMI" | "NO_NMI_WATCHDOG" => Self::UnlessWatchdog,
+            "NO_GROUP_EVENTS_SMT" => Self::UnlessSmt,
+            _ => Self::Always,
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! Definitions that may use each other.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::definition::Definition;
+
+/// The metrics of one source. A formula can use only the others of its own set.
+#[derive(Debug, Default)]
+pub(crate) struct MetricSet {
+    definitions: Vec<Arc<Definition>>,
+    /// Positions in `definitions`, by the name in lower case. A hybrid CPU has several of one name.
+    by_name: HashMap<String, Vec<usize>>,
+}
+
+impl MetricSet {
+    pub fn new(definitions: Vec<Definition>) -> Self {
+        let mut by_name = HashMap::<_, Vec<_>>::new();
+        for (position, definition) in definitions.iter().enumerate() {
+            by_name.entry(definition.name.to_ascii_lowercase()).or_default().push(position);
+        }
+        Self { definitions: definitions.into_iter().map(Arc::new).collect(), by_name }
+    }
+
+    pub fn listed(&self) -> impl Iterator<Item = &Arc<Definition>> {
+        self.definitions.iter().filter(|definition| !definition.is_part)
+    }
+
+    /// In any case.
+    pub fn named(&self, name: &str) -> impl Iterator<Item = &Arc<Definition>> + use<'_> {
+        let positions = self.by_name.get(&name.to_ascii_lowercase());
+        positions.into_iter().flatten().map(|&position| &self.definitions[position])
+    }
+
+    /// What `name` stands for in a formula that is for the kind of core `core`, or for all.
+    pub fn used_as(&self, name: &str, core: Option<&str>) -> Option<&Definition> {
+        let fitting = self.named(name).filter(|used| used.core.is_none() || used.core.as_deref() == core);
+        fitting.min_by_key(|used| (used.core.is_none(), used.name != name)).map(Arc::as_ref)
+    }
+}

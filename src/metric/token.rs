@@ -1,0 +1,76 @@
+//! Splits a formula into its words and signs.
+
+use crate::text::excerpt;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Token<'a> {
+    Number(f64),
+    /// An event, a metric or a keyword, with its backslashes still in it.
+    Word(&'a str),
+    /// What follows a `#`.
+    Constant(&'a str),
+    Sign(char),
+}
+
+/// Each token, after the position of its first byte.
+pub(super) fn tokens(formula: &str) -> Result<Vec<(usize, Token<'_>)>, String> {
+    let mut tokens = Vec::new();
+    let mut rest = formula.trim_ascii_start();
+    while let Some(first) = rest.chars().next() {
+        let position = formula.len() - rest.len();
+        let (number, word) = (leading_number(rest), word_length(rest));
+        let (token, length) = match (first, number) {
+            ('#', _) => {
+                let length = word_length(&rest[1..]);
+                (Token::Constant(&rest[1..=length]), length + 1)
+            }
+            // `1e3` is a number, and `4k_hits` and `0x41` are words.
+            (_, Some((value, length))) if length >= word => (Token::Number(value), length),
+            _ if word > 0 => (Token::Word(&rest[..word]), word),
+            _ if "|^&<>+-*/%(),".contains(first) => (Token::Sign(first), 1),
+            _ => {
+                return Err(format!(
+                    "`{}` makes no sense at column {}",
+                    excerpt(&rest[..first.len_utf8()]),
+                    position + 1
+                ));
+            }
+        };
+        tokens.push((position, token));
+        rest = rest[length..].trim_ascii_start();
+    }
+    Ok(tokens)
+}
+
+/// The decimal number that `text` starts with, and its length. It has no sign.
+pub(super) fn leading_number(text: &str) -> Option<(f64, usize)> {
+    let digits_from = |start: usize| start + text[start..].bytes().take_while(u8::is_ascii_digit).count();
+    let mut end = digits_from(0);
+    if text[end..].starts_with('.') {
+        end = digits_from(end + 1);
+    }
+    if text[end..].starts_with(['e', 'E']) {
+        let exponent = end + 1 + usize::from(text[end + 1..].starts_with(['+', '-']));
+        if digits_from(exponent) > exponent {
+            end = digits_from(exponent);
+        }
+    }
+    Some((text[..end].parse().ok()?, end))
+}
+
+/// In a word, a backslash takes the meaning from the `-` or `,` after it. An `=` may have one too.
+fn word_length(text: &str) -> usize {
+    let mut length = 0;
+    loop {
+        match text.as_bytes()[length..] {
+            [b'\\', b'-' | b',' | b'=', ..] => length += 2,
+            [byte, ..] if byte.is_ascii_alphanumeric() || b"_.:@?=".contains(&byte) => length += 1,
+            _ => return length,
+        }
+    }
+}
+
+/// A word as it is written outside a formula, where `/` need not hide behind `@`.
+pub(super) fn plain_name(word: &str) -> String {
+    word.replace('\\', "").replace('@', "/")
+}

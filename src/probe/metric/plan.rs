@@ -1,0 +1,93 @@
+//! Plans the counting of metrics: which are usable, what is opened for them, and which readings each takes.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use super::groups::{Packer, Piece, identity};
+use super::mark::Marker;
+use crate::catalog::{Metric, Needs, Watching};
+use crate::encoding::Resolved;
+use crate::metric::{Definition, Grouping};
+use crate::probe::demand::Demand;
+use crate::probe::event::Depth;
+use crate::probe::prober::Prober;
+use crate::verdict::Verdict;
+
+#[derive(Debug)]
+pub(crate) struct MetricPlan {
+    /// Groups, sums and single events. Their quantities, in order, are the plan's readings.
+    pub units: Vec<Resolved>,
+    pub metrics: Vec<PlannedMetric>,
+}
+
+#[derive(Debug)]
+pub(crate) struct PlannedMetric {
+    pub definition: Arc<Definition>,
+    pub full_name: String,
+    /// Or why it cannot be counted.
+    pub needs: Result<Needs, Box<Verdict>>,
+    /// The pieces of the formula. Between them they have all its events.
+    pub pieces: Vec<Piece<usize>>,
+    /// The threshold, with a reading for each of its events that is counted anyway.
+    pub threshold: Option<(Needs, Vec<Option<usize>>)>,
+}
+
+impl Prober<'_> {
+    /// The groups, sums and single events that counting `metrics` together would open. A metric that
+    /// is not usable has no part in them. For another machine they are planned from the tables, as by [`Prober::fit`].
+    pub fn groups_for_metrics(&self, metrics: &[Metric], demand: &Demand) -> Vec<Resolved> {
+        let watching = if demand.system_wide { Watching::ALL_CPUS } else { Watching::TASKS };
+        if self.machine().is_live() {
+            return self.plan_metrics(metrics, watching).units;
+        }
+        let needed = metrics.iter().flat_map(|metric| &metric.needs_for_tasks).flat_map(|needs| &needs.events);
+        let mut events: Vec<Resolved> = needed.flat_map(|event| event.resolved.clone()).collect();
+        let mut seen = HashSet::new();
+        events.retain(|event| event.unmeasurable.is_none() && seen.insert(identity(event)));
+        self.fit(&events).groups
+    }
+
+    pub(crate) fn plan_metrics(&self, metrics: &[Metric], watching: Watching) -> MetricPlan {
+        let demand = Demand::new().counting().system_wide(watching.cpus);
+        let mut marker = Marker::new(self, Depth::Mark);
+        let usable_needs = |metric: &Metric| {
+            let needs = marker.binder.needs(&metric.definition, watching);
+            let verdict = marker.judge(metric, &needs, &demand);
+            needs.ok().filter(|_| verdict.is_usable()).ok_or_else(|| Box::new(verdict))
+        };
+        let all_needs: Vec<_> = metrics.iter().map(usable_needs).collect();
+
+        // The largest go first, so that the smaller find their events in a group already.
+        let mut usable = Vec::new();
+        for (at, (metric, needs)) in metrics.iter().zip(&all_needs).enumerate() {
+            usable.extend(needs.iter().map(|needs| (at, needs, self.may_group(metric.definition.grouping))));
+        }
+        usable.sort_by_key(|&(_, needs, may_group)| (!may_group, Reverse(needs.events.len())));
+        let mut packer = Packer::new(self, demand);
+        let place = |(at, needs, may_group)| (at, packer.place_formula(needs, may_group));
+        let mut pieces: HashMap<_, _> = usable.into_iter().map(place).collect();
+
+        let mut plan = MetricPlan { units: packer.units(), metrics: Vec::new() };
+        for (at, (metric, needs)) in metrics.iter().zip(all_needs).enumerate() {
+            let pieces: Vec<_> =
+                pieces.remove(&at).unwrap_or_default().iter().map(|piece| packer.with_readings(piece)).collect();
+            let threshold = marker.binder.needs_of_threshold(&metric.definition, watching).map(|threshold| {
+                let readings = packer.readings_near(&threshold, &pieces);
+                (threshold, readings)
+            });
+            let (definition, full_name) = (Arc::clone(&metric.definition), metric.full_name.clone());
+            plan.metrics.push(PlannedMetric { definition, full_name, needs, pieces, threshold });
+        }
+        plan
+    }
+
+    fn may_group(&self, grouping: Grouping) -> bool {
+        match grouping {
+            Grouping::Always => true,
+            Grouping::Never => false,
+            Grouping::UnlessWatchdog => self.host().nmi_watchdog != Some(true),
+            Grouping::UnlessSmt => self.machine().constants().smt_on != Some(true),
+        }
+    }
+}
