@@ -32,7 +32,21 @@ pub(crate) fn read_up_to(reader: impl Read, limit: u64) -> io::Result<Vec<u8>> {
 
 /// Reads a file that the kernel wrote, less the white space at its end.
 pub(crate) fn read_kernel_file(path: &Path) -> io::Result<String> {
-    let bytes = read_up_to(open(path)?, limits::SYSFS_FILE_BYTES)?;
+    trimmed_text(read_up_to(open(path)?, limits::SYSFS_FILE_BYTES)?)
+}
+
+/// The same for a file of sysfs, or a copy of one. Those give all that they have in one read, so a short
+/// one needs no second read to find the end.
+pub(crate) fn read_sysfs_file(path: &Path) -> io::Result<String> {
+    let (mut file, mut start) = (open(path)?, [0; 256]);
+    let length = file.read(&mut start)?;
+    if length < start.len() {
+        return trimmed_text(start[..length].to_vec());
+    }
+    trimmed_text(read_up_to(start.chain(file), limits::SYSFS_FILE_BYTES)?)
+}
+
+fn trimmed_text(bytes: Vec<u8>) -> io::Result<String> {
     let mut text = String::from_utf8(bytes).map_err(|_| io::Error::new(io::ErrorKind::InvalidData, "not text"))?;
     text.truncate(text.trim_end().len());
     Ok(text)

@@ -1,6 +1,7 @@
 //! Small helpers for text.
 
 use std::borrow::Cow;
+use std::hash::{Hash, Hasher};
 
 /// Outside text, cut to a length that a message can quote.
 pub(crate) fn excerpt(text: &str) -> Cow<'_, str> {
@@ -83,13 +84,57 @@ pub(crate) fn strip_prefix_ignoring_case<'a>(text: &'a str, prefix: &str) -> Opt
     start.eq_ignore_ascii_case(prefix).then_some(rest)
 }
 
+/// The text up to the first line feed, or all of it if there is none.
+pub(crate) fn first_line(text: &str) -> &str {
+    &text[..memchr::memchr(b'\n', text.as_bytes()).unwrap_or(text.len())]
+}
+
+/// The lines of a file of `data/`, each of which ends with a line feed. It is quicker than `pieces` for long ones.
+pub(crate) fn lines_of(text: &str) -> impl Iterator<Item = &str> {
+    let mut start = 0;
+    memchr::memchr_iter(b'\n', text.as_bytes()).map(move |end| &text[std::mem::replace(&mut start, end + 1)..end])
+}
+
+/// As `concat`, which takes twice as long for a few short pieces.
+#[inline]
+pub(crate) fn joined<const N: usize>(pieces: [&str; N]) -> String {
+    let mut text = String::with_capacity(pieces.iter().map(|piece| piece.len()).sum());
+    pieces.iter().for_each(|piece| text.push_str(piece));
+    text
+}
+
+/// A key that ignores the case of ASCII letters.
+#[derive(Clone, Copy, Debug, Eq)]
+pub(crate) struct Caseless<'a>(pub &'a str);
+
+impl PartialEq for Caseless<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.eq_ignore_ascii_case(other.0)
+    }
+}
+
+impl Hash for Caseless<'_> {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        // A letter's two cases differ in this bit alone.
+        const CASE_BIT: u8 = 0x20;
+        let (words, tail) = self.0.as_bytes().as_chunks();
+        for word in words {
+            hasher.write_u64(u64::from_le_bytes(*word) | u64::from_le_bytes([CASE_BIT; 8]));
+        }
+        hasher.write_u64(tail.iter().fold(0, |word, byte| word << 8 | u64::from(byte | CASE_BIT)));
+    }
+}
+
 /// The value of `key=value` in a list of words with spaces between them.
+#[inline]
 pub(crate) fn setting<'a>(words: &'a str, key: &str) -> Option<&'a str> {
+    // Most rows have no setting at all.
+    position_of(b'=', words.as_bytes())?;
     words.pieces(b' ').find_map(|word| word.strip_prefix(key)?.strip_prefix('='))
 }
 
 /// Why a regular expression is malformed, without the copy of it that the library prints first.
-pub(crate) fn regex_problem(error: &regex::Error) -> String {
+pub(crate) fn regex_problem(error: &impl std::fmt::Display) -> String {
     error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned()
 }
 
@@ -113,6 +158,12 @@ mod tests {
         #[test]
         fn pieces_are_those_of_the_standard_library(text in "[a,+\\-\\x00\u{ac}\u{2c00}]{0,30}") {
             assert!(text.pieces(b',').eq(text.split(',')));
+        }
+
+        #[test]
+        fn a_caseless_key_is_found_in_any_case(text in "[a-zA-Z_0-9\u{e9}]{0,20}") {
+            let upper = text.to_ascii_uppercase();
+            assert!(std::collections::HashSet::from([Caseless(&text)]).contains(&Caseless(&upper)));
         }
     }
 }

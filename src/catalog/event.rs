@@ -1,5 +1,7 @@
 //! An event as a listing shows it.
 
+use std::borrow::Cow;
+
 use serde::Serialize;
 
 use super::base::Catalog;
@@ -9,6 +11,7 @@ use crate::name::{dotted_name, without_pmu};
 use crate::pmu::PmuView;
 use crate::source::{DefinedBy, Entry, EventDef, FamilyEntry, Generic, LibpfmName, Tracepoint, sysfs};
 use crate::tables::{Glossary, VendorEvent};
+use crate::text::{Cut, joined};
 
 /// One event, with all that the tables say of it.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -92,9 +95,9 @@ pub enum PreciseSupport {
 impl Event {
     /// An event of which only the name is known. `name` is `event[:umask]`.
     pub(super) fn named(pmu: &str, name: &str) -> Self {
-        let (base_name, umask) = name.split_once(':').map_or((name, None), |(base, umask)| (base, Some(umask)));
+        let (base_name, umask) = name.cut(b':').map_or((name, None), |(base, umask)| (base, Some(umask)));
         Self {
-            name: [pmu, "::", name].concat(),
+            name: joined([pmu, "::", name]),
             pmu: pmu.to_owned(),
             base_name: base_name.to_owned(),
             umask: umask.map(str::to_owned),
@@ -157,7 +160,7 @@ impl Catalog {
         let Entry { mut event, row, libpfm } = entry.into_owned();
         let name = std::mem::take(&mut event.name);
         let row = row.and_then(|id| view.vendor_row(id));
-        let dotted = row.map_or_else(|| dotted_name(&name), |row| row.name.to_owned());
+        let dotted = row.map_or_else(|| Cow::from(dotted_name(&name)), |row| Cow::from(row.name));
         let row = row.unwrap_or_default();
         let mut aliases: Vec<_> =
             libpfm.iter().filter(|alias| alias.differs_from(&name)).map(LibpfmName::text).collect();
@@ -170,13 +173,13 @@ impl Catalog {
         let encoding = encode(&self.pmu_set, TargetPmu::View(&view), *event);
         let pmu = if prefix == view.name { prefix } else { &view.family };
         let perf_terms = match defined_by {
-            DefinedBy::Sysfs if !parameters.is_empty() => format!("{dotted},{}=?", parameters.join("=?,")),
+            DefinedBy::Sysfs if !parameters.is_empty() => format!("{dotted},{}=?", parameters.join("=?,")).into(),
             DefinedBy::Sysfs | DefinedBy::Vendor => dotted,
-            _ => field_terms(&encoding).join(","),
+            _ => field_terms(&encoding).join(",").into(),
         };
         let unless_empty = |text: &str| (!text.is_empty()).then(|| text.to_owned());
         Event {
-            perf_name: [pmu, "/", &perf_terms, "/"].concat(),
+            perf_name: joined([pmu, "/", &perf_terms, "/"]),
             aliases,
             topic: unless_empty(row.topic),
             description,

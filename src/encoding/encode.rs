@@ -59,6 +59,8 @@ impl Resolved {
         let mut encoding = encode(pmus, target, event);
         encoding.apply_modifiers(&terms.modifiers, true, terms.text)?;
         let index = self.encodings.len();
+        // Most events have one encoding, and a first push would make room for four.
+        self.encodings.reserve_exact(usize::from(index == 0));
         self.encodings.push(encoding);
         Ok(&mut self.encodings[index])
     }

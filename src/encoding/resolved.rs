@@ -1,5 +1,6 @@
 //! What a name resolves to.
 
+use std::fmt::Write;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -10,6 +11,9 @@ use crate::cpu_list::CpuList;
 use crate::name::{Modifiers, Parsed};
 use crate::pmu::PmuView;
 use crate::source::{Note, Obstacle, Tracepoint};
+
+/// Most notes are no longer.
+const USUAL_NOTE_BYTES: usize = 128;
 
 /// A name's meaning: encodings for one event, or members for a group, a list, a glob or a sum.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -109,9 +113,11 @@ impl Resolved {
 
     /// Words the notes, and adds those that it does not have yet.
     pub(crate) fn add_notes(&mut self, notes: impl IntoIterator<Item = Note>) {
-        for note in notes.into_iter().map(|note| note.to_string()) {
-            if !self.notes.contains(&note) {
-                self.notes.push(note);
+        for note in notes {
+            let mut text = String::with_capacity(USUAL_NOTE_BYTES);
+            write!(text, "{note}").expect("a string takes any text");
+            if !self.notes.contains(&text) {
+                self.notes.push(text);
             }
         }
     }

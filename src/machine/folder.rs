@@ -21,7 +21,7 @@ impl Folder {
     pub fn read(&self, name: &str) -> io::Result<Option<String>> {
         let mut text = match &self.recorded {
             Some(files) => files.get(name).cloned(),
-            None => missing_as_none(file::read_kernel_file(&self.path.join(name)))?,
+            None => missing_as_none(file::read_sysfs_file(&self.path_of(name)))?,
         };
         // Intel's hybrid driver pads some aliases with NUL bytes, and tar pads every file of sysfs.
         if let Some(text) = &mut text {
@@ -30,10 +30,17 @@ impl Folder {
         Ok(text)
     }
 
+    /// As `join`, which would allocate twice.
+    fn path_of(&self, name: &str) -> PathBuf {
+        let mut path = PathBuf::with_capacity(self.path.as_os_str().len() + 1 + name.len());
+        path.extend([&self.path, Path::new(name)]);
+        path
+    }
+
     pub fn has(&self, name: &str) -> bool {
         match &self.recorded {
             Some(files) => files.contains_key(name),
-            None => self.path.join(name).symlink_metadata().is_ok(),
+            None => self.path_of(name).symlink_metadata().is_ok(),
         }
     }
 
@@ -48,7 +55,7 @@ impl Folder {
         if let Some(files) = &self.recorded {
             let within = |path: &String| Some(path.strip_prefix(subfolder)?.strip_prefix('/')?.to_owned());
             names.extend(files.keys().filter_map(within));
-        } else if let Some(entries) = missing_as_none(self.path.join(subfolder).read_dir())? {
+        } else if let Some(entries) = missing_as_none(self.path_of(subfolder).read_dir())? {
             for entry in entries {
                 names.push(entry?.file_name().to_string_lossy().into_owned());
             }

@@ -3,7 +3,7 @@
 use super::error::{Fault, NameErrorKind, Parsed};
 use super::term::{Term, check_term_count, is_plain};
 use crate::limits;
-use crate::text::strip_prefix_ignoring_case;
+use crate::text::{Cut, strip_prefix_ignoring_case};
 
 /// One entry of a comma list.
 #[derive(Debug, PartialEq)]
@@ -93,7 +93,7 @@ fn split_off_event(text: &str) -> Parsed<(&str, &str)> {
     let bytes = text.as_bytes();
     let mut opened = None;
     let is_breakpoint = breakpoint_address(text.trim_start()).is_some();
-    for (at, byte) in bytes.iter().enumerate() {
+    for (at, byte) in bytes.iter().enumerate().filter(|(_, byte)| matches!(byte, b',' | b'{' | b'}' | b'/')) {
         match (byte, opened) {
             (b',' | b'{' | b'}', None) => return Ok(text.split_at(at)),
             // This slash comes before a breakpoint's length, and opens no terms.
@@ -120,7 +120,7 @@ fn parse_name(text: &str) -> Parsed<Name<'_>> {
         return Err(Fault::syntax(text, "an event's name is missing"));
     } else if let Some(rest) = breakpoint_address(text) {
         parse_breakpoint(rest)?
-    } else if let Some((head, rest)) = text.split_once('/') {
+    } else if let Some((head, rest)) = text.cut(b'/') {
         if head.trim().is_empty() {
             return Err(Fault::syntax(&text[..1], "a PMU or an event must come before the terms"));
         }
@@ -139,7 +139,7 @@ fn parse_name(text: &str) -> Parsed<Name<'_>> {
 
 /// The two sides of `pmu::rest`.
 pub(crate) fn split_pmu(text: &str) -> Option<(&str, &str)> {
-    let (pmu, rest) = text.split_once(':')?;
+    let (pmu, rest) = text.cut(b':')?;
     Some((pmu.trim_ascii(), rest.strip_prefix(':')?.trim_ascii()))
 }
 

@@ -6,7 +6,10 @@ use crate::text::Cut;
 
 /// Splits `event:umask.modifier=value` at its colons and dots. There is always at least one part.
 pub(crate) fn parts(text: &str) -> Parsed<Vec<Term<'_>>> {
-    let parts: Vec<_> = text.pieces(b':').flat_map(|piece| piece.pieces(b'.')).map(Term::new).collect();
+    let mut parts = Vec::new();
+    for piece in text.pieces(b':') {
+        piece.pieces(b'.').for_each(|part| parts.push(Term::new(part)));
+    }
     check_term_count(&parts, text)?;
     Ok(parts)
 }

@@ -1,6 +1,6 @@
 //! The names that lspmu prints, `pmu::event:umask`, and the dotted ones of sysfs and the vendors.
 
-use crate::text::Cut;
+use crate::text::{Cut, joined};
 
 /// `event:umask` for `event.umask`.
 pub(crate) fn printed_name(dotted: &str) -> String {
@@ -14,11 +14,11 @@ pub(crate) fn dotted_name(printed: &str) -> String {
 
 fn with_separator(name: &str, old: u8, new: &str) -> String {
     match name.cut(old) {
-        Some((event, umask)) => [event, new, umask].concat(),
+        Some((event, umask)) => joined([event, new, umask]),
         None => name.to_owned(),
     }
 }
 
 pub(crate) fn without_pmu(printed: &str) -> &str {
-    printed.split_once("::").map_or(printed, |(_, name)| name)
+    printed.cut(b':').and_then(|(_, rest)| rest.strip_prefix(':')).unwrap_or(printed)
 }

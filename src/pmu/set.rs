@@ -1,7 +1,8 @@
 //! All the PMUs of one machine.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use foldhash::HashMap;
 
 use super::pairing::views_of;
 use super::select::{Selection, select};

@@ -1,16 +1,18 @@
 //! One PMU, present or not, with the tables that apply to it.
 
 use std::any::Any;
-use std::collections::HashMap;
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::{Arc, OnceLock};
+
+use foldhash::{HashMap, HashMapExt};
 
 use crate::bits::Layout;
 use crate::cpu_list::CpuList;
 use crate::machine::{Alias, Pmu, family_of};
 use crate::tables;
 use crate::tables::{CORE, Glossary, KnownPmu, Model, PfmPmu, RowId, Section, VendorEvent};
+use crate::text::Cut;
 
 /// All that the tables hold for one kind of core.
 pub(crate) struct CpuTables {
@@ -69,6 +71,8 @@ pub(crate) struct PmuView {
     pub sections: Vec<Arc<Section>>,
     /// For a core of a CPU that no table knows, the vendor that its id names.
     pub unlisted_vendor: Option<&'static str>,
+    /// The note on where its layout comes from, once that has been worded.
+    pub layout_note: OnceLock<Option<Arc<str>>>,
     known: OnceLock<Option<KnownPmu>>,
     libpfm: OnceLock<Vec<PfmPmu>>,
     usual_aliases: OnceLock<Vec<(&'static str, Alias)>>,
@@ -101,6 +105,7 @@ impl PmuView {
             cpu,
             sections,
             unlisted_vendor: None,
+            layout_note: OnceLock::new(),
             known: OnceLock::new(),
             libpfm: OnceLock::new(),
             usual_aliases: OnceLock::new(),
@@ -243,9 +248,9 @@ impl PmuView {
     pub fn vendor_sets_field(&self, code: u64, field: &str) -> bool {
         let by_code = self.fields_by_code.get_or_init(|| {
             let mut by_code = HashMap::<_, Vec<String>>::new();
-            for (first, others) in self.vendor_events().filter_map(|row| row.terms.split_once(',')) {
+            for (first, others) in self.vendor_events().filter_map(|row| row.terms.cut(b',')) {
                 let fields = by_code.entry(first.to_owned()).or_default();
-                for (name, _) in others.split(',').filter_map(|term| term.split_once('=')) {
+                for (name, _) in others.pieces(b',').filter_map(|term| term.cut(b'=')) {
                     if !fields.iter().any(|known| known == name) {
                         fields.push(name.to_owned());
                     }

@@ -6,6 +6,7 @@ use crate::bits::{Definition, Words};
 use crate::name::UsedParts;
 use crate::pmu::PmuView;
 use crate::tables::{Caveat, PfmModifiers, RowId};
+use crate::text::{Cut, joined};
 
 /// Where an event's bits come from.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -135,14 +136,14 @@ impl LibpfmName {
     /// `EVENT:UMASK`
     pub fn text(&self) -> String {
         match self.umask {
-            Some(umask) => [self.event, ":", umask].concat(),
+            Some(umask) => joined([self.event, ":", umask]),
             None => self.event.to_owned(),
         }
     }
 
     /// Whether it differs from a printed name in more than letter case.
     pub fn differs_from(&self, name: &str) -> bool {
-        let (event, umask) = name.split_once(':').unwrap_or((name, ""));
+        let (event, umask) = name.cut(b':').unwrap_or((name, ""));
         !(self.event.eq_ignore_ascii_case(event) && self.umask.unwrap_or_default().eq_ignore_ascii_case(umask))
     }
 }

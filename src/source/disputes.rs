@@ -42,12 +42,13 @@ pub(super) fn libpfm_event(view: &PmuView, parts: &[Term<'_>], composition: &Com
     if libpfm::has_raw_umask(parts) {
         return Ok(libpfm::define(view, &name, composition));
     }
-    if view.vendor_event(&name).is_none()
+    let mut row = view.vendor_event(&name);
+    if row.is_none()
         && let Some(in_full) = composition.name_with_default()
     {
         name = in_full;
+        row = view.vendor_event(&name);
     }
-    let row = view.vendor_event(&name);
     let rival = match row {
         Some(row) => {
             let vendors = settle(view, &row, Some(composition))?;

@@ -5,6 +5,7 @@ use super::sysfs::whole_pmu_description;
 use super::umask_faults::{conflict, named_and_raw_umask, needs_umask, stray_word, unknown_umask};
 use crate::name::{Parsed, Term, UsedParts, printed_name};
 use crate::pmu::PmuView;
+use crate::text::joined;
 
 /// Joins the parts into a dotted name, and asks `find` for the event of that name.
 pub(super) fn by_parts(
@@ -22,7 +23,7 @@ pub(super) fn by_parts(
     {
         return Some(Err(conflict(second.text, umask)));
     }
-    let prefix = format!("{name}.");
+    let prefix = joined([&name, "."]);
     let umasks = || view.names_starting(&prefix).map(|known| &known[prefix.len()..]);
     Some(match (find(&name), stray_word(parts, used)) {
         (Some(found), None) => found.map(|event| NameMatch { event, used }),
@@ -41,7 +42,8 @@ fn longest_name(view: &PmuView, parts: &[Term<'_>]) -> Option<(String, UsedParts
     }
     let mut used = UsedParts::FIRST;
     for (position, part) in parts.iter().enumerate().skip(1) {
-        let longer = format!("{name}.{}", part.text.to_ascii_lowercase());
+        let mut longer = joined([&name, ".", part.text]);
+        longer.make_ascii_lowercase();
         if starts_a_name(view, &longer) {
             name = longer;
             used.add(position);

@@ -3,8 +3,9 @@
 //! The entries are made by the code that resolves names, so a listing and `resolve` cannot differ.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::definition::{DefinedBy, Entry, EventDef, LibpfmName};
 use super::kept::{Kept, RowsByBits};
@@ -15,7 +16,7 @@ use super::{disputes, libpfm, sysfs};
 use crate::attr::Attr;
 use crate::name::{Term, dotted_name};
 use crate::pmu::PmuView;
-use crate::tables::{PfmEvent, VendorEvent};
+use crate::tables::{PfmEvent, PfmPmu, VendorEvent};
 
 impl PmuView {
     /// The PMU's events. They are kept for the next question.
@@ -49,6 +50,7 @@ fn add_sysfs_events(view: &PmuView, entries: &mut Vec<Entry>) {
 fn add_vendor_events(view: &PmuView, entries: &mut Vec<Entry>) {
     // libpfm's events will need this index, and making it here saves encoding each row twice.
     let mut rows_by_bits = (!view.libpfm().is_empty()).then(|| RowsByBits::for_pmu(view));
+    entries.reserve(view.sections.iter().map(|section| section.row_count()).sum());
     for row in view.vendor_events() {
         let Ok(event) = disputes::vendor_event(view, &row) else { continue };
         if let Some(rows_by_bits) = &mut rows_by_bits {
@@ -68,23 +70,31 @@ fn add_libpfm_events(view: &PmuView, entries: &mut Vec<Entry>) {
     if view.libpfm().is_empty() {
         return;
     }
-    let mut by_name: HashMap<_, _> =
-        entries.iter().enumerate().map(|(index, entry)| (entry.event.name.clone(), index)).collect();
+    let mut by_name = HashMap::with_capacity(entries.len());
+    by_name.extend(entries.iter().enumerate().map(|(index, entry)| (entry.event.name.as_str(), index)));
+    let (mut joining, mut added, mut added_by_name) = (Vec::new(), Vec::new(), HashMap::new());
+    let mut text = String::new();
     for (pmu, event, umask) in libpfm_names(view) {
-        let parts = parts_of(event, umask);
-        let Some(Ok(composition)) = libpfm::compose(view, &view.libpfm()[pmu].table, &parts) else { continue };
+        let parts = Parts::of(event, umask);
+        let Some(Ok(composition)) = libpfm::compose(view, &view.libpfm()[pmu].table, parts.terms()) else { continue };
         let name = LibpfmName { event, umask, pmu, words: composition.libpfm_words };
-        if let Some(&index) = by_name.get(&name.text().to_ascii_lowercase()) {
-            entries[index].libpfm.push(name);
+        let index_of = |name: &str| by_name.get(name).or_else(|| added_by_name.get(name)).copied();
+        if let Some(index) = index_of(parts.spell(':', &mut text)) {
+            joining.push((index, name));
             continue;
         }
-        let Some(event) = listed_event(view, &parts, &composition) else { continue };
-        if let Some(&index) = by_name.get(&event.name) {
-            entries[index].libpfm.push(name);
+        let Some(event) = listed_event(view, parts.terms(), &composition) else { continue };
+        if let Some(index) = index_of(&event.name) {
+            joining.push((index, name));
         } else if makes_an_entry(view, pmu, &event) {
-            by_name.insert(event.name.clone(), entries.len());
-            entries.push(Entry { libpfm: vec![name], ..new_entry(view, event) });
+            added_by_name.insert(event.name.clone(), entries.len() + added.len());
+            added.push(Entry { libpfm: vec![name], ..new_entry(view, event) });
         }
+    }
+    entries.append(&mut added);
+    for (index, name) in joining {
+        entries[index].libpfm.reserve_exact(1);
+        entries[index].libpfm.push(name);
     }
 }
 
@@ -106,13 +116,12 @@ pub(crate) fn count_family_entries(views: &[Arc<PmuView>]) -> usize {
 
 /// How many entries [`add_libpfm_events`] makes.
 fn count_libpfm_entries(view: &PmuView) -> usize {
-    let mut names = HashSet::new();
+    let (mut names, mut text) = (HashSet::new(), String::new());
     for (pmu, event, umask) in libpfm_names(view) {
-        let parts = parts_of(event, umask);
-        let dotted = umask.map_or_else(|| event.to_owned(), |umask| [event, ".", umask].concat()).to_ascii_lowercase();
-        if !view.has_event(&dotted)
-            && let Some(Ok(composition)) = libpfm::compose(view, &view.libpfm()[pmu].table, &parts)
-            && let Some(event) = listed_event(view, &parts, &composition)
+        let parts = Parts::of(event, umask);
+        if !view.has_event(parts.spell('.', &mut text))
+            && let Some(Ok(composition)) = libpfm::compose(view, &view.libpfm()[pmu].table, parts.terms())
+            && let Some(event) = listed_event(view, parts.terms(), &composition)
             && makes_an_entry(view, pmu, &event)
             && !view.has_event(&dotted_name(&event.name))
         {
@@ -132,8 +141,32 @@ fn libpfm_names(view: &PmuView) -> impl Iterator<Item = (usize, &'static str, Op
     })
 }
 
-fn parts_of(event: &'static str, umask: Option<&'static str>) -> Vec<Term<'static>> {
-    [event].into_iter().chain(umask).map(Term::word).collect()
+/// An event of libpfm's with one unit mask or none, as the parts of a name.
+struct Parts {
+    terms: [Term<'static>; 2],
+    count: usize,
+}
+
+impl Parts {
+    fn of(event: &'static str, umask: Option<&'static str>) -> Self {
+        Self { terms: [event, umask.unwrap_or_default()].map(Term::word), count: 1 + usize::from(umask.is_some()) }
+    }
+
+    fn terms(&self) -> &[Term<'static>] {
+        &self.terms[..self.count]
+    }
+
+    /// The name in lower case, written over what `text` had.
+    fn spell<'t>(&self, separator: char, text: &'t mut String) -> &'t str {
+        text.clear();
+        text.push_str(self.terms[0].text);
+        if let [_, umask] = self.terms() {
+            text.push(separator);
+            text.push_str(umask.text);
+        }
+        text.make_ascii_lowercase();
+        text
+    }
 }
 
 /// What libpfm made of `parts`, under the name that its bits are listed by.
@@ -158,12 +191,10 @@ fn makes_an_entry(view: &PmuView, pmu: usize, event: &EventDef) -> bool {
 
 /// The event with each of its unit masks, or alone if it has none. Synonyms come last, so that an
 /// entry is named by the real unit mask.
-fn names_of(event: &PfmEvent) -> Vec<(&'static str, Option<&'static str>)> {
-    if event.umasks.is_empty() {
-        return vec![(event.name, None)];
-    }
-    let (real, synonyms): (Vec<_>, Vec<_>) = event.umasks.iter().partition(|umask| umask.same_as.is_none());
-    real.into_iter().chain(synonyms).map(|umask| (event.name, Some(umask.name))).collect()
+fn names_of(event: &PfmEvent) -> impl Iterator<Item = (&'static str, Option<&'static str>)> {
+    let umasks = |are_synonyms| event.umasks.iter().filter(move |umask| umask.same_as.is_some() == are_synonyms);
+    let alone = event.umasks.is_empty().then_some((event.name, None));
+    umasks(false).chain(umasks(true)).map(|umask| (event.name, Some(umask.name))).chain(alone)
 }
 
 /// An event of a family of PMUs.
@@ -225,8 +256,8 @@ where
 
 /// This goes by names and tables, and reads none of the events' files.
 fn have_same_events(a: &PmuView, b: &PmuView) -> bool {
-    let libpfm_tables = |view: &PmuView| view.libpfm().iter().map(|pmu| Arc::as_ptr(&pmu.table)).collect::<Vec<_>>();
+    let table = |pmu: &PfmPmu| Arc::as_ptr(&pmu.table);
     a.alias_names().eq(b.alias_names())
         && a.sections.iter().map(Arc::as_ptr).eq(b.sections.iter().map(Arc::as_ptr))
-        && libpfm_tables(a) == libpfm_tables(b)
+        && a.libpfm().iter().map(table).eq(b.libpfm().iter().map(table))
 }

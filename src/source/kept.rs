@@ -1,7 +1,8 @@
 //! What is worked out once for each PMU, because it takes a pass over all its events.
 
-use std::collections::HashMap;
 use std::sync::OnceLock;
+
+use foldhash::{HashMap, HashMapExt};
 
 use super::definition::Entry;
 use crate::bits::Words;

@@ -8,7 +8,7 @@ use crate::bits::{Definition, Words};
 use crate::name::{self, Fault, Parsed, Term, UsedParts};
 use crate::pmu::PmuView;
 use crate::tables::{PfmEvent, PfmTable, Umask, UmaskProblem};
-use crate::text::before;
+use crate::text::{before, joined};
 
 /// What libpfm makes of an event and its unit masks.
 pub(super) struct Composition<'t> {
@@ -166,13 +166,20 @@ pub(super) fn counterpart<'v>(view: &'v PmuView, name: &str) -> Option<Compositi
 
 /// The name that the vendor's table would have for an event with a unit mask.
 pub(super) fn dotted_name(event: &PfmEvent, umask: &Umask) -> String {
-    format!("{}.{}", event.name, umask.name).to_ascii_lowercase()
+    let mut name = joined([event.name, ".", umask.name]);
+    name.make_ascii_lowercase();
+    name
 }
 
 /// The event and its unit masks as they were written, in lower case.
 pub(super) fn written_name(parts: &[Term<'_>], used: UsedParts, separator: &str) -> String {
-    let words: Vec<_> = used.used(parts).map(|part| part.text).collect();
-    words.join(separator).to_ascii_lowercase()
+    let mut name = String::with_capacity(parts.iter().map(|part| part.text.len() + separator.len()).sum());
+    for (index, part) in used.used(parts).enumerate() {
+        name += if index > 0 { separator } else { "" };
+        name += part.text;
+    }
+    name.make_ascii_lowercase();
+    name
 }
 
 /// The event as libpfm alone defines it. `name` is dotted.

@@ -1,6 +1,7 @@
 //! What a user should know about an event's bits. Every such note is worded here.
 
 use std::fmt;
+use std::sync::Arc;
 
 use crate::bits::{Words, show_words};
 use crate::name::Modifiers;
@@ -21,12 +22,8 @@ pub(crate) enum Note {
     ExtendedUmaskLost,
     /// The driver would drop some of the bits, for this reason.
     BeyondDriver(String),
-    /// The machine lacks the PMU, so the layout is the built-in one.
-    PmuAbsent { pmu: String, model: String },
-    /// The machine is known only by its CPU id, so the layout is the built-in one.
-    LayoutAssumed { model: String },
-    /// The event belongs to another CPU than the machine's.
-    OtherCpu { model: String },
+    /// The layout is the built-in one. Every event of the PMU has this note, so it is worded once.
+    BuiltInLayout(Arc<str>),
     /// The driver of this core PMU has nothing to count for a generic event.
     GenericUnmapped { pmu: String },
     /// The `power` PMU has no counter for the energy of this part of the machine.
@@ -58,16 +55,7 @@ pub(crate) enum Note {
 impl Note {
     /// What holds for every event of a PMU whose layout does not come from this machine's sysfs.
     pub fn for_pmu(view: &PmuView) -> Option<Self> {
-        let model = match view.model() {
-            Some(model) => model.name.clone(),
-            None => format!("any {} core", vendor_name(view.unlisted_vendor?)),
-        };
-        match view.presence {
-            Presence::InSysfs(_) => None,
-            Presence::Absent => Some(Self::PmuAbsent { pmu: view.name.clone(), model }),
-            Presence::Assumed => Some(Self::LayoutAssumed { model }),
-            Presence::OtherCpu => Some(Self::OtherCpu { model }),
-        }
+        view.layout_note.get_or_init(|| why_layout_is_built_in(view).map(Arc::from)).clone().map(Self::BuiltInLayout)
     }
 
     /// Says which of the modifiers are not in the attr, if any.
@@ -79,6 +67,24 @@ impl Note {
         names.extend(modifiers.tool_letters.chars().map(String::from));
         (!names.is_empty()).then_some(Self::ForPerfItself(names))
     }
+}
+
+fn why_layout_is_built_in(view: &PmuView) -> Option<String> {
+    let model = match view.model() {
+        Some(model) => model.name.clone(),
+        None => format!("any {} core", vendor_name(view.unlisted_vendor?)),
+    };
+    let pmu = &view.name;
+    Some(match view.presence {
+        Presence::InSysfs(_) => return None,
+        Presence::Absent => {
+            format!("this machine has no `{pmu}` PMU, so the bits follow the built-in layout for {model}")
+        }
+        Presence::Assumed => format!("the bits follow the built-in layout for {model}"),
+        Presence::OtherCpu => {
+            format!("this event is for {model}, not for this machine's CPU; the bits follow its built-in layout")
+        }
+    })
 }
 
 impl fmt::Display for Note {
@@ -101,13 +107,7 @@ impl fmt::Display for Note {
                  importing Intel's files mends it: `lspmu tables import` a checkout of intel/perfmon",
             ),
             Self::BeyondDriver(problem) => write!(f, "this kernel's driver cannot count it: {problem}"),
-            Self::PmuAbsent { pmu, model } => {
-                write!(f, "this machine has no `{pmu}` PMU, so the bits follow the built-in layout for {model}")
-            }
-            Self::LayoutAssumed { model } => write!(f, "the bits follow the built-in layout for {model}"),
-            Self::OtherCpu { model } => {
-                write!(f, "this event is for {model}, not for this machine's CPU; the bits follow its built-in layout")
-            }
+            Self::BuiltInLayout(sentence) => f.write_str(sentence),
             Self::GenericUnmapped { pmu } => {
                 write!(f, "the driver of `{pmu}` has no hardware event for this generic one, and refuses it")
             }

@@ -64,13 +64,13 @@ impl Spelling {
 
     /// The spelling of a name whose prefix is no PMU's, but stands for a kind of event.
     pub fn after_prefix(prefix: &str) -> Option<Self> {
-        match prefix.to_ascii_lowercase().as_str() {
-            "perf" => Some(Self::AfterPerf),
-            "perf_raw" => Some(Self::AfterPerfRaw),
-            "portable" => Some(Self::AfterPortable),
-            "tracepoint" => Some(Self::AfterTracepoint),
-            _ => None,
-        }
+        let prefixes = [
+            ("perf", Self::AfterPerf),
+            ("perf_raw", Self::AfterPerfRaw),
+            ("portable", Self::AfterPortable),
+            ("tracepoint", Self::AfterTracepoint),
+        ];
+        prefixes.into_iter().find(|(own, _)| own.eq_ignore_ascii_case(prefix)).map(|(_, spelling)| spelling)
     }
 
     /// Asks the sources in their order. `ask` gives `None` for a source that does not know the name.
@@ -127,11 +127,10 @@ pub(crate) fn by_parts(view: &PmuView, parts: &[Term<'_>], named_pmu: Option<&Pf
         DottedNames,
         Libpfm(&'a PfmPmu),
     }
-    let steps = match named_pmu {
-        Some(pmu) => vec![Step::Libpfm(pmu), Step::DottedNames],
-        None => [Step::DottedNames].into_iter().chain(view.libpfm().iter().map(Step::Libpfm)).collect(),
-    };
-    let answers = steps.into_iter().filter_map(|step| match step {
+    let later_pmus = if named_pmu.is_some() { &[] } else { view.libpfm() };
+    let steps =
+        named_pmu.map(Step::Libpfm).into_iter().chain([Step::DottedNames]).chain(later_pmus.iter().map(Step::Libpfm));
+    let answers = steps.filter_map(|step| match step {
         Step::Libpfm(pmu) => disputes::libpfm_event_by_parts(view, pmu, parts),
         Step::DottedNames => match dotted::by_parts(view, parts, |name| by_perf_name(view, name))? {
             Ok(found) if named_pmu.is_some_and(|pmu| disputes::yields_to_libpfm(view, &found, pmu)) => None,

@@ -3,12 +3,13 @@
 use std::sync::LazyLock;
 
 use crate::pmu::PmuView;
+use crate::text::{Cut, lines_of};
 
 const DEFINITIONS: &str = include_str!("../../data/portable.tsv");
 
 static EVENTS: LazyLock<Vec<Portable>> = LazyLock::new(read_events);
 static SETS: LazyLock<Vec<(&str, &str)>> =
-    LazyLock::new(|| DEFINITIONS.lines().filter_map(|row| row.strip_prefix("set\t")?.split_once('\t')).collect());
+    LazyLock::new(|| lines_of(DEFINITIONS).filter_map(|row| row.strip_prefix("set\t")?.split_once('\t')).collect());
 
 /// An event that means the same on every CPU that can measure it.
 #[derive(Debug)]
@@ -57,7 +58,7 @@ impl Portable {
 
     /// How many there are, without the cost of reading their definitions.
     pub fn count() -> usize {
-        DEFINITIONS.matches("\nevent\t").count()
+        lines_of(DEFINITIONS).filter(|row| row.starts_with("event\t")).count()
     }
 
     /// By its name or an alias, in any case.
@@ -137,8 +138,10 @@ impl Summand {
 
 fn read_events() -> Vec<Portable> {
     let mut events: Vec<Portable> = Vec::new();
-    for row in DEFINITIONS.lines() {
-        let columns: Vec<_> = row.split('\t').collect();
+    let mut columns = Vec::new();
+    for row in lines_of(DEFINITIONS) {
+        columns.clear();
+        columns.extend(row.pieces(b'\t'));
         let rule = match columns[..] {
             ["event", name, unit, aliases, description] => {
                 let unit = Some(unit).filter(|unit| !unit.is_empty());
@@ -167,7 +170,7 @@ fn read_events() -> Vec<Portable> {
 
 /// Whether a list of cores has the core PMU `pmu` of `model`.
 fn includes(cores: &str, model: Option<&str>, pmu: &str) -> bool {
-    cores.split(' ').any(|core| match (set_named(core), core.split_once('/')) {
+    cores.pieces(b' ').any(|core| match (set_named(core), core.cut(b'/')) {
         (Some(set), _) => includes(set, model, pmu),
         (None, Some((own_model, own_pmu))) => model == Some(own_model) && pmu == own_pmu,
         (None, None) => core == "*" || model == Some(core),

@@ -13,7 +13,8 @@ pub(crate) struct Caveat {
 
 /// The caveats that a row's flags name.
 pub(super) fn in_flags(flags: &str) -> impl Iterator<Item = Caveat> {
-    let named = flags.pieces(b' ').filter_map(|flag| flag.strip_prefix("caveat="));
+    let first = setting(flags, "caveat").map(|_| flags);
+    let named = first.into_iter().flat_map(|flags| flags.pieces(b' ')).filter_map(|flag| flag.strip_prefix("caveat="));
     named.filter_map(|caveat| {
         let (key, word) = caveat.split_once(':').unwrap_or((caveat, ""));
         let row = CAVEATS.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('\t'))?;

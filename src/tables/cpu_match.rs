@@ -1,6 +1,7 @@
 //! Matches a CPU's id against the patterns of the kernel's map files.
 
-use regex::bytes::{Regex, RegexBuilder};
+// It compiles a pattern in a tenth of the time that `regex` takes, and each is used only once.
+use regex_lite::{Error, Regex, RegexBuilder};
 
 use crate::bits::parse_number;
 use crate::limits;
@@ -52,7 +53,7 @@ pub(super) fn check(pattern: &str) -> Result<(), String> {
 /// rest of a command, so a pattern is passed over if no text could match it.
 pub(crate) fn matches_whole(pattern: &str, texts: &[&str]) -> bool {
     texts.iter().any(|text| could_match(pattern, text))
-        && compile_anchored(pattern).is_ok_and(|regex| texts.iter().any(|text| regex.is_match(text.as_bytes())))
+        && compile_anchored(pattern).is_ok_and(|regex| texts.iter().any(|text| regex.is_match(text)))
 }
 
 /// False only if the text does not start as every match of the pattern must. In any doubt it is true.
@@ -76,15 +77,12 @@ fn could_match(pattern: &str, text: &str) -> bool {
     after_start.is_some() || has_another_branch || may_skip_a_letter
 }
 
-fn compile_anchored(pattern: &str) -> Result<Regex, regex::Error> {
+fn compile_anchored(pattern: &str) -> Result<Regex, Error> {
     compile(&format!("^(?:{pattern})$"))
 }
 
-fn compile(pattern: &str) -> Result<Regex, regex::Error> {
-    let mut builder = RegexBuilder::new(pattern);
-    // A lazy DFA takes longer to set up than it saves on one short id.
-    builder.dfa_size_limit(0);
-    builder.case_insensitive(true).unicode(false).size_limit(limits::COMPILED_CPU_PATTERN_BYTES).build()
+fn compile(pattern: &str) -> Result<Regex, Error> {
+    RegexBuilder::new(pattern).case_insensitive(true).size_limit(limits::COMPILED_CPU_PATTERN_BYTES).build()
 }
 
 #[cfg(test)]
@@ -103,7 +101,7 @@ mod tests {
         fn no_pattern_that_matches_is_passed_over(pattern in r"[ab]{0,2}([ab|*?+]|\([ab|]{0,3}\)|\[[a(|)]\]){0,4}") {
             let Ok(regex) = compile_anchored(&pattern) else { return Ok(()) };
             for text in ["", "a", "B", "ab", "ba", "aa", "bb", "a(", "aab"] {
-                assert_eq!(matches_whole(&pattern, &[text]), regex.is_match(text.as_bytes()), "{text}");
+                assert_eq!(matches_whole(&pattern, &[text]), regex.is_match(text), "{text}");
             }
         }
     }

@@ -1,8 +1,10 @@
 //! Expands an event's name into plain words.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
 
-use crate::text::Cut;
+use foldhash::{HashMap, HashMapExt};
+
+use crate::text::{Cut, before};
 
 const GLOSSARY: &str = include_str!("../../data/glossary.txt");
 /// The expansion of a word that adds nothing, such as the `pm` that starts all of POWER's names.
@@ -11,86 +13,115 @@ const LEFT_OUT: &str = "-";
 /// What the words and phrases in one vendor's names stand for.
 #[derive(Debug)]
 pub(crate) struct Glossary {
-    general: Terms,
-    /// What words mean in only some events, with how those events' names start.
-    special: Vec<(Vec<&'static str>, Terms)>,
+    /// Each word and phrase, and each start of a phrase.
+    keys: HashMap<&'static str, Key>,
+    meanings: Vec<Meaning>,
+    /// For each section that is for some events only, how their names start.
+    sections: Vec<Vec<&'static str>>,
 }
 
-#[derive(Debug, Default)]
-struct Terms(HashMap<&'static str, Meaning>);
+#[derive(Clone, Copy, Debug, Default)]
+struct Key {
+    /// The index of its last meaning. `None` if it means nothing alone.
+    meaning: Option<u16>,
+    starts_a_phrase: bool,
+}
 
-#[derive(Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 struct Meaning {
-    /// `None` for a word that means nothing alone, and only starts a phrase.
-    words: Option<&'static str>,
-    /// The length in bytes of the longest phrase that starts with this word.
-    longest_phrase: usize,
-}
-
-impl Terms {
-    fn add(&mut self, line: &'static str) {
-        // A key that stands alone means itself.
-        let (key, words) = line.cut(b'\t').unwrap_or((line, line));
-        self.0.entry(key).or_default().words = Some(words);
-        if let Some((first_word, _)) = key.cut(b'_') {
-            let longest = &mut self.0.entry(first_word).or_default().longest_phrase;
-            *longest = key.len().max(*longest);
-        }
-    }
-
-    /// The words for the longest key that `text` starts with, and that key's length. `word` is the first of `text`.
-    fn longest_key(&self, word: &str, text: &str) -> Option<(&'static str, usize)> {
-        let meaning = self.0.get(word)?;
-        let ends_a_word = |&end: &usize| text.as_bytes().get(end).is_none_or(|&byte| byte == b'_');
-        let mut ends = (word.len() + 1..=meaning.longest_phrase.min(text.len())).rev().filter(ends_a_word);
-        let phrase = ends.find_map(|end| Some((self.0.get(&text[..end])?.words?, end)));
-        phrase.or(meaning.words.map(|words| (words, word.len())))
-    }
+    words: &'static str,
+    /// `None` if it holds in any event.
+    section: Option<u16>,
+    /// The index of the same key's previous meaning.
+    earlier: Option<u16>,
 }
 
 impl Glossary {
     pub fn for_vendor(vendor: &str) -> Self {
-        let mut glossary = Self { general: Terms(HashMap::with_capacity(2048)), special: Vec::new() };
-        let mut section = None;
-        for line in GLOSSARY.pieces(b'\n').filter(|line| !line.is_empty() && !line.starts_with('#')) {
-            if let Some(heading) = line.strip_prefix('@') {
-                section = glossary.section_for(heading, vendor);
-            } else if let Some(terms) = &mut section {
-                terms.add(line);
+        let mut glossary = Self { keys: HashMap::with_capacity(2048), meanings: Vec::new(), sections: Vec::new() };
+        let starts: Vec<_> = memchr::memmem::find_iter(GLOSSARY.as_bytes(), "\n@").chain([GLOSSARY.len()]).collect();
+        for text in starts.windows(2).map(|ends| &GLOSSARY[ends[0] + "\n@".len()..ends[1]]) {
+            let (heading, entries) = text.cut(b'\n').unwrap_or((text, ""));
+            let section = match heading.cut(b' ') {
+                None if heading == "all" || heading == vendor => None,
+                Some((own, starts)) if own == vendor => {
+                    glossary.sections.push(starts.pieces(b' ').collect());
+                    Some(glossary.sections.len() as u16 - 1)
+                }
+                _ => continue,
+            };
+            for line in entries.pieces(b'\n').filter(|line| !line.is_empty() && !line.starts_with('#')) {
+                glossary.add(line, section);
             }
         }
         glossary
     }
 
-    /// Where the entries below a heading go. `None` if they are another vendor's.
-    fn section_for(&mut self, heading: &'static str, vendor: &str) -> Option<&mut Terms> {
-        match heading.cut(b' ') {
-            None if heading == "all" || heading == vendor => Some(&mut self.general),
-            Some((own, starts)) if own == vendor => {
-                self.special.push((starts.pieces(b' ').collect(), Terms::default()));
-                self.special.last_mut().map(|(_, terms)| terms)
-            }
-            _ => None,
+    fn add(&mut self, line: &'static str, section: Option<u16>) {
+        // A key that stands alone means itself.
+        let (key, words) = line.cut(b'\t').unwrap_or((line, line));
+        let earlier = self.keys.entry(key).or_default().meaning.replace(self.meanings.len() as u16);
+        self.meanings.push(Meaning { words, section, earlier });
+        for end in (0..key.len()).filter(|&at| key.as_bytes()[at] == b'_') {
+            self.keys.entry(&key[..end]).or_default().starts_a_phrase = true;
         }
     }
 
-    /// The terms that hold for `name`. Of two keys of one length, the later one counts.
-    fn terms_for(&self, name: &str) -> Vec<&Terms> {
+    /// What a key means in the event `name`. A meaning for some events goes first, and then the later one.
+    fn words_of(&self, key: Key, name: &str) -> Option<&'static str> {
         let fits = |start: &&str| name.starts_with(start) || start.strip_suffix('$') == Some(name);
-        let special = self.special.iter().filter(|(starts, _)| starts.iter().any(fits));
-        [&self.general].into_iter().chain(special.map(|(_, terms)| terms)).collect()
+        let (mut next, mut general) = (key.meaning, None);
+        while let Some(index) = next {
+            let Meaning { words, section, earlier } = self.meanings[usize::from(index)];
+            match section {
+                Some(section) if self.sections[usize::from(section)].iter().any(fits) => return Some(words),
+                Some(_) => {}
+                None => general = general.or(Some(words)),
+            }
+            next = earlier;
+        }
+        general
+    }
+
+    /// The words for the longest key that `text` starts with, and that key's length.
+    fn longest_key(&self, text: &str, name: &str) -> Option<(&'static str, usize)> {
+        let (mut longest, mut start) = (None, 0);
+        while let Some(rest) = text.get(start..) {
+            let end = start + before(rest, b'_').len();
+            let Some(&key) = self.keys.get(&text[..end]) else { break };
+            if let Some(words) = self.words_of(key, name) {
+                longest = Some((words, end));
+            }
+            if !key.starts_a_phrase {
+                break;
+            }
+            start = end + 1;
+        }
+        longest
+    }
+
+    /// The longest phrase at the start of `text`, which is a part of `name`, and what follows it.
+    fn next_piece<'a>(&self, text: &'a str, name: &str) -> (Piece<'a>, &'a str) {
+        if let Some((words, end)) = self.longest_key(text, name) {
+            return (Piece { words, number: "" }, text.get(end + 1..).unwrap_or_default());
+        }
+        let (word, after) = text.cut(b'_').unwrap_or((text, ""));
+        let stem = word.trim_end_matches(|c: char| c.is_ascii_digit());
+        match self.longest_key(stem, name) {
+            Some((words, _)) if words != LEFT_OUT => (Piece { words, number: &word[stem.len()..] }, after),
+            _ => (Piece { words: word, number: "" }, after),
+        }
     }
 
     /// `name` is in lower case, with dots between its parts.
     pub fn describe(&self, name: &str) -> String {
-        let mut text = String::with_capacity(name.len() * 3);
-        let name = name.replace('-', "_");
-        let terms = self.terms_for(&name);
+        let mut text = String::with_capacity(name.len() * 4);
+        let name = if name.cut(b'-').is_some() { Cow::from(name.replace('-', "_")) } else { Cow::from(name) };
         for (index, part) in name.pieces(b'.').filter(|part| !part.is_empty()).enumerate() {
             let (mut rest, mut starts_the_part) = (part, true);
             while !rest.is_empty() {
                 let piece;
-                (piece, rest) = next_piece(&terms, rest);
+                (piece, rest) = self.next_piece(rest, &name);
                 if piece.words == LEFT_OUT {
                     continue;
                 }
@@ -114,16 +145,16 @@ impl Glossary {
         if let Some(first) = text.get_mut(..1) {
             first.make_ascii_uppercase();
         }
-        if text.is_empty() { name } else { text }
+        if text.is_empty() { name.into_owned() } else { text }
     }
 
     /// How many of the name's words the glossary knows, and how many it has. Numbers do not count.
     #[cfg(test)]
     pub fn coverage(&self, name: &str) -> (usize, usize) {
-        let (terms, mut known, mut all) = (self.terms_for(name), 0, 0);
+        let (mut known, mut all) = (0, 0);
         for mut rest in name.pieces(b'.') {
             while !rest.is_empty() {
-                let (piece, after) = next_piece(&terms, rest);
+                let (piece, after) = self.next_piece(rest, name);
                 let taken = &rest[..rest.len() - after.len()];
                 let words = taken.pieces(b'_').filter(|word| word.contains(char::is_alphabetic)).count();
                 all += words;
@@ -141,21 +172,6 @@ impl Glossary {
 struct Piece<'a> {
     words: &'a str,
     number: &'a str,
-}
-
-/// The longest phrase at the start of `text`, and what follows it.
-fn next_piece<'a>(terms: &[&Terms], text: &'a str) -> (Piece<'a>, &'a str) {
-    let longest_key =
-        |word, text| terms.iter().filter_map(|terms| terms.longest_key(word, text)).max_by_key(|key| key.1);
-    let (word, after) = text.cut(b'_').unwrap_or((text, ""));
-    if let Some((words, end)) = longest_key(word, text) {
-        return (Piece { words, number: "" }, text.get(end + 1..).unwrap_or_default());
-    }
-    let stem = word.trim_end_matches(|c: char| c.is_ascii_digit());
-    match longest_key(stem, stem) {
-        Some((words, _)) if words != LEFT_OUT => (Piece { words, number: &word[stem.len()..] }, after),
-        _ => (Piece { words: word, number: "" }, after),
-    }
 }
 
 /// "L2 miss" is one thing, where "demand read, miss" is two.

@@ -8,7 +8,7 @@ use super::{cpu_match, data, index};
 use crate::error::Error;
 use crate::limits;
 use crate::name::is_plain;
-use crate::text::{Cut, before};
+use crate::text::{Cut, before, lines_of};
 
 pub(super) const PERFMON: &str = "intel/perfmon";
 
@@ -54,7 +54,7 @@ impl Layer {
     pub fn built_in() -> Vec<Self> {
         let (index, _) = data::events("index").unwrap_or_default();
         let layer = |row: &'static str| Self { kind: Kind::Events, row: row.into(), body: Body::BuiltIn };
-        index.trim_end_matches('\n').pieces(b'\n').map(layer).collect()
+        lines_of(index).map(layer).collect()
     }
 
     pub fn from_index_row(kind: Kind, row: &str, body: Body) -> Option<Self> {

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use super::model::Model;
 use crate::bits::{Field, Layout};
 use crate::machine::Alias;
-use crate::text::{Cut, Pieces, setting};
+use crate::text::{Cut, Pieces, lines_of, setting};
 
 const LAYOUTS: &str = include_str!("../../data/layouts.tsv");
 
@@ -27,7 +27,7 @@ impl KnownPmu {
     /// The core PMU of a CPU of this vendor that no table knows.
     pub fn unlisted_core(vendor: &str) -> Option<Self> {
         let columns = |row: &'static str| row.strip_prefix("unlisted\t")?.strip_prefix(vendor)?.strip_prefix('\t');
-        Self::from_columns(LAYOUTS.pieces(b'\n').find_map(columns)?.pieces(b'\t'))
+        Self::from_columns(lines_of(LAYOUTS).find_map(columns)?.pieces(b'\t'))
     }
 
     fn from_columns(mut columns: Pieces<'static>) -> Option<Self> {
@@ -43,11 +43,7 @@ impl KnownPmu {
             let settings = columns_if_for(row, "pmu", model, table_name)?.nth(1)?;
             Some((table_name, setting(settings, "sysfs")?))
         };
-        LAYOUTS
-            .pieces(b'\n')
-            .filter(|row| row.starts_with("pmu") && row.contains("sysfs="))
-            .filter_map(rename)
-            .collect()
+        lines_of(LAYOUTS).filter(|row| row.starts_with("pmu") && row.contains("sysfs=")).filter_map(rename).collect()
     }
 
     pub fn layout(&self) -> &Layout {
@@ -75,12 +71,12 @@ impl KnownPmu {
 
 /// The `FIELD=BITS` words of the `fields` row of this name.
 fn field_set(name: &str) -> Option<&'static str> {
-    LAYOUTS.pieces(b'\n').find_map(|row| row.strip_prefix("fields\t")?.strip_prefix(name)?.strip_prefix('\t'))
+    lines_of(LAYOUTS).find_map(|row| row.strip_prefix("fields\t")?.strip_prefix(name)?.strip_prefix('\t'))
 }
 
 /// The rows of one kind that apply to a model's PMU, each from its fourth column on.
 fn rows_for<'a>(kind: &'a str, model: &'a Model, pmu: &'a str) -> impl Iterator<Item = Pieces<'static>> + 'a {
-    LAYOUTS.pieces(b'\n').filter_map(move |row| columns_if_for(row, kind, model, pmu))
+    lines_of(LAYOUTS).filter_map(move |row| columns_if_for(row, kind, model, pmu))
 }
 
 fn columns_if_for(row: &'static str, kind: &str, model: &Model, pmu: &str) -> Option<Pieces<'static>> {

@@ -1,12 +1,13 @@
 //! libpfm's PMU names, its events, and its rules for putting unit masks together.
 
-use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
 
 use super::caveats::{self, Caveat};
 use super::data;
 use crate::bits::{Field, Words};
-use crate::text::{Cut, before, setting};
+use crate::text::{Caseless, Cut, before, first_line, lines_of, setting};
 
 /// One of libpfm's PMU names.
 #[derive(Clone, Debug)]
@@ -67,20 +68,24 @@ pub(super) fn version() -> &'static str {
 /// The rows of the index that contain `text`. One search of the whole is quicker than one of each row.
 fn rows_with(text: &str) -> Vec<&'static str> {
     let index = index();
-    let row_start = |at: usize| index[..at].rfind('\n').map_or(0, |end| end + 1);
-    let mut starts: Vec<_> = index.match_indices(text).map(|(at, _)| row_start(at)).collect();
+    let row_start = |at: usize| memchr::memrchr(b'\n', &index.as_bytes()[..at]).map_or(0, |end| end + 1);
+    let mut starts: Vec<_> = memchr::memmem::find_iter(index.as_bytes(), text).map(row_start).collect();
     starts.dedup();
-    starts.into_iter().map(|start| before(&index[start..], b'\n')).collect()
+    starts.into_iter().map(|start| first_line(&index[start..])).collect()
 }
 
 /// The PMUs of some rows of the index. Instances of one PMU share a table.
 fn pmus_in(rows: impl IntoIterator<Item = &'static str>) -> Vec<PfmPmu> {
-    let mut tables = HashMap::new();
+    let mut tables: Vec<(&str, Arc<PfmTable>)> = Vec::new();
     let mut pmus = Vec::new();
     for row in rows {
         let [name, sysfs_name, table, models] = columns(row);
-        let Some(text) = data::libpfm(table) else { continue };
-        let table = tables.entry(table).or_insert_with(|| Arc::new(PfmTable::new(text)));
+        let known = tables.iter().rposition(|(own, _)| *own == table);
+        if known.is_none() {
+            let Some(text) = data::libpfm(table) else { continue };
+            tables.push((table, Arc::new(PfmTable::new(text))));
+        }
+        let (_, table) = &tables[known.unwrap_or(tables.len() - 1)];
         pmus.push(PfmPmu { name, sysfs_name, table: Arc::clone(table), models });
     }
     pmus
@@ -91,7 +96,7 @@ fn pmus_in(rows: impl IntoIterator<Item = &'static str>) -> Vec<PfmPmu> {
 pub(crate) struct PfmTable {
     text: &'static str,
     rows: OnceLock<Vec<EventRows>>,
-    by_name: OnceLock<HashMap<String, usize>>,
+    by_name: OnceLock<HashMap<Caseless<'static>, usize>>,
 }
 
 #[derive(Debug)]
@@ -189,9 +194,8 @@ impl PfmTable {
     fn rows(&self) -> &[EventRows] {
         self.rows.get_or_init(|| {
             let mut rows = Vec::new();
-            let mut text = self.text;
-            while let Some((_, next_rows)) = text.cut(b'\n') {
-                text = next_rows;
+            for end in memchr::memchr_iter(b'\n', self.text.as_bytes()) {
+                let text = &self.text[end + 1..];
                 if !text.starts_with([':', '@'])
                     && let Some((name, _)) = text.cut(b'\t')
                 {
@@ -206,9 +210,10 @@ impl PfmTable {
     pub fn get(&self, name: &str) -> Option<&PfmEvent> {
         let by_name = self.by_name.get_or_init(|| {
             // In reverse, so that the first of two events with one name is the one that stays.
-            self.rows().iter().enumerate().rev().map(|(index, rows)| (rows.name.to_ascii_lowercase(), index)).collect()
+            self.rows().iter().enumerate().rev().map(|(index, rows)| (Caseless(rows.name), index)).collect()
         });
-        let &index = by_name.get(&name.to_ascii_lowercase())?;
+        let by_name: &HashMap<Caseless<'_>, _> = by_name;
+        let &index = by_name.get(&Caseless(name))?;
         Some(self.event(&self.rows()[index]))
     }
 
@@ -222,9 +227,9 @@ impl PfmTable {
 
     fn event<'a>(&self, rows: &'a EventRows) -> &'a PfmEvent {
         rows.event.get_or_init(|| {
-            let mut lines = rows.text.pieces(b'\n');
+            let mut lines = lines_of(rows.text);
             let [name, config, modifiers_line, flags] = columns(lines.next().unwrap_or_default());
-            let modifiers = self.text.pieces(b'\n').nth(modifiers_line.parse().unwrap_or_default());
+            let modifiers = lines_of(self.text).nth(modifiers_line.parse().unwrap_or_default());
             let modifiers = modifiers.and_then(|line| line.strip_prefix("@modifiers\t")).unwrap_or_default();
             let umasks: Vec<_> = lines.map_while(|line| line.strip_prefix(':')).map(Umask::parse).collect();
             Box::new(PfmEvent {
@@ -255,7 +260,7 @@ impl Umask {
         let [name, config, config1, group, flags] = columns(line);
         let group = group.parse().unwrap_or_default();
         let mut umask = Self { name, config: hex(config), config1: hex(config1), group, flags, ..Self::default() };
-        for flag in flags.pieces(b' ') {
+        for flag in flags.pieces(b' ').filter(|flag| !flag.is_empty()) {
             match flag.cut(b'=').unwrap_or((flag, "")) {
                 ("default", _) => umask.default = true,
                 ("alone", _) => umask.alone = true,

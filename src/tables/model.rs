@@ -7,7 +7,7 @@ use super::index;
 use super::index::Span;
 use super::layer::{Layer, Table};
 use crate::machine::is_instance_suffix;
-use crate::text::{Cut, before, setting};
+use crate::text::{Cut, before, first_line, setting};
 
 /// The section of a table that is for the core PMU, whatever sysfs calls it.
 pub(crate) const CORE: &str = "core";
@@ -67,8 +67,10 @@ pub(crate) struct VendorEvent<'a> {
 }
 
 impl<'a> VendorEvent<'a> {
+    #[inline]
     pub fn has(&self, flag: &str) -> bool {
-        self.flags[0].pieces(b' ').any(|word| word == flag)
+        let flags = self.flags[0];
+        flags.len() >= flag.len() && flags.pieces(b' ').any(|word| word == flag)
     }
 
     pub fn value(&self, key: &str) -> Option<&'a str> {
@@ -178,7 +180,7 @@ impl Part {
     fn parse(&self, row: u32) -> VendorEvent<'_> {
         let topics = &self.table.index[self.span.topics.clone()];
         let topic = topics[..topics.partition_point(|&topic| topic < row)].last();
-        let mut columns = before(self.text_from(row), b'\n').pieces(b'\t');
+        let mut columns = first_line(self.text_from(row)).pieces(b'\t');
         let mut next = || columns.next().unwrap_or_default();
         let (name, terms, counters, period, flags) = (next(), next(), next(), next(), next());
         VendorEvent {
@@ -248,21 +250,23 @@ impl Section {
 
     /// The row of each event whose name starts with `prefix`, sorted by name. It is the row of the
     /// highest layer that has the event, and comes with that layer's rank.
-    fn rows_starting(&self, prefix: &str) -> impl Iterator<Item = (usize, u32)> + use<> {
+    fn rows_starting<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = (usize, u32)> {
+        let in_each_part =
+            move |(rank, part): (usize, &'a Part)| part.rows_starting(prefix).map(move |row| (rank, row));
+        let mut in_order = self.parts.iter().enumerate().flat_map(in_each_part);
         let mut rows = Vec::new();
-        for (rank, part) in self.parts.iter().enumerate() {
-            rows.extend(part.rows_starting(prefix).map(|row| (rank, row)));
-        }
+        // The rows of one layer are sorted already, and a caller often wants only the first.
         if self.parts.len() > 1 {
+            rows.extend(&mut in_order);
             let name = |&(rank, row): &(usize, u32)| self.parts[rank].name(row);
             rows.sort_by_key(name);
             rows.dedup_by_key(|row| name(row));
         }
-        rows.into_iter()
+        rows.into_iter().chain(in_order)
     }
 
     /// The names that start with `prefix`, sorted.
-    pub fn names_starting(&self, prefix: &str) -> impl Iterator<Item = &str> {
+    pub fn names_starting<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a str> {
         self.rows_starting(prefix).map(|(rank, row)| self.parts[rank].name(row))
     }
 

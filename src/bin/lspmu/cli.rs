@@ -109,6 +109,8 @@ fn with_catalog(machine: &MachineArgs, output: &mut Output, run: impl FnOnce(&Ca
     let catalog = machine.catalog()?;
     let status = run(&catalog, output)?;
     messages::warnings(&mut output.terminal, &catalog.warnings())?;
+    // The process is about to end, which frees it at no cost.
+    std::mem::forget(catalog);
     Ok(status)
 }
 

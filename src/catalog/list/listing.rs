@@ -110,8 +110,10 @@ impl Catalog {
             return Box::new(std::iter::empty());
         }
         let is_narrowed = query.is_narrowed();
-        let is_wanted =
-            move |event: &Event| query.matches_all(event.texts()) && !(event.deprecated && query.is_overview());
+        let is_wanted = move |event: &Event| match is_narrowed {
+            true => query.matches_all(event.texts()),
+            false => !(event.deprecated && query.is_overview()),
+        };
         match batch {
             Batch::Generic { only_software } => {
                 let generics = Generic::all().filter(move |generic| !only_software || generic.type_id == TYPE_SOFTWARE);

@@ -21,7 +21,9 @@ impl Catalog {
     /// ```
     pub fn resolve(&self, name: &str) -> Result<Resolved, NameError> {
         let resolved = self.resolve_with_unmeasurable(name)?;
-        for event in resolved.events() {
+        // Only a portable event can be unmeasurable, and it then has no encodings.
+        let events = if resolved.encodings.is_empty() { resolved.events() } else { Vec::new() };
+        for event in events {
             if let Some(reason) = &event.unmeasurable {
                 let part = name.find(&event.input).map_or(name, |start| &name[start..start + event.input.len()]);
                 let problem = format_args!("cannot be measured on this CPU: {reason}");
@@ -79,11 +81,12 @@ impl Catalog {
 }
 
 fn resolve_list(pmus: &PmuSet, input: &str) -> Parsed<Resolved> {
-    let resolved = match &name::parse(input)?[..] {
+    let mut resolved = match &name::parse(input)?[..] {
         [item] => resolve_item(pmus, item)?,
         items => Resolved::list_of(collect_within_limits(items.iter().map(|item| resolve_item(pmus, item)), input)?),
     };
-    Ok(Resolved { input: input.to_owned(), ..resolved })
+    input.clone_into(&mut resolved.input);
+    Ok(resolved)
 }
 
 fn resolve_item(pmus: &PmuSet, item: &Item<'_>) -> Parsed<Resolved> {
@@ -94,7 +97,11 @@ fn resolve_item(pmus: &PmuSet, item: &Item<'_>) -> Parsed<Resolved> {
 }
 
 fn resolve_member(pmus: &PmuSet, name: &Name<'_>) -> Parsed<Resolved> {
-    Ok(Resolved { input: name.text.to_owned(), ..resolve_event(pmus, name)? })
+    let mut answer = resolve_event(pmus, name);
+    if let Ok(resolved) = &mut answer {
+        resolved.input = name.text.to_owned();
+    }
+    answer
 }
 
 fn resolve_group(pmus: &PmuSet, text: &str, members: &[Name<'_>], letters: &str) -> Parsed<Resolved> {

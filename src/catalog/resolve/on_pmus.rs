@@ -7,6 +7,7 @@ use crate::name::{Modifiers, Parsed, Term};
 use crate::pmu::{PmuSet, PmuView, Selection, prefer_present};
 use crate::source::order::keep_more_telling;
 use crate::source::{EventDef, NameMatch};
+use crate::text::joined;
 
 /// The PMU at the start of a name.
 #[derive(Clone, Copy)]
@@ -24,7 +25,7 @@ pub(super) fn find_on_each<'v>(
     views: impl Iterator<Item = &'v Arc<PmuView>>,
     find: impl Fn(&PmuView) -> Option<Parsed<NameMatch>>,
 ) -> Option<Parsed<Matches<'v>>> {
-    let (mut matches, mut best_fault) = (Matches::new(), None);
+    let (mut matches, mut best_fault) = (Matches::with_capacity(1), None);
     for view in views {
         match find(view) {
             Some(Ok(found)) if view.is_sound() => matches.push((view, found)),
@@ -75,26 +76,26 @@ pub(super) fn encode_matches<'a>(
         resolved.name = typed.join(":");
     }
     if let Some(prefix) = prefix {
-        resolved.name = format!("{prefix}::{}", resolved.name);
+        resolved.name = joined([prefix, "::", &resolved.name]);
     }
     Ok(resolved)
 }
 
 /// What goes before `::` in the event's name. `None` if it is on several families and none was named.
-fn printed_prefix(matches: &Matches<'_>, pmu: Option<NamedPmu<'_>>) -> Option<String> {
+fn printed_prefix<'v>(matches: &Matches<'v>, pmu: Option<NamedPmu<'v>>) -> Option<&'v str> {
     if let Some(NamedPmu { selection, .. }) = pmu {
         if let Some(libpfm_pmu) = &selection.libpfm
             && matches.iter().any(|(_, found)| found.event.needs_libpfm_prefix)
         {
-            return Some(libpfm_pmu.name.to_owned());
+            return Some(libpfm_pmu.name);
         }
         if selection.prefix.is_some() {
-            return selection.prefix.clone();
+            return selection.prefix.as_deref();
         }
     }
     let first_family = &matches[0].0.family;
     if matches.iter().all(|(view, _)| view.family == *first_family) {
-        return Some(first_family.clone());
+        return Some(first_family);
     }
-    pmu.map(|pmu| pmu.typed.to_owned())
+    pmu.map(|pmu| pmu.typed)
 }
