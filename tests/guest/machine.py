@@ -12,8 +12,7 @@ VERSIONS = {"new": (7, 3), "stable": (6, 12), "old": (6, 1)}
 
 HARDWARE_KEYS = {"arch", "cpu", "smp", "cpuid", "msr", "tick", "pci", "no-interrupts"}
 EXPECTATION_KEYS = {"has", "table", "filler", "works", "lacks", "too-new", "rate", "driver", "fixture", "only"}
-EXPECTATION_KEYS |= {"libpfm"}
-EXPECTATION_KEYS = {"has", "table", "filler", "works", "lacks", "too-new", "rate", "driver", "fixture", "only", "agrees-with-perf"}
+EXPECTATION_KEYS |= {"libpfm", "agrees-with-perf"}
 
 
 class MachineError(Exception):
