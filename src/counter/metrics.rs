@@ -107,7 +107,7 @@ impl Evaluation<'_> {
         };
         value.user_only = self.own_readings().any(|(_, reading)| reading.user_only);
         value.system_wide = self.own_readings().any(|(_, reading)| reading.system_wide);
-        value.notes.clone_from(&definition.caveats);
+        value.notes.clone_from(&needs.program.caveats);
         for (_, reading) in self.own_readings() {
             let notes = reading.notes.iter().map(|note| format!("{}: {note}", reading.input));
             value.notes.extend(notes.filter(|note| !value.notes.contains(note)).collect::<Vec<_>>());

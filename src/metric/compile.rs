@@ -43,7 +43,9 @@ pub(crate) fn compile<'a>(
         path,
     };
     let last = compiler.formula(owner, formula)?;
-    compiler.finish(last)
+    let mut program = compiler.finish(last)?;
+    program.add_caveats(owner);
+    Ok(program)
 }
 
 /// What a step needs besides its place in the program.
@@ -185,8 +187,10 @@ impl<'a, S: Surroundings<'a>> Compiler<'a, '_, S> {
         let (mut moved_to, mut event_numbers) = (vec![0; last + 1], HashMap::new());
         let is_needed = Program::needed_by(&self.steps, last);
         let is_used = |step: usize| is_needed.get(step) == Some(&true) || matches!(self.steps[step], Step::Number(_));
-        let used = self.used.iter().rev().filter(|(_, step)| is_used(*step));
-        program.uses = used.map(|(metric, _)| (metric.name.clone(), metric.formula.text.clone())).collect();
+        for (metric, _) in self.used.iter().rev().filter(|(_, step)| is_used(*step)) {
+            program.uses.push((metric.name.clone(), metric.formula.text.clone()));
+            program.add_caveats(metric);
+        }
         for position in (0..=last).filter(|&position| is_needed[position]) {
             let mut event = 0;
             match self.remarks.remove(&position) {

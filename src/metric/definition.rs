@@ -111,3 +111,8 @@ impl Grouping {
         }
     }
 }
+
+/// Whether a name in a formula has perf's modifier `R`, and so is not the event's count.
+pub(crate) fn is_retirement_latency(name: &str) -> bool {
+    name.ends_with(":R") || name.ends_with("/R")
+}

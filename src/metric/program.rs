@@ -1,5 +1,6 @@
 //! A formula compiled for one machine, and its evaluation.
 
+use super::definition::Definition;
 use super::operator::Operator;
 
 /// A step refers to earlier ones by position, and the last gives the value. Every step is needed.
@@ -10,6 +11,8 @@ pub(crate) struct Program {
     pub events: Vec<String>,
     /// The name and the formula of each metric that it uses, and of those that they use.
     pub uses: Vec<(String, String)>,
+    /// The caveats of the metric, and of those that it uses.
+    pub caveats: Vec<String>,
     /// The constants that it needs, and whose values are not known.
     pub unknown_constants: Vec<String>,
     /// It went by the number of CPUs, cores, dies or packages, so it is not for a part of the machine.
@@ -56,6 +59,14 @@ impl Step {
 }
 
 impl Program {
+    pub(super) fn add_caveats(&mut self, metric: &Definition) {
+        for caveat in &metric.caveats {
+            if !self.caveats.contains(caveat) {
+                self.caveats.push(caveat.clone());
+            }
+        }
+    }
+
     /// For each step up to `last`, whether `last` needs it.
     pub fn needed_by(steps: &[Step], last: usize) -> Vec<bool> {
         let mut is_needed = vec![false; last + 1];

@@ -27,6 +27,9 @@ impl Import {
             {"MetricName": "minor", "MetricExpr": "minor\\-faults:u", "MetricGroup": "Good", "MetricThreshold": "minor > alignment\\-faults:u"},
             {"MetricName": "nanoseconds", "MetricExpr": "task\\-clock", "MetricGroup": "Good"},
             metric("no_divisor", "page\\-faults:u / emulation\\-faults:u"),
+            json!({"EventName": "page-faults", "RetirementLatencyMean": 2.6}),
+            metric("typical", "page\\-faults:u * page\\-faults:R / page\\-faults:u"),
+            metric("sampled", "minor\\-faults * minor\\-faults:R"),
             metric("circle", "round + 1"),
             metric("round", "circle + 1"),
             metric("unreadable", "1 +"),
@@ -125,6 +128,7 @@ fn each_metric_that_cannot_be_computed_is_marked_with_the_reason() {
     let listed = json(&mut Import::new().lspmu(&["metrics", "mixed|good"]));
     assert_eq!(named(&listed["metrics"], "minor_share")["probe"]["status"], "count");
     for (name, code, words) in [
+        ("sampled", "no-counting", "retirement latency"),
         ("circle", "formula", "`circle` uses `round` uses `circle`"),
         ("unreadable", "formula", "is missing at its end"),
         ("unknown_event", "not-implemented", "no_such.event"),
@@ -137,7 +141,7 @@ fn each_metric_that_cannot_be_computed_is_marked_with_the_reason() {
     let marks = ["Mixed", "Good"]
         .map(|name| named(&listed["groups"], name))
         .map(|group| json!([group["probe"]["status"], group["usable"]]));
-    assert_eq!(marks, [json!(["unsupported", 2]), json!(["count", 3])]);
+    assert_eq!(marks, [json!(["unsupported", 3]), json!(["count", 3])]);
 }
 
 #[test]
@@ -147,17 +151,20 @@ fn a_region_of_code_gets_its_metrics() {
     let builder = Counters::builder().event("duration_time").event("page-faults:u").metrics([
         "Good",
         "no_divisor,circle",
-        "minor",
+        "minor,typical",
     ]);
     assert!(matches!(builder.open(&catalog), Err(Error::Unusable { event, .. }) if event == "circle"));
 
     let mut counters = builder.lenient(true).open(&catalog).unwrap();
     let (_, readings) = counters.measure(|| touch_pages(16_384)).unwrap();
-    let [share, minor, nanoseconds, no_divisor, circle] = &readings.metrics()[..] else { panic!("{readings:?}") };
+    let [share, minor, nanoseconds, no_divisor, circle, typical] = &readings.metrics()[..] else {
+        panic!("{readings:?}")
+    };
     assert!(minor.value >= Some(32.0) && minor.value == readings["perf::minor-faults"].value(), "{minor:?}");
     assert!((share.value.unwrap() - 100.0).abs() < 5.0 && share.unit.as_deref() == Some("%"), "{share:?}");
     // A vendor's formula takes the count, and not the value in milliseconds.
     assert_eq!(nanoseconds.value, readings["perf::task-clock"].count.map(|count| count as f64));
+    assert!(typical.value == Some(3.0) && typical.notes[0].contains("typical"), "{typical:?}");
     // The second threshold takes an event that is not counted.
     assert_eq!((share.over_threshold, minor.over_threshold), (Some(true), None));
     assert_eq!((no_divisor.value, no_divisor.reason.as_deref()), (None, Some("a divisor in its formula is zero")));

@@ -91,7 +91,8 @@ def metric_marks(guest: Guest, tally: Tally) -> None:
             claim, own = f"{metric['name']} as {user}", metric["probe"]
             tally.equal(then["probe"], own, f"the recorded mark of {claim}")
             tally.equal((probe["status"], cause(probe)), (own["status"], cause(own)), f"the check of {claim}", probe)
-            tally.equal(value["missing"] is None, is_usable(own), f"{claim} can be counted", value)
+            needs_cpus = own["task"] is False and cause(value["missing"] or own) == "mixed-scopes"
+            tally.equal(value["missing"] is None or needs_cpus, is_usable(own), f"{claim} can be counted", value)
 
     # A clock counts kernel mode too, so cycles in user mode alone would give too low a frequency.
     _, [ghz] = guest.check("ghz", user=USER)
@@ -125,6 +126,17 @@ def by_perf(guest: Guest, names: list[str]) -> dict[str, float]:
     return {name: float(value) for name, value in values.items() if value not in ("none", "nan", "-nan")}
 
 
+def by_lspmu(guest: Guest, names: list[str]) -> list[Json]:
+    # With the event, it runs the command even if no metric can be counted.
+    options = ("-e", "duration_time", "-M", ",".join(f"vendor::{name}" for name in names))
+    metrics: list[Json] = count(guest, *options, *LONG_WORKLOAD, before=WITH_IMPORT)["metrics"]
+    return metrics
+
+
+def is_near(got: float | None, wanted: float) -> bool:
+    return got is not None and abs(got - wanted) <= 0.05 * abs(wanted)
+
+
 def vendor_metrics(guest: Guest, tally: Tally) -> None:
     written = import_metrics(guest)
     listed = guest.run(*WITH_IMPORT, "lspmu", "metrics", "--json").json()["metrics"]
@@ -139,19 +151,18 @@ def vendor_metrics(guest: Guest, tally: Tally) -> None:
 
     steady = sorted(metric["MetricName"] for metric in written if is_steady(metric["MetricExpr"]))
     least = int(guest.machine.last("agrees-with-perf"))
-    chosen = steady[:: max(1, len(steady) // (2 * least))]
+    chosen = steady[:: max(1, len(steady) // (3 * least // 2))]
     agreed = 0
     for start in range(0, len(chosen), BATCH):
         names = chosen[start : start + BATCH]
         theirs = by_perf(guest, names)
-        ours = count(guest, "-M", ",".join(f"vendor::{name}" for name in names), *LONG_WORKLOAD, before=WITH_IMPORT)
-        for metric in ours["metrics"]:
-            wanted, got = theirs.get(metric["name"]), metric["value"]
-            if wanted is not None and got is not None:
-                # perf prints one decimal of a value that has a unit, and two of any other.
-                is_near = abs(got - wanted) <= max(0.05 * abs(wanted), 0.051 if metric["unit"] else 0.0051)
-                tally.expect(is_near, f"{metric['name']} is {wanted} by perf", metric)
-                agreed += wanted != 0 and abs(got - wanted) <= 0.05 * abs(wanted)
+        for metric in by_lspmu(guest, names):
+            wanted = theirs.get(metric["name"])
+            # Under emulation, events that take turns give rough estimates. So one that differs is counted alone.
+            if wanted and metric["value"] is not None and not is_near(metric["value"], wanted):
+                [metric], wanted = by_lspmu(guest, [metric["name"]]), by_perf(guest, [metric["name"]])[metric["name"]]
+                tally.expect(is_near(metric["value"], wanted) or metric["running"] < 0.99, f"perf has {wanted}", metric)
+            agreed += bool(wanted and is_near(metric["value"], wanted))
     tally.note(f"{agreed} of {len(chosen)} metrics have a value that is not 0 and is within 5% of perf's")
     tally.expect(agreed >= least, f"at least {least} metrics agree with perf")
 

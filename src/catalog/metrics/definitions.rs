@@ -4,9 +4,13 @@ use std::sync::Arc;
 
 use super::needs::{Binder, Watching};
 use crate::catalog::base::Catalog;
-use crate::metric::{Definition, Grouping, MetricSet, MetricSource, built_in_definitions, correct};
+use crate::metric::{
+    Definition, Grouping, MetricSet, MetricSource, built_in_definitions, correct, is_retirement_latency,
+};
 use crate::pmu::PmuView;
 use crate::tables::MetricRow;
+
+const TYPICAL_LATENCIES: &str = "it takes the latencies that the vendor gives as typical, and does not measure them";
 
 impl Catalog {
     pub(crate) fn metric_set(&self, source: MetricSource) -> &MetricSet {
@@ -69,6 +73,7 @@ impl Catalog {
         // A kernel that is older than a hybrid CPU has one core PMU, and the tables still have two.
         let is_kind_of_core = |view: &Arc<PmuView>| view.name == row.pmu && self.core_views().nth(1).is_some();
         let is_for_core = row.pmu.starts_with("cpu_") || self.core_views().any(is_kind_of_core);
+        let is_latency = is_retirement_latency(row.name);
         Definition {
             name: row.name.to_owned(),
             source: MetricSource::Vendor,
@@ -80,6 +85,8 @@ impl Catalog {
             formula: row.formula.into(),
             threshold: (!row.threshold.is_empty()).then(|| row.threshold.into()),
             grouping: Grouping::of_constraint(row.constraint),
+            is_part: is_latency,
+            caveats: if is_latency { vec![TYPICAL_LATENCIES.to_owned()] } else { Vec::new() },
             ..Definition::default()
         }
     }

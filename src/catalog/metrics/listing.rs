@@ -138,7 +138,7 @@ impl Catalog {
             unit: unit.map(str::to_owned),
             threshold: definition.threshold.as_ref().map(|threshold| threshold.text.clone()),
             events,
-            notes: needs.as_ref().map_or_else(|_| Vec::new(), |needs| needs.caveats(definition)),
+            notes: needs.as_ref().map(Needs::caveats).unwrap_or_default(),
             definition: Arc::clone(definition),
             needs_for_tasks: needs,
         }
@@ -154,10 +154,10 @@ impl Catalog {
 
 impl Needs {
     /// The metric's own, and those of its portable events.
-    fn caveats(&self, metric: &Definition) -> Vec<String> {
+    fn caveats(&self) -> Vec<String> {
         let events = self.events.iter().filter_map(|event| event.resolved.as_ref().ok());
         let of_events =
             events.flat_map(|event| event.caveats.iter().map(move |text| format!("{}: {text}", event.name)));
-        metric.caveats.iter().cloned().chain(of_events).collect()
+        self.program.caveats.iter().cloned().chain(of_events).collect()
     }
 }

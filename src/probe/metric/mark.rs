@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::catalog::{Binder, Metric, NeededEvent, Needs, NoFormula, Watching};
 use crate::encoding::{Resolved, one_per_family};
 use crate::machine::Origin;
+use crate::metric::is_retirement_latency;
 use crate::name::{NameError, NameErrorKind};
 use crate::probe::demand::{Demand, Effort};
 use crate::probe::event::{Depth, Memory};
@@ -81,6 +82,10 @@ impl<'a> Marker<'a> {
         let mut parts = self.verdicts_on(metric, needs, demand);
         if let Some(refusal) = worst_refusal(needs, &parts) {
             return refusal;
+        }
+        if let Some(event) = needs.events.iter().find(|event| is_retirement_latency(&event.written)) {
+            let message = "the formula takes its retirement latency, which only samples give";
+            return blame(Verdict::unsupported(Cause::NoCounting, message), event);
         }
         if metric.definition.has_parameter() {
             let name = &metric.name;

@@ -17,7 +17,8 @@ pub(super) struct MetricDraft {
     text: String,
     /// The name, the PMU and the `Compat` of each metric so far.
     metrics: HashSet<[String; 3]>,
-    groups: usize,
+    /// The lines that describe a group or give a latency.
+    other_lines: usize,
 }
 
 impl MetricDraft {
@@ -27,6 +28,7 @@ impl MetricDraft {
 
     /// Adds the entry's metric, if it has one. Of two with one name for one PMU the first stays, as in perf.
     pub fn add(&mut self, entry: &Entry<'_>, path: &Path, warnings: &Warnings) -> Result<(), Error> {
+        self.add_typical_latency(entry, path)?;
         let (name, formula) = match (entry.get("MetricName"), entry.get("MetricExpr")) {
             (Some(name), Some(formula)) => (name, formula),
             (Some(_), None) if entry.get("EventName").is_none() => {
@@ -61,11 +63,25 @@ impl MetricDraft {
         Ok(())
     }
 
+    /// In a formula `EVENT:R` is the event's retirement latency. Where the vendor gives its mean, that
+    /// is kept as a formula of that name. perf rounds it.
+    fn add_typical_latency(&mut self, entry: &Entry<'_>, path: &Path) -> Result<(), Error> {
+        let mean = entry.get("RetirementLatencyMean").and_then(|mean| mean.parse::<f64>().ok());
+        let (Some(event), Some(mean)) = (entry.get("EventName"), mean) else { return Ok(()) };
+        let name = match entry.pmu()? {
+            pmu if pmu == CORE => format!("{event}:R"),
+            pmu => format!("{pmu}/{event}/R"),
+        };
+        self.other_lines += 1;
+        let row = MetricRow { name: &name, formula: &mean.round().to_string(), ..MetricRow::default() };
+        self.add_line(METRIC_MARK, &row.columns(), path)
+    }
+
     /// Reads a `metricgroups.json`, which is an object from each group's name to its description.
     pub fn add_groups(&mut self, path: &Path) -> Result<(), Error> {
         let groups: BTreeMap<String, String> = read_json(path)?;
         for (name, description) in groups {
-            self.groups += 1;
+            self.other_lines += 1;
             self.add_line(GROUP_MARK, &[&on_one_line(&name), &on_one_line(&description)], path)?;
         }
         Ok(())
@@ -73,8 +89,12 @@ impl MetricDraft {
 
     fn add_line(&mut self, mark: &str, columns: &[&str], path: &Path) -> Result<(), Error> {
         self.text.extend([mark, "\t", columns.join("\t").trim_end(), "\n"]);
-        limits::at_most(limits::TABLE_METRICS, self.metrics.len() + self.groups, "metrics and groups for one model")
-            .map_err(|problem| Error::invalid(path, problem))?;
+        limits::at_most(
+            limits::TABLE_METRICS,
+            self.metrics.len() + self.other_lines,
+            "metrics and groups for one model",
+        )
+        .map_err(|problem| Error::invalid(path, problem))?;
         check_table_size(self.text.len(), path)
     }
 
