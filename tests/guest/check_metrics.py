@@ -45,7 +45,7 @@ def expected_shares(guest: Guest, pmu: str, has_slots: bool, whole_cores: bool) 
         return [retiring, 1 - retiring - front - back, front, back]
     share = 1.0
     if "smt" in guest.machine.traits:
-        share = 0.5 if whole_cores else (1 + rate(0x023C) / rate(0x013C)) / 2
+        share = 0.5 if whole_cores else (1 + rate(0x023C) / 2) / 2
     retiring, front = rate(0x02C2) / (8 * share), rate(0x019C) / (8 * share)
     wasted = (rate(0x010E) - rate(0x02C2) + 4 * share * rate(0x010D)) / (8 * share)
     return [retiring, wasted, front, 1 - retiring - wasted - front]
