@@ -74,8 +74,12 @@ impl Sum {
     /// The count had it run all the time. `None` if it never ran.
     #[inline]
     pub fn estimate(&self) -> Option<u64> {
+        if self.running == 0 {
+            // A count shows that it ran, whatever the kernel's times say.
+            return (self.count > 0).then_some(self.count);
+        }
         let seen = self.count.saturating_add(self.missed);
-        (self.running > 0).then(|| seen.saturating_add(in_proportion(seen, self.blind, self.enabled - self.blind)))
+        Some(seen.saturating_add(in_proportion(seen, self.blind, self.enabled - self.blind)))
     }
 }
 
@@ -113,6 +117,7 @@ mod tests {
     fn never_running_is_not_zero() {
         assert_eq!(Meter::default().sum(totals(0, 50, 0)).estimate(), None);
         assert_eq!(Meter::default().sum(totals(0, 50, 50)).estimate(), Some(0));
+        assert_eq!(Meter::default().sum(totals(7, 0, 0)).estimate(), Some(7));
     }
 
     #[test]

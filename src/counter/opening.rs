@@ -40,6 +40,10 @@ impl<'a> Opening<'a> {
         if self.behaviour.starts_at_exec {
             self.anchor(plan());
         }
+        let cgroup_places: HashSet<_> = plan().map(|group| group.place).filter(|place| place.cgroup.is_some()).collect();
+        for place in cgroup_places {
+            self.open.cgroup_winders.extend(self.kernel.open(&[dummy()], place, Behaviour::default()));
+        }
         for bundle in bundles {
             if bundle.0.len() == 1 || self.add(&bundle.joined()).is_err() {
                 bundle.0.iter().for_each(|planned| self.add_or_refuse(planned));

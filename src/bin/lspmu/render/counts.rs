@@ -239,7 +239,7 @@ impl<'a> Line<'a> {
                 "the target was never on a CPU where `{}` counts it; to keep it there, run it with `taskset -c {cpus}`",
                 reading.pmus().join("` or `")
             )),
-            (Some(_), true, _) => Some("the target did not run while it was watched".to_owned()),
+            (Some(0), true, _) => Some("the target did not run while it was watched".to_owned()),
             (None, true, None) if reading.notes.is_empty() => Some("the kernel never started it".to_owned()),
             _ => None,
         };
