@@ -40,7 +40,8 @@ impl<'a> Opening<'a> {
         if self.behaviour.starts_at_exec {
             self.anchor(plan());
         }
-        let cgroup_places: HashSet<_> = plan().map(|group| group.place).filter(|place| place.cgroup.is_some()).collect();
+        let cgroup_places: HashSet<_> =
+            plan().map(|group| group.place).filter(|place| place.cgroup.is_some()).collect();
         for place in cgroup_places {
             self.open.cgroup_winders.extend(self.kernel.open(&[dummy()], place, Behaviour::default()));
         }

@@ -1,17 +1,21 @@
 //! `lspmu count`
 
-use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::support::*;
 
-fn report(args: &[&str]) -> (i32, Value) {
+pub fn report(args: &[&str]) -> (i32, Value) {
     let ran = run(lspmu(&["count", "--json"]).args(args));
-    (ran.code, serde_json::from_str(&ran.err).unwrap())
+    (ran.code, serde_json::from_str(&ran.err).unwrap_or_else(|_| panic!("{}", ran.err)))
+}
+
+/// An event's value in a report, a run, an interval or a part.
+#[track_caller]
+pub fn value(block: &Value, event: usize) -> f64 {
+    block["counts"][event]["value"].as_f64().unwrap_or_else(|| panic!("event {event} has no value: {block}"))
 }
 
 #[test]
@@ -83,20 +87,6 @@ fn a_label_stays_text_in_a_spreadsheet() {
     let ran = run(&mut lspmu(&["count", "--csv", "-e", "faults/name='=SUM(A1,\"x\")'/", "-e", "1:2", "--", "true"]));
     let rows: Vec<_> = csv::Reader::from_reader(ran.err.as_bytes()).into_records().map(Result::unwrap).collect();
     assert_eq!([&rows[0][2], &rows[1][1]], ["'=SUM(A1,\"x\")", "'1:2"]);
-}
-
-#[test]
-fn an_interrupt_still_prints_the_counts() {
-    require!(can_count(), "perf events allowed");
-    let mut command = Command::new(LSPMU);
-    command.args(["count", "--json", "-r", "9", "--", "sh", "-c", "echo started; exec sleep 60"]);
-    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
-    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
-    let output = child.wait_with_output().unwrap();
-    let report: Value = serde_json::from_slice(&output.stderr).unwrap();
-    assert_eq!((output.status.code(), items(&report["runs"]).len()), (Some(130), 1));
-    assert!(report["counts"][0]["value"].as_f64().unwrap() > 0.0);
 }
 
 #[test]

@@ -172,6 +172,103 @@ fn the_next_command_is_counted_from_its_exec() {
     assert!(counters.read().unwrap()[0].raw > 0);
 }
 
+fn run_true() {
+    assert!(std::process::Command::new("true").status().unwrap().success());
+}
+
+#[test]
+fn every_command_between_a_start_and_a_stop_is_counted() {
+    require!(can_count(), "perf events allowed");
+    // The kernel swaps the events of two tasks only if they follow each other on a CPU.
+    let mut only = CpuSet::new();
+    only.set(rustix::thread::sched_getcpu());
+    sched_setaffinity(None, &only).unwrap();
+    let mut counters = Counters::builder().event("page-faults").target(Target::NextCommand).open(&live()).unwrap();
+    let summary = counters.repeat(0, 50, run_true).unwrap().summary().remove(0);
+    assert!(summary.runs == 50 && summary.min.unwrap() > 0.7 * summary.max.unwrap(), "{summary:?}");
+
+    let one = counters.read().unwrap()[0].raw;
+    run_true();
+    assert_eq!(counters.read().unwrap()[0].raw, one);
+    counters.start().unwrap();
+    fault();
+    run_true();
+    let both = counters.read().unwrap()[0].raw;
+    assert!((one * 3 / 2..one * 5 / 2).contains(&both), "{one}, then {both}");
+}
+
+#[test]
+fn events_that_were_given_apart_start_and_stop_together() {
+    require!(can_count(), "perf events allowed");
+    let mut counters = open(&["task-clock"; 20]);
+    let times: Vec<_> = counters.measure(|| ()).unwrap().1.iter().map(|reading| reading.time_enabled).collect();
+    assert!(!times[0].is_zero() && times.iter().all(|time| *time == times[0]), "{times:?}");
+}
+
+#[test]
+fn readings_cover_the_time_between_starts_and_stops() {
+    require!(can_count(), "perf events allowed");
+    let (mut counters, pause) = (open(&["page-faults,duration_time"]), Duration::from_millis(20));
+    assert_eq!(counters.read().unwrap()[1].count, None);
+    let (before, mut intervals) = (Instant::now(), Duration::ZERO);
+    counters.start().unwrap();
+    for _ in 0..2 {
+        fault();
+        std::thread::sleep(pause);
+        let readings = counters.read_and_reset().unwrap();
+        assert_faults(readings[0].count, 1);
+        assert!(readings.elapsed() >= pause && readings[1].count == Some(readings.elapsed().as_nanos() as u64));
+        intervals += readings.elapsed();
+    }
+    counters.stop().unwrap();
+    let at_most = before.elapsed();
+    std::thread::sleep(pause);
+    assert!(intervals + counters.read().unwrap().elapsed() <= at_most);
+}
+
+#[test]
+fn resolved_events_are_taken_unless_no_name_could_give_them() {
+    require!(can_count(), "perf events allowed");
+    let catalog = live();
+    let mut group = catalog.resolve("{task-clock,page-faults}").unwrap();
+    let mut counters = Counters::builder().event("minor-faults").resolved(&group).open(&catalog).unwrap();
+    assert_faults(counters.measure(fault).unwrap().1[2].count, 1);
+    group.members.push(group.clone());
+    assert!(matches!(Counters::builder().resolved(&group).open(&catalog), Err(Error::Argument(_))));
+    let of_another_machine = crate::support::model("skylakex").resolve("inst_retired.any_p").unwrap();
+    for unusable in [Default::default(), of_another_machine] {
+        assert!(matches!(Counters::builder().resolved(&unusable).open(&catalog), Err(Error::Unusable { .. })));
+    }
+}
+
+#[test]
+fn one_thread_is_watched_from_another_and_by_cpu() {
+    require!(can_count(), "perf events allowed");
+    let (cpu, id) = (rustix::thread::sched_getcpu(), rustix::thread::gettid().as_raw_pid() as u32);
+    let mut only = CpuSet::new();
+    only.set(cpu);
+    sched_setaffinity(None, &only).unwrap();
+    let builder = Counters::builder().event("page-faults").target(Target::Threads(vec![id]));
+    assert!(builder.open(&live()).unwrap().by_cpu().is_err());
+    let mut counters = std::thread::spawn(move || builder.by_cpu(true).open(&live()).unwrap()).join().unwrap();
+    counters.measure(|| (fault(), std::thread::spawn(fault).join())).unwrap().0.1.unwrap();
+    for (number, readings) in counters.by_cpu().unwrap() {
+        assert_faults(readings[0].count, (number as usize == cpu).into());
+        assert!(readings.cpus().unwrap().iter().eq([number]));
+    }
+}
+
+#[test]
+fn a_lent_descriptor_reads_its_events_count() {
+    require!(can_count(), "perf events allowed");
+    let mut counters = open(&["duration_time", "task-clock", "page-faults"]);
+    let faults = counters.measure(fault).unwrap().1[2].raw;
+    let lent = counters.descriptors().into_iter().find(|descriptor| descriptor.readings == [2]).unwrap();
+    let mut bytes = [0; 5 * 8];
+    assert_eq!(rustix::io::read(&lent, &mut bytes), Ok(8 * (3 + lent.group_size)));
+    assert_eq!(u64::from_ne_bytes(bytes.as_chunks().0[3 + lent.member]), faults);
+}
+
 #[test]
 fn every_thread_of_a_process_is_counted() {
     require!(can_count(), "perf events allowed");

@@ -4,6 +4,9 @@
 mod attrs;
 mod bad_input;
 mod count;
+mod count_command;
+mod count_formats;
+mod count_targets;
 mod counters;
 mod discover;
 mod docs;

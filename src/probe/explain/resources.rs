@@ -26,8 +26,12 @@ pub(crate) fn stop_watchdog(host: &Host) -> Remedy {
 }
 
 pub(crate) fn no_descriptors(errno: i32) -> Verdict {
+    let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile);
     let (owner, message, commands) = match errno {
         libc::ENFILE => ("the system", "raise fs.file-max", Vec::new()),
+        _ if limit.current == limit.maximum => {
+            ("this process", "raise the hard limit on open files (`ulimit -Hn`), which takes root", Vec::new())
+        }
         _ => ("this process", "raise the limit on open files", vec!["ulimit -n $(ulimit -Hn)".to_owned()]),
     };
     Verdict::refused(Status::Busy, Cause::NoDescriptors, format!("{owner} has no file descriptors left"))

@@ -99,6 +99,31 @@ fn a_group_is_opened_on_every_kind_of_core() {
     assert!(readings.ratios().iter().map(|ratio| ratio.numerator.as_str()).eq(["instructions"]));
 }
 
+#[test]
+fn a_threads_own_events_share_a_group_if_they_run_together() {
+    let size_of_last_group = |names: &str| {
+        let root = Script::root("server").build();
+        read(&root, names, Target::ThisThread);
+        root.asked.lock().unwrap().last().unwrap().0.len()
+    };
+    assert_eq!(size_of_last_group("cycles,faults,{instructions,branches},task-clock"), 3);
+    assert_eq!(size_of_last_group("cycles,topdown-retiring"), 3);
+    assert_eq!(size_of_last_group(&["branches"; 12].join(",")), 1);
+    assert_eq!(size_of_last_group("instructions,cycles:D"), 1);
+}
+
+#[test]
+fn a_part_has_the_events_that_are_counted_on_its_cpus() {
+    let root = Script::root("hybrid").build();
+    let builder = Counters::builder().event("cycles,cpu_atom/instructions/").target(on("3-4"));
+    let mut counters = builder.open_with(&root.prober()).unwrap();
+    counters.read().unwrap();
+    let counts = |(cpu, readings): (u32, Readings)| (cpu, readings[0].count, readings[1].count, causes(&readings)[1]);
+    let each = Some(EACH_COUNT);
+    let by_cpu: Vec<_> = counters.by_cpu().unwrap().into_iter().map(counts).collect();
+    assert_eq!(by_cpu, [(3, each, None, Some(Cause::OutsideTarget)), (4, each, each, None)]);
+}
+
 fn causes(readings: &Readings) -> Vec<Option<Cause>> {
     readings.iter().map(|reading| reading.missing.as_ref()?.cause()).collect()
 }
