@@ -7,7 +7,7 @@ use super::joining::Bundle;
 use super::running::{OpenGroups, RunningGroup};
 use crate::attr::{Attr, TYPE_BREAKPOINT, TYPE_SOFTWARE, TYPE_TRACEPOINT};
 use crate::cpu_list::CpuList;
-use crate::probe::{Behaviour, Kernel, PlannedGroup, Refusal};
+use crate::probe::{Behaviour, Kernel, OpenGroup, PlannedGroup};
 use crate::sys::Place;
 
 /// `PERF_COUNT_SW_DUMMY`: it counts nothing, but its time is kept like any event's.
@@ -38,7 +38,9 @@ impl<'a> Opening<'a> {
     pub fn open_all(&mut self, bundles: &[Bundle<'_>]) {
         let plan = || bundles.iter().flat_map(|bundle| bundle.0.iter().copied());
         if self.behaviour.starts_at_exec {
-            self.anchor(plan());
+            // Otherwise a child could take the original events to its `exec`, and no later child would be counted.
+            let members = plan().filter(|group| group.place.thread.is_some()).flat_map(|group| &group.members);
+            self.open.anchors = self.anchors(members.map(|member| member.attr), Place::THIS_THREAD);
         }
         let cgroup_places: HashSet<_> =
             plan().map(|group| group.place).filter(|place| place.cgroup.is_some()).collect();
@@ -56,18 +58,15 @@ impl<'a> Opening<'a> {
         self.drop_refused();
     }
 
-    /// Keeps the events that await an `exec` on the opening thread.
+    /// Events that keep a thread's other events, such as `attrs`, with that thread for as long as they are open.
     ///
-    /// When the kernel switches between two tasks that have the same events, it swaps their sets to save time. A
-    /// child would take the originals to its `exec`, and no later child would be counted. An event that is not
-    /// inherited makes the sets differ. Before Linux 6.2 hardware events are a set of their own, and need one too.
-    fn anchor<'p>(&mut self, plan: impl Iterator<Item = &'p PlannedGroup>) {
+    /// When the kernel switches between two tasks that have the same events, it swaps their sets to save time. An
+    /// event that is not inherited makes the sets differ. Before Linux 6.2 hardware events are a set of their own,
+    /// and need one too.
+    fn anchors(&self, attrs: impl Iterator<Item = Attr>, place: Place) -> Vec<Box<dyn OpenGroup>> {
         let mut types = HashSet::from([TYPE_SOFTWARE, TYPE_TRACEPOINT, TYPE_BREAKPOINT].map(Some));
-        let members = plan.filter(|group| group.place.thread.is_some()).flat_map(|group| &group.members);
-        let hardware = members.map(|member| member.attr).filter(|attr| types.insert(attr.type_id));
-        for attr in hardware.chain([dummy()]) {
-            self.open.anchors.extend(self.kernel.open(&[attr], Place::THIS_THREAD, Behaviour::default()));
-        }
+        let hardware = attrs.filter(|attr| types.insert(attr.type_id));
+        hardware.chain([dummy()]).flat_map(|attr| self.kernel.open(&[attr], place, Behaviour::default())).collect()
     }
 
     fn add_or_refuse(&mut self, planned: &PlannedGroup) {
@@ -101,28 +100,30 @@ impl<'a> Opening<'a> {
         Ok(())
     }
 
-    /// Opens a group again if its thread started another while it was half open. The new thread inherits the half,
-    /// and then the kernel refuses the other members with `EINVAL`, or every read with `ECHILD`.
+    /// If a thread starts another while its group is half open, the new thread inherits the half. The kernel then
+    /// refuses every read until that thread exits, and the other members too if it has swapped the two threads' sets.
     fn open_whole(&self, attrs: &[Attr], serves: &[Vec<usize>], place: Place) -> Result<RunningGroup, i32> {
         let can_be_torn = self.behaviour.inherit && attrs.len() > 1 && place.thread.is_some_and(|thread| thread != 0);
-        if can_be_torn {
-            for _ in 1..MOST_TRIES {
-                match self.open_at(attrs, serves, place) {
-                    Ok(mut group) => match group.is_torn() {
-                        true => continue,
-                        false => return Ok(group),
-                    },
-                    Err(Refusal { member: 1.., errno: libc::EINVAL }) => continue,
-                    Err(refusal) => return Err(refusal.errno),
-                }
+        if !can_be_torn {
+            return self.open_at(attrs, serves, place);
+        }
+        let _anchors = self.anchors(attrs.iter().copied(), place);
+        for _ in 0..MOST_TRIES {
+            let mut group = self.open_at(attrs, serves, place)?;
+            if !group.stays_torn() {
+                return Ok(group);
             }
         }
-        self.open_at(attrs, serves, place).map_err(|refusal| refusal.errno)
+        Err(libc::ECHILD)
     }
 
-    fn open_at(&self, attrs: &[Attr], serves: &[Vec<usize>], place: Place) -> Result<RunningGroup, Refusal> {
+    fn open_at(&self, attrs: &[Attr], serves: &[Vec<usize>], place: Place) -> Result<RunningGroup, i32> {
         let behaviour = if place.thread.is_some() { self.behaviour } else { Behaviour::default() };
-        let events = self.kernel.open(attrs, place, behaviour)?;
+        let events = self.kernel.open(attrs, place, behaviour).map_err(|refusal| match refusal.errno {
+            // The thread has exited since the leader was opened.
+            libc::ENODEV if refusal.member > 0 && place.thread.is_some() => libc::ESRCH,
+            errno => errno,
+        })?;
         Ok(RunningGroup::new(events, place, serves, behaviour.starts_at_exec))
     }
 
@@ -134,7 +135,7 @@ impl<'a> Opening<'a> {
         }
         let on = |cpu| Place { thread: Some(thread), cpu: Some(cpu), cgroup: None };
         let clocks: Result<Vec<_>, _> =
-            cpus.iter().map(|cpu| self.open_whole(&[dummy()], &[Vec::new()], on(cpu))).collect();
+            cpus.iter().map(|cpu| self.open_at(&[dummy()], &[Vec::new()], on(cpu))).collect();
         let first = self.open.clocks.len();
         self.open.clocks.append(&mut clocks?);
         self.clock_sets.insert(key, first..self.open.clocks.len());

@@ -8,7 +8,8 @@ use super::meter::{Meter, Sum, Totals};
 use crate::probe::{GroupTotals, OpenGroup};
 use crate::sys::Place;
 
-/// How long a read waits for an exiting thread to let go of its copy of a group, and in which steps.
+/// How long a read waits for a thread to let go of a torn copy of a group: while opening, and while counting.
+const SHORT_PATIENCE: Duration = Duration::from_millis(10);
 const PATIENCE: Duration = Duration::from_secs(2);
 const PAUSE: Duration = Duration::from_micros(100);
 
@@ -99,7 +100,7 @@ impl OpenGroups {
     fn refresh(&mut self) -> io::Result<()> {
         self.wind_cgroup_time()?;
         let all = self.groups.iter_mut().chain(&mut self.clocks);
-        all.filter(|group| !(self.is_paused && group.starts_at_exec)).try_for_each(RunningGroup::refresh)
+        all.filter(|group| !(self.is_paused && group.starts_at_exec)).try_for_each(|group| group.refresh(PATIENCE))
     }
 }
 
@@ -116,17 +117,17 @@ impl RunningGroup {
         self.members.iter().any(|member| !member.serves.is_empty())
     }
 
-    /// Whether a thread has inherited only some of the members.
-    pub fn is_torn(&mut self) -> bool {
-        is_torn(&self.events.read(&mut self.totals))
+    /// Whether a thread that is in no hurry to exit has inherited only some of the members.
+    pub fn stays_torn(&mut self) -> bool {
+        is_torn(&self.refresh(SHORT_PATIENCE))
     }
 
-    /// A thread's copy of a group is torn for a moment while the thread starts or exits.
-    fn refresh(&mut self) -> io::Result<()> {
+    /// Any thread's copy of a group is torn for a moment while the thread starts or exits.
+    fn refresh(&mut self, patience: Duration) -> io::Result<()> {
         let mut waited = Duration::ZERO;
         loop {
             let result = self.events.read(&mut self.totals);
-            if !is_torn(&result) || waited >= PATIENCE {
+            if !is_torn(&result) || waited >= patience {
                 return result;
             }
             std::thread::sleep(PAUSE);

@@ -28,7 +28,7 @@ mod workload;
 pub use demand::{Demand, Effort};
 pub(crate) use explain::late_refusal;
 pub use group::{Fit, LeftOut};
-pub(crate) use kernel::{Behaviour, GroupTotals, Kernel, OpenGroup, Refusal};
+pub(crate) use kernel::{Behaviour, GroupTotals, Kernel, OpenGroup};
 pub(crate) use metric::PlannedMetric;
 pub(crate) use open_plan::OpenPlan;
 pub use plan::Target;

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from subprocess import run as run_program
 
+import check_count_options
 import check_cpus
 import check_doctor
 import check_exact_counts
@@ -73,6 +74,11 @@ SECTIONS: dict[Section, str] = {
     check_rates.mixed_groups: "x86-64",
     check_rates.timed_rates: "rate",
     check_rates.shared_counters: "two-sockets",
+    check_count_options.count_intervals: "count-options",
+    check_count_options.count_by_cpu: "count-options",
+    check_count_options.count_tasks: "count-options",
+    check_count_options.count_columns: "perf-columns",
+    check_count_options.count_by_socket: "two-sockets",
     check_portable.portable_sums: "x86-64",
     check_portable.portable_marks: "x86-64",
     check_portable.portable_units: "rate",

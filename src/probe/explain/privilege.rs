@@ -3,7 +3,7 @@
 use super::commands::{as_root, on_host};
 use super::resources::{busy, no_descriptors};
 use crate::machine::{Capability, Host, Machine, NoTracefs, USUAL_MOUNT};
-use crate::verdict::{Cause, Remedy, Verdict};
+use crate::verdict::{Cause, Remedy, Status, Verdict};
 
 /// Above this, mainline kernels get no stricter. Debian's and Ubuntu's refuse everything.
 const MAINLINE_STRICTEST: i32 = 2;
@@ -248,6 +248,13 @@ pub(crate) fn late_refusal(errno: i32, is_for_other_process: bool, host: &Host) 
         libc::EACCES | libc::EPERM if is_for_other_process => other_users_process(errno, host),
         libc::EMFILE | libc::ENFILE => no_descriptors(errno),
         libc::EBUSY | libc::ENOSPC | libc::EAGAIN => busy().answered(Some(errno)),
+        libc::ECHILD => Verdict::refused(
+            Status::Busy,
+            Cause::Busy,
+            "the process starts threads faster than a group can be opened on it",
+        )
+        .answered(Some(errno))
+        .with_remedy(Remedy::in_words("count the events without braces")),
         libc::ESRCH => Verdict::unsupported(Cause::Rejected, "the process has exited").answered(Some(errno)),
         _ => Verdict::unsupported(Cause::Rejected, "the event opens on its own, but not as it is needed here")
             .answered(Some(errno)),
