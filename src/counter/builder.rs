@@ -19,6 +19,7 @@ use crate::encoding::Resolved;
 use crate::error::Error;
 use crate::machine::Machine;
 use crate::probe::{Behaviour, Demand, OpenPlan, PlannedGroup, Prober, Scope, Target, late_refusal};
+use crate::verdict::{Cause, Remedy, Verdict};
 
 /// How often the counters of a process are opened, in the hope that it starts no thread meanwhile.
 const MOST_OPENINGS: usize = 3;
@@ -206,7 +207,10 @@ impl CountersBuilder {
         let is_for_other_process =
             matches!(self.target, Target::Process(_) | Target::Processes(_) | Target::Threads(_));
         for (&position, &errno) in &opening.refusals {
-            events[position].missing = Some(late_refusal(errno, is_for_other_process, prober.host()));
+            events[position].missing = Some(match self.target {
+                Target::Cgroup { .. } if errno == libc::ENOENT => cgroup_without_controller(),
+                _ => late_refusal(errno, is_for_other_process, prober.host()),
+            });
         }
         opening.open
     }
@@ -246,6 +250,14 @@ fn describe(names: &Names<'_>, plan: OpenPlan) -> (Vec<Reading>, Vec<PlannedGrou
         group.members.iter().flat_map(|member| &member.serves).for_each(|&event| readings[event].is_pinned = true);
     }
     (readings, plan.groups)
+}
+
+/// cgroup2 gives every cgroup the controller, but only once some controller has been enabled at the root.
+fn cgroup_without_controller() -> Verdict {
+    let remedy = "enable any controller in the root cgroup's cgroup.subtree_control, as by writing `+pids` there";
+    Verdict::unsupported(Cause::Rejected, "the cgroup does not have the perf_event controller")
+        .answered(Some(libc::ENOENT))
+        .with_remedy(Remedy::in_words(remedy))
 }
 
 /// The socket of each CPU that is watched, or on which a shared counter is read.

@@ -9,8 +9,8 @@ from guest import Guest, Json
 from sysfs import core_pmus
 from tally import Tally
 
-# A program's start and end are a few thousand instructions more.
-TOLERANCE = 0.005
+# Starting a shell and the other programs takes up to a million instructions more.
+TOLERANCE = 0.02
 # The guest works out its clock's speed from the host's at boot, and not exactly.
 CLOCK_TOLERANCE = 0.15
 WORKLOAD = " ".join(LONG_WORKLOAD)
@@ -32,15 +32,15 @@ def expect_workloads(tally: Tally, instructions: float, workloads: int, claim: s
 
 def count_intervals(guest: Guest, tally: Tally) -> None:
     for pmu in core_pmus(guest):
-        command = f"taskset -c {pmu.first_cpu} sh -c '{WORKLOAD}; sleep 0.3; {WORKLOAD}'"
+        command = f"taskset -c {pmu.first_cpu} sh -c '{WORKLOAD}; sleep 0.7; {WORKLOAD}'"
         [whole] = reports(guest, f"-e instructions:u {command}")
-        intervals = reports(guest, f"-I 50 -e instructions:u {command}")
+        intervals = reports(guest, f"-I 200 -e instructions:u {command}")
         counts = [interval["counts"][0] for interval in intervals]
         tally.expect(all(count["value"] is not None for count in counts), "every interval has a count", counts)
         tally.expect(any(count["value"] == 0 for count in counts), "a sleep counts 0", counts)
         total = sum(count["raw"] for count in counts)
         expect_workloads(tally, total, 2, f"the intervals on {pmu.name}")
-        tally.near(total, whole["counts"][0]["raw"], TOLERANCE, f"the intervals on {pmu.name}, against one count")
+        tally.near(total, whole["counts"][0]["raw"], 0.001, f"the intervals on {pmu.name}, against one count")
 
 
 def count_by_cpu(guest: Guest, tally: Tally) -> None:
@@ -65,6 +65,9 @@ def count_tasks(guest: Guest, tally: Tally) -> None:
     """Two shells each run the workload once they are told to, one on the first CPU and one on the last."""
     cpus = (0, guest.machine.cpu_count - 1)
     guest.must(f"grep -q cgroup2 /proc/mounts || mount -t cgroup2 none {CGROUPS}; mkdir -p {CGROUPS}/job/step")
+    refusal = guest.run("lspmu", "count", "-G", "job", "true")
+    tally.expect(refusal.status == 0 or "cgroup.subtree_control" in refusal.err, "a new cgroup2 is explained", refusal)
+    guest.must(f"echo +pids >{CGROUPS}/cgroup.subtree_control")
     guest.must("rm -f /tmp/go* /tmp/done*; mkfifo /tmp/go0 /tmp/go1 /tmp/done0 /tmp/done1")
     pids = []
     for number, cpu in enumerate(cpus):
@@ -109,14 +112,16 @@ def count_by_socket(guest: Guest, tally: Tally) -> None:
 
 def count_columns(guest: Guest, tally: Tally) -> None:
     expect_columns_of_perf(guest, tally, "-e cycles:u,instructions:u,task-clock")
+    rows = guest.must(f"lspmu count -x, -e cycles:u,instructions:u {WORKLOAD} 2>&1")
+    tally.expect(",0.50,insn per cycle" in rows, "an instruction takes two cycles", rows)
     expect_columns_of_perf(guest, tally, "-r 2 -a -A -e cycles:u,instructions:u")
 
 
 def expect_columns_of_perf(guest: Guest, tally: Tally, options: str) -> None:
-    """The same rows, but for their order, their digits, and the prefix of a rate."""
+    """The same rows, but for their order, their digits, and the derived figure, in which releases of perf differ."""
 
     def shapes(tool: str) -> list[str]:
         rows = guest.must(f"{tool} -x, {options} {WORKLOAD} 2>&1").splitlines()
-        return sorted(re.sub(r"(?<=,)[\d.]+|^[\d.]+", "9", re.sub(r"[KMG]/sec", "/sec", row)) for row in rows)
+        return sorted(re.sub(r"(?<=,)[\d.]+|^[\d.]+", "9", row.rsplit(",", 2)[0]) for row in rows)
 
     tally.equal(shapes("lspmu count"), shapes("perf stat"), f"the rows of `-x, {options}`")
