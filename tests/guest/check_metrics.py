@@ -78,6 +78,16 @@ def built_in_values(guest: Guest, tally: Tally) -> None:
     tally.near(power["value"], rates["power/energy-pkg/"], 0.1, "power", power)
 
 
+def top_down_bar(guest: Guest, tally: Tally) -> None:
+    """Only a terminal gets the bar, and both get advice on the largest share."""
+    command = ("lspmu", "count", "--color", "never", "-M", "topdown", *LONG_WORKLOAD)
+    on_terminal, piped = guest.run("on-terminal", "80", *command).out, guest.run(*command).err
+    widths = [round(60 * sum(list(SHARES.values())[:shares])) for shares in range(5)]
+    bar = "".join(shade * (end - start) for shade, start, end in zip("█▓▒░", widths, widths[1:]))
+    tally.expect(bar in on_terminal.splitlines() and "█" not in piped, "the bar", on_terminal, piped)
+    tally.expect(all("Next: The core waits for data" in text for text in (on_terminal, piped)), "the advice", piped)
+
+
 def metric_marks(guest: Guest, tally: Tally) -> None:
     """`metrics` and a snapshot agree, and just the usable metrics can be counted."""
     for user in (ROOT, USER):

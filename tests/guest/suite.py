@@ -83,6 +83,7 @@ SECTIONS: dict[Section, str] = {
     check_portable.portable_marks: "x86-64",
     check_portable.portable_units: "rate",
     check_metrics.built_in_values: "metrics",
+    check_metrics.top_down_bar: "metrics server top-down",
     check_metrics.metric_marks: "metric-marks",
     check_metrics.vendor_metrics: "agrees-with-perf",
     check_metrics.mixed_scopes: "agrees-with-perf top-down",

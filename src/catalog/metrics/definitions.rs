@@ -36,6 +36,8 @@ impl Catalog {
         if cores.is_empty() {
             cores = self.pmu_set.generic_views();
         }
+        // The performance cores have the lowest numbers.
+        cores.sort_by_key(|core| core.cpus().and_then(|cpus| cpus.iter().next()));
         let mut by_core: Vec<_> = cores.iter().map(|core| built_in_definitions(core)).collect();
         if by_core.len() <= 1 {
             return by_core.pop().unwrap_or_default();
