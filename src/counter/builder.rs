@@ -137,7 +137,11 @@ impl CountersBuilder {
             counters = self.open_in(&grown, &names, prober)?;
             scope = grown;
         }
-        counters.tally.shown.readings.formulas = formulas.map(Arc::new);
+        if let Some(formulas) = formulas {
+            let readings = &mut counters.tally.shown.readings;
+            readings.iter_mut().skip(formulas.first_reading).for_each(|reading| reading.for_metrics = true);
+            readings.formulas = Some(Arc::new(formulas));
+        }
         Ok(counters)
     }
 

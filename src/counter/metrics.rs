@@ -33,6 +33,8 @@ pub struct MetricValue {
     pub missing: Option<Verdict>,
     /// From 0 to 1, the least share of its time in which one of its events had a counter. Below 1 it is an estimate.
     pub running: Option<f64>,
+    /// The time in which its events could have counted, in seconds. For one kind of core that is the time spent there.
+    pub time_enabled: f64,
     /// Kernel mode is left out because it is not allowed.
     pub user_only: bool,
     /// It is for all that happens on its CPUs, and not only for the target.
@@ -68,6 +70,7 @@ impl Runs {
             MetricValue {
                 value: mean,
                 std_dev,
+                time_enabled: with_value.iter().map(|own| own.time_enabled).sum::<f64>() / by_run.len() as f64,
                 running: with_value.iter().filter_map(|own| own.running).reduce(f64::min),
                 over_threshold: typical
                     .over_threshold
@@ -107,6 +110,8 @@ impl Evaluation<'_> {
         };
         value.user_only = self.own_readings().any(|(_, reading)| reading.user_only);
         value.system_wide = self.own_readings().any(|(_, reading)| reading.system_wide);
+        let times = self.own_readings().map(|(_, reading)| reading.time_enabled);
+        value.time_enabled = times.min().unwrap_or_default().as_secs_f64();
         value.notes.clone_from(&needs.program.caveats);
         for (_, reading) in self.own_readings() {
             let notes = reading.notes.iter().map(|note| format!("{}: {note}", reading.input));

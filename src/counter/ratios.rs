@@ -61,8 +61,9 @@ fn tries_behind(misses: &str) -> Option<String> {
     })
 }
 
-/// A ratio whose divisor is zero, or either of whose events never ran, is left out.
+/// A ratio whose divisor is zero, or either of whose events never ran, is left out. So are the events of metrics.
 pub(super) fn derive<'a>(values: impl Iterator<Item = (&'a Reading, Option<f64>)>) -> Vec<Ratio> {
+    let values = values.filter(|(reading, _)| !reading.for_metrics);
     let values: Vec<_> = values.filter_map(|(reading, value)| Some((reading, role(reading), value?))).collect();
     let mut ratios = Vec::new();
     for &(above, name, value) in &values {

@@ -39,6 +39,8 @@ pub struct Reading {
     pub user_only: bool,
     /// It counts all that happens on its CPUs, and not only the target.
     pub system_wide: bool,
+    /// It was not asked for by name, and is counted because a metric needs it.
+    pub for_metrics: bool,
     /// Why it could not be opened, in lenient mode.
     pub missing: Option<Verdict>,
     /// What the user should know about the count.

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use crate::attr::Attr;
 use crate::catalog::{Binder, Metric, NeededEvent, Needs, NoFormula, Watching};
 use crate::encoding::{Resolved, one_per_family};
 use crate::machine::Origin;
@@ -115,6 +116,10 @@ impl<'a> Marker<'a> {
             }
         }
         let mut verdict = Verdict::of_sum(parts.iter().map(|part| Verdict::clone(part)).collect());
+        // A clock counts all of a task's time, in whichever modes it was opened.
+        if verdict.kernel == Some(false) && needs.events.iter().all(|event| attrs_of(event).all(is_clock)) {
+            verdict.kernel = Some(true);
+        }
         if needs.events.is_empty() {
             verdict = Verdict { status: Status::Count, ..Verdict::default() };
         }
@@ -206,12 +211,17 @@ impl<'a> Marker<'a> {
     }
 }
 
-/// Whether it counts in user mode only although its name asks for more. A clock counts all of a task's time anyway.
+/// Whether it counts in user mode only although its name asks for more.
 fn is_held_to_user_mode(event: &NeededEvent, verdict: &Verdict) -> bool {
-    let events = event.resolved.iter().flat_map(Resolved::events);
-    let mut attrs = events.flat_map(|event| &event.encodings).map(|encoding| &encoding.attr);
-    verdict.kernel == Some(false)
-        && attrs.any(|attr| !attr.exclude_kernel && !Generic::of(attr).is_some_and(Generic::is_clock))
+    verdict.kernel == Some(false) && attrs_of(event).any(|attr| !attr.exclude_kernel && !is_clock(attr))
+}
+
+fn attrs_of(event: &NeededEvent) -> impl Iterator<Item = &Attr> {
+    event.resolved.iter().flat_map(Resolved::events).flat_map(|event| &event.encodings).map(|encoding| &encoding.attr)
+}
+
+fn is_clock(attr: &Attr) -> bool {
+    Generic::of(attr).is_some_and(Generic::is_clock)
 }
 
 /// The refusal that is hardest to mend. Of several denials, that is the one whose fix mends the others too.

@@ -5,6 +5,7 @@ mod events;
 mod fleet;
 mod groups;
 mod listing;
+mod metrics;
 mod open_plan;
 mod other_architectures;
 mod remedies;

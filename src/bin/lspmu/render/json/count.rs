@@ -65,6 +65,7 @@ fn count(line: &Line<'_>) -> Value {
         "time_running": reading.time_running.as_nanos() as u64,
         "user_only": reading.user_only,
         "system_wide": reading.system_wide,
+        "for_metrics": reading.for_metrics,
         "pmus": reading.pmus(),
         "only_on": reading.only_on(),
         "notes": line.notes(),

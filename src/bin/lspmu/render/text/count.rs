@@ -129,7 +129,7 @@ fn write_each_run(out: &mut Out, counts: &Counts) -> io::Result<()> {
 /// Each row has the CPU or the socket if there are parts, then the figure, its unit, its name and remarks.
 fn rows_of_block(subject: &Subject, measurement: &Measurement, block: &Block, lines: &[Line<'_>]) -> Vec<Vec<Text>> {
     let row = |line: &Line<'_>| {
-        let mut remarks = Vec::from_iter(rate(line));
+        let mut remarks = Vec::from_iter(rate(line).filter(|_| !line.reading.for_metrics));
         remarks.extend(block.ratios_of(line).map(describe_ratio));
         remarks.append(&mut cautions(line, &subject.target));
         let unit = line.reading.unit.as_deref().unwrap_or_default();
@@ -144,10 +144,16 @@ fn rows_of_metrics<'a>(
     measurement: &Measurement,
     metrics: impl Iterator<Item = (&'a Block, &'a MetricValue)>,
 ) -> Vec<Vec<Text>> {
-    let row = |(block, metric)| {
-        place_cell(measurement, block).into_iter().chain(metric_values::cells(metric, &subject.target)).collect()
+    let row = |(block, metric): (&Block, _)| {
+        let cells = metric_values::cells(metric, &block.metrics, &subject.target);
+        place_cell(measurement, block).into_iter().chain(cells).collect()
     };
-    metrics.map(row).collect()
+    // Within a block, each kind of core has its metrics together.
+    let mut metrics: Vec<_> = metrics.collect();
+    for of_block in metrics.chunk_by_mut(|(a, _), (b, _)| a.place == b.place) {
+        of_block.sort_by_cached_key(|(block, metric)| block.metrics.iter().position(|first| first.pmu == metric.pmu));
+    }
+    metrics.into_iter().map(row).collect()
 }
 
 fn place_cell(measurement: &Measurement, block: &Block) -> Option<Text> {

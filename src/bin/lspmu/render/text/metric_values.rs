@@ -20,14 +20,19 @@ const SHARES: [(&str, &str, Style); 4] = [
     ("backend-bound", "░", style::CODE),
 ];
 const WIDEST_BAR: usize = 60;
+/// A kind of core that had less of the target's time than this gets no bar and no advice.
+const LEAST_SHARE_OF_TIME: f64 = 0.05;
 
-/// The figure, its unit, its name and remarks.
-pub fn cells(metric: &MetricValue, target: &Target) -> [Text; 4] {
+/// The figure, its unit, its name and remarks. `all` are the metrics of its block.
+pub fn cells(metric: &MetricValue, all: &[MetricValue], target: &Target) -> [Text; 4] {
     let figure = match metric.value {
         Some(value) => Text::styled(with_commas(value, decimals(value)), style::STRONG),
         None => Text::styled("no value", style::WARY),
     };
     let mut remarks = Vec::new();
+    if let Some(share) = share_of_time(metric, all).filter(|share| metric.value.is_some() && *share < RAN_THROUGHOUT) {
+        remarks.push(format!("for {:.1}% of the time", 100.0 * share));
+    }
     if let (Some(std_dev), Some(mean)) = (metric.std_dev, metric.value.filter(|mean| *mean != 0.0)) {
         remarks.push(format!("+/- {:.2}%", 100.0 * std_dev / mean.abs()));
     }
@@ -50,6 +55,15 @@ pub fn cells(metric: &MetricValue, target: &Target) -> [Text; 4] {
     [figure, unit.into(), title(&metric.full_name, metric.pmu.as_deref()), remarks.join(", ").into()]
 }
 
+/// On a hybrid CPU, how much of the target's time was on the metric's kind of core, if the other kinds have it too.
+fn share_of_time(metric: &MetricValue, all: &[MetricValue]) -> Option<f64> {
+    metric.pmu.as_ref()?;
+    let on_each_kind = all.iter().filter(|other| other.full_name == metric.full_name);
+    let total: f64 =
+        on_each_kind.map(|other| other.missing.is_none().then_some(other.time_enabled)).sum::<Option<_>>()?;
+    (total > 0.0).then(|| metric.time_enabled / total)
+}
+
 /// Enough for three digits that are not zero.
 fn decimals(value: f64) -> usize {
     if value == 0.0 { 0 } else { (2.0 - value.abs().log10().floor()).clamp(0.0, 9.0) as usize }
@@ -57,7 +71,9 @@ fn decimals(value: f64) -> usize {
 
 /// For each kind of core that has all the top-down shares: a bar if this is a terminal, and what to look at next.
 pub fn write_top_down(out: &mut Out, metrics: &[MetricValue]) -> io::Result<()> {
-    for retiring in metrics.iter().filter(|metric| metric.full_name == SHARES[0].0) {
+    let matters =
+        |metric: &&MetricValue| share_of_time(metric, metrics).is_none_or(|share| share >= LEAST_SHARE_OF_TIME);
+    for retiring in metrics.iter().filter(|metric| metric.full_name == SHARES[0].0).filter(matters) {
         let on_same_core = |name| metrics.iter().find(|metric| metric.full_name == name && metric.pmu == retiring.pmu);
         let with_value =
             |(name, ..): &(&'static str, _, _)| on_same_core(*name).and_then(|share| Some((share, share.value?)));

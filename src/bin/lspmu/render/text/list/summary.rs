@@ -157,6 +157,7 @@ impl Summary {
         let steps = [
             (true, "lspmu find WORDS", "ask in plain words, such as: lspmu find page faults"),
             (true, "lspmu list portable", "names that mean the same on every CPU"),
+            (true, "lspmu metrics", "IPC, top-down shares, bandwidth and the like"),
             (has_fix, "lspmu doctor", "the smallest fixes, and what each unlocks"),
             (can_count, "lspmu count -- COMMAND", "count the usual events for a command"),
             (true, "lspmu list [REGEX]", "events with descriptions; --all shows every one"),
