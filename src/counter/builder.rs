@@ -203,7 +203,7 @@ impl CountersBuilder {
     fn carry_out(&self, groups: &[PlannedGroup], prober: &Prober<'_>, events: &mut [Reading]) -> OpenGroups {
         let starts_at_exec = self.target == Target::NextCommand;
         let behaviour = Behaviour { inherit: self.inherit || starts_at_exec, starts_at_exec };
-        let mut opening = Opening::new(prober.kernel, &prober.host().online_cpus, behaviour);
+        let mut opening = Opening::new(prober.kernel, prober.host(), behaviour);
         opening.open_all(&match self.target {
             Target::ThisThread => Bundle::fewest(groups, prober),
             _ => Bundle::one_for_each(groups),

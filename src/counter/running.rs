@@ -63,13 +63,13 @@ impl OpenGroups {
             }
         }
         self.wind_cgroup_time()?;
-        let mut by_hand = self.clocks.iter().chain(&self.groups).filter(|group| !group.starts_at_exec);
+        let mut by_hand = self.clocks.iter_mut().chain(&mut self.groups).filter(|group| !group.starts_at_exec);
         by_hand.try_for_each(|group| group.events.enable())
     }
 
     pub fn disable(&mut self) -> io::Result<()> {
         self.wind_cgroup_time()?;
-        let mut by_hand = self.clocks.iter().chain(&self.groups).rev().filter(|group| !group.starts_at_exec);
+        let mut by_hand = self.clocks.iter_mut().chain(&mut self.groups).rev().filter(|group| !group.starts_at_exec);
         by_hand.try_for_each(|group| group.events.disable())
     }
 
@@ -93,8 +93,8 @@ impl OpenGroups {
         at_exec.peek().is_some() && at_exec.all(|group| group.totals.time_enabled() == 0)
     }
 
-    fn wind_cgroup_time(&self) -> io::Result<()> {
-        self.cgroup_winders.iter().try_for_each(|winder| winder.disable().and_then(|()| winder.enable()))
+    fn wind_cgroup_time(&mut self) -> io::Result<()> {
+        self.cgroup_winders.iter_mut().try_for_each(|winder| winder.disable().and_then(|()| winder.enable()))
     }
 
     fn refresh(&mut self) -> io::Result<()> {

@@ -192,6 +192,15 @@ impl PmuView {
         }
     }
 
+    /// The bit of `config1` that an event needs for its own thread to read its counter. Arm's driver has one, which
+    /// takes a setting too, and which it may refuse beside `long` (`__armv8_pmuv3_map_event`).
+    pub(crate) fn register_access_for(&self, attr: &Attr, machine: &Machine) -> u64 {
+        let is_allowed =
+            || machine.system.text("proc/sys/kernel/perf_user_access").is_some_and(|setting| setting == "1");
+        let mask_of = |name| self.layout().get(name).map_or(0, |field| field.mask());
+        if self.has_pmuv3_name() && attr.config1 & mask_of("long") == 0 && is_allowed() { mask_of("rdpmc") } else { 0 }
+    }
+
     /// The event that must lead `attr`'s group.
     pub(crate) fn leader_for(&self, attr: &Attr) -> Option<Attr> {
         let name = if self.is_top_down_share(attr) {

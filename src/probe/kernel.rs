@@ -10,11 +10,23 @@ use perf_event_open_sys::bindings::{
 };
 
 use crate::attr::Attr;
+use crate::cpu_list::CpuList;
 use crate::sys::Place;
 
 pub(crate) trait Kernel: Send + Sync {
     /// Opens a group, whose first event leads it. It is stopped, and so takes no counter yet.
     fn open(&self, group: &[Attr], place: Place, behaviour: Behaviour) -> Result<Box<dyn OpenGroup>, Refusal>;
+
+    /// As `open`, for a group that follows only the calling thread, which will read it often. `only_on` has the
+    /// CPUs on which it counts, unless that is all of them. Its time enabled may lag while the thread is on others.
+    fn open_own(
+        &self,
+        group: &[Attr],
+        place: Place,
+        _only_on: Option<&CpuList>,
+    ) -> Result<Box<dyn OpenGroup>, Refusal> {
+        self.open(group, place, Behaviour::default())
+    }
 
     /// Opens a group, and lets it count during some work.
     fn run(&self, experiment: &Experiment<'_>) -> Result<Observation, Refusal>;
@@ -22,12 +34,12 @@ pub(crate) trait Kernel: Send + Sync {
 
 /// Events that are open, and close on drop. [`Counters`](crate::Counters) gets its auto traits from here.
 pub(crate) trait OpenGroup: Debug + Send + Sync + UnwindSafe + RefUnwindSafe {
-    fn enable(&self) -> io::Result<()>;
+    fn enable(&mut self) -> io::Result<()>;
 
-    fn disable(&self) -> io::Result<()>;
+    fn disable(&mut self) -> io::Result<()>;
 
     /// A pinned event that has lost its counter leaves `totals` as they are.
-    fn read(&self, totals: &mut GroupTotals) -> io::Result<()>;
+    fn read(&mut self, totals: &mut GroupTotals) -> io::Result<()>;
 
     /// Each member's, in order.
     fn descriptors(&self) -> Vec<BorrowedFd<'_>>;
@@ -53,6 +65,14 @@ impl GroupTotals {
 
     pub fn counts(&self) -> &[u64] {
         if self.0.len() > 3 { &self.0[3..] } else { &self.0[..1] }
+    }
+
+    pub(super) fn counts_mut(&mut self) -> &mut [u64] {
+        if self.0.len() > 3 { &mut self.0[3..] } else { &mut self.0[..1] }
+    }
+
+    pub(super) fn set_times(&mut self, enabled_and_running: [u64; 2]) {
+        self.0[1..3].copy_from_slice(&enabled_and_running);
     }
 }
 

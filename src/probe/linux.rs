@@ -7,8 +7,10 @@ use std::time::{Duration, Instant};
 use rustix::thread::CpuSet;
 
 use super::kernel::{Behaviour, Experiment, GroupTotals, Kernel, Observation, OpenGroup, Refusal, Work};
+use super::own_reads::OwnReads;
 use super::workload;
 use crate::attr::Attr;
+use crate::cpu_list::CpuList;
 use crate::sys::{Descriptor, Place, RecordBuffer};
 
 /// Long enough for a few turns of the kernel's rotation, in case others hold the counters.
@@ -21,9 +23,20 @@ pub(super) struct Linux;
 #[derive(Debug)]
 struct Descriptors(Vec<Descriptor>);
 
+#[derive(Debug)]
+struct Group {
+    descriptors: Descriptors,
+    own_reads: Option<OwnReads>,
+}
+
 impl Kernel for Linux {
     fn open(&self, group: &[Attr], place: Place, behaviour: Behaviour) -> Result<Box<dyn OpenGroup>, Refusal> {
-        Ok(Box::new(Descriptors::open(group, place, behaviour)?))
+        Ok(Box::new(Group { descriptors: Descriptors::open(group, place, behaviour)?, own_reads: None }))
+    }
+
+    fn open_own(&self, group: &[Attr], place: Place, only_on: Option<&CpuList>) -> Result<Box<dyn OpenGroup>, Refusal> {
+        let descriptors = Descriptors::open(group, place, Behaviour::default())?;
+        Ok(Box::new(Group { own_reads: OwnReads::new(group, &descriptors.0, only_on), descriptors }))
     }
 
     fn run(&self, experiment: &Experiment<'_>) -> Result<Observation, Refusal> {
@@ -43,21 +56,29 @@ impl Kernel for Linux {
     }
 }
 
-impl OpenGroup for Descriptors {
-    fn enable(&self) -> io::Result<()> {
-        self.0[0].enable()
+impl OpenGroup for Group {
+    fn enable(&mut self) -> io::Result<()> {
+        self.descriptors.0[0].enable()?;
+        self.own_reads.iter_mut().for_each(|reads| reads.set_enabled(true));
+        Ok(())
     }
 
-    fn disable(&self) -> io::Result<()> {
-        self.0[0].disable()
+    fn disable(&mut self) -> io::Result<()> {
+        self.descriptors.0[0].disable()?;
+        self.own_reads.iter_mut().for_each(|reads| reads.set_enabled(false));
+        Ok(())
     }
 
-    fn read(&self, totals: &mut GroupTotals) -> io::Result<()> {
-        self.0[0].read(&mut totals.0)
+    fn read(&mut self, totals: &mut GroupTotals) -> io::Result<()> {
+        let leader = &self.descriptors.0[0];
+        match &mut self.own_reads {
+            Some(reads) => reads.read(leader, totals),
+            None => leader.read(&mut totals.0),
+        }
     }
 
     fn descriptors(&self) -> Vec<BorrowedFd<'_>> {
-        self.0.iter().map(AsFd::as_fd).collect()
+        self.descriptors.0.iter().map(AsFd::as_fd).collect()
     }
 }
 
@@ -83,7 +104,7 @@ impl Descriptors {
             None => None,
         };
         let start = Instant::now();
-        self.enable()?;
+        self.0[0].enable()?;
         loop {
             if experiment.work != Work::Least {
                 workload::run();
@@ -104,7 +125,7 @@ impl Descriptors {
     /// The last member's count. `None` if the group has not run yet.
     fn last_count(&self) -> io::Result<Option<u64>> {
         let mut totals = GroupTotals::for_members(self.0.len());
-        self.read(&mut totals)?;
+        self.0[0].read(&mut totals.0)?;
         Ok(totals.counts().last().copied().filter(|_| totals.time_running() > 0))
     }
 }

@@ -2,11 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
-from boot import BUILT
 from guest import HERE, ROOT, USER, Guest, GuestError, Result, is_usable
-from machine import Machine
 from sysfs import core_pmus
 from tally import Tally
 
@@ -24,10 +21,6 @@ class Listed:
     type: int = 0
     config: int = 0
     errno: int = 0
-
-
-def files_for(machine: Machine) -> list[Path]:
-    return sorted((BUILT / machine.architecture / "libpfm").iterdir())
 
 
 def on_ours(guest: Guest, *command: str, user: str = ROOT) -> Result:

@@ -24,10 +24,12 @@ import check_names
 import check_perf_marks
 import check_portable
 import check_privilege
+import check_profilers
 import check_rates
 import check_remedies
 import check_sampling
 import check_verify
+from boot import BUILT
 from guest import HERE, Guest, GuestStopped, boot
 from machine import VERSIONS, Machine, MachineError, load
 from tally import Tally
@@ -92,6 +94,10 @@ SECTIONS: dict[Section, str] = {
     check_sampling.trace: "trace",
     check_sampling.load_latency: "load-latency",
     check_sampling.ibs: "ibs",
+    check_profilers.samples: "profilers",
+    check_profilers.own_reads: "profilers",
+    check_profilers.sample_features: "profilers",
+    check_profilers.fit_scales: "server top-down",
     check_libpfm.libpfm_lister: "libpfm",
     check_libpfm.libpfm_examples: "libpfm x86-64",
     check_libpfm.libpfm_agreement: "libpfm x86-64",
@@ -142,16 +148,18 @@ def run_section(section: Section, guest: Guest) -> Tally:
     return tally
 
 
-def needs_libpfm(sections: list[Section]) -> bool:
-    return any("libpfm" in SECTIONS[section].split() for section in sections)
+def extras_for(sections: list[Section]) -> list[str]:
+    """The traits that are also options of `build`, and folders of the programs that it then builds."""
+    return [extra for extra in ("libpfm", "profilers") if any(extra in SECTIONS[one].split() for one in sections)]
 
 
 def run_guest(machine: Machine, sections: list[Section]) -> list[Tally]:
     """QEMU can hang, above all while it boots on a busy host. A hang that lspmu causes comes back, and so fails."""
     tallies: list[Tally] = []
+    files = [file for extra in extras_for(sections) for file in (BUILT / machine.architecture / extra).iterdir()]
     for _ in range(MOST_BOOTS):
         try:
-            with boot(machine, check_libpfm.files_for(machine) if needs_libpfm(sections) else ()) as guest:
+            with boot(machine, files) as guest:
                 for section in sections[len(tallies) :]:
                     tallies.append(run_section(section, guest))
             return tallies
@@ -195,7 +203,7 @@ def main() -> int:
     if not plan:
         parser.error("none of those sections applies to those machines")
     architectures = sorted({machine.architecture for machine in plan})
-    build_options = ["--libpfm"] if any(map(needs_libpfm, plan.values())) else []
+    build_options = [f"--{extra}" for extra in extras_for([one for sections in plan.values() for one in sections])]
     for script, options in (("setup", []), ("build", build_options)):
         if run_program([HERE / script, *options, *architectures], check=False).returncode:
             return 2

@@ -1,8 +1,8 @@
-//! Keeps the events that await an `exec` on the opening thread.
+//! Keeps a thread's inherited events with that thread.
 //!
 //! When the kernel switches between two tasks that have the same events, it swaps their sets to save time
-//! (`context_equiv`). A child would take the originals to its `exec`, and no later child would be counted. An event
-//! that is not inherited makes the sets differ.
+//! (`context_equiv`). A child could then take the originals to its `exec`, and no later child would be counted. An
+//! event that is not inherited makes the sets differ.
 
 use crate::attr::{Attr, TYPE_HARDWARE};
 use crate::machine::Host;

@@ -1,6 +1,6 @@
 //! The rules for opening events together: which groups there are (`lane.rs`), on which CPUs each is
-//! opened (`placement.rs`), and which are merged (`top_down.rs`). `check`, `fit` and the counters all
-//! go by them, so they cannot disagree.
+//! opened (`placement.rs`), which are merged (`top_down.rs`), and what keeps inherited ones in place
+//! (`anchor.rs`). `check`, `fit`, the counters and profilers all go by them, so they cannot disagree.
 
 mod anchor;
 mod lane;
@@ -12,7 +12,7 @@ mod top_down;
 pub(crate) use anchor::anchors;
 pub(super) use lane::{Clash, Lane, Seat, lanes};
 pub(super) use placement::Placement;
-pub(crate) use planned::{Coverage, PlannedGroup, Role};
+pub(crate) use planned::{Coverage, PlannedGroup, PlannedMember, Role};
 pub(crate) use target::Scope;
 pub use target::Target;
 pub(super) use top_down::{notes_on_shares, share_slots};

@@ -7,6 +7,7 @@ use super::lane::{Lane, Seat};
 use super::planned::{Coverage, PlannedGroup, PlannedMember, Role};
 use super::target::Scope;
 use crate::cpu_list::CpuList;
+use crate::machine::Machine;
 use crate::probe::explain;
 use crate::probe::prober::Prober;
 use crate::sys::Place;
@@ -125,7 +126,13 @@ impl<'a> Placement<'a> {
     pub fn groups(&self, first: usize) -> Vec<PlannedGroup> {
         let mut groups = Vec::new();
         for Spot { lane, cpu, runs_on } in &self.spots {
-            let members: Vec<_> = lane.clone().with_leader().seats.iter().map(|seat| planned(seat, first)).collect();
+            let members: Vec<_> = lane
+                .clone()
+                .with_leader()
+                .seats
+                .iter()
+                .map(|seat| planned(seat, first, self.prober.machine()))
+                .collect();
             groups.extend(self.threads.iter().map(|&thread| PlannedGroup {
                 members: members.clone(),
                 place: Place { thread, cpu: *cpu, cgroup: self.cgroup },
@@ -170,12 +177,14 @@ impl<'a> Placement<'a> {
     }
 }
 
-fn planned(seat: &Seat<'_>, first: usize) -> PlannedMember {
+fn planned(seat: &Seat<'_>, first: usize, machine: &Machine) -> PlannedMember {
     let attr = seat.opened.attr;
     let role = match seat.encoding().view() {
         Some(view) if view.is_slots(&attr) => Role::Slots,
         Some(view) if view.is_top_down_share(&attr) => Role::Share,
         _ => Role::Other,
     };
-    PlannedMember { attr, serves: seat.position.map(|position| first + position).into_iter().collect(), role }
+    let serves = seat.position.map(|position| first + position).into_iter().collect();
+    let register_access = seat.encoding().view().map_or(0, |view| view.register_access_for(&attr, machine));
+    PlannedMember { attr, serves, role, register_access }
 }

@@ -19,6 +19,8 @@ pub(crate) struct PlannedMember {
     /// The positions in the plan of the events that it counts for. A leader that was added has none.
     pub serves: Vec<usize>,
     pub role: Role,
+    /// The bit of `config1` with which the thread gets leave to read the counter's register, if it must ask.
+    pub register_access: u64,
 }
 
 /// A member's part in Intel's top-down analysis.

@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io;
 use std::sync::Mutex;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 
 use tempfile::TempDir;
 
@@ -179,7 +177,7 @@ impl Kernel for Setup {
         for (member, attr) in group.iter().enumerate() {
             Drivers(self).open(attr, place, &group[..member]).map_err(|errno| Refusal { member, errno })?;
         }
-        Ok(Box::new(ScriptedGroup { totals: self.script.totals, stops: AtomicUsize::new(0) }))
+        Ok(Box::new(ScriptedGroup { totals: self.script.totals, stops: 0 }))
     }
 
     fn run(&self, experiment: &Experiment<'_>) -> Result<Observation, Refusal> {
@@ -200,16 +198,16 @@ impl Kernel for Setup {
 #[derive(Debug)]
 struct ScriptedGroup {
     totals: &'static [[u64; 3]],
-    stops: AtomicUsize,
+    stops: usize,
 }
 
 impl OpenGroup for ScriptedGroup {
-    fn enable(&self) -> io::Result<()> {
+    fn enable(&mut self) -> io::Result<()> {
         Ok(())
     }
 
-    fn disable(&self) -> io::Result<()> {
-        self.stops.fetch_add(1, Relaxed);
+    fn disable(&mut self) -> io::Result<()> {
+        self.stops += 1;
         Ok(())
     }
 
@@ -218,9 +216,9 @@ impl OpenGroup for ScriptedGroup {
     }
 
     /// Each member of a group counts one more than the one before it, so that they can be told apart.
-    fn read(&self, words: &mut GroupTotals) -> io::Result<()> {
+    fn read(&mut self, words: &mut GroupTotals) -> io::Result<()> {
         let (header, counts) = words.0.split_at_mut(3);
-        let totals = self.totals[self.stops.load(Relaxed).min(self.totals.len() - 1)];
+        let totals = self.totals[self.stops.min(self.totals.len() - 1)];
         header.copy_from_slice(&totals);
         counts.iter_mut().zip(totals[0]..).for_each(|(word, count)| *word = count);
         Ok(())

@@ -1,15 +1,22 @@
-//! The system calls of perf_events: the crate's only `unsafe`.
+//! The system calls of perf_events, and the reads that need none: the crate's only `unsafe`.
 #![allow(unsafe_code)]
+
+mod control_page;
+mod mapping;
+mod registers;
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, RawFd};
-use std::ptr::{self, NonNull};
+use std::ptr;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use perf_event_open_sys::bindings::{self, perf_event_attr, perf_event_mmap_page};
 use perf_event_open_sys::ioctls;
+
+pub(crate) use control_page::{ControlPage, ControlPages, current_cpu};
+use mapping::{Mapping, page_size};
 
 pub(crate) fn bytes_of(attr: &perf_event_attr) -> Vec<u8> {
     // SAFETY: the struct has no padding, and `Default` zeroes its unions in full.
@@ -98,31 +105,6 @@ fn checked(result: i32) -> io::Result<i32> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
 }
 
-/// Some of an event's buffer, unmapped on drop.
-struct Mapping {
-    start: NonNull<libc::c_void>,
-    length: usize,
-}
-
-impl Mapping {
-    fn new(event: &Descriptor, offset: usize, length: usize) -> io::Result<Self> {
-        let (access, fd) = (libc::PROT_READ | libc::PROT_WRITE, event.0.as_raw_fd());
-        // SAFETY: a new shared mapping at an address of the kernel's choice disturbs nothing.
-        let start = unsafe { libc::mmap(ptr::null_mut(), length, access, libc::MAP_SHARED, fd, offset as libc::off_t) };
-        match NonNull::new(start) {
-            Some(mapped) if start != libc::MAP_FAILED => Ok(Self { start: mapped, length }),
-            _ => Err(io::Error::last_os_error()),
-        }
-    }
-}
-
-impl Drop for Mapping {
-    fn drop(&mut self) {
-        // SAFETY: this is the mapping that `new` made, and no reference into it is left.
-        unsafe { libc::munmap(self.start.as_ptr(), self.length) };
-    }
-}
-
 /// The buffer that an event writes its samples or its trace to, mapped only to see whether it does.
 pub(crate) struct RecordBuffer {
     trace: Option<Mapping>,
@@ -168,9 +150,4 @@ impl RecordBuffer {
     fn control_page(&self) -> *mut perf_event_mmap_page {
         self.records.start.as_ptr().cast()
     }
-}
-
-fn page_size() -> usize {
-    // SAFETY: the call has no preconditions.
-    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
