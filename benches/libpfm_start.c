@@ -1,7 +1,7 @@
 /*
  * Usage: libpfm_start LIBRARY NAME...
  *
- * Loads a libpfm, initialises it and encodes the names. Prints the seconds that loading took, and then those of the rest.
+ * Loads a libpfm, initialises it and encodes the names. Prints the seconds of the loading, and of the rest.
  */
 #include <dlfcn.h>
 #include <err.h>

@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 
 /// A C string that lasts as long as the process. Each text is kept once.
 ///
-/// Most of libpfm's strings are static, so a client may use one after `pfm_terminate`, or while another thread calls it.
+/// Most of libpfm's strings are static, so a client may use one during or after `pfm_terminate`.
 pub fn keep(text: &str) -> &'static CStr {
     static KEPT: Mutex<BTreeSet<&'static CStr>> = Mutex::new(BTreeSet::new());
 

@@ -56,10 +56,11 @@ def libpfm_lister(guest: Guest, tally: Tally) -> None:
         tally.expect(event.code == 0 or is_uncore and event.code in NEEDS_MORE, "a listed name encodes", event)
     # Whatever lspmu lists for a PMU in sysfs is here too, under any name. On Arm the only core takes raw codes.
     bits = {(event.type, event.config) for event in events if event.code == 0}
+    in_sysfs = guest.must("ls /sys/bus/event_source/devices").split()
     raw_types = {pmu.type: 4 for pmu in core_pmus(guest) if guest.machine.architecture == "arm64"}
     for own in guest.lspmu("list", "--all", "--no-probe")["events"]:
         for encoding in own["encodings"] if own["pmu"] not in ("perf", "portable") and not own["parameters"] else []:
-            if encoding["type"] is not None:
+            if encoding["pmu"] in in_sysfs:
                 wanted = raw_types.get(encoding["type"], encoding["type"]), int(encoding["config"], 16)
                 tally.expect(wanted in bits, f"{own['name']} on {encoding['pmu']} is listed")
 

@@ -2,9 +2,9 @@
 
 use std::ffi::CStr;
 
-use lspmu::{Catalog, Field, LibpfmEvent, PmuOutline, Query};
+use lspmu::{Catalog, Field, LibpfmEvent, PmuOutline};
 
-use super::generic::{CACHE_UNIT_MASKS, GENERIC_BITS, GenericEvent};
+use super::generic::GenericEvent;
 use super::pmu::{Pmu, Source};
 use crate::modifiers::{Interface, Modifier};
 use crate::strings::keep;
@@ -22,6 +22,9 @@ const FIELDS: [(&str, &[&str], &str); 7] = [
 
 /// The bits of an x86 config that hold the event's number. AMD has the upper ones, where Intel has flags.
 const EVENT_SELECT: u64 = 0xf_0000_00ff;
+
+/// Above these bits of a generic event's config, a hybrid CPU has the core PMU's type.
+const GENERIC_BITS: u64 = 0xffff_ffff;
 
 /// libpfm's `pfm_attr_t`.
 #[derive(Clone, Copy, PartialEq)]
@@ -104,10 +107,14 @@ impl Details {
         }
     }
 
-    pub(super) fn of_generic(event: &GenericEvent) -> Self {
-        let mut details = Self::plain(&event.name, &event.description, event.code);
-        details.same_as = event.same_as.as_deref().map(keep);
-        for &(name, code, is_default, description) in CACHE_UNIT_MASKS.iter().filter(|_| event.is_cache) {
+    pub(super) fn of_generic(catalog: &Catalog, generic: &GenericEvent) -> Self {
+        let is_cache = generic.unit_masks().next().is_some();
+        // These two unit masks add no bits.
+        let event = listed(catalog, &format!("perf::{}{}", generic.name, if is_cache { ":READ:ACCESS" } else { "" }));
+        let description = if is_cache { event.description.trim_end_matches(" reads") } else { &event.description };
+        let mut details = Self::plain(generic.name, description, words_of(&event).0 & GENERIC_BITS);
+        details.same_as = generic.same_as.map(keep);
+        for (name, code, is_default, description) in generic.unit_masks() {
             let mask = Attribute::new(name, description, code, AttributeKind::UnitMask);
             details.unit_masks.push(Attribute { is_default, ..mask });
         }
@@ -132,9 +139,7 @@ impl Details {
     }
 
     pub(super) fn of_portable(catalog: &Catalog, name: &str) -> Self {
-        let printed = format!("portable::{name}");
-        let mut events = catalog.events(&Query::new().pmu("portable")).into_iter().flatten();
-        let event = events.find(|event| event.name == printed).unwrap_or_default();
+        let event = listed(catalog, &format!("portable::{name}"));
         Self::plain(name, &description_of(&event), words_of(&event).0 & GENERIC_BITS)
     }
 
@@ -178,6 +183,12 @@ impl Details {
         }
         details
     }
+}
+
+/// What lspmu says of the event of a name.
+fn listed(catalog: &Catalog, name: &str) -> lspmu::Event {
+    let details = catalog.resolve(name).map(|resolved| catalog.details(&resolved)).unwrap_or_default();
+    details.into_iter().find_map(|details| details.event).unwrap_or_default()
 }
 
 fn modifiers_of(pmu: &Pmu, interface: Interface) -> impl Iterator<Item = Modifier> {

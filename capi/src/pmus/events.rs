@@ -69,7 +69,7 @@ impl Pmus {
 
     fn generic_events<'p>(&self, pmu: &'p Pmu) -> &'p [GenericEvent] {
         match &pmu.source {
-            Source::Generic(events) => events.get_or_init(|| generic::list(&self.catalog)),
+            Source::Generic(events) => events.get_or_init(generic::list),
             _ => &[],
         }
     }
@@ -160,7 +160,7 @@ impl<'p> Event<'p> {
             return &self.pmus.further_names(self.pmu)[position];
         }
         match self.in_generic_events() {
-            Some(event) => &event.name,
+            Some(event) => event.name,
             None => table_of(self.pmu).and_then(|table| table.event_names().nth(self.position)).unwrap_or_default(),
         }
     }
@@ -168,7 +168,7 @@ impl<'p> Event<'p> {
     /// The event that this one is another name for, or else itself. An encoding has that one's index.
     pub fn meaning(self) -> Self {
         let same_as = match self.in_generic_events() {
-            Some(event) => event.same_as.as_deref(),
+            Some(event) => event.same_as,
             None => self.in_table().and_then(|event| event.same_as()),
         };
         same_as.and_then(|name| self.pmus.known_event(self.pmu, before(name, ':'))).unwrap_or(self)
@@ -214,7 +214,7 @@ impl<'p> Event<'p> {
     fn describe(self) -> Details {
         let (catalog, name) = (&self.pmus.catalog, self.name());
         match (&self.pmu.source, self.in_generic_events()) {
-            (_, Some(event)) => Details::of_generic(event),
+            (_, Some(event)) => Details::of_generic(catalog, event),
             (Source::Generic(_), None) => Details::of_tracepoints(catalog, name),
             (Source::Raw, _) => Details::plain(name, "Any event of the core: r, and then its config in hex", 0),
             (Source::Portable, _) => Details::of_portable(catalog, name),

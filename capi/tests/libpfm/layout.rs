@@ -73,11 +73,13 @@ fn the_structs_are_those_of_libpfms_headers() {
 fn it_exports_libpfms_functions_and_nothing_else_under_libpfms_soname() {
     let symbols = output_of(Command::new("nm").args(["-D", "--defined-only", "--format=just-symbols"]).arg(library()));
     let wanted = "find_event get_event_attr_info get_event_encoding get_event_info get_event_next \
-        get_os_event_encoding get_perf_event_encoding get_pmu_info get_version initialize pmu_validate strerror terminate";
+        get_os_event_encoding get_perf_event_encoding get_pmu_info get_version initialize pmu_validate strerror \
+        terminate";
     let mut symbols: Vec<_> = symbols.lines().collect();
     symbols.sort_unstable();
     assert_eq!(symbols, wanted.split(' ').map(|name| format!("pfm_{name}")).collect::<Vec<_>>());
-    assert!(output_of(Command::new("readelf").arg("-d").arg(library())).contains("soname: [libpfm.so.4]"));
+    let dynamic = output_of(Command::new("readelf").arg("-d").arg(library()).env("LC_ALL", "C"));
+    assert!(dynamic.contains("soname: [libpfm.so.4]") && !dynamic.contains("libgcc_s"), "{dynamic}");
 }
 
 /// This one needs no headers.
