@@ -12,6 +12,7 @@ DIFFERENCES = HERE / "../../capi/tests/differences.tsv"
 CORE = "1"  # PFM_PMU_TYPE_CORE
 # PFM_ERR_FEATCOMB, PFM_ERR_UMASK and PFM_ERR_ATTR: as in libpfm, a listed name may need a further unit mask or a value.
 NEEDS_MORE = (-5, -6, -8)
+NOT_FOUND = -4
 
 
 @dataclass(frozen=True)
@@ -68,20 +69,23 @@ def libpfm_lister(guest: Guest, tally: Tally) -> None:
     failed = [event for event in events if event.errno and not event.name.startswith("perf_raw")]
     _, probes = guest.check(*(event.name for event in failed)) if failed else (None, [])
     for event, probe in zip(failed, probes, strict=True):
-        tally.expect(not is_usable(probe) or needs_more_than_an_attr(event), "a usable event opens", event, probe)
+        tally.expect(not is_usable(probe) or needs_more_than_a_name(event), "a usable event opens", event, probe)
 
     names = [countable, "cycles", "instructions:u", "portable::instructions", "task-clock"]
     for event in events_in(on_ours(guest, "lister", *names, user=USER)):
         tally.equal((event.code, event.errno), (0, 0), f"an ordinary user opens {event.name}")
+    for event in events_in(on_ours(guest, "lister", "ibs_op::default:period=65536")):
+        wanted_code = 0 if "ibs" in guest.machine.traits else NOT_FOUND
+        tally.equal((event.code, event.errno), (wanted_code, 0), "IBS opens with a period, where there is IBS")
     guest.set_tracefs("forbidden")
     wanted_id = int(guest.must("cat /sys/kernel/tracing/events/sched/sched_switch/id"))
     for event in events_in(on_ours(guest, "lister", "--no-open", "sched:sched_switch", "perf::sched:sched_switch:k")):
         tally.equal((event.code, event.type, event.config), (0, 2, wanted_id), event.name)
 
 
-def needs_more_than_an_attr(event: Listed) -> bool:
-    """A top-down share needs `slots` as its leader."""
-    return event.config & 0xF8FF == 0x8000
+def needs_more_than_a_name(event: Listed) -> bool:
+    """A top-down share needs `slots` as its leader, and IBS needs a period."""
+    return event.config & 0xF8FF == 0x8000 or event.name.startswith("ibs_")
 
 
 def libpfm_examples(guest: Guest, tally: Tally) -> None:

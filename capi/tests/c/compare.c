@@ -209,7 +209,8 @@ static void compare_event(const pfm_pmu_info_t *pmu, int index, bool *has_tried_
 	snprintf(name, sizeof(name), "%s::%s", pmu->name, event.name);
 	if (ours.find(name) >= 0 && !is_same_event(theirs.find(name), ours.find(name)))
 		printf("index\t%s\t%d %d\n", name, theirs.find(name), ours.find(name));
-	if (pmu->is_present && PMU_OF(theirs.find(event.name)) != PMU_OF(ours.find(event.name)))
+	/* An architectural event with no PMU is the core's own, if the library knows the core. */
+	if (pmu->is_present && !pmu->is_dfl && PMU_OF(theirs.find(event.name)) != PMU_OF(ours.find(event.name)))
 		printf("index\t%s\t%d %d\n", event.name, theirs.find(event.name), ours.find(event.name));
 	compare_name(name, has_levels);
 	if (!*has_tried_endings && !event.equiv && event.code != 0xff && agree(name, PFM_PLM3, PFM_OS_NONE, false)) {
