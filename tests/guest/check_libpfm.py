@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from guest import HERE, ROOT, USER, Guest, GuestError, Result, is_usable
+from guest import HERE, ROOT, USER, Guest, GuestError, Result, is_usable, on_cpu
 from sysfs import core_pmus
 from tally import Tally
 
@@ -13,6 +13,7 @@ CORE = "1"  # PFM_PMU_TYPE_CORE
 # PFM_ERR_FEATCOMB, PFM_ERR_UMASK and PFM_ERR_ATTR: as in libpfm, a listed name may need a further unit mask or a value.
 NEEDS_MORE = (-5, -6, -8)
 NOT_FOUND = -4
+EFFICIENT_CORES = {"adl_glc": "adl_grt", "cpu_core": "cpu_atom"}
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Listed:
 def on_ours(guest: Guest, *command: str, user: str = ROOT) -> Result:
     """On the first CPU, which on a hybrid machine is a performance core. Arm's lister is linked statically."""
     guest.must(f"mkdir -p /lspmu && ln -sf {OURS} /lspmu/libpfm.so.4")
-    result = guest.run("taskset", "-c", "0", "env", "LD_LIBRARY_PATH=/lspmu", *command, user=user)
+    result = guest.run(*on_cpu(0), "env", "LD_LIBRARY_PATH=/lspmu", *command, user=user)
     if result.status != 0:
         raise GuestError(str(result))
     return result
@@ -117,11 +118,14 @@ def libpfm_agreement(guest: Guest, tally: Tally) -> None:
 
 
 def papi(guest: Guest, tally: Tally) -> None:
-    _, countable = guest.machine.words("libpfm")
+    core, countable = guest.machine.words("libpfm")
     listed = on_ours(guest, "papi_native_avail", "--noqual")
     tally.expect(f"{countable.partition(':')[0]} " in listed.out, f"papi_native_avail lists {countable}", listed)
-    for user, name in (ROOT, countable), (USER, "portable::branches"):
-        counted = on_ours(guest, "papi_command_line", name, user=user)
+    cases = [(ROOT, 0, countable), (USER, 0, "portable::branches")]
+    if "hybrid" in guest.machine.traits:
+        cases.append((USER, 1, f"{EFFICIENT_CORES[core]}::{countable}"))
+    for user, cpu, name in cases:
+        counted = on_ours(guest, *on_cpu(cpu), "papi_command_line", name, user=user)
         count = re.search(rf"^{name} : \s*(\d+)", counted.out, re.MULTILINE)
         tally.expect(count is not None and int(count[1]) > 1000, f"papi_command_line counts {name}", counted)
 

@@ -27,7 +27,7 @@ impl Row {
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        let at = TABLE.find(&format!("\t{name}\t"))?;
+        let at = memchr::memmem::find(TABLE.as_bytes(), format!("\t{name}\t").as_bytes())?;
         let start = TABLE[..at].rfind('\n')? + 1;
         Self::parse(TABLE[start..].lines().next()?).filter(|row| row.name == name)
     }
