@@ -1,4 +1,4 @@
-"""Usage: compare.py PEERS SERVER. Times whole commands for benches/run, and prints every ratio."""
+"""Usage: compare.py PEERS SERVER PMU_EVENTS. Times whole commands for benches/run, and prints every ratio."""
 
 import json
 import os
@@ -47,6 +47,11 @@ def report(work: str, ours: float, peer: str, theirs: float, unit: str, goal: fl
     print(f"| {work} | {figures} | {verdict} |", flush=True)
 
 
+def report_memory(what: str, command: Command) -> None:
+    peak = statistics.median(megabytes(command) for _ in range(ROUNDS))
+    report(f"Peak memory of {what}", peak, "the limit", 8, "MB", 1)
+
+
 def unpack(dump: Path, into: Path, copies: int = 1) -> Path:
     """With copies, each numbered PMU comes that many times."""
     for line in dump.read_text().splitlines():
@@ -80,7 +85,7 @@ def library() -> None:
             times.setdefault(benchmark["full_id"], []).append(median / count / 1e9)
     each = {name: statistics.median(own) for name, own in times.items()}
 
-    report("Resolve in the library, each name once", each["resolve/lspmu"], "libpfm", each["resolve/peer"], "us", None)
+    report("Resolve in the library, each name once", each["resolve/lspmu"], "libpfm", each["resolve/peer"], "us", 0.2)
     for group, work in ("read-one", "Read one counter"), ("read-three", "Read three counters"):
         report(work, each[f"{group}/lspmu"], "`read(2)`", each[f"{group}/peer"], "ns", 1.2)
 
@@ -118,8 +123,7 @@ def tracepoints(lspmu: str, perf: Command) -> None:
         subprocess.run(["mount", "-t", "tracefs", "nodev", "/sys/kernel/tracing"], check=True)
     ours, theirs = seconds([lspmu, "list", "sched"], [*perf, "list"], runs=4)
     report("`list sched`, tracepoints marked", ours, "`perf list`", theirs, "ms", 1)
-    peak = megabytes([*perf, "list"])
-    report("Peak memory of `list`", megabytes([lspmu, "list"]), "`perf list`", peak, "MB", 8 / peak)
+    report_memory("`list`", [lspmu, "list"])
 
 
 def server(lspmu: str, perf: Command, dump: Path, work: Path) -> None:
@@ -129,33 +133,66 @@ def server(lspmu: str, perf: Command, dump: Path, work: Path) -> None:
     once = listing(unpack(dump, work / "sys/bus/event_source/devices"))
     os.environ.update(SYSFS_PATH=str(work / "sys"), PERF_CPUID=SPR)
     ours, theirs, no_tables = seconds(once, [*perf, "list", "pmu"], [*once[:-1], "none"], runs=6)
-    finding, searching = seconds([lspmu, "find", *once[3:], "false", "sharing"], [*perf, "list", "hitm"], runs=6)
+    find = [lspmu, "find", *once[3:], "false", "sharing"]
+    finding, searching = seconds(find, [*perf, "list", "hitm"], runs=6)
     del os.environ["SYSFS_PATH"], os.environ["PERF_CPUID"]
     report("`find` on a server", finding, "`perf list WORD`", searching, "ms", 0.5)
-    report("`list --all` on a server", ours, "`perf list pmu`", theirs, "ms", None)
+    report("`list --all` on a server", ours, "`perf list pmu`", theirs, "ms", 0.1)
     report("The same, with no tables", no_tables, "`perf list pmu`", theirs, "ms", None)
+    report_memory("`list --all` on a server", once)
+    report_memory("`find` on a server", find)
     growth("PMUs", once, listing(unpack(dump, work / "tenfold", copies=10)))
 
 
-def large_table(lspmu: str, work: Path) -> None:
-    def listing(model: str, count: int) -> Command:
+def imported_metrics(lspmu: str, perf: Command, pmu_events: Path, work: Path) -> None:
+    """lspmu marks each metric, and perf only lists them. On the server's tree nothing can be opened."""
+    subprocess.run([lspmu, "tables", "import", pmu_events], check=True, capture_output=True)
+    ours, theirs = seconds([lspmu, "metrics"], [*perf, "list", "metrics"], runs=6)
+    report("`metrics` with an import", ours, "`perf list metrics`", theirs, "ms", 1)
+    machine = ["--sysfs", str(work / "sys/bus/event_source/devices"), "--cpuid", SPR]
+    find = [lspmu, "find", *machine, "false", "sharing"]
+    os.environ.update(SYSFS_PATH=str(work / "sys"), PERF_CPUID=SPR)
+    ours, theirs = seconds([lspmu, "metrics", *machine], [*perf, "list", "metrics"], runs=6)
+    finding, searching = seconds(find, [*perf, "list", "hitm"], runs=6)
+    del os.environ["SYSFS_PATH"], os.environ["PERF_CPUID"]
+    report("`metrics` with an import, on a server", ours, "`perf list metrics`", theirs, "ms", 1)
+    report("`find` with an import, on a server", finding, "`perf list WORD`", searching, "ms", None)
+    report_memory("`find` with an import, on a server", find)
+
+
+def large_tables(lspmu: str, work: Path) -> None:
+    def import_model(model: str, events: int, metrics: int) -> Command:
+        """Returns the options that choose the model."""
         folder = work / "tree/arch/x86"
         (folder / model).mkdir(parents=True)
-        events = [
-            {
-                "EventName": f"E{n // 10}.U{n % 10}",
-                "EventCode": n % 256,
-                "UMask": n // 256,
-                "BriefDescription": "Words.",
-            }
-            for n in range(count)
+        names = [f"E{n // 10}.U{n % 10}" for n in range(events)]
+        entries: list[dict[str, object]] = [
+            {"EventName": name, "EventCode": n % 256, "UMask": n // 256, "BriefDescription": "Words."}
+            for n, name in enumerate(names)
         ]
-        (folder / model / "other.json").write_text(json.dumps(events))
-        (folder / "mapfile.csv").write_text(f"GenuineIntel-99-{count},v1,{model},core\n")
+        entries += [
+            {"MetricName": f"m{n}", "MetricExpr": f"{names[n]} / {names[n + 1]}", "BriefDescription": "A share."}
+            for n in range(metrics)
+        ]
+        (folder / model / "other.json").write_text(json.dumps(entries))
+        (folder / "mapfile.csv").write_text(f"GenuineIntel-99-{events},v1,{model},core\n")
         subprocess.run([lspmu, "tables", "import", work / "tree"], check=True, capture_output=True)
-        return [lspmu, "list", "--all", "--cpuid", model]
+        return ["--cpuid", model]
 
-    growth("events", listing("small", 5_000), listing("large", 50_000))
+    small, large = import_model("small", 5_000, 500), import_model("large", 50_000, 5_000)
+    for command in ["list", "--all"], ["find", "share"], ["metrics"]:
+        growth(f"events and metrics, `{command[0]}`", [lspmu, *command, *small], [lspmu, *command, *large])
+
+
+def many_names(lspmu: str, work: Path) -> None:
+    """The names are all different, and each group that `fit` makes of them is tried."""
+
+    def fit(count: int) -> Command:
+        names = work / f"names{count}"
+        names.write_text("".join(f"page-faults/name=n{number}/\n" for number in range(count)))
+        return ["sh", "-c", f"exec {shlex.quote(lspmu)} fit - <{shlex.quote(str(names))}"]
+
+    growth("names, `fit`", fit(1_600), fit(16_000))
 
 
 def growth(what: str, once: Command, tenfold: Command) -> None:
@@ -190,7 +227,7 @@ def fleet(lspmu: str, work: Path) -> None:
 
 
 def main() -> None:
-    peers, dump = Path(sys.argv[1]), Path(sys.argv[2])
+    peers, dump, pmu_events = map(Path, sys.argv[1:])
     libraries = peers / "perf/usr/lib/x86_64-linux-gnu"
     perf = [f"{libraries}/ld-linux-x86-64.so.2", "--library-path", str(libraries), f"{peers}/perf/usr/bin/perf"]
     print("| Work | lspmu | Peer | Ratio | Goal, at most |\n|---|---|---|---|---|")
@@ -205,7 +242,10 @@ def main() -> None:
         library()
         report("The stripped binary", Path(lspmu).stat().st_size / 1e6, "the limit", 14, "MB", 1)
         fleet(lspmu, work)
-        large_table(lspmu, work)
+        many_names(lspmu, work)
+        # These import tables, which all commands after them would read.
+        imported_metrics(lspmu, perf, pmu_events, work)
+        large_tables(lspmu, work)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::definition::{DefinedBy, Entry, EventDef, LibpfmName};
-use super::kept::{Kept, RowsByBits};
+use super::kept::Kept;
 use super::libpfm::Composition;
 use super::listed_name::adopt_listed_name;
 use super::order::{PMU_SOURCES, PmuSource};
@@ -48,20 +48,12 @@ fn add_sysfs_events(view: &PmuView, entries: &mut Vec<Entry>) {
 }
 
 fn add_vendor_events(view: &PmuView, entries: &mut Vec<Entry>) {
-    // libpfm's events will need this index, and making it here saves encoding each row twice.
-    let mut rows_by_bits = (!view.libpfm().is_empty()).then(|| RowsByBits::for_pmu(view));
     entries.reserve(view.sections.iter().map(|section| section.row_count()).sum());
     for row in view.vendor_events() {
         let Ok(event) = disputes::vendor_event(view, &row) else { continue };
-        if let Some(rows_by_bits) = &mut rows_by_bits {
-            rows_by_bits.add(&row, event.definition.words);
-        }
         if !PmuSource::Vendor.is_preceded(view, row.name) {
             entries.push(Entry { event: Box::new(event), row: Some(row.id), libpfm: Vec::new() });
         }
-    }
-    if let Some(rows_by_bits) = rows_by_bits {
-        Kept::of(view).rows_by_bits.get_or_init(|| rows_by_bits);
     }
 }
 

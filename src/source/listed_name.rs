@@ -1,8 +1,9 @@
 //! Gives an event the name under which its bits are listed, whatever name it was found by.
 
 use super::definition::{DefinedBy, EventDef};
-use super::kept::{Kept, RowsByBits};
-use super::{sysfs, vendor};
+use super::kept::Kept;
+use super::rows_by_bits::RowsByBits;
+use super::sysfs;
 use crate::bits::Words;
 use crate::name::printed_name;
 use crate::pmu::PmuView;
@@ -25,15 +26,6 @@ pub(crate) fn adopt_listed_name(view: &PmuView, event: &mut EventDef) {
 }
 
 fn vendor_name_of(view: &PmuView, words: &Words) -> Option<String> {
-    let rows = Kept::of(view).rows_by_bits.get_or_init(|| {
-        let mut rows = RowsByBits::for_pmu(view);
-        for row in view.vendor_events() {
-            if let Ok((definition, _)) = vendor::encode(view, &row) {
-                rows.add(&row, definition.words);
-            }
-        }
-        rows
-    });
-    let row = rows.get(words)?;
+    let row = Kept::of(view).rows_by_bits.get_or_init(|| RowsByBits::of(view)).get(view, words)?;
     view.sections.iter().find_map(|section| section.name_of(row)).map(printed_name)
 }

@@ -21,6 +21,7 @@ mod note;
 pub(crate) mod order;
 mod portable;
 mod raw_code;
+mod rows_by_bits;
 pub(crate) mod sysfs;
 mod trace_defaults;
 mod tracepoint;

@@ -275,6 +275,18 @@ impl Section {
         self.parts.first().map_or(0, |part| part.span.rows.len())
     }
 
+    /// The terms of each of [`Self::events`]. Where one layer has them, the rest of a row is not read.
+    pub fn terms(&self) -> impl Iterator<Item = (RowId, &str)> {
+        self.rows_starting("").map(|(rank, row)| {
+            let part = &self.parts[rank];
+            let terms = match self.parts.len() {
+                1 => first_line(part.text_from(row)).pieces(b'\t').nth(1).unwrap_or_default(),
+                _ => self.filled_in(part.parse(row), rank).terms,
+            };
+            (RowId { part: part.address(), start: row }, terms)
+        })
+    }
+
     /// The events, sorted by name.
     pub fn events(&self) -> impl Iterator<Item = VendorEvent<'_>> {
         self.rows_starting("").map(|(rank, row)| self.filled_in(self.parts[rank].parse(row), rank))

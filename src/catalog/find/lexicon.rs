@@ -1,8 +1,8 @@
 //! Turns text into terms, so that different words for one thing compare equal.
 
 use std::cmp::Ordering;
-use std::collections::HashMap;
 
+use foldhash::{HashMap, HashMapExt};
 use rust_stemmers::{Algorithm, Stemmer};
 
 const WORDS: &str = include_str!("../../../data/vocabulary/words.txt");
@@ -11,6 +11,9 @@ pub(super) const COMMON_WEIGHT: f32 = 0.7;
 /// A device outweighs two other words, so the CPU's events are not offered in place of its own.
 const DEVICE_WEIGHT: f32 = 2.5;
 
+/// Few names or descriptions have more words.
+const USUAL_WORDS: usize = 32;
+
 /// What the forms of one word have in common.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Term(usize);
@@ -18,8 +21,8 @@ pub(super) struct Term(usize);
 /// The words of `data/vocabulary/words.txt`, and every other word that it has been given to read.
 pub(super) struct Lexicon {
     stemmer: Stemmer,
-    by_word: HashMap<String, Term>,
-    by_stem: HashMap<String, Term>,
+    by_word: HashMap<Box<str>, Term>,
+    by_stem: HashMap<Box<str>, Term>,
     entries: Vec<Entry>,
     skipped: Vec<Term>,
 }
@@ -72,7 +75,7 @@ impl Lexicon {
 
     fn add_unstemmed(&mut self, words: &str) {
         for word in words.split(' ') {
-            self.by_word.insert(word.to_owned(), Term(self.entries.len()));
+            self.by_word.insert(word.into(), Term(self.entries.len()));
             self.entries.push(Entry { weight: 1.0, is_known: true, synonyms: Vec::new() });
         }
     }
@@ -111,7 +114,7 @@ impl Lexicon {
     pub fn correction(&self, word: &str) -> Option<&str> {
         let known = self.by_word.iter().filter(|(_, term)| self.entries[term.0].is_known);
         let near = known.filter_map(|(known, &term)| Some((slips(word, known)?, self.is_faint(term), term, known)));
-        near.min().map(|(.., known)| known.as_str())
+        near.min().map(|(.., known)| &**known)
     }
 
     fn known_stems(&mut self, text: &str) -> Vec<Term> {
@@ -123,7 +126,8 @@ impl Lexicon {
     }
 
     fn stems<'a>(&mut self, words: impl Iterator<Item = &'a str>) -> Vec<Term> {
-        let mut stems: Vec<_> = words.map(|word| self.stem(word)).collect();
+        let mut stems = Vec::with_capacity(USUAL_WORDS);
+        words.for_each(|word| stems.push(self.stem(word)));
         stems.retain(|stem| !self.skipped.contains(stem));
         stems
     }
@@ -136,11 +140,11 @@ impl Lexicon {
         let is_abbreviation = word.len() > 3 && !word.contains(['a', 'e', 'i', 'o', 'u']);
         let singular = word.strip_suffix('s').filter(|_| is_abbreviation).unwrap_or(word);
         let new = Term(self.entries.len());
-        let term = *self.by_stem.entry(self.stemmer.stem(singular).into_owned()).or_insert(new);
+        let term = *self.by_stem.entry(self.stemmer.stem(singular).into()).or_insert(new);
         if term == new {
             self.entries.push(Entry { weight: 1.0, is_known: false, synonyms: Vec::new() });
         }
-        self.by_word.insert(word.to_owned(), term);
+        self.by_word.insert(word.into(), term);
         term
     }
 

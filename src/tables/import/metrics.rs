@@ -79,8 +79,9 @@ impl MetricDraft {
 
     /// Reads a `metricgroups.json`, which is an object from each group's name to its description.
     pub fn add_groups(&mut self, path: &Path) -> Result<(), Error> {
-        let groups: BTreeMap<String, String> = read_json(path)?;
+        let groups: BTreeMap<String, Option<String>> = read_json(path)?;
         for (name, description) in groups {
+            let Some(description) = description else { continue };
             self.other_lines += 1;
             self.add_line(GROUP_MARK, &[&on_one_line(&name), &on_one_line(&description)], path)?;
         }
