@@ -15,4 +15,4 @@ pub(crate) use for_perf::{field_terms, generic_for_perf};
 pub(crate) use letters::{BREAKPOINT_ACCESSES, BREAKPOINT_EXECUTE};
 pub use resolved::{Encoding, Resolved};
 pub(crate) use resolved::{by_family, fields_of, one_per_family};
-pub(crate) use user_terms::UserTerms;
+pub(crate) use user_terms::{Hints, UserTerms};

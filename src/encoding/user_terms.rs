@@ -13,11 +13,21 @@ pub(crate) struct UserTerms<'a> {
     pub fields: Vec<Term<'a>>,
     pub style: Style,
     pub modifiers: Modifiers,
+    pub hints: Hints,
+}
+
+/// What the refusal of an unknown name has to say.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Hints {
+    /// Near names, and the other CPUs that have it. Finding them reads many tables.
+    Wanted,
+    /// Only that it is unknown. This is for a name that nobody typed, as in a metric's formula.
+    Unwanted,
 }
 
 impl<'a> UserTerms<'a> {
     pub fn none(text: &'a str) -> Self {
-        Self { text, fields: Vec::new(), style: Style::Perf, modifiers: Modifiers::default() }
+        Self { text, fields: Vec::new(), style: Style::Perf, modifiers: Modifiers::default(), hints: Hints::Wanted }
     }
 
     /// Reads perf's terms and modifier letters.

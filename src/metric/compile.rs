@@ -1,6 +1,6 @@
 //! Compiles a formula for one machine: takes in the metrics that it uses, and settles what needs no count.
 
-use std::collections::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use super::definition::{Definition, FormulaText};
 use super::formula::{Node, Question};

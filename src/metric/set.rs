@@ -1,7 +1,8 @@
 //! Definitions that may use each other.
 
-use std::collections::HashMap;
 use std::sync::Arc;
+
+use foldhash::{HashMap, HashMapExt};
 
 use super::definition::Definition;
 

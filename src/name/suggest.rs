@@ -49,5 +49,7 @@ fn has_another_word(typed: &str, key: &str) -> bool {
 
 /// The name in lower case with one kind of separator, since neither difference counts as a slip.
 fn normalized(name: &str) -> String {
-    name.chars().map(|c| if matches!(c, '-' | '.' | ':') { '_' } else { c.to_ascii_lowercase() }).collect()
+    let mut plain = String::with_capacity(name.len());
+    plain.extend(name.chars().map(|c| if matches!(c, '-' | '.' | ':') { '_' } else { c.to_ascii_lowercase() }));
+    plain
 }

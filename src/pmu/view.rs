@@ -221,7 +221,7 @@ impl PmuView {
     fn usual_aliases(&self) -> &[(&'static str, Alias)] {
         match (self.sysfs(), self.model()) {
             (None, Some(model)) => {
-                self.usual_aliases.get_or_init(|| tables::usual_aliases(model, &self.family, self.layout()))
+                self.usual_aliases.get_or_init(|| tables::usual_aliases(model, &self.family, || self.layout()))
             }
             _ => &[],
         }
@@ -234,6 +234,15 @@ impl PmuView {
     /// Whether sysfs or the vendor's table has this lower-case, dotted name.
     pub fn has_event(&self, name: &str) -> bool {
         self.sections.iter().any(|section| section.has(name)) || self.alias(name).is_some()
+    }
+
+    /// Whether it is an instance of the same family with the same names and tables. It reads no event's file.
+    pub fn has_same_events_as(&self, other: &Self) -> bool {
+        let table = |pmu: &PfmPmu| Arc::as_ptr(&pmu.table);
+        self.family == other.family
+            && self.sections.iter().map(Arc::as_ptr).eq(other.sections.iter().map(Arc::as_ptr))
+            && self.alias_names().eq(other.alias_names())
+            && self.libpfm().iter().map(table).eq(other.libpfm().iter().map(table))
     }
 
     pub fn vendor_row(&self, id: RowId) -> Option<VendorEvent<'_>> {

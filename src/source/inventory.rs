@@ -16,7 +16,7 @@ use super::{disputes, libpfm, sysfs};
 use crate::attr::Attr;
 use crate::name::{Term, dotted_name};
 use crate::pmu::PmuView;
-use crate::tables::{PfmEvent, PfmPmu, VendorEvent};
+use crate::tables::{PfmEvent, VendorEvent};
 
 impl PmuView {
     /// The PMU's events. They are kept for the next question.
@@ -226,7 +226,7 @@ where
     // Of instances that have the same events, only the first is read.
     let mut distinct: Vec<(&Arc<PmuView>, usize)> = Vec::new();
     for view in views.iter().filter(|view| view.is_sound()) {
-        match distinct.iter_mut().find(|(first, _)| have_same_events(first, view)) {
+        match distinct.iter_mut().find(|(first, _)| view.has_same_events_as(first)) {
             Some((_, instances)) => *instances += 1,
             None => distinct.push((view, 1)),
         }
@@ -244,12 +244,4 @@ where
         is_same
     });
     events
-}
-
-/// This goes by names and tables, and reads none of the events' files.
-fn have_same_events(a: &PmuView, b: &PmuView) -> bool {
-    let table = |pmu: &PfmPmu| Arc::as_ptr(&pmu.table);
-    a.alias_names().eq(b.alias_names())
-        && a.sections.iter().map(Arc::as_ptr).eq(b.sections.iter().map(Arc::as_ptr))
-        && a.libpfm().iter().map(table).eq(b.libpfm().iter().map(table))
 }

@@ -25,8 +25,9 @@ pub fn of(table: &str) -> Vec<u32> {
         rows: Vec<(&'a str, usize)>,
     }
     let (mut sections, mut start) = (Vec::<Section<'_>>::new(), 0);
-    for line in table.split_inclusive('\n') {
-        let first_column = line.split_once('\t').map(|(column, _)| column);
+    for end in memchr::memchr_iter(b'\n', table.as_bytes()).map(|at| at + 1).chain([table.len()]) {
+        let line = &table[start..end];
+        let first_column = memchr::memchr(b'\t', line.as_bytes()).map(|tab| &line[..tab]);
         if first_column == Some("@pmu") {
             sections.push(Section { start, ..Section::default() });
         }
@@ -36,9 +37,9 @@ pub fn of(table: &str) -> Vec<u32> {
                 Some(name) if !name.starts_with('@') => section.rows.push((name, start)),
                 _ => {}
             }
-            section.end = start + line.len();
+            section.end = end;
         }
-        start += line.len();
+        start = end;
     }
     let mut index = Vec::new();
     for Section { start, end, topics, mut rows } in sections {

@@ -1,6 +1,6 @@
 //! What sysfs would say of a PMU, for when the machine lacks it.
 
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use super::model::Model;
 use crate::bits::{Field, Layout};
@@ -76,7 +76,8 @@ fn field_set(name: &str) -> Option<&'static str> {
 
 /// The rows of one kind that apply to a model's PMU, each from its fourth column on.
 fn rows_for<'a>(kind: &'a str, model: &'a Model, pmu: &'a str) -> impl Iterator<Item = Pieces<'static>> + 'a {
-    lines_of(LAYOUTS).filter_map(move |row| columns_if_for(row, kind, model, pmu))
+    static ROWS: LazyLock<Vec<&str>> = LazyLock::new(|| lines_of(LAYOUTS).collect());
+    ROWS.iter().filter_map(move |row| columns_if_for(row, kind, model, pmu))
 }
 
 fn columns_if_for(row: &'static str, kind: &str, model: &Model, pmu: &str) -> Option<Pieces<'static>> {
@@ -86,15 +87,19 @@ fn columns_if_for(row: &'static str, kind: &str, model: &Model, pmu: &str) -> Op
     fits.then_some(columns)
 }
 
-/// The events that only sysfs names, and no vendor's table.
-pub(crate) fn usual_aliases(model: &Model, pmu: &str, layout: &Layout) -> Vec<(&'static str, Alias)> {
+/// The events that only sysfs names, and no vendor's table. Few PMUs have any, and so need `layout`.
+pub(crate) fn usual_aliases<'l>(
+    model: &Model,
+    pmu: &str,
+    layout: impl Fn() -> &'l Layout,
+) -> Vec<(&'static str, Alias)> {
     let mut aliases = Vec::new();
     for mut columns in rows_for("events", model, pmu) {
         let (events, settings) = (columns.next().unwrap_or_default(), columns.next().unwrap_or_default());
         let (scale, unit) =
             (setting(settings, "scale").and_then(|scale| scale.parse().ok()), setting(settings, "unit"));
         for (name, terms) in events.pieces(b' ').filter_map(|event| event.cut(b':')) {
-            let Ok(definition) = layout.encode(terms) else { continue };
+            let Ok(definition) = layout().encode(terms) else { continue };
             let unit = unit.map(str::to_owned);
             aliases.push((name, Alias { terms: terms.to_owned(), definition, scale, unit, is_level: false }));
         }

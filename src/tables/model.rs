@@ -257,12 +257,11 @@ impl Section {
         let mut rows = Vec::new();
         // The rows of one layer are sorted already, and a caller often wants only the first.
         if self.parts.len() > 1 {
-            rows.extend(&mut in_order);
-            let name = |&(rank, row): &(usize, u32)| self.parts[rank].name(row);
-            rows.sort_by_key(name);
-            rows.dedup_by_key(|row| name(row));
+            rows.extend(in_order.by_ref().map(|(rank, row)| (self.parts[rank].name(row), rank, row)));
+            rows.sort_by_key(|(name, ..)| *name);
+            rows.dedup_by_key(|(name, ..)| *name);
         }
-        rows.into_iter().chain(in_order)
+        rows.into_iter().map(|(_, rank, row)| (rank, row)).chain(in_order)
     }
 
     /// The names that start with `prefix`, sorted.

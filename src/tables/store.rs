@@ -17,6 +17,7 @@ pub(super) const LINUX_FILE: &str = "linux.tables";
 pub(super) const PERFMON_FILE: &str = "perfmon.tables";
 const MAGIC: &str = "lspmu-tables ";
 const VERSION: u32 = 2;
+const NOT_TABLES: &str = "damaged, or not a file of lspmu's tables";
 const INDEX_BYTES: u64 = 4 << 20;
 
 /// Reads only the index. A missing file holds no tables.
@@ -30,7 +31,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<Layer>, Error> {
     let store = Arc::new(Store { path: path.to_owned(), file });
     let head = read_head(&store.file).map_err(Error::io(path))?;
     let mut offset = head.len() as u64;
-    let head = String::from_utf8_lossy(&head);
+    let head = String::from_utf8(head).map_err(|_| store.damaged(NOT_TABLES))?;
     let (version, index) = index_of(&head, &store)?;
 
     let mut layers = Vec::new();
@@ -68,7 +69,7 @@ fn index_of<'a>(head: &'a str, store: &Store) -> Result<(u32, &'a str), Error> {
             );
             Err(Error::invalid(&store.path, message))
         }
-        _ => Err(store.damaged("damaged, or not a file of lspmu's tables")),
+        _ => Err(store.damaged(NOT_TABLES)),
     }
 }
 

@@ -1,7 +1,8 @@
 //! Binds a formula to a machine: gives it its constants, and resolves its events.
 
-use std::collections::HashMap;
 use std::sync::Arc;
+
+use foldhash::{HashMap, HashMapExt};
 
 use crate::catalog::base::Catalog;
 use crate::catalog::resolve::resolve_on_cores;

@@ -3,7 +3,7 @@
 use super::single::resolve_event;
 use crate::attr::TYPE_TRACEPOINT;
 use crate::catalog::base::Catalog;
-use crate::encoding::{Resolved, collect_within_limits};
+use crate::encoding::{Hints, Resolved, collect_within_limits};
 use crate::name::{self, Fault, Item, Modifiers, Name, NameError, NameErrorKind, Parsed};
 use crate::pmu::PmuSet;
 use crate::source::{Note, Tracepoint};
@@ -35,20 +35,21 @@ impl Catalog {
 
     /// A portable event that this CPU cannot measure stays in the result, so that the rest of a list can be counted.
     pub(crate) fn resolve_with_unmeasurable(&self, name: &str) -> Result<Resolved, NameError> {
-        let mut resolved = resolve_list(&self.pmu_set, name).map_err(|fault| self.refusal(*fault, name))?;
+        let mut resolved =
+            resolve_list(&self.pmu_set, name, Hints::Wanted).map_err(|fault| self.refusal(*fault, name))?;
         self.identify_numbered_tracepoints(&mut resolved);
         Ok(resolved)
     }
 
     /// The same for an event in a metric's formula. Its refusal offers no other spelling, and no metric.
     pub(crate) fn resolve_in_formula(&self, name: &str) -> Result<Resolved, NameError> {
-        resolve_list(&self.pmu_set, name).map_err(|fault| fault.locate(name))
+        resolve_list(&self.pmu_set, name, Hints::Unwanted).map_err(|fault| fault.locate(name))
     }
 
     /// If the name resolves once it is respelled from another tool's, the refusal offers that spelling.
     fn refusal(&self, mut fault: Fault, input: &str) -> NameError {
         if let Some(respelled) = name::respell(input)
-            && resolve_list(&self.pmu_set, &respelled.name).is_ok()
+            && resolve_list(&self.pmu_set, &respelled.name, Hints::Unwanted).is_ok()
         {
             if fault.kind == NameErrorKind::Tracefs {
                 fault.kind = NameErrorKind::UnknownEvent;
@@ -80,34 +81,36 @@ impl Catalog {
     }
 }
 
-fn resolve_list(pmus: &PmuSet, input: &str) -> Parsed<Resolved> {
+fn resolve_list(pmus: &PmuSet, input: &str, hints: Hints) -> Parsed<Resolved> {
     let mut resolved = match &name::parse(input)?[..] {
-        [item] => resolve_item(pmus, item)?,
-        items => Resolved::list_of(collect_within_limits(items.iter().map(|item| resolve_item(pmus, item)), input)?),
+        [item] => resolve_item(pmus, item, hints)?,
+        items => {
+            Resolved::list_of(collect_within_limits(items.iter().map(|item| resolve_item(pmus, item, hints)), input)?)
+        }
     };
     input.clone_into(&mut resolved.input);
     Ok(resolved)
 }
 
-fn resolve_item(pmus: &PmuSet, item: &Item<'_>) -> Parsed<Resolved> {
+fn resolve_item(pmus: &PmuSet, item: &Item<'_>, hints: Hints) -> Parsed<Resolved> {
     match item {
-        Item::Event(name) => resolve_member(pmus, name),
-        Item::Group { text, members, modifiers } => resolve_group(pmus, text, members, modifiers),
+        Item::Event(name) => resolve_member(pmus, name, hints),
+        Item::Group { text, members, modifiers } => resolve_group(pmus, text, members, modifiers, hints),
     }
 }
 
-fn resolve_member(pmus: &PmuSet, name: &Name<'_>) -> Parsed<Resolved> {
-    let mut answer = resolve_event(pmus, name);
+fn resolve_member(pmus: &PmuSet, name: &Name<'_>, hints: Hints) -> Parsed<Resolved> {
+    let mut answer = resolve_event(pmus, name, hints);
     if let Ok(resolved) = &mut answer {
         resolved.input = name.text.to_owned();
     }
     answer
 }
 
-fn resolve_group(pmus: &PmuSet, text: &str, members: &[Name<'_>], letters: &str) -> Parsed<Resolved> {
+fn resolve_group(pmus: &PmuSet, text: &str, members: &[Name<'_>], letters: &str, hints: Hints) -> Parsed<Resolved> {
     let mut modifiers = Modifiers::default();
     modifiers.add_perf_letters(letters)?;
-    let members = collect_within_limits(members.iter().map(|name| resolve_member(pmus, name)), text)?;
+    let members = collect_within_limits(members.iter().map(|name| resolve_member(pmus, name, hints)), text)?;
     let mut events: Vec<_> = members.iter().flat_map(Resolved::quantities).cloned().collect();
     for (index, event) in events.iter_mut().enumerate() {
         let of_members = event.members.iter_mut().flat_map(|member| &mut member.encodings);

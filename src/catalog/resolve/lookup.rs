@@ -6,7 +6,7 @@ use super::on_pmus::{NamedPmu, encode_matches, find_on_each, given_bits_on_each}
 use super::{numbers, portable, tracepoints};
 use crate::attr::TYPE_SOFTWARE;
 use crate::catalog::unknown::explain_unknown_umask;
-use crate::encoding::{Resolved, TargetPmu, UserTerms};
+use crate::encoding::{Hints, Resolved, TargetPmu, UserTerms};
 use crate::name::{self, NameErrorKind, Parsed, Term};
 use crate::pmu::{PmuSet, PmuView};
 use crate::source::order::{self, Source, Spelling};
@@ -90,6 +90,7 @@ impl Lookup<'_, '_> {
         }
         if let Err(fault) = &mut answer
             && fault.kind == NameErrorKind::UnknownUmask
+            && self.terms.hints == Hints::Wanted
         {
             explain_unknown_umask(self.pmus, fault, self.parts, self.pmu.map(|pmu| pmu.selection));
         }

@@ -26,8 +26,14 @@ pub(super) fn find_on_each<'v>(
     find: impl Fn(&PmuView) -> Option<Parsed<NameMatch>>,
 ) -> Option<Parsed<Matches<'v>>> {
     let (mut matches, mut best_fault) = (Matches::with_capacity(1), None);
+    let mut last_without_it: Option<&PmuView> = None;
     for view in views {
+        // A server has dozens of instances of a PMU. Only a file of its own can give one a name that the last lacked.
+        if last_without_it.is_some_and(|last| view.alias_names().next().is_none() && view.has_same_events_as(last)) {
+            continue;
+        }
         match find(view) {
+            None => last_without_it = Some(view),
             Some(Ok(found)) if view.is_sound() => matches.push((view, found)),
             Some(Err(fault)) if view.is_sound() => keep_more_telling(&mut best_fault, fault),
             _ => {}

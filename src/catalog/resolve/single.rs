@@ -6,23 +6,24 @@ use super::{numbers, tracepoints};
 use crate::attr::{Attr, TYPE_CACHE, TYPE_HARDWARE};
 use crate::bits::word_index;
 use crate::catalog::unknown::{unknown_event, unknown_event_or_term, unknown_pmu};
-use crate::encoding::{Resolved, UserTerms};
+use crate::encoding::{Hints, Resolved, UserTerms};
 use crate::name::{self, Fault, Form, Name, NameErrorKind, Parsed, Term};
 use crate::pmu::PmuSet;
 use crate::source::order::Spelling;
 use crate::source::{EventDef, Generic, default_words};
 use crate::text::excerpt;
 
-pub(super) fn resolve_event(pmus: &PmuSet, name: &Name<'_>) -> Parsed<Resolved> {
+pub(super) fn resolve_event(pmus: &PmuSet, name: &Name<'_>, hints: Hints) -> Parsed<Resolved> {
     let text = name.text;
+    let no_terms = || UserTerms { hints, ..UserTerms::none(text) };
     match &name.form {
-        Form::Libpfm { pmu, rest } => resolve_after_prefix(pmus, pmu, rest, &UserTerms::none(text)),
-        Form::Bare => resolve_without_pmu(pmus, text, &UserTerms::none(text)),
+        Form::Libpfm { pmu, rest } => resolve_after_prefix(pmus, pmu, rest, &no_terms()),
+        Form::Bare => resolve_without_pmu(pmus, text, &no_terms()),
         Form::Breakpoint { address, length, access, terms, modifiers } => {
             numbers::breakpoint(pmus, address, *length, *access, &UserTerms::perf(pmus, text, terms, modifiers)?)
         }
         Form::Perf { head, terms, modifiers } => {
-            resolve_with_slashes(pmus, head, UserTerms::perf(pmus, text, terms, modifiers)?)
+            resolve_with_slashes(pmus, head, UserTerms { hints, ..UserTerms::perf(pmus, text, terms, modifiers)? })
         }
     }
 }
@@ -48,12 +49,12 @@ fn resolve_after_prefix<'a>(pmus: &PmuSet, prefix: &str, text: &'a str, terms: &
     let parts = &name::parts(text)?;
     if let Some(spelling) = Spelling::after_prefix(prefix) {
         let lookup = Lookup { pmus, spelling, pmu: None, text, parts, terms };
-        return lookup.run().unwrap_or_else(|| Err(unknown_event(pmus, text, parts, None)));
+        return lookup.run().unwrap_or_else(|| Err(unknown_event(pmus, text, parts, None, terms.hints)));
     }
     let selection = &pmus.select(prefix).ok_or_else(|| unknown_pmu(pmus, prefix))?;
     let pmu = Some(NamedPmu { selection, typed: prefix });
     let lookup = Lookup { pmus, spelling: Spelling::AfterPmu, pmu, text, parts, terms };
-    lookup.run().unwrap_or_else(|| Err(unknown_event(pmus, text, parts, Some(selection))))
+    lookup.run().unwrap_or_else(|| Err(unknown_event(pmus, text, parts, Some(selection), terms.hints)))
 }
 
 /// A name with no PMU is read as perf's, and as libpfm's if that finds nothing.
@@ -65,7 +66,7 @@ fn resolve_without_pmu<'a>(pmus: &PmuSet, text: &'a str, terms: &UserTerms<'a>) 
     if let Some(answer) = (Lookup { pmus, spelling: Spelling::Bare, pmu: None, text, parts, terms }).run() {
         return answer;
     }
-    let unknown = unknown_event(pmus, text, parts, None);
+    let unknown = unknown_event(pmus, text, parts, None, terms.hints);
     match tracepoints::unreadable(&pmus.machine, text) {
         Some(fault) if unknown.suggestions.is_empty() && tracepoints::could_be_one(pmus, parts[0].text, text) => {
             Err(fault)
@@ -116,7 +117,10 @@ fn resolve_terms_of_pmu<'a>(pmus: &PmuSet, pmu: NamedPmu<'_>, mut terms: UserTer
     let resolve_named = |text: &'a str| {
         let parts = &name::parts(text)?;
         let lookup = Lookup { pmus, spelling: Spelling::BetweenSlashes, pmu: Some(pmu), text, parts, terms: &terms };
-        lookup.run().unwrap_or_else(|| Err(unknown_event_or_term(pmus, text, parts, pmu.selection, is_among_terms)))
+        lookup.run().unwrap_or_else(|| match terms.hints {
+            Hints::Wanted => Err(unknown_event_or_term(pmus, text, parts, pmu.selection, is_among_terms)),
+            Hints::Unwanted => Err(unknown_event(pmus, text, parts, Some(pmu.selection), terms.hints)),
+        })
     };
     match events[..] {
         [] => given_bits_on_each(pmus, pmu, &terms, |view| EventDef::with_words(String::new(), default_words(view))),

@@ -1,6 +1,7 @@
 //! The refusals for an event or a unit mask that no source has.
 
 use super::other_cpus::OnOtherCpus;
+use crate::encoding::Hints;
 use crate::machine::Machine;
 use crate::name::{Fault, Modifiers, NameErrorKind, Term, printed_name, suggest};
 use crate::pmu::{PmuSet, Selection};
@@ -18,6 +19,7 @@ pub(crate) fn unknown_event(
     text: &str,
     parts: &[Term<'_>],
     selection: Option<&Selection>,
+    hints: Hints,
 ) -> Box<Fault> {
     if parts[0].text.is_empty() {
         return Fault::syntax(text, "an event's name is missing");
@@ -33,6 +35,9 @@ pub(crate) fn unknown_event(
         Some(view) => format!("is not an event of the `{}` PMU", view.family),
         None => "is not an event of this machine".to_owned(),
     };
+    if hints == Hints::Unwanted {
+        return refuse(&problem, Vec::new());
+    }
     let on_other_pmus = same_name_on_any_pmu(pmus, &dotted);
     if !on_other_pmus.is_empty() {
         return refuse(&problem, on_other_pmus);
@@ -121,7 +126,7 @@ pub(crate) fn unknown_event_or_term(
     selection: &Selection,
     is_among_terms: bool,
 ) -> Box<Fault> {
-    let as_event = unknown_event(pmus, word, parts, Some(selection));
+    let as_event = unknown_event(pmus, word, parts, Some(selection), Hints::Wanted);
     let view = &selection.views[0];
     let fields = view.layout().fields().iter().map(|field| (field.name(), field.name().to_owned()));
     let near_fields = suggest::nearest(word, fields);

@@ -1,7 +1,8 @@
 //! The verdict on a metric, from those on its events.
 
-use std::collections::HashMap;
 use std::sync::Arc;
+
+use foldhash::{HashMap, HashMapExt};
 
 use crate::attr::Attr;
 use crate::catalog::{Binder, Metric, NeededEvent, Needs, NoFormula, Watching};
