@@ -99,6 +99,7 @@ impl Obstacle {
 }
 
 /// An event that was found, and the parts of the name that led to it.
+#[derive(Clone)]
 pub(crate) struct NameMatch {
     pub event: EventDef,
     pub used: UsedParts,

@@ -3,7 +3,7 @@
 use lspmu::NameErrorKind::*;
 use lspmu::{Attr, Catalog, Snapshot};
 
-use crate::support::{Fixture, json, lspmu, model};
+use crate::support::{Fixture, json, lspmu, model, write};
 
 fn attr(catalog: &Catalog, name: &str) -> Attr {
     catalog.resolve(name).unwrap_or_else(|error| panic!("{name}: {error}")).encodings[0].attr
@@ -219,4 +219,17 @@ fn a_tracepoint_given_by_number_is_known_by_its_name() {
     let catalog = Snapshot::from_json(&snapshot.to_string()).unwrap().into_catalog().unwrap();
     assert_eq!(catalog.resolve("{2:311,2:312}").unwrap().to_perf(), "{sched:sched_switch,2:0x138}");
     assert_eq!(catalog.decode("2:311").unwrap().matches[0].name, "tracepoint::sched:sched_switch");
+}
+
+#[test]
+fn an_instance_that_differs_from_its_siblings_gives_its_own_answer() {
+    let fixture = Fixture::new("server");
+    write(&fixture.path("uncore_cha_5/format/event"), "config1:0-7");
+    write(&fixture.path("uncore_cha_7/events/only_here"), "event=0x9");
+    let catalog = fixture.catalog();
+    let encodings = catalog.resolve("unc_cha_clockticks").unwrap().encodings;
+    let words: Vec<_> = encodings[4..7].iter().map(|encoding| (encoding.attr.config, encoding.attr.config1)).collect();
+    assert_eq!(words, [(1, 0), (0, 1), (1, 0)]);
+    let only_here = catalog.resolve("only_here").unwrap().encodings;
+    assert_eq!(only_here.iter().map(|encoding| &encoding.pmu).collect::<Vec<_>>(), ["uncore_cha_7"]);
 }

@@ -26,17 +26,22 @@ pub(super) fn find_on_each<'v>(
     find: impl Fn(&PmuView) -> Option<Parsed<NameMatch>>,
 ) -> Option<Parsed<Matches<'v>>> {
     let (mut matches, mut best_fault) = (Matches::with_capacity(1), None);
-    let mut last_without_it: Option<&PmuView> = None;
+    let mut last_without_it = None;
     for view in views {
-        // A server has dozens of instances of a PMU. Only a file of its own can give one a name that the last lacked.
-        if last_without_it.is_some_and(|last| view.alias_names().next().is_none() && view.has_same_events_as(last)) {
+        // A server has dozens of instances of a PMU. Those with no aliases of their own answer alike.
+        let is_like = |other: &PmuView| view.alias_names().next().is_none() && view.has_same_events_as(other);
+        if last_without_it.is_some_and(is_like) {
             continue;
         }
-        match find(view) {
-            None => last_without_it = Some(view),
+        let answer = match matches.last() {
+            Some((last, found)) if is_like(last) && view.layout() == last.layout() => Some(Ok(found.clone())),
+            _ => find(view),
+        };
+        match answer {
+            None => last_without_it = Some(&**view),
             Some(Ok(found)) if view.is_sound() => matches.push((view, found)),
             Some(Err(fault)) if view.is_sound() => keep_more_telling(&mut best_fault, fault),
-            _ => {}
+            Some(_) => {}
         }
     }
     prefer_present(&mut matches, |(view, _)| view);
