@@ -271,6 +271,15 @@ fn a_snapshot_or_an_import_from_before_metrics_still_answers() {
     assert!(catalog.resolve_metrics("PipelineL1").unwrap_err().message.contains("the imported tables have no metrics"));
 }
 
+#[test]
+fn a_snapshot_with_metrics_opens() {
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/snapshot-1-with-metrics.json");
+    let listed = json(&mut lspmu(&["metrics", "--snapshot", file]));
+    let mark = |name| &named(&listed["metrics"], name)["probe"];
+    assert_eq!(json!([mark("retiring")["status"], mark("ghz")["remedy"]["paranoid"]]), json!(["count", 1]));
+    assert!(items(&json(&mut lspmu(&["diff", file]))["common_metrics"]).contains(&json!("ipc")));
+}
+
 /// `LINUX_EVENTS` is a kernel's `tools/perf/pmu-events`.
 #[test]
 #[ignore = "it needs a kernel's source"]

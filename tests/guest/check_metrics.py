@@ -10,7 +10,7 @@ from pathlib import Path
 from boot import BUILT, CACHE
 from check_intel import SHARES
 from events import LONG_WORKLOAD
-from guest import ROOT, USER, Guest, Json, cause, is_usable, on_cpu
+from guest import HERE, ROOT, USER, Guest, Json, cause, is_usable, on_cpu
 from sysfs import core_pmus
 from tally import Tally
 
@@ -79,13 +79,13 @@ def built_in_values(guest: Guest, tally: Tally) -> None:
 
 
 def top_down_bar(guest: Guest, tally: Tally) -> None:
-    """Only a terminal gets the bar, and both get advice on the largest share."""
-    command = ("lspmu", "count", "--color", "never", "-M", "topdown", *LONG_WORKLOAD)
-    on_terminal, piped = guest.run("on-terminal", "80", *command).out, guest.run(*command).err
-    widths = [round(60 * sum(list(SHARES.values())[:shares])) for shares in range(5)]
-    bar = "".join(shade * (end - start) for shade, start, end in zip("█▓▒░", widths, widths[1:]))
-    tally.expect(bar in on_terminal.splitlines() and "█" not in piped, "the bar", on_terminal, piped)
-    tally.expect(all("Next: The core waits for data" in text for text in (on_terminal, piped)), "the advice", piped)
+    """A terminal shows what the README does. A pipe gets the advice, and no bar."""
+    readme = (HERE.parent.parent / "README.md").read_text()
+    typed, shown = readme.split("<!-- Checked in the guest -->\n```text\n$ ")[1].split("```")[0].split("\n...\n")
+    on_terminal = guest.run("env", "NO_COLOR=1", "on-terminal", "80", *typed.split(), user=USER).out.replace("\r", "")
+    tally.expect(on_terminal.endswith(shown), "the README's output", on_terminal)
+    piped = guest.run(*typed.split()).err
+    tally.expect("Next: The core waits for data" in piped and "█" not in piped, "the advice in a pipe", piped)
 
 
 def metric_marks(guest: Guest, tally: Tally) -> None:
