@@ -167,11 +167,11 @@ def large_tables(lspmu: str, work: Path) -> None:
         (folder / model).mkdir(parents=True)
         names = [f"E{n // 10}.U{n % 10}" for n in range(events)]
         entries: list[dict[str, object]] = [
-            {"EventName": name, "EventCode": n % 256, "UMask": n // 256, "BriefDescription": "Words."}
+            {"EventName": name, "EventCode": n % 256, "UMask": n // 256, "BriefDescription": "Warps."}
             for n, name in enumerate(names)
         ]
         entries += [
-            {"MetricName": f"m{n}", "MetricExpr": f"{names[n]} / {names[n + 1]}", "BriefDescription": "A share."}
+            {"MetricName": f"m{n}", "MetricExpr": f"{names[n]} / {names[n + 1]}", "BriefDescription": "Warp rate."}
             for n in range(metrics)
         ]
         (folder / model / "other.json").write_text(json.dumps(entries))
@@ -180,7 +180,7 @@ def large_tables(lspmu: str, work: Path) -> None:
         return ["--cpuid", model]
 
     small, large = import_model("small", 5_000, 500), import_model("large", 50_000, 5_000)
-    for command in ["list", "--all"], ["find", "share"], ["metrics"]:
+    for command in ["list", "--all"], ["find", "warp"], ["metrics"]:
         growth(f"events and metrics, `{command[0]}`", [lspmu, *command, *small], [lspmu, *command, *large])
 
 
@@ -192,12 +192,12 @@ def many_names(lspmu: str, work: Path) -> None:
         names.write_text("".join(f"page-faults/name=n{number}/\n" for number in range(count)))
         return ["sh", "-c", f"exec {shlex.quote(lspmu)} fit - <{shlex.quote(str(names))}"]
 
-    growth("names, `fit`", fit(1_600), fit(16_000))
+    growth("names, `fit`", fit(1_600), fit(16_000), runs=1)
 
 
-def growth(what: str, once: Command, tenfold: Command) -> None:
-    large, small = seconds(tenfold, once, runs=4)
-    report(f"Ten times the {what}: time", large, "once", small, "ms", 12)
+def growth(what: str, once: Command, tenfold: Command, runs: int = 4) -> None:
+    large, small = seconds(tenfold, once, runs=runs)
+    report(f"Ten times the {what}: time", large, "once", small, "s" if large >= 1 else "ms", 12)
     report(f"Ten times the {what}: memory", megabytes(tenfold), "once", megabytes(once), "MB", 12)
 
 
