@@ -1,5 +1,7 @@
 //! libpfm's PMUs and events as libpfm itself lists them, for callers of the library.
 
+use std::sync::Arc;
+
 use super::collection::Tables;
 use super::libpfm::{PfmEvent, PfmPmu, Umask};
 use crate::bits::Field;
@@ -70,6 +72,11 @@ impl LibpfmPmu {
     /// Whether it spans many CPUs, as `ix86arch` and `rapl` do, or is an old name for another PMU.
     pub fn is_shared(&self) -> bool {
         self.0.only_adds_names()
+    }
+
+    /// Whether both came from one call, and have one table, as most instances of an uncore PMU do.
+    pub fn shares_table_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0.table, &other.0.table)
     }
 
     /// The names of its events, without unit masks.

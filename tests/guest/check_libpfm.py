@@ -121,7 +121,7 @@ def papi(guest: Guest, tally: Tally) -> None:
     core, countable = guest.machine.words("libpfm")
     listed = on_ours(guest, "papi_native_avail", "--noqual")
     tally.expect(f"{countable.partition(':')[0]} " in listed.out, f"papi_native_avail lists {countable}", listed)
-    cases = [(ROOT, 0, countable), (USER, 0, "portable::branches")]
+    cases = [(ROOT, 0, countable), (USER, 0, "portable::branches"), (ROOT, 0, "msr::tsc:cpu=0")]
     if "hybrid" in guest.machine.traits:
         cases.append((USER, 1, f"{EFFICIENT_CORES[core]}::{countable}"))
     for user, cpu, name in cases:

@@ -121,18 +121,13 @@ impl Details {
         details
     }
 
-    pub(super) fn of_tracepoints(catalog: &Catalog, system: &str) -> Self {
+    /// `all` are the tracepoints of every system.
+    pub(super) fn of_tracepoints(catalog: &Catalog, system: &str, all: &[String]) -> Self {
         let mut details = Self::plain(system, &format!("The kernel's tracepoints for {system}"), 0);
-        let events = catalog.resolve(&format!("tracepoint::{system}:*")).unwrap_or_default();
-        for event in events.events() {
-            if let (Some((_, name)), [encoding]) = (event.name.rsplit_once(':'), &event.encodings[..]) {
-                let description = format!("Kernel trace: {}", name.replace('_', " "));
-                details.unit_masks.push(Attribute::new(
-                    name,
-                    &description,
-                    encoding.attr.config,
-                    AttributeKind::UnitMask,
-                ));
+        for name in all.iter().filter_map(|name| name.strip_prefix(system)?.strip_prefix(':')) {
+            let event = listed(catalog, &format!("tracepoint::{system}:{name}"));
+            if !event.encodings.is_empty() {
+                details.unit_masks.push(Attribute::unit_mask(name, &event, words_of(&event).0));
             }
         }
         details

@@ -83,7 +83,7 @@ impl Pmus {
             Source::Machine { outline, table } => machine_names(outline, table.as_ref()),
             Source::Table(_) => Vec::new(),
             Source::Generic(_) => {
-                let tracepoints = self.catalog.tracepoint_names();
+                let tracepoints = self.tracepoints();
                 without_repeats(tracepoints.iter().map(|name| before(name, ':')), []).map(str::to_owned).collect()
             }
             Source::Raw => vec![RAW_EVENT.to_owned()],
@@ -215,7 +215,7 @@ impl<'p> Event<'p> {
         let (catalog, name) = (&self.pmus.catalog, self.name());
         match (&self.pmu.source, self.in_generic_events()) {
             (_, Some(event)) => Details::of_generic(catalog, event),
-            (Source::Generic(_), None) => Details::of_tracepoints(catalog, name),
+            (Source::Generic(_), None) => Details::of_tracepoints(catalog, name, self.pmus.tracepoints()),
             (Source::Raw, _) => Details::plain(name, "Any event of the core: r, and then its config in hex", 0),
             (Source::Portable, _) => Details::of_portable(catalog, name),
             _ => Details::of_hardware(catalog, self.pmu, name, self.in_table()),

@@ -71,10 +71,7 @@ impl Pmu {
     /// Whether both are absent, and are instances of one uncore PMU with the same events.
     pub fn is_like_absent(&self, other: &Self) -> bool {
         let (Source::Table(own), Source::Table(others)) = (&self.source, &other.source) else { return false };
-        let family = |table: &LibpfmPmu| table.name().trim_end_matches(|last: char| last.is_ascii_digit());
-        self.traits().kind == PmuType::Uncore
-            && family(own) == family(others)
-            && own.event_names().eq(others.event_names())
+        self.traits().kind == PmuType::Uncore && own.model() == others.model() && own.shares_table_with(others)
     }
 
     pub fn traits(&self) -> Traits {

@@ -22,6 +22,7 @@ pub struct Pmus {
     of_kernel: [Pmu; 3],
     /// The machine's other PMUs, then the absent ones. Most programs never ask for them.
     others: OnceLock<Others>,
+    tracepoints: OnceLock<Vec<String>>,
 }
 
 struct Others {
@@ -48,7 +49,7 @@ impl Pmus {
         for (pmu, number) in unnumbered.zip(numbers::spare()) {
             pmu.number = number;
         }
-        Ok(Self { catalog, settings, first, of_kernel, others: OnceLock::new() })
+        Ok(Self { catalog, settings, first, of_kernel, others: OnceLock::new(), tracepoints: OnceLock::new() })
     }
 
     pub fn generic(&self) -> &Pmu {
@@ -96,6 +97,11 @@ impl Pmus {
 
     pub fn with_outline(&self, outline: &PmuOutline) -> Option<&Pmu> {
         self.all().find(|pmu| pmu.outline() == Some(outline))
+    }
+
+    /// Each as `system:name`.
+    pub fn tracepoints(&self) -> &[String] {
+        self.tracepoints.get_or_init(|| self.catalog.tracepoint_names())
     }
 
     pub fn has_one_kind_of_core(&self) -> bool {

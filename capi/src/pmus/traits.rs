@@ -9,7 +9,7 @@ use crate::modifiers::{Interface, Levels, Modifier};
 pub enum PmuType {
     Core = 1,
     Uncore = 2,
-    /// libpfm has it for the kernel's own events. Here it is also for whatever else can follow a task.
+    /// libpfm has it for the kernel's own events. Here it is also for other PMUs that tell user mode from the kernel.
     Generic = 3,
 }
 
@@ -69,7 +69,8 @@ impl Traits {
         };
         let kind = match pmu.kind() {
             PmuKind::Core => PmuType::Core,
-            PmuKind::Uncore => PmuType::Uncore,
+            // PAPI sets exclude bits on the events of every other type, and `msr` and IBS would refuse them.
+            _ if levels == Levels::NONE => PmuType::Uncore,
             _ => PmuType::Generic,
         };
         let count = |counters: Option<u32>| counters.and_then(|count| count.try_into().ok()).unwrap_or(0);
@@ -81,7 +82,7 @@ impl Traits {
             most_codes: CONFIG_WORDS,
             levels,
             register,
-            takes_period: kind != PmuType::Uncore,
+            takes_period: pmu.kind() != PmuKind::Uncore,
         }
     }
 

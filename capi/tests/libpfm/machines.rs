@@ -1,4 +1,4 @@
-//! Machines that are mounted over this one's sysfs, in a namespace of their own.
+//! Other machines' sysfs, and tracefs, mounted in a namespace of their own.
 
 use std::collections::HashSet;
 use std::os::unix::fs::PermissionsExt;
@@ -78,6 +78,20 @@ fn an_old_client_reaches_every_pmu_of_a_large_server() {
         ("uncore_new::ticks", "-1"),
     ];
     assert_answers(&mut mounted(&lister), &cases);
+}
+
+#[test]
+fn tracepoints_are_the_unit_masks_of_their_systems() {
+    require_headers!();
+    let mount = "mount -t tracefs nodev /sys/kernel/tracing";
+    require!(succeeds("unshare", &["--mount", "sh", "-c", mount]), "tracefs");
+    let script =
+        format!(r#"{mount} && printf 'id\t%x\n' "$(cat /sys/kernel/tracing/events/sched/sched_switch/id)" && "$@""#);
+    let lister = Client::named("lister");
+    let output = output_of(lister.command_under(&["unshare", "--mount", "sh", "-c", &script, "sh"]).arg("--no-open"));
+    let events = rows(&output, "event");
+    let event = events.iter().find(|event| event[0] == "perf::sched:sched_switch").unwrap();
+    assert_eq!((event[2], event[3], event[7]), ("2", rows(&output, "id")[0][0], "perf::sched"));
 }
 
 #[test]
