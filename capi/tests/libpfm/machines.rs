@@ -83,7 +83,7 @@ fn an_old_client_reaches_every_pmu_of_a_large_server() {
 #[test]
 fn tracepoints_are_the_unit_masks_of_their_systems() {
     require_headers!();
-    let mount = "mount -t tracefs nodev /sys/kernel/tracing";
+    let mount = "mountpoint -q /sys/kernel/tracing || mount -t tracefs nodev /sys/kernel/tracing";
     require!(succeeds("unshare", &["--mount", "sh", "-c", mount]), "tracefs");
     let script =
         format!(r#"{mount} && printf 'id\t%x\n' "$(cat /sys/kernel/tracing/events/sched/sched_switch/id)" && "$@""#);
