@@ -17,6 +17,17 @@ impl Formulas {
             let is_new = |metric: &Metric| seen.insert((metric.full_name.clone(), metric.pmu.clone()));
             metrics.extend(prober.catalog.resolve_metrics(name)?.into_iter().filter(is_new));
         }
+        // A kind of core that the target leaves out has no entry, so long as another kind has one.
+        let is_watched = |metric: &Metric| {
+            let own_core = prober.catalog.core_views().find(|core| Some(&core.name) == metric.pmu.as_ref());
+            own_core
+                .and_then(|core| core.cpus())
+                .zip(scope.cpus())
+                .is_none_or(|(own, all)| !own.intersection(all).is_empty())
+        };
+        let watched: HashSet<_> =
+            metrics.iter().filter(|metric| is_watched(metric)).map(|metric| metric.full_name.clone()).collect();
+        metrics.retain(|metric| is_watched(metric) || !watched.contains(&metric.full_name));
         let plan = prober.plan_metrics(&metrics, watching(scope, prober));
         let first_reading = names.readings();
         plan.units.into_iter().try_for_each(|unit| names.add_resolved(unit))?;

@@ -1,6 +1,8 @@
 //! Works out metrics from readings.
 
-use serde::Serialize;
+use std::time::Duration;
+
+use serde::{Serialize, Serializer};
 
 use super::formulas::Formulas;
 use super::reading::{Reading, Readings};
@@ -30,11 +32,13 @@ pub struct MetricValue {
     /// Why there is no value.
     pub reason: Option<String>,
     /// If it cannot be counted at all, the cause and the fix.
+    #[serde(rename = "probe")]
     pub missing: Option<Verdict>,
     /// From 0 to 1, the least share of its time in which one of its events had a counter. Below 1 it is an estimate.
     pub running: Option<f64>,
-    /// The time in which its events could have counted, in seconds. For one kind of core that is the time spent there.
-    pub time_enabled: f64,
+    /// The time in which its events could have counted. For one kind of core that is the time spent there.
+    #[serde(serialize_with = "in_nanoseconds")]
+    pub time_enabled: Duration,
     /// Kernel mode is left out because it is not allowed.
     pub user_only: bool,
     /// It is for all that happens on its CPUs, and not only for the target.
@@ -48,6 +52,10 @@ pub struct MetricValue {
     pub std_dev: Option<f64>,
     /// How the value differs from the metric's description. The notes of its readings follow, each after its event.
     pub notes: Vec<String>,
+}
+
+fn in_nanoseconds<S: Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_u64(time.as_nanos() as u64)
 }
 
 impl Readings {
@@ -70,7 +78,7 @@ impl Runs {
             MetricValue {
                 value: mean,
                 std_dev,
-                time_enabled: with_value.iter().map(|own| own.time_enabled).sum::<f64>() / by_run.len() as f64,
+                time_enabled: with_value.iter().map(|own| own.time_enabled).sum::<Duration>() / by_run.len() as u32,
                 running: with_value.iter().filter_map(|own| own.running).reduce(f64::min),
                 over_threshold: typical
                     .over_threshold
@@ -111,7 +119,7 @@ impl Evaluation<'_> {
         value.user_only = self.own_readings().any(|(_, reading)| reading.user_only);
         value.system_wide = self.own_readings().any(|(_, reading)| reading.system_wide);
         let times = self.own_readings().map(|(_, reading)| reading.time_enabled);
-        value.time_enabled = times.min().unwrap_or_default().as_secs_f64();
+        value.time_enabled = times.min().unwrap_or_default();
         value.notes.clone_from(&needs.program.caveats);
         for (_, reading) in self.own_readings() {
             let notes = reading.notes.iter().map(|note| format!("{}: {note}", reading.input));
@@ -230,7 +238,7 @@ impl Evaluation<'_> {
                 let core = self.metric.definition.core.clone();
                 format!("the target never ran on {}", core.unwrap_or_else(|| reading.pmus().join(" or ")))
             }
-            Some(_) => "the target never ran".to_owned(),
+            Some(_) => format!("`{name}` was not counted"),
             None => format!("`{name}` never got a counter"),
         }
     }

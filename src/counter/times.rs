@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::reading::Reading;
 use crate::cpu_list::CpuList;
 use crate::machine::Cgroup;
-use crate::name::is_perf_modifiers;
+use crate::name::{TIMES, is_perf_modifiers};
 use crate::probe::{Scope, Target};
 use crate::sys;
 use crate::verdict::{Cause, Verdict};
@@ -16,6 +16,7 @@ use crate::verdict::{Cause, Verdict};
 /// The unit of the times in `/proc`.
 const TICK: Duration = Duration::from_millis(10);
 
+/// In the order of [`TIMES`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum TimeEvent {
     Elapsed,
@@ -36,11 +37,7 @@ impl TimeEvent {
     }
 
     fn name(self) -> &'static str {
-        match self {
-            Self::Elapsed => "duration_time",
-            Self::User => "user_time",
-            Self::System => "system_time",
-        }
+        TIMES[self as usize]
     }
 }
 

@@ -20,3 +20,6 @@ pub(crate) use parse::{Form, Item, Name, parse, split_pmu};
 pub(crate) use parts::{UsedParts, parts};
 pub(crate) use printed::{dotted_name, printed_name, without_pmu};
 pub(crate) use term::{Term, fits_a_perf_value, is_plain, number, raw_code};
+
+/// perf's names for the elapsed time, and for CPU time in user and in kernel mode.
+pub(crate) const TIMES: [&str; 3] = ["duration_time", "user_time", "system_time"];

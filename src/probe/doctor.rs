@@ -125,12 +125,13 @@ impl Prober<'_> {
         }
         // Of two fixes that unlock as many, the milder goes first.
         fixes.sort_by_key(|fix| std::cmp::Reverse((fix.unlocks, fix.remedy.paranoid)));
-        // A kernel has a thousand tracepoints or more, so opening tracefs goes before all.
+        // A kernel has a thousand tracepoints or more, so opening tracefs goes before all, unless no event opens at all.
         if all_verdicts().any(|verdict| verdict.cause() == Some(Cause::Tracefs))
             && let Err(problem) = self.machine().tracefs()
             && let Some(remedy) = explain::open_tracefs(problem, self.host())
         {
-            fixes.insert(0, fix(remedy, None));
+            let position = if self.blanket_refusal().is_some() { fixes.len() } else { 0 };
+            fixes.insert(position, fix(remedy, None));
         }
         fixes
     }

@@ -191,3 +191,17 @@ fn a_real_sysfs_elsewhere_is_this_machine() {
         "live"
     );
 }
+
+#[test]
+fn the_doctor_survives_a_seccomp_filter_that_kills() {
+    let architecture = std::env::consts::ARCH.try_into();
+    require!(architecture.is_ok(), "an architecture that seccompiler knows");
+    let calls = [(libc::SYS_perf_event_open, Vec::new())].into();
+    let filter = SeccompFilter::new(calls, SeccompAction::Allow, SeccompAction::KillProcess, architecture.unwrap());
+    let filter: BpfProgram = filter.unwrap().try_into().unwrap();
+    let under_filter = std::thread::spawn(move || {
+        seccompiler::apply_filter(&filter).unwrap();
+        assert_refused(&mut lspmu(&["doctor"]), 1, &["a seccomp filter kills", "SystemCallFilter"]);
+    });
+    under_filter.join().unwrap();
+}

@@ -214,7 +214,7 @@ fn check_info_and_find_know_metrics() {
     let import = Import::new();
     let code = |args: &[&str]| run(&mut import.lspmu(args)).code;
     assert_eq!(
-        [code(&["check", "Good", "page-faults"]), code(&["check", "Mixed"]), code(&["check", "--sample", "minor"])],
+        [code(&["check", "Good,page-faults"]), code(&["check", "Mixed"]), code(&["check", "--sample", "minor"])],
         [0, 1, 1]
     );
 

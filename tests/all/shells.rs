@@ -34,17 +34,21 @@ fn bash_completes_options_and_events() {
     assert_eq!(complete("lspmu count -e cs,page-f", "cs,page-f"), "cs,page-faults\n");
     assert_eq!(complete("lspmu info --cpuid amdzen4 RETIRED_INSTR", "RETIRED_INSTR"), "RETIRED_INSTRUCTIONS\n");
     assert_eq!(complete("lspmu check --with weight,call", "weight,call"), "weight,call-chain\n");
+    assert_eq!(complete("lspmu count -M ipc,topd", "ipc,topd"), "ipc,topdown\n");
+    assert_eq!(complete("lspmu count -e dur", "dur"), "duration_time\n");
+    assert_eq!(complete("lspmu metrics --cpuid sapph", "sapph"), "sapphirerapids\n");
+    assert_eq!(complete("lspmu comp", "comp"), "completions\n");
     assert_eq!(complete("lspmu check --sys", "--sys"), "--sysfs --system-wide\n");
 }
 
 #[test]
 fn fish_completes_options_and_events() {
     require!(works(&["fish", "--version"]), "fish");
-    let script = "lspmu completions fish | source; complete -C 'lspmu check perf::task-cl'; complete -C 'lspmu count -e page-f'; complete -C 'lspmu list --usa'";
+    let script = "lspmu completions fish | source; complete -C 'lspmu check perf::task-cl'; complete -C 'lspmu count -e page-f'; complete -C 'lspmu count -M topd'; complete -C 'lspmu list --usa'";
     let out = run(&mut shell(&["fish", "--no-config", "-c"], script)).out;
     assert_eq!(
         out.lines().map(|line| line.split('\t').next().unwrap()).collect::<Vec<_>>(),
-        ["perf::task-clock", "page-faults", "--usable"]
+        ["perf::task-clock", "page-faults", "topdown", "--usable"]
     );
 }
 

@@ -67,6 +67,10 @@ def built_in_values(guest: Guest, tally: Tally) -> None:
             for other in (share for share in shares if share not in own and not scope):
                 tally.equal(other["reason"], f"the target never ran on {other['pmu']}", f"the other core {claim}")
 
+    if len(pmus) > 1:
+        [retiring] = count(guest, "-C", str(pmus[0].first_cpu), "-M", "retiring", "true")["metrics"]
+        tally.equal(retiring["pmu"], pmus[0].name, "only the kind of core that is watched has an entry", retiring)
+
     report = count(guest, "-M", "ipc,branch-miss-rate,branch-mpki", *LONG_WORKLOAD)
     tally.equal(len(report["counts"]), 4, "three metrics share their events", report)
     misses, branches = (0xC3, 0xC2) if guest.machine.last("table").startswith("amd") else (0xC5, 0xC4)
@@ -101,8 +105,8 @@ def metric_marks(guest: Guest, tally: Tally) -> None:
             claim, own = f"{metric['name']} as {user}", metric["probe"]
             tally.equal(then["probe"], own, f"the recorded mark of {claim}")
             tally.equal((probe["status"], cause(probe)), (own["status"], cause(own)), f"the check of {claim}", probe)
-            needs_cpus = own["task"] is False and cause(value["missing"] or own) == "mixed-scopes"
-            tally.equal(value["missing"] is None or needs_cpus, is_usable(own), f"{claim} can be counted", value)
+            needs_cpus = own["task"] is False and cause(value["probe"] or own) == "mixed-scopes"
+            tally.equal(value["probe"] is None or needs_cpus, is_usable(own), f"{claim} can be counted", value)
 
     # A clock counts kernel mode too, so cycles in user mode alone would give too low a frequency.
     _, [ghz] = guest.check("ghz", user=USER)

@@ -1,6 +1,6 @@
 //! Takes a name for an event if it is one, and otherwise for a metric.
 
-use lspmu::{Catalog, Demand, Metric, Prober, Resolved};
+use lspmu::{Catalog, Demand, Metric, Prober, Resolved, limits};
 
 use crate::render::{Answer, MetricAnswer, Named, Refusal};
 
@@ -9,7 +9,7 @@ pub fn answers<T>(
     name: &str,
     catalog: &Catalog,
     demand: &Demand,
-    on_event: impl FnOnce(Resolved) -> T,
+    on_event: impl Copy + Fn(Resolved) -> T,
 ) -> Vec<Answer<Named<T>>> {
     let prober = Prober::new(catalog);
     let error = match catalog.resolve(name) {
@@ -24,6 +24,10 @@ pub fn answers<T>(
     };
     match catalog.resolve_metrics(name) {
         Ok(metrics) => metrics.into_iter().map(on_metric).collect(),
+        // A list may have both events and metrics.
+        Err(_) if is_plain_list(name) && name.split(',').any(|part| catalog.resolve_metrics(part).is_ok()) => {
+            name.split(',').flat_map(|part| answers(part.trim(), catalog, demand, on_event)).collect()
+        }
         Err(as_metric) => {
             let is_meant_as_metric = name.starts_with("metric::")
                 || name.starts_with("vendor::")
@@ -32,4 +36,9 @@ pub fn answers<T>(
             vec![Answer::Refused(Refusal::explained(name, error, &prober, demand))]
         }
     }
+}
+
+/// Whether each of its commas is between two names.
+fn is_plain_list(name: &str) -> bool {
+    name.contains(',') && !name.contains(['{', '/']) && name.len() <= limits::NAME_BYTES
 }

@@ -62,6 +62,11 @@ impl Catalog {
             let name = excerpt(input);
             fault.message = format!("`{name}` is a metric, and not an event; `lspmu count -M {name}` counts it");
         }
+        if name::TIMES.contains(&input) {
+            fault.message =
+                format!("`{input}` is a time that `lspmu count -e` always takes, and no event of the kernel");
+            fault.suggestions.clear();
+        }
         fault.locate(input)
     }
 

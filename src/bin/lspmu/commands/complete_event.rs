@@ -3,12 +3,15 @@
 use std::collections::BTreeSet;
 
 use clap::Arg;
-use lspmu::{Catalog, Event, Query, SampleFeature};
+use lspmu::{Catalog, Event, Query, SampleFeature, Tables};
 
 use crate::failure::{Exit, answer};
 use crate::inputs::{EVENT, EVENT_OR_METRIC, METRIC};
 use crate::machine_args::MachineArgs;
 use crate::render::{Output, Text};
+
+/// What `count` takes besides events.
+const TIMES: [&str; 3] = ["duration_time", "user_time", "system_time"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,8 +25,12 @@ pub fn run(args: &Args, cli: clap::Command, output: &mut Output) -> Exit {
     if word.starts_with('-') {
         return answer(false);
     }
-    if before.last().is_some_and(|flag| flag == "--with") {
-        return complete_feature(word, output);
+    match before.last().map(String::as_str) {
+        Some("--with") => return complete_from(SampleFeature::ALL.iter().map(ToString::to_string), word, output),
+        Some("--cpuid") => {
+            return complete_from(Tables::load().models().into_iter().map(|model| model.name), word, output);
+        }
+        _ => {}
     }
     let Some((machine, wanted)) = machine_if_name_is_next(cli, before) else { return answer(false) };
     // Only the last event of a list or a group is being typed.
@@ -36,8 +43,12 @@ pub fn run(args: &Args, cli: clap::Command, output: &mut Output) -> Exit {
     let mut replies = BTreeSet::new();
     // A PMU that the catalog does not know has no events to offer.
     let events = catalog.events(&query).into_iter().filter(|_| wanted != Wanted::Metric).flatten();
-    let metrics = if wanted == Wanted::Event { Vec::new() } else { metric_names(&catalog) };
-    for spellings in events.map(|event| spellings_like(typed, &event)).chain([metrics]) {
+    let others = match wanted {
+        Wanted::Event if before.iter().any(|word| word == "count") => TIMES.map(str::to_owned).into(),
+        Wanted::Event => Vec::new(),
+        Wanted::Metric | Wanted::Either => metric_names(&catalog),
+    };
+    for spellings in events.map(|event| spellings_like(typed, &event)).chain([others]) {
         // What was typed keeps its case, since a shell drops a reply that does not start with it.
         replies.extend(endings(typed, &spellings).iter().map(|ending| format!("{earlier}{typed}{ending}")));
     }
@@ -47,11 +58,11 @@ pub fn run(args: &Args, cli: clap::Command, output: &mut Output) -> Exit {
     answer(true)
 }
 
-/// clap's scripts complete only the first value of a list.
-fn complete_feature(list: &str, output: &mut Output) -> Exit {
+/// Completes the last of a list. clap's scripts would complete only the first.
+fn complete_from(values: impl Iterator<Item = String>, list: &str, output: &mut Output) -> Exit {
     let (earlier, typed) = list.split_at(list.rfind(',').map_or(0, |at| at + 1));
-    for feature in SampleFeature::ALL.iter().filter(|feature| feature.name().starts_with(typed)) {
-        output.terminal.out.line(&Text::from(format!("{earlier}{feature}")))?;
+    for value in values.filter(|value| value.starts_with(typed)) {
+        output.terminal.out.line(&Text::from(format!("{earlier}{value}")))?;
     }
     answer(true)
 }
@@ -120,6 +131,9 @@ fn machine_if_name_is_next(mut cli: clap::Command, words: &[String]) -> Option<(
             "snapshot" => machine.snapshot = vec![value.into()],
             _ => {}
         }
+    }
+    if command.get_name() == "metrics" {
+        return Some((machine, Wanted::Metric));
     }
     Some((machine, command.get_positionals().find_map(wanted_by)?))
 }

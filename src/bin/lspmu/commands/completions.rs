@@ -39,6 +39,9 @@ const FISH: &str = r#"function __lspmu_events
 end
 complete -c lspmu -n '__lspmu_events >/dev/null' -f -a '(__lspmu_events)'
 complete -c lspmu -n '__fish_seen_subcommand_from count' -s e -l event -x -a '(__lspmu_events)'
+complete -c lspmu -n '__fish_seen_subcommand_from count' -s M -l metric -x -a '(__lspmu_events)'
+complete -c lspmu -n '__fish_seen_subcommand_from check' -l with -x -a '(__lspmu_events)'
+complete -c lspmu -l cpuid -x -a '(__lspmu_events)'
 "#;
 
 #[derive(clap::Args)]
@@ -64,7 +67,11 @@ pub fn run(args: &Args, cli: clap::Command, output: &mut Output) -> Exit {
     answer(true)
 }
 
-fn generate(shell: clap_complete::Shell, mut cli: clap::Command) -> String {
+fn generate(shell: clap_complete::Shell, cli: clap::Command) -> String {
+    // clap's scripts would offer the hidden commands too.
+    let shown = cli.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+    let options = cli.get_arguments().cloned();
+    let mut cli = clap::Command::new("lspmu").version(env!("CARGO_PKG_VERSION")).args(options).subcommands(shown);
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut cli, "lspmu", &mut script);
     String::from_utf8_lossy(&script).into_owned()

@@ -97,6 +97,9 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     } else {
         Report::List { catalog, listing }
     })?;
+    if args.usable {
+        messages::hint_if_nothing_is_tried(&mut output.terminal, catalog)?;
+    }
     answer(found_any)
 }
 

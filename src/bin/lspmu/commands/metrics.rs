@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use lspmu::{Catalog, Effort, Metric, MetricGroup, Prober, Query, Verdict};
 
 use crate::failure::{Exit, answer};
-use crate::render::{MarkedGroup, MetricListing, Output, Report};
+use crate::render::{MarkedGroup, MetricListing, Output, Report, messages};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,6 +38,9 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     }
     let listing = MetricListing { query: &query, metrics: &metrics, groups: &groups };
     output.print(Report::Metrics { catalog, listing })?;
+    if args.usable {
+        messages::hint_if_nothing_is_tried(&mut output.terminal, catalog)?;
+    }
     answer(!metrics.is_empty())
 }
 

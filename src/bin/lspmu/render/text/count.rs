@@ -204,7 +204,9 @@ fn cautions(line: &Line<'_>, target: &Target) -> Vec<String> {
 
 /// Says why events were not counted. Those with the same reason share one explanation.
 fn explain_missing(out: &mut Out, block: &Block) -> io::Result<()> {
-    let missing = block.lines().filter_map(|line| Some((line.label(), line.reading.missing.as_ref()?)));
+    // A metric says for itself which event it lacks.
+    let asked_for = block.lines().filter(|line| !line.reading.for_metrics);
+    let missing = asked_for.filter_map(|line| Some((line.label(), line.reading.missing.as_ref()?)));
     for (labels, verdict) in gather(missing, |verdict| &verdict.reason) {
         let ending = if labels.len() == 1 { " was not counted" } else { " were not counted" };
         out.blank()?;

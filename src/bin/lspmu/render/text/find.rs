@@ -2,7 +2,7 @@
 
 use std::io;
 
-use lspmu::{Catalog, DescriptionSource, Finding, FindingKind, Findings, Measuring, Origin, Status};
+use lspmu::{Catalog, Cause, DescriptionSource, Finding, FindingKind, Findings, Measuring, Origin, Status};
 
 use super::machine;
 use super::verdict::{mark, why_not};
@@ -84,6 +84,9 @@ fn write_next_step(out: &mut Out, best: &Finding) -> io::Result<()> {
     if is_blocked {
         out.paragraph(&Text::from(format!("{} cannot be counted here.", best.event.name)))?;
         why_not(out, &best.verdict)?;
+        if best.verdict.cause() == Some(Cause::NoPmu) {
+            note(out, "", "`lspmu count -- ./your-program` gives CPU time, page faults and the like without a PMU")?;
+        }
     }
     let Some(command) = next_command(best) else { return Ok(()) };
     let lead = match (best.measuring, is_blocked) {

@@ -2,9 +2,9 @@
 
 use std::io;
 
-use lspmu::{NameErrorKind, Verdict, Warning};
+use lspmu::{Catalog, NameErrorKind, Origin, Verdict, Warning};
 
-use super::verdict::{mark, remedy, why_not};
+use super::verdict::{cause_in_words, mark, remedy, why_not};
 use super::words::{gather, note};
 use crate::render::report::Refusal;
 use crate::render::styled::{Text, style};
@@ -20,6 +20,16 @@ pub fn error(out: &mut Out, message: &Text) -> io::Result<()> {
 
 pub fn hint(terminal: &mut Terminal, text: &str) -> io::Result<()> {
     note(terminal.messages()?, "", text)
+}
+
+/// For `--usable`, which finds nothing on a machine that is only described.
+pub fn hint_if_nothing_is_tried(terminal: &mut Terminal, catalog: &Catalog) -> io::Result<()> {
+    match catalog.machine().origin() {
+        Origin::Described => {
+            hint(terminal, "--usable takes this machine or a snapshot, since nothing is tried on another")
+        }
+        _ => Ok(()),
+    }
 }
 
 pub fn warnings(terminal: &mut Terminal, warnings: &[Warning]) -> io::Result<()> {
@@ -70,7 +80,7 @@ fn underline(out: &mut Out, input: &str, bad_start: usize, bad_end: usize) -> io
 
 pub fn cannot_count(out: &mut Out, unusable: &[(String, Verdict)]) -> io::Result<()> {
     let labelled = unusable.iter().map(|(event, verdict)| (event.as_str(), verdict));
-    for (events, verdict) in gather(labelled, |verdict| &verdict.reason) {
+    for (events, verdict) in gather(labelled, cause_in_words) {
         let mut line = Text::from(format!("cannot count {}, ", events.join(", ")));
         line.append(&mark(verdict));
         error(out, &line)?;

@@ -6,7 +6,7 @@ use lspmu::{MetricValue, Target};
 use owo_colors::Style;
 
 use super::metrics::title;
-use super::verdict::{telling_cause, why_not};
+use super::verdict::{cause_in_words, telling_cause, why_not};
 use super::words::{gather, with_commas, write_notes};
 use crate::render::counts::{Block, RAN_THROUGHOUT};
 use crate::render::styled::{Text, style};
@@ -19,6 +19,8 @@ const SHARES: [(&str, &str, Style); 4] = [
     ("frontend-bound", "▒", style::WARY),
     ("backend-bound", "░", style::CODE),
 ];
+const ADVICE_ON_OTHER_THREAD: &str =
+    "Many slots are in none of the shares, as when the core's other thread is busy: see `-M smt-contention`.";
 const WIDEST_BAR: usize = 60;
 /// A kind of core that had less of the target's time than this gets no bar and no advice.
 const LEAST_SHARE_OF_TIME: f64 = 0.05;
@@ -59,9 +61,10 @@ pub fn cells(metric: &MetricValue, all: &[MetricValue], target: &Target) -> [Tex
 fn share_of_time(metric: &MetricValue, all: &[MetricValue]) -> Option<f64> {
     metric.pmu.as_ref()?;
     let on_each_kind = all.iter().filter(|other| other.full_name == metric.full_name);
-    let total: f64 =
-        on_each_kind.map(|other| other.missing.is_none().then_some(other.time_enabled)).sum::<Option<_>>()?;
-    (total > 0.0).then(|| metric.time_enabled / total)
+    let total: f64 = on_each_kind
+        .map(|other| other.missing.is_none().then_some(other.time_enabled.as_secs_f64()))
+        .sum::<Option<_>>()?;
+    (total > 0.0).then(|| metric.time_enabled.as_secs_f64() / total)
 }
 
 /// Enough for three digits that are not zero.
@@ -83,9 +86,14 @@ pub fn write_top_down(out: &mut Out, metrics: &[MetricValue]) -> io::Result<()> 
             write_bar(out, &shares, width.saturating_sub(2).min(WIDEST_BAR))?;
         }
         let troubles = shares.iter().filter(|(share, _)| share.over_threshold == Some(true));
-        let (worst, _) = troubles.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or(&shares[0]);
+        let unaccounted = 100.0 - shares.iter().map(|(_, percent)| percent).sum::<f64>();
+        let advice = match troubles.max_by(|a, b| a.1.total_cmp(&b.1)) {
+            Some((worst, _)) => worst.advice.as_deref(),
+            None if unaccounted > shares[0].1 => Some(ADVICE_ON_OTHER_THREAD),
+            None => retiring.advice.as_deref(),
+        };
         let head = retiring.pmu.as_ref().map_or("Next: ".to_owned(), |pmu| format!("Next, on {pmu}: "));
-        out.hanging(&Text::styled(head, style::STRONG), &Text::from(worst.advice.as_deref().unwrap_or_default()))?;
+        out.hanging(&Text::styled(head, style::STRONG), &Text::from(advice.unwrap_or_default()))?;
     }
     Ok(())
 }
@@ -110,7 +118,7 @@ fn write_bar(out: &mut Out, shares: &[(&MetricValue, f64)], width: usize) -> io:
 /// Says why metrics have no value, and how any differs from its description.
 pub fn explain(out: &mut Out, Block { metrics, readings, .. }: &Block) -> io::Result<()> {
     let missing = metrics.iter().filter_map(|metric| Some((metric.full_name.as_str(), metric.missing.as_ref()?)));
-    for (names, verdict) in gather(missing, |verdict| &verdict.reason) {
+    for (names, verdict) in gather(missing, cause_in_words) {
         out.blank()?;
         out.paragraph(&Text::styled(names.join(", "), style::STRONG).and(" cannot be computed", style::PLAIN))?;
         why_not(out, verdict)?;

@@ -47,6 +47,11 @@ pub fn telling_cause(verdict: &Verdict) -> Option<Cause> {
     verdict.cause().filter(|&cause| cause != Cause::Busy && verdict.status != Status::Unprobed)
 }
 
+/// What makes verdicts read alike. For metrics it leaves out which event is to blame.
+pub fn cause_in_words(verdict: &Verdict) -> &str {
+    verdict.reason.as_ref().map_or("", |reason| &reason.message)
+}
+
 /// As in `sample, user mode only` or `denied: paranoid`.
 pub fn mark(verdict: &Verdict) -> Text {
     let mut text = Text::styled(verdict.status.to_string(), mark_style(verdict.status));

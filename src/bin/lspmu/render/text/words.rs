@@ -49,7 +49,7 @@ pub fn cpus_in_words(cpus: &CpuList) -> String {
 }
 
 /// Gathers the labels of the things that have one key, with the first such thing, so that it is said once.
-pub fn gather<'a, T, K: Eq + Hash + 'a>(
+pub fn gather<'a, T, K: Eq + Hash + ?Sized + 'a>(
     labelled: impl Iterator<Item = (&'a str, &'a T)>,
     key: impl Fn(&'a T) -> &'a K,
 ) -> Vec<(Vec<&'a str>, &'a T)> {

@@ -146,7 +146,7 @@ impl View {
         let totals: Vec<_> =
             totals.into_iter().map(|(status, count)| format!("{} {status}", grouped(count as u64))).collect();
         let summary = if totals.is_empty() {
-            "No event matches. `lspmu find` takes plain words.".to_owned()
+            "No event matches. `lspmu find` takes plain words, and knows metrics too.".to_owned()
         } else {
             format!("{}: {}.", count_of(events, "event"), totals.join(", "))
         };
