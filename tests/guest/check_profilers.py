@@ -104,7 +104,7 @@ def fit_scales(guest: Guest, tally: Tally) -> None:
     """Ten times the names take at most twelve times the opens."""
 
     def opens(names: list[str]) -> int:
-        command = ["lspmu", "fit", *names]
+        command = ["sh", "-c", 'lspmu fit "$@" 2>/dev/null', "sh", *names]
         [count] = guest.count("-e", "syscalls:sys_enter_perf_event_open", "--", *command)
         return int(count["raw"])
 
