@@ -8,7 +8,7 @@ use super::running::{OpenGroups, RunningGroup};
 use crate::attr::Attr;
 use crate::cpu_list::CpuList;
 use crate::machine::Host;
-use crate::probe::{Behaviour, Kernel, OpenGroup, PlannedGroup, PlannedMember, anchors};
+use crate::probe::{Behaviour, Kernel, OpenGroup, PlannedGroup, PlannedMember, Role, anchors};
 use crate::sys::Place;
 
 /// How often a group is opened on a thread that keeps starting others meanwhile.
@@ -82,13 +82,7 @@ impl<'a> Opening<'a> {
     }
 
     fn add(&mut self, planned: &PlannedGroup) -> Result<(), i32> {
-        let attr_of = |member: &PlannedMember| match self.is_own(planned.place) {
-            true => Attr { config1: member.attr.config1 | member.register_access, ..member.attr },
-            false => member.attr,
-        };
-        let attrs: Vec<_> = planned.members.iter().map(attr_of).collect();
-        let serves: Vec<_> = planned.members.iter().map(|member| member.serves.clone()).collect();
-        let mut group = self.open_whole(&attrs, &serves, planned.place, &planned.runs_on)?;
+        let mut group = self.open_whole(planned)?;
         if let Some(thread) = planned.place.thread.filter(|_| planned.runs_on != self.host.online_cpus) {
             group.clocks = self.clocks_of(thread, &planned.runs_on)?;
         }
@@ -99,20 +93,15 @@ impl<'a> Opening<'a> {
 
     /// If a thread starts another while its group is half open, the new thread inherits the half. The kernel then
     /// refuses every read until that thread exits, and the other members too if it has swapped the two threads' sets.
-    fn open_whole(
-        &self,
-        attrs: &[Attr],
-        serves: &[Vec<usize>],
-        place: Place,
-        runs_on: &CpuList,
-    ) -> Result<RunningGroup, i32> {
-        let can_be_torn = self.behaviour.inherit && attrs.len() > 1 && place.thread.is_some_and(|thread| thread != 0);
+    fn open_whole(&self, planned: &PlannedGroup) -> Result<RunningGroup, i32> {
+        let PlannedGroup { members, place, .. } = planned;
+        let can_be_torn = self.behaviour.inherit && members.len() > 1 && place.thread.is_some_and(|thread| thread != 0);
         if !can_be_torn {
-            return self.open_at(attrs, serves, place, runs_on);
+            return self.open_at(planned);
         }
-        let _anchors = self.anchors(place);
+        let _anchors = self.anchors(*place);
         for _ in 0..MOST_TRIES {
-            let mut group = self.open_at(attrs, serves, place, runs_on)?;
+            let mut group = self.open_at(planned)?;
             if !group.stays_torn() {
                 return Ok(group);
             }
@@ -120,29 +109,23 @@ impl<'a> Opening<'a> {
         Err(libc::ECHILD)
     }
 
-    fn open_at(
-        &self,
-        attrs: &[Attr],
-        serves: &[Vec<usize>],
-        place: Place,
-        runs_on: &CpuList,
-    ) -> Result<RunningGroup, i32> {
+    fn open_at(&self, planned: &PlannedGroup) -> Result<RunningGroup, i32> {
+        let (members, place) = (planned.members.iter(), planned.place);
+        let serves: Vec<_> = members.clone().map(|member| member.serves.clone()).collect();
         let behaviour = if place.thread.is_some() { self.behaviour } else { Behaviour::default() };
-        let opened = match self.is_own(place) {
-            true => self.kernel.open_own(attrs, place, Some(runs_on).filter(|&cpus| *cpus != self.host.online_cpus)),
-            false => self.kernel.open(attrs, place, behaviour),
+        // The CPU's registers have the whole count only of a group that follows the calling thread alone.
+        let opened = if place.thread == Some(0) && behaviour == Behaviour::default() {
+            let attrs: Vec<_> = members.map(PlannedMember::attr_for_own_thread).collect();
+            self.kernel.open_own(&attrs, place, Some(&planned.runs_on).filter(|&cpus| *cpus != self.host.online_cpus))
+        } else {
+            self.kernel.open(&Vec::from_iter(members.map(|member| member.attr)), place, behaviour)
         };
         let events = opened.map_err(|refusal| match refusal.errno {
             // The thread has exited since the leader was opened.
             libc::ENODEV if refusal.member > 0 && place.thread.is_some() => libc::ESRCH,
             errno => errno,
         })?;
-        Ok(RunningGroup::new(events, place, serves, behaviour.starts_at_exec))
-    }
-
-    /// Whether it is the calling thread alone. Only then do the CPU's registers have the whole count.
-    fn is_own(&self, place: Place) -> bool {
-        place.thread == Some(0) && self.behaviour == Behaviour::default()
+        Ok(RunningGroup::new(events, place, &serves, behaviour.starts_at_exec))
     }
 
     /// The clocks of a thread's time on `cpus`.
@@ -151,11 +134,17 @@ impl<'a> Opening<'a> {
         if let Some(range) = self.clock_sets.get(&key) {
             return Ok(range.clone());
         }
-        let on = |cpu| Place { thread: Some(thread), cpu: Some(cpu), cgroup: None };
-        let clocks: Result<Vec<_>, _> = cpus
-            .iter()
-            .map(|cpu| self.open_at(&[Attr::dummy()], &[Vec::new()], on(cpu), &CpuList::from_iter([cpu])))
-            .collect();
+        let clock_on = |cpu| PlannedGroup {
+            members: vec![PlannedMember {
+                attr: Attr::dummy(),
+                serves: Vec::new(),
+                role: Role::Other,
+                register_access: 0,
+            }],
+            place: Place { thread: Some(thread), cpu: Some(cpu), cgroup: None },
+            runs_on: CpuList::from_iter([cpu]),
+        };
+        let clocks: Result<Vec<_>, _> = cpus.iter().map(|cpu| self.open_at(&clock_on(cpu))).collect();
         let first = self.open.clocks.len();
         self.open.clocks.append(&mut clocks?);
         self.clock_sets.insert(key, first..self.open.clocks.len());

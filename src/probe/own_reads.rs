@@ -58,7 +58,7 @@ impl OwnReads {
         if !is_clock && !group.iter().all(has_plain_counter) {
             return None;
         }
-        let pages = ControlPages::map(descriptors)?;
+        let pages = ControlPages::map(descriptors, only_on.is_some())?;
         if !is_clock && !pages.on_own_thread()?.all(ControlPage::allows_reads) {
             return None;
         }

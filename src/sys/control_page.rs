@@ -47,8 +47,8 @@ const CAP_USER_TIME_SHORT: u64 = 1 << 5;
 
 impl ControlPages {
     /// `None` if this CPU has no way to use them, or they pass the limit on locked memory.
-    pub fn map(group: &[impl AsFd]) -> Option<Self> {
-        if !registers::ARE_READABLE {
+    pub fn map(group: &[impl AsFd], among_unlike_cores: bool) -> Option<Self> {
+        if !registers::are_readable(among_unlike_cores) {
             return None;
         }
         let pages = group.iter().map(|event| Mapping::new(event, 0, page_size()).ok()).collect::<Option<_>>()?;

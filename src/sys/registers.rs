@@ -2,8 +2,11 @@
 
 pub(super) use arch::{clock, counter};
 
-pub(super) const ARE_READABLE: bool =
-    cfg!(any(target_arch = "x86_64", all(target_arch = "aarch64", target_endian = "little")));
+/// `among_unlike_cores` is that the thread may move at any moment to another kind of core.
+pub(super) fn are_readable(among_unlike_cores: bool) -> bool {
+    // On Arm any read traps on a core where the thread has no event (`armv8pmu_start`).
+    cfg!(target_arch = "x86_64") || cfg!(all(target_arch = "aarch64", target_endian = "little")) && !among_unlike_cores
+}
 
 #[cfg(target_arch = "x86_64")]
 mod arch {
@@ -57,11 +60,7 @@ mod arch {
     ///
     /// The kernel must allow the thread to read this counter.
     #[inline]
-    pub unsafe fn counter(number: u32, among_unlike_cores: bool) -> Option<u64> {
-        // On another kind of core any read traps (`armv8pmu_start`).
-        if among_unlike_cores {
-            return None;
-        }
+    pub unsafe fn counter(number: u32, _among_unlike_cores: bool) -> Option<u64> {
         // The register's name is a part of the instruction.
         macro_rules! by_number {
             ($($general:literal)*) => {

@@ -139,6 +139,20 @@ fn the_way_to_open_keeps_the_cpu_of_the_name() {
 }
 
 #[test]
+fn a_plan_for_cpus_or_another_process_opens_as_it_is() {
+    require!(can_watch_cpus(), "the right to watch whole CPUs");
+    let sampling = PlanOptions::new().demand(Demand::new().frequency(10)).inherit(true);
+    let cpus = live().machine().host().unwrap().online_cpus.len();
+    let mut child = Command::new("sleep").arg("10").spawn().unwrap();
+    for target in [Target::AllCpus, Target::Process(child.id())] {
+        let files = open_plan("{cpu-clock,page-faults}", &sampling.clone().target(target));
+        assert_eq!(files.len(), 2 * cpus);
+        map(&files[0], 1 + 1);
+    }
+    child.kill().and_then(|()| child.wait()).unwrap();
+}
+
+#[test]
 fn a_plan_for_commands_can_be_mapped_and_sees_every_command() {
     require!(can_count(), "perf events allowed");
     let files = open_plan("page-faults:u:period=1000", &PlanOptions::new().target(Target::NextCommand));

@@ -197,19 +197,14 @@ impl<'a> Candidate<'a> {
             let (name, in_user_mode) = point.map_or(("", false), |point| (&point.name, point.fires_in_user_mode));
             return tracepoint::highest_paranoid(name, in_user_mode, way, includes_kernel);
         }
-        let usual = match (way.cpu_wide, includes_kernel) {
+        // Physical addresses take the privilege of kernel mode (`perf_event_open`).
+        let sees_kernel = includes_kernel || way.sample && self.features.has(SampleFeature::PhysicalAddress);
+        let usual = match (way.cpu_wide, sees_kernel) {
             (true, _) => 0,
             (false, true) => 1,
             (false, false) => 2,
         };
-        usual.min(if way.sample { self.highest_paranoid_in_any_way() } else { self.quirks.highest_paranoid })
-    }
-
-    /// The level that the driver and the sample features ask for, whatever is watched.
-    pub fn highest_paranoid_in_any_way(&self) -> i32 {
-        // Physical addresses take the privilege of kernel mode (`perf_event_open`).
-        let for_features = if self.features.has(SampleFeature::PhysicalAddress) { 1 } else { 2 };
-        self.quirks.highest_paranoid.min(for_features)
+        self.quirks.highest_paranoid.min(usual)
     }
 
     /// How to open the event this way. `None` if it needs a CPU and has none.

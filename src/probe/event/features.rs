@@ -49,7 +49,7 @@ impl Prober<'_> {
         let mut judge_with = |features| judge(&with_only(features));
         if let Some((feature, lack)) = lacking {
             let alone = judge_with(FeatureSet::default().and(feature));
-            return explain::not_carried(feature, lack, &alone, self.catalog);
+            return explain::not_carried(feature, lack, &alone, self.machine());
         }
         if with_all.status == Status::Unprobed {
             return with_all;

@@ -9,7 +9,7 @@ use crate::pmu::{Presence, Support};
 use crate::probe::demand::Demand;
 use crate::probe::explain::{self, Shortfall};
 use crate::source::{Generic, Obstacle};
-use crate::verdict::{Cause, Evidence, Status, Verdict};
+use crate::verdict::{Cause, Evidence, SampleFeature, Status, Verdict};
 
 /// What rules an event out before any attempt, since an open would succeed and mislead, or is
 /// not possible.
@@ -151,7 +151,8 @@ impl Refused<'_> {
             levels: stopped.iter().map(|attempt| candidate.highest_paranoid(attempt.way)).collect(),
             blanket_refusal: blanket,
             is_kernel_only: candidate.is_kernel_only() && !demand.system_wide && !demand.needs_sampling(),
-            drivers_level: candidate.highest_paranoid_in_any_way(),
+            shows_physical_addresses: candidate.features.has(SampleFeature::PhysicalAddress),
+            drivers_level: candidate.quirks.highest_paranoid,
             capability: candidate.quirks.needs_capability,
             needs_hypervisor_consent: candidate.quirks.needs_hypervisor_consent,
         };

@@ -19,6 +19,8 @@ pub(crate) struct Shortfall {
     pub blanket_refusal: Option<i32>,
     /// Kernel mode is needed only because the event happens there.
     pub is_kernel_only: bool,
+    /// Its samples are to carry physical addresses.
+    pub shows_physical_addresses: bool,
     /// The highest level that the driver allows for this event, in whatever way.
     pub drivers_level: i32,
     /// One that the driver wants at any paranoid level.
@@ -81,6 +83,7 @@ fn too_paranoid(shortfall: &Shortfall, level: i32, host: &Host) -> Verdict {
         _ if level == shortfall.drivers_level => {
             format!("{setting} forbids this event, which shows more than your own user-mode code")
         }
+        1 if shortfall.shows_physical_addresses => format!("{setting} forbids seeing physical addresses"),
         1 => format!("{setting} forbids counting in kernel mode"),
         0 => format!("{setting} forbids watching a whole CPU"),
         _ => format!("{setting} forbids reading a tracepoint's records"),

@@ -2,7 +2,6 @@
 
 use super::absence::newer_kernel;
 use super::commands::{as_root, on_host};
-use crate::catalog::Catalog;
 use crate::machine::{Host, Machine};
 use crate::pmu::PmuView;
 use crate::verdict::{Cause, FeatureSet, Remedy, SampleFeature, Status, Verdict};
@@ -20,9 +19,9 @@ pub(crate) enum Lack {
 }
 
 /// `opened` is the verdict from opening the event with the feature, which may have succeeded.
-pub(crate) fn not_carried(feature: SampleFeature, lack: Lack, opened: &Verdict, catalog: &Catalog) -> Verdict {
+pub(crate) fn not_carried(feature: SampleFeature, lack: Lack, opened: &Verdict, machine: &Machine) -> Verdict {
     let refused = |why: &str| {
-        let remedy = event_that_carries(feature, catalog).map(|event| Remedy::in_words(format!("sample {event}")));
+        let remedy = event_that_carries(feature, machine).map(|event| Remedy::in_words(format!("sample {event}")));
         Verdict { remedy, ..Verdict::unsupported(Cause::SampleFeature, why) }
     };
     let mut verdict = match lack {
@@ -40,13 +39,13 @@ pub(crate) fn not_carried(feature: SampleFeature, lack: Lack, opened: &Verdict, 
 }
 
 /// The name of an event of this machine whose samples have the feature, in backquotes.
-fn event_that_carries(feature: SampleFeature, catalog: &Catalog) -> Option<String> {
-    let machine = catalog.machine();
+fn event_that_carries(feature: SampleFeature, machine: &Machine) -> Option<String> {
     let samples_memory = || {
-        let with_loads =
-            catalog.core_views().find(|view| view.sysfs().is_some_and(|pmu| pmu.alias("mem-loads").is_some()));
-        let sampler = machine.pmus.iter().find(|pmu| pmu.name == "ibs_op" || pmu.name.starts_with("arm_spe"));
-        with_loads.map(|view| format!("`{}/mem-loads/`", view.name)).or(sampler.map(|pmu| format!("`{}//`", pmu.name)))
+        if machine.core_pmus().any(|pmu| pmu.alias("mem-loads").is_some()) {
+            return Some("`mem-loads`".to_owned());
+        }
+        let sampler = machine.pmus.iter().find(|pmu| pmu.name == "ibs_op" || pmu.name.starts_with("arm_spe"))?;
+        Some(format!("`{}//`", sampler.name))
     };
     match feature {
         SampleFeature::BranchStack => {

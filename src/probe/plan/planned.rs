@@ -23,6 +23,12 @@ pub(crate) struct PlannedMember {
     pub register_access: u64,
 }
 
+impl PlannedMember {
+    pub fn attr_for_own_thread(&self) -> Attr {
+        Attr { config1: self.attr.config1 | self.register_access, ..self.attr }
+    }
+}
+
 /// A member's part in Intel's top-down analysis.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Role {

@@ -83,7 +83,7 @@ fn a_refusal_names_the_feature_its_cause_and_its_fix() {
     assert!(fix.starts_with("lower perf_event_paranoid to 1"), "{fix}");
     assert_eq!(
         blamed(&user, "cycles", &[CallChain, Weight]),
-        (Some(Weight), Cause::SampleFeature, "sample `cpu/mem-loads/`".to_owned())
+        (Some(Weight), Cause::SampleFeature, "sample `mem-loads`".to_owned())
     );
     assert_eq!(blamed(&user, "cpu-clock", &[BranchStack]).2, "sample `cycles`");
     assert_eq!(blamed(&user, "{cycles,instructions}", &[Address]).0, Some(Address));
