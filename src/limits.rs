@@ -26,6 +26,8 @@ pub const FORMULA_DEPTH: usize = 64;
 pub const METRIC_DEPTH: usize = 32;
 /// Numbers, names and operators in one formula, with those of the metrics that it uses.
 pub const METRIC_STEPS: usize = 16_384;
+/// The same for all the metrics that are listed or counted together.
+pub const ALL_METRIC_STEPS: usize = 4 << 20;
 /// Events that one metric may need.
 pub const METRIC_EVENTS: usize = 256;
 /// Bytes in one file of sysfs or tracefs.

@@ -125,10 +125,12 @@ impl Evaluation<'_> {
             let notes = reading.notes.iter().map(|note| format!("{}: {note}", reading.input));
             value.notes.extend(notes.filter(|note| !value.notes.contains(note)).collect::<Vec<_>>());
         }
-        match self.check_scopes(needs).and_then(|()| self.evaluate(needs).map_err(|gap| self.explain(gap, needs))) {
-            Ok(unscaled) => {
+        let in_unit = |unscaled: f64| Some(unscaled * scale).filter(|scaled| scaled.is_finite()).ok_or(Gap::NotANumber);
+        let evaluate = |()| self.evaluate(needs).and_then(in_unit).map_err(|gap| self.explain(gap, needs));
+        match self.check_scopes(needs).and_then(evaluate) {
+            Ok(scaled) => {
                 // Adding 0 turns -0 into 0.
-                value.value = Some(unscaled * scale + 0.0);
+                value.value = Some(scaled + 0.0);
                 value.running = Some(self.own_readings().map(|(_, reading)| reading.running()).fold(1.0, f64::min));
                 value.over_threshold = self.is_over_threshold();
             }
@@ -200,6 +202,15 @@ impl Evaluation<'_> {
             .evaluate(of_pieces.len() - 1, |step| of_pieces[step].or_else(|| self.measured(needs, step, |_| None)))
     }
 
+    /// Counters on many CPUs take a while to start and to stop, so there the time is their own.
+    fn duration(&self) -> Duration {
+        let readings = || self.own_readings().map(|(_, reading)| reading);
+        let on_cpus = readings().all(|reading| reading.system_wide && !reading.time_enabled.is_zero());
+        let descriptors = readings().map(|reading| reading.descriptors).sum();
+        let mean = readings().map(|reading| reading.time_enabled).sum::<Duration>().checked_div(descriptors);
+        mean.filter(|_| on_cpus).unwrap_or(self.readings.elapsed())
+    }
+
     fn is_over_threshold(&self) -> Option<bool> {
         let (needs, readings) = self.metric.threshold.as_ref()?;
         let measured = |step| self.measured(needs, step, |event| readings[event]);
@@ -214,7 +225,7 @@ impl Evaluation<'_> {
         reading_of: impl Fn(usize) -> Option<usize>,
     ) -> Option<Result<f64, Gap>> {
         let value = match needs.program.steps[step] {
-            Step::Duration => self.readings.elapsed().as_secs_f64(),
+            Step::Duration => self.duration().as_secs_f64(),
             Step::Instances(event) => needs.events[event].resolved.as_ref().ok()?.encodings.len() as f64,
             Step::Event(event) => {
                 let reading = self.reading(reading_of(event)?);

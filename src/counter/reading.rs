@@ -49,6 +49,8 @@ pub struct Reading {
     /// The name before any label.
     pub(super) event: String,
     pub(super) is_level: bool,
+    /// How many descriptors `time_enabled` is the sum for.
+    pub(super) descriptors: u32,
     /// Whether it is in a pinned group.
     pub(super) is_pinned: bool,
 }

@@ -49,7 +49,7 @@ impl Sums {
         for (reading, members) in self.readings.iter_mut().zip(&self.members) {
             match (&events[members.clone()], &self.weights[members.clone()]) {
                 ([event], [None]) => {
-                    (reading.raw, reading.count) = (event.raw, event.count);
+                    (reading.raw, reading.count, reading.descriptors) = (event.raw, event.count, event.descriptors);
                     (reading.time_enabled, reading.time_running) = (event.time_enabled, event.time_running);
                 }
                 ([], _) => {}
@@ -103,9 +103,10 @@ fn add_up(sum: &mut Reading, members: &[Reading], weights: &[Option<f64>]) {
     sum.count = has_count.then(|| weighted(|member| member.count.unwrap_or(0)));
 
     // The times are those of the member that ran least, added up over the kinds of core.
-    (sum.time_enabled, sum.time_running) = Default::default();
+    (sum.time_enabled, sum.time_running, sum.descriptors) = Default::default();
     for on_one_pmu in members.chunk_by(|a, b| a.pmus() == b.pmus()) {
         if let Some(least) = on_one_pmu.iter().min_by_key(|member| member.time_running) {
+            sum.descriptors += least.descriptors;
             sum.time_enabled += least.time_enabled;
             sum.time_running += least.time_running;
         }

@@ -22,13 +22,14 @@ impl Tally {
     /// Takes what the members and the stopwatch show. Allocates nothing.
     pub fn update(&mut self, open: &OpenGroups, stopwatch: &Stopwatch, cpus: Option<&CpuList>) {
         for event in &mut self.events {
-            (event.raw, event.count, event.time_enabled, event.time_running) = Default::default();
+            (event.raw, event.count, event.time_enabled, event.time_running, event.descriptors) = Default::default();
         }
         let groups = open.groups.iter().filter(|group| is_among(group.place.cpu, cpus));
         for member in groups.flat_map(|group| &group.members) {
             for &position in &member.serves {
                 let (event, sum) = (&mut self.events[position], member.shown);
                 event.raw = event.raw.saturating_add(sum.count);
+                event.descriptors += 1;
                 event.time_enabled += Duration::from_nanos(sum.enabled);
                 event.time_running += Duration::from_nanos(sum.running);
                 if let Some(part) = sum.estimate() {

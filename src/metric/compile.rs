@@ -17,6 +17,8 @@ pub(crate) trait Surroundings<'a> {
     fn constant(&self, name: &str) -> Option<Constant>;
     fn has_event(&mut self, name: &str) -> bool;
     fn is_cpu(&self, pattern: &str) -> bool;
+    /// Is told how many steps a formula took, whether or not it could be compiled.
+    fn note_work(&mut self, _steps: usize) {}
 }
 
 /// The value of a `#name`. `None` if the machine does not tell.
@@ -42,8 +44,9 @@ pub(crate) fn compile<'a>(
         used: Vec::new(),
         path,
     };
-    let last = compiler.formula(owner, formula)?;
-    let mut program = compiler.finish(last)?;
+    let last = compiler.formula(owner, formula);
+    compiler.surroundings.note_work(compiler.steps.len());
+    let mut program = compiler.finish(last?)?;
     program.add_caveats(owner);
     Ok(program)
 }

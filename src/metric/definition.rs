@@ -70,6 +70,11 @@ impl Definition {
         (scale, Some(self.scale_unit[length..].trim()).filter(|unit| !unit.is_empty()))
     }
 
+    pub fn fault_in_threshold(&self) -> Option<String> {
+        let problem = self.threshold.as_ref()?.parsed().err()?;
+        Some(format!("its threshold cannot be read: {problem}"))
+    }
+
     /// perf gives a formula counts, and not values in the events' units, so the vendors wrote theirs for that.
     pub fn takes_raw_counts(&self) -> bool {
         self.source == MetricSource::Vendor

@@ -79,6 +79,13 @@ impl Program {
         is_needed
     }
 
+    /// Whether it takes no measurement, and comes to no number.
+    pub fn never_has_a_value(&self) -> bool {
+        self.events.is_empty()
+            && !self.steps.contains(&Step::Duration)
+            && self.evaluate(self.steps.len() - 1, |_| None).is_err()
+    }
+
     /// The events that one step needs, in order.
     pub fn events_under(&self, step: usize) -> Vec<usize> {
         let needed = self.steps.iter().zip(Self::needed_by(&self.steps, step)).filter(|(_, is_needed)| *is_needed);

@@ -32,6 +32,7 @@ impl Import {
             metric("sampled", "minor\\-faults * minor\\-faults:R"),
             metric("circle", "round + 1"),
             metric("round", "circle + 1"),
+            metric("infinite", "1 / 0"),
             metric("unreadable", "1 +"),
             metric("unknown_event", "no_such.event / 2"),
             metric("only_if_there", "no_such.event if has_event(no_such.event) else 0"),
@@ -130,6 +131,7 @@ fn each_metric_that_cannot_be_computed_is_marked_with_the_reason() {
     for (name, code, words) in [
         ("sampled", "no-counting", "retirement latency"),
         ("circle", "formula", "`circle` uses `round` uses `circle`"),
+        ("infinite", "formula", "no finite number"),
         ("unreadable", "formula", "is missing at its end"),
         ("unknown_event", "not-implemented", "no_such.event"),
         ("only_if_there", "not-implemented", "no_such.event"),
@@ -278,6 +280,24 @@ fn a_snapshot_with_metrics_opens() {
     let mark = |name| &named(&listed["metrics"], name)["probe"];
     assert_eq!(json!([mark("retiring")["status"], mark("ghz")["remedy"]["paranoid"]]), json!(["count", 1]));
     assert!(items(&json(&mut lspmu(&["diff", file]))["common_metrics"]).contains(&json!("ipc")));
+}
+
+#[test]
+fn a_listing_has_a_limit_on_the_terms_of_all_its_formulas() {
+    let work = TempDir::new().unwrap();
+    let base = json!({"MetricName": "base", "MetricExpr": (["cs"; 5_000].join("+"))});
+    let users = (0..500).map(|number| json!({"MetricName": format!("m{number}"), "MetricExpr": "base + 1"}));
+    write(&work.path().join("arch/x86/big/metrics.json"), Value::from_iter(users.chain([base])).to_string());
+    write(&work.path().join("arch/x86/mapfile.csv"), "Big-1-1,v1,big,core");
+    Tables::import(work.path(), work.path().join("data")).unwrap();
+    let catalog =
+        Catalog::new(Machine::builder().cpu("Big-1-1").build().unwrap(), Tables::load_from(work.path().join("data")))
+            .unwrap();
+    let last_cause = |pattern| {
+        let metrics = catalog.metrics(&Query::new().matching(pattern).unwrap());
+        Prober::new(&catalog).mark_metrics(&metrics[metrics.len() - 1..], Effort::new())[0].cause()
+    };
+    assert_eq!([last_cause("^m[0-9]"), last_cause("^m499")], [Some(Cause::Formula), Some(Cause::OtherMachine)]);
 }
 
 /// `LINUX_EVENTS` is a kernel's `tools/perf/pmu-events`.

@@ -4,7 +4,7 @@ from functools import partial
 
 from check_rates import TOLERANCE, by_lspmu, expect_rates
 from events import LONG_INSTRUCTIONS, LONG_WORKLOAD
-from guest import ROOT, USER, Guest, is_usable
+from guest import ROOT, USER, Guest, cause, is_usable
 from sysfs import core_pmus
 from tally import Tally
 
@@ -40,6 +40,7 @@ def portable_sums(guest: Guest, tally: Tally) -> None:
             # A kernel that is older than a hybrid CPU has one PMU for all its cores.
             _, [probe] = guest.check(f"portable::{name}")
             tally.equal(probe["status"], "unsupported", f"{name} where the kinds of core are not told apart", probe)
+            tally.equal(cause(probe), "old-kernel", f"the cause for {name}", probe)
             continue
         for pmu in pmus:
             for events, user in ((f"portable::{name}:u", USER), (f"{{portable::{name},instructions}}:u", ROOT)):

@@ -6,7 +6,8 @@ use serde_json::json;
 // The lines are the formulas of the metrics `a`, `b` and `c`, which may use each other, and then `a`'s threshold.
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let mut lines = text.lines();
-    let mut metrics = ["a", "b", "c"].map(|name| json!({"MetricName": name, "MetricExpr": lines.next().unwrap_or("1")}));
+    let mut metrics =
+        ["a", "b", "c"].map(|name| json!({"MetricName": name, "MetricExpr": lines.next().unwrap_or("1")}));
     metrics[0]["MetricThreshold"] = lines.next().unwrap_or_default().into();
 
     let work = tempfile::tempdir().unwrap();
@@ -18,7 +19,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     if Tables::import(work.path(), &data).is_err() {
         return;
     }
-    let catalog = Catalog::new(Machine::builder().cpu("m").build().unwrap(), Tables::load_from(&data)).unwrap();
+    let catalog = Catalog::new(Machine::builder().cpu("Fuzz-1-1").build().unwrap(), Tables::load_from(&data)).unwrap();
     let (prober, metrics) = (Prober::new(&catalog), catalog.metrics(&Query::new().matching("^[abc]$").unwrap()));
     for verdict in prober.mark_metrics(&metrics, Effort::new()) {
         assert!(verdict.is_usable() || verdict.reason.is_some());

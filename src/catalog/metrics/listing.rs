@@ -138,7 +138,7 @@ impl Catalog {
             unit: unit.map(str::to_owned),
             threshold: definition.threshold.as_ref().map(|threshold| threshold.text.clone()),
             events,
-            notes: needs.as_ref().map(Needs::caveats).unwrap_or_default(),
+            notes: needs.iter().flat_map(Needs::caveats).chain(definition.fault_in_threshold()).collect(),
             definition: Arc::clone(definition),
             needs_for_tasks: needs,
         }

@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashMapExt};
 use crate::catalog::base::Catalog;
 use crate::catalog::resolve::resolve_on_cores;
 use crate::encoding::{Encoding, Resolved, UserTerms, one_per_family};
+use crate::limits;
 use crate::metric::{Constant, Definition, FormulaText, MetricSet, Program, Surroundings, compile};
 use crate::name::{NameError, without_pmu};
 use crate::pmu::{PmuView, Presence, Support};
@@ -79,11 +80,13 @@ pub(crate) struct Binder<'a> {
     catalog: &'a Catalog,
     /// By the name as written, and the kind of core.
     events: HashMap<(String, Option<String>), Arc<NeededEvent>>,
+    /// The steps of all the formulas so far.
+    work: usize,
 }
 
 impl<'a> Binder<'a> {
     pub fn new(catalog: &'a Catalog) -> Self {
-        Self { catalog, events: HashMap::new() }
+        Self { catalog, events: HashMap::new(), work: 0 }
     }
 
     pub fn needs(&mut self, metric: &Definition, watching: Watching) -> Result<Needs, NoFormula> {
@@ -104,6 +107,9 @@ impl<'a> Binder<'a> {
         if let Some(reason) = &metric.unmeasurable {
             return Err(NoFormula::Unmeasurable(reason.clone()));
         }
+        limits::at_most(limits::ALL_METRIC_STEPS, self.work, "terms").map_err(|excess| {
+            NoFormula::Faulty(format!("the formulas before it have {excess}; ask for fewer metrics"))
+        })?;
         let core = metric.core.as_deref();
         let mut setting = Setting { binder: self, set, core, watching, lacking: None };
         let program = compile(metric, formula, &mut setting).map_err(NoFormula::Faulty)?;
@@ -219,6 +225,10 @@ impl<'s> Surroundings<'s> for Setting<'_, '_, 's> {
             self.lacking.get_or_insert(event);
         }
         is_there
+    }
+
+    fn note_work(&mut self, steps: usize) {
+        self.binder.work += steps;
     }
 
     fn is_cpu(&self, pattern: &str) -> bool {

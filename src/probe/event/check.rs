@@ -1,5 +1,7 @@
 //! The steps from one event to its verdict: rule it out, try it, judge, and look closer if asked.
 
+use std::sync::Arc;
+
 use super::attempts::{Attempts, Opener, foreseen_attempt};
 use super::candidate::Candidate;
 use super::memory::Memory;
@@ -7,11 +9,11 @@ use super::way::Way;
 use super::{implemented, judge};
 use crate::attr::MAX_PRECISE;
 use crate::encoding::{Encoding, Resolved, one_per_family};
-use crate::pmu::{Hazard, Support};
+use crate::pmu::{Hazard, PmuView, Presence, Support};
 use crate::probe::demand::Demand;
 use crate::probe::explain;
 use crate::probe::prober::Prober;
-use crate::source::Obstacle;
+use crate::source::{Obstacle, Portable, Rule};
 use crate::verdict::{Cause, Evidence, Note, Status, Verdict};
 
 /// The most that every x86 core takes in one piece.
@@ -32,11 +34,24 @@ impl Prober<'_> {
     /// The verdict on a single event, with a part for each PMU family that has it.
     pub(crate) fn check_event(&self, event: &Resolved, demand: &Demand) -> Verdict {
         if let Some(reason) = &event.unmeasurable {
-            return Verdict::unsupported(Cause::NotImplemented, reason);
+            return self
+                .kernel_too_old_for(event)
+                .unwrap_or_else(|| Verdict::unsupported(Cause::NotImplemented, reason));
         }
         let mut memory = Memory::default();
         let families = one_per_family(&event.encodings);
         Verdict::best_of(families.map(|encoding| self.check_encoding(encoding, demand, Depth::Check, &mut memory)))
+    }
+
+    /// A kernel that is older than a hybrid CPU has one PMU for all its cores, and a portable event is defined for each kind.
+    fn kernel_too_old_for(&self, event: &Resolved) -> Option<Verdict> {
+        let (portable, host) = (Portable::printed_as(&event.name)?, self.machine().host()?);
+        let would_have_it = |core: &&Arc<PmuView>| {
+            core.is_core
+                && matches!((&core.presence, portable.rule_for(core)), (Presence::Absent, Some(Rule::Measured { .. })))
+        };
+        let verdict = explain::missing_pmu(self.catalog.views().iter().find(would_have_it)?, self.machine(), host);
+        (verdict.cause() == Some(Cause::OldKernel)).then_some(verdict)
     }
 
     /// For a plan from the tables, in which an event opens as it is written unless its driver lacks it.

@@ -98,6 +98,9 @@ impl<'a> Marker<'a> {
         if let Some(name) = needs.program.unknown_constants.first() {
             return self.without_constant(name);
         }
+        if needs.program.never_has_a_value() {
+            return Verdict::unsupported(Cause::Formula, "its formula gives no finite number");
+        }
         let stays_with_task = |part: &Arc<Verdict>| part.task != Some(false);
         if !demand.system_wide
             && parts.iter().any(stays_with_task)
@@ -117,10 +120,11 @@ impl<'a> Marker<'a> {
             }
         }
         let mut verdict = Verdict::of_sum(parts.iter().map(|part| Verdict::clone(part)).collect());
-        // A clock counts all of a task's time, in whichever modes it was opened.
-        if verdict.kernel == Some(false) && needs.events.iter().all(|event| attrs_of(event).all(is_clock)) {
-            verdict.kernel = Some(true);
-        }
+        // It is for user mode only if all its events are. A clock counts all of a task's time, however it was opened.
+        let has_kernel = |(event, part): (&Arc<NeededEvent>, &Arc<Verdict>)| {
+            part.kernel != Some(false) || attrs_of(event).all(is_clock)
+        };
+        verdict.kernel = verdict.kernel.map(|_| needs.events.iter().zip(&parts).any(has_kernel));
         if needs.events.is_empty() {
             verdict = Verdict { status: Status::Count, ..Verdict::default() };
         }
@@ -147,6 +151,8 @@ impl<'a> Marker<'a> {
     }
 
     fn verdict_on(&mut self, metric: &Metric, event: &NeededEvent, demand: &Demand) -> Arc<Verdict> {
+        // A formula that leaves kernel mode out of one event means to.
+        let demand = &demand.kernel(demand.kernel && !attrs_of(event).all(|attr| attr.exclude_kernel));
         let key = (event.printed_name().to_owned(), metric.pmu.clone(), [demand.system_wide, demand.kernel]);
         if let Some(known) = self.verdicts.get(&key) {
             return Arc::clone(known);

@@ -75,6 +75,13 @@ fn each_distinct_event_is_opened_once_however_many_metrics_have_it() {
 }
 
 #[test]
+fn a_formula_that_sets_one_mode_against_both_includes_the_kernel() {
+    let root = Script::root("server").build();
+    let metric = metric(&root, "instructions:u / instructions", Grouping::Always);
+    assert_eq!(root.prober().check_metric(&metric, &Demand::new().kernel(true)).kernel, Some(true));
+}
+
+#[test]
 fn the_fix_for_a_metric_is_one_that_mends_all_its_events() {
     let mark = |paranoid, formula| {
         let user = Script::user("server", paranoid).build();

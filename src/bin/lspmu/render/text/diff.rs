@@ -18,11 +18,14 @@ pub fn write(out: &mut Out, diff: &Diff, in_full: bool) -> io::Result<()> {
     for (number, group) in (1..).zip(&diff.groups) {
         describe_group(out, number, group, most_named)?;
     }
-    for difference in diff.differences.iter().take(most_differences) {
+    // Those of metrics come last, and have an allowance of their own.
+    let by_sort = diff.differences.chunk_by(|a, b| a.metrics.is_empty() == b.metrics.is_empty());
+    let shown: Vec<_> = by_sort.flat_map(|differences| differences.iter().take(most_differences)).collect();
+    for difference in &shown {
         out.blank()?;
         describe_difference(out, difference, most_named)?;
     }
-    let hidden = diff.differences.len().saturating_sub(most_differences);
+    let hidden = diff.differences.len() - shown.len();
     let summary = match diff.groups.len() {
         1 => "The machines are alike.".to_owned(),
         groups if hidden > 0 => {

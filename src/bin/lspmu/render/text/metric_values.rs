@@ -59,7 +59,8 @@ pub fn cells(metric: &MetricValue, all: &[MetricValue], target: &Target) -> [Tex
 
 /// On a hybrid CPU, how much of the target's time was on the metric's kind of core, if the other kinds have it too.
 fn share_of_time(metric: &MetricValue, all: &[MetricValue]) -> Option<f64> {
-    metric.pmu.as_ref()?;
+    // Whole CPUs are watched for as long whether they are busy or idle.
+    metric.pmu.as_ref().filter(|_| !metric.system_wide)?;
     let on_each_kind = all.iter().filter(|other| other.full_name == metric.full_name);
     let total: f64 = on_each_kind
         .map(|other| other.missing.is_none().then_some(other.time_enabled.as_secs_f64()))
@@ -117,7 +118,9 @@ fn write_bar(out: &mut Out, shares: &[(&MetricValue, f64)], width: usize) -> io:
 
 /// Says why metrics have no value, and how any differs from its description.
 pub fn explain(out: &mut Out, Block { metrics, readings, .. }: &Block) -> io::Result<()> {
-    let missing = metrics.iter().filter_map(|metric| Some((metric.full_name.as_str(), metric.missing.as_ref()?)));
+    let titles: Vec<_> = metrics.iter().map(|metric| title(&metric.full_name, metric.pmu.as_deref())).collect();
+    let titled = || titles.iter().map(Text::as_str).zip(metrics);
+    let missing = titled().filter_map(|(title, metric)| Some((title, metric.missing.as_ref()?)));
     for (names, verdict) in gather(missing, cause_in_words) {
         out.blank()?;
         out.paragraph(&Text::styled(names.join(", "), style::STRONG).and(" cannot be computed", style::PLAIN))?;
@@ -131,5 +134,5 @@ pub fn explain(out: &mut Out, Block { metrics, readings, .. }: &Block) -> io::Re
             metric.reason.iter().filter(|_| metric.missing.is_none()).map(|why| format!("no value, since {why}"));
         reason.chain(metric.notes.iter().filter(is_its_own).cloned()).collect()
     };
-    write_notes(out, metrics.iter().map(|metric| (metric.full_name.as_str(), notes(metric))))
+    write_notes(out, titled().map(|(title, metric)| (title, notes(metric))))
 }

@@ -180,13 +180,13 @@ pub fn title(name: &str, pmu: Option<&str>) -> Text {
     Text::styled(name, style::STRONG).and(pmu.map(|pmu| format!(" on {pmu}")).unwrap_or_default(), style::PLAIN)
 }
 
-pub fn write_checked(out: &mut Out, MetricAnswer { metric, probe, .. }: &MetricAnswer) -> io::Result<()> {
+pub fn write_checked(out: &mut Out, MetricAnswer { metric, probe, event_groups, .. }: &MetricAnswer) -> io::Result<()> {
     let mut line = title(&metric.full_name, metric.pmu.as_deref()).and(": ", style::PLAIN);
     line.append(&mark(probe));
     out.paragraph(&line)?;
     why_not(out, probe)?;
     if probe.is_usable() {
-        fact(out, "events", &metric.events.join("  "))?;
+        write_event_groups(out, event_groups)?;
         metric.notes.iter().try_for_each(|text| note(out, "  ", text))?;
     }
     Ok(())
@@ -207,12 +207,17 @@ pub fn write_info(out: &mut Out, MetricAnswer { metric, probe, event_groups, .. 
     fact(out, "threshold", metric.threshold.as_deref().unwrap_or_default())?;
     fact(out, "in", &metric.groups.join("  "))?;
     fact(out, "events", &metric.events.join("  "))?;
-    for (position, group) in event_groups.iter().enumerate() {
-        let events = if let [alone] = &group[..] { alone.clone() } else { format!("{{{}}}", group.join(", ")) };
-        out.hanging(&label(if position == 0 { "counted as" } else { "" }), &Text::from(events))?;
-    }
+    write_event_groups(out, event_groups)?;
     out.blank()?;
     out.hanging(&label("verdict"), &mark(probe))?;
     why_not(out, probe)?;
     metric.notes.iter().try_for_each(|text| note(out, "  ", text))
+}
+
+fn write_event_groups(out: &mut Out, event_groups: &[Vec<String>]) -> io::Result<()> {
+    for (position, group) in event_groups.iter().enumerate() {
+        let events = if let [alone] = &group[..] { alone.clone() } else { format!("{{{}}}", group.join(", ")) };
+        out.hanging(&label(if position == 0 { "counted as" } else { "" }), &Text::from(events))?;
+    }
+    Ok(())
 }
