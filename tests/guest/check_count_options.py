@@ -110,6 +110,15 @@ def count_by_socket(guest: Guest, tally: Tally) -> None:
     expect_columns_of_perf(guest, tally, f"-a --per-socket -e {energy},instructions:u")
 
 
+def own_counts(guest: Guest, tally: Tally) -> None:
+    """The library: events do not count each other's calls, and one set of counters serves many commands."""
+    for pmu in core_pmus(guest):
+        apart, runs = map(json.loads, guest.must(f"taskset -c {pmu.first_cpu} own-counts").splitlines())
+        tally.expect(apart[0] > 0 and len(set(apart)) == 1, f"events given apart agree on {pmu.name}", apart)
+        for instructions in (min(runs), max(runs)):
+            tally.near(instructions, 1_000_000, 0.05, f"each command's count on {pmu.name}", runs)
+
+
 def count_columns(guest: Guest, tally: Tally) -> None:
     expect_columns_of_perf(guest, tally, "-e cycles:u,instructions:u,task-clock")
     rows = guest.must(f"lspmu count -x, -e cycles:u,instructions:u {WORKLOAD} 2>&1")

@@ -80,6 +80,7 @@ SECTIONS: dict[Section, str] = {
     check_count_options.count_by_cpu: "count-options",
     check_count_options.count_tasks: "count-options",
     check_count_options.count_columns: "perf-columns",
+    check_count_options.own_counts: "profilers x86-64",
     check_count_options.count_by_socket: "two-sockets",
     check_portable.portable_sums: "x86-64",
     check_portable.portable_marks: "x86-64",
