@@ -46,11 +46,14 @@ impl Tally {
             let is_idle = |reading: &&mut Reading| reading.missed_target() && reading.only_on().is_none();
             readings.iter_mut().filter(is_idle).for_each(|reading| reading.count = Some(0));
         }
+        let of_tasks = self.events.iter().filter(|event| !event.system_wide);
+        let followed = of_tasks.map(|event| event.time_enabled).max().unwrap_or_default();
         for &(position, event) in &self.times {
-            let time = stopwatch.time(event, cpus).filter(|_| !elapsed.is_zero());
-            let reading = &mut readings.all[position];
+            let is_sound = event == TimeEvent::Elapsed || !stopwatch.is_cpu_time_misleading(followed);
+            let time = stopwatch.time(event, cpus).filter(|_| is_sound && !elapsed.is_zero());
+            let (reading, covered) = (&mut readings.all[position], time.map_or(Duration::ZERO, |_| elapsed));
             reading.count = time.map(|time| time.as_nanos() as u64);
-            (reading.raw, reading.time_enabled, reading.time_running) = (reading.count.unwrap_or(0), elapsed, elapsed);
+            (reading.raw, reading.time_enabled, reading.time_running) = (reading.count.unwrap_or(0), covered, covered);
         }
     }
 

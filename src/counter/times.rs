@@ -103,10 +103,13 @@ impl Stopwatch {
             (TimeEvent::Elapsed, _) | (_, Some(Account::Commands { .. } | Account::Cgroup(_))) => {}
             (_, Some(Account::Cpu(_))) => {
                 reading.system_wide = true;
-                reading.notes.push("the kernel gives this time in steps of 10 ms".to_owned());
+                reading
+                    .notes
+                    .push("the kernel gives this time in steps of 10 ms, so a shorter count has none".to_owned());
             }
             (_, Some(Account::Task(_))) => reading.notes.push(
-                "the kernel gives this time in steps of 10 ms, without children, and only while the task exists"
+                "the kernel gives this time in steps of 10 ms, only while a task exists, and without the tasks that \
+                 it starts; there is no count if the other events show that those did most of the work"
                     .to_owned(),
             ),
             (_, None) => {
@@ -166,6 +169,16 @@ impl Stopwatch {
             cpus.is_none_or(|cpus| matches!(metered.account, Account::Cpu(cpu) if cpus.contains(cpu)))
         };
         self.accounts.iter().filter(is_wanted).map(in_mode).reduce(Duration::saturating_add)
+    }
+
+    /// Whether the CPU time that is shown would mislead. Counters followed the target for `followed`.
+    pub fn is_cpu_time_misleading(&self, followed: Duration) -> bool {
+        let accounted: Duration = self.accounts.iter().map(|metered| metered.shown.user + metered.shown.system).sum();
+        match self.accounts.first().map(|metered| &metered.account) {
+            Some(Account::Cpu(_)) => self.shown_elapsed < TICK,
+            Some(Account::Task(_)) => followed > 2 * (accounted + TICK * self.accounts.len() as u32),
+            _ => false,
+        }
     }
 
     fn read_accounts(&mut self) {

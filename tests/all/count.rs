@@ -82,6 +82,19 @@ fn repeats_keep_each_run_and_leave_the_warm_up_out() {
 }
 
 #[test]
+fn runs_that_failed_are_marked() {
+    require!(can_count(), "perf events allowed");
+    let folder = TempDir::new().unwrap();
+    let dies_once = format!("mkdir {}/ran 2>/dev/null && kill -9 $$; true", folder.path().display());
+    let (code, report) = report(&["-r", "3", "-e", "faults", "sh", "-c", &dies_once]);
+    assert!(
+        code == 137 && items(&report["runs"]).iter().map(|run| &run["exit_status"]).eq(&[137, 0, 0].map(Value::from))
+    );
+    assert!(report["counts"][0]["notes"][0].as_str().unwrap().contains("in 1 of the 3 runs"), "{report}");
+    assert_refused(&mut lspmu(&["count", "-r", "2", "-e", "faults", "false"]), 1, &["exit status 1"]);
+}
+
+#[test]
 fn a_label_stays_text_in_a_spreadsheet() {
     require!(can_count(), "perf events allowed");
     let ran = run(&mut lspmu(&["count", "--csv", "-e", "faults/name='=SUM(A1,\"x\")'/", "-e", "1:2", "--", "true"]));

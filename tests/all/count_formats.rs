@@ -10,12 +10,11 @@ use tempfile::TempDir;
 use crate::count::value;
 use crate::support::*;
 
-/// The distinct rows of `-x`, with `9` for each run of digits and no prefix before `/sec`.
+/// The rows of `-x` without repeats, with `9` for each run of digits and no prefix before `/sec`.
 fn shapes(report: &str) -> Vec<String> {
     let (digits, prefix) = (regex::Regex::new(r"\d+").unwrap(), regex::Regex::new("[KMG]/sec").unwrap());
     let shape = |row| prefix.replace(&digits.replace_all(row, "9"), "/sec").into_owned();
     let mut rows: Vec<_> = report.lines().map(shape).collect();
-    rows.sort();
     rows.dedup();
     rows
 }
@@ -150,6 +149,7 @@ fn the_report_goes_wherever_its_path_leads() {
         ("ln -s old link; count link true; readlink link; events old", "old\nfaults:u\n"),
         ("ln -s new link; count link true; events new", "faults:u\n"),
         ("seq 1000 >old; ln old twin; count old true; events twin", "faults:u\n"),
+        ("count - true | events; ls", "faults:u\nold\n"),
         ("mkfifo pipe; events pipe & count pipe true; wait", "faults:u\n"),
         ("{ echo a; count /dev/stdout echo b; echo c; } >old; events old", "a\nb\nfaults:u\nc\n"),
         ("count /dev/fd/5 true 5>>old; events old", "kept\nfaults:u\n"),

@@ -167,6 +167,25 @@ fn cpu_time_is_that_of_the_target() {
 }
 
 #[test]
+fn cpu_time_that_leaves_out_a_busy_child_has_no_count() {
+    require!(has_python(), "perf events allowed, and Python");
+    let folder = tempfile::TempDir::new().unwrap();
+    let done = folder.path().join("done").display().to_string();
+    let worker = Worker::start(&format!(
+        "
+import signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+say('asleep'); signal.sigwait([signal.SIGUSR1])
+if os.fork(): time.sleep(100)
+while time.process_time() < 0.2: pass
+open('{done}', 'w')"
+    ));
+    let wake = format!("kill -USR1 {}; until [ -e {done} ]; do sleep 0.01; done", worker.pid());
+    let (_, report) = report(&["-e", "task-clock,user_time", "-p", &worker.pid(), "sh", "-c", &wake]);
+    assert!(value(&report, 0) > 100.0 && report["counts"][1]["value"].is_null(), "{report}");
+}
+
+#[test]
 fn the_parts_add_up_to_the_whole() {
     require!(can_watch_cpus(), "the right to watch whole CPUs");
     let online = live().machine().host().unwrap().online_cpus.clone();

@@ -127,10 +127,10 @@ def count_columns(guest: Guest, tally: Tally) -> None:
 
 
 def expect_columns_of_perf(guest: Guest, tally: Tally, options: str) -> None:
-    """The same rows, but for their order, their digits, and the derived figure, in which releases of perf differ."""
+    """The same rows, but for their counts, their times and the derived figure, in which releases of perf differ."""
 
     def shapes(tool: str) -> list[str]:
         rows = guest.must(f"{tool} -x, {options} {WORKLOAD} 2>&1").splitlines()
-        return sorted(re.sub(r"(?<=,)[\d.]+|^[\d.]+", "9", row.rsplit(",", 2)[0]) for row in rows)
+        return [re.sub(r"(?<!S\d,)(?<=,)[\d.]+|^[\d.]+", "9", row.rsplit(",", 2)[0]) for row in rows]
 
     tally.equal(shapes("lspmu count"), shapes("perf stat"), f"the rows of `-x, {options}`")

@@ -24,8 +24,11 @@ enum Destination {
 }
 
 impl OutputFile {
-    /// Fails now if `path` cannot be written. A FIFO waits for its reader.
+    /// Fails now if `path` cannot be written. A FIFO waits for its reader. `-` is standard output.
     pub fn open(path: &Path) -> io::Result<Self> {
+        if path.as_os_str() == "-" {
+            return Ok(Self(Destination::Stream(io::stdout().as_fd().try_clone_to_owned()?.into())));
+        }
         if let Some(stream) = path.metadata().ok().as_ref().and_then(standard_stream_to) {
             return Ok(Self(Destination::Stream(stream)));
         }

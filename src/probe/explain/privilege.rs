@@ -258,7 +258,7 @@ pub(crate) fn late_refusal(errno: i32, is_for_other_process: bool, host: &Host) 
         )
         .answered(Some(errno))
         .with_remedy(Remedy::in_words("count the events without braces")),
-        libc::ESRCH => Verdict::unsupported(Cause::Rejected, "the process has exited").answered(Some(errno)),
+        libc::ESRCH => Verdict::unsupported(Cause::Rejected, "the process or thread has exited").answered(Some(errno)),
         _ => Verdict::unsupported(Cause::Rejected, "the event opens on its own, but not as it is needed here")
             .answered(Some(errno)),
     }

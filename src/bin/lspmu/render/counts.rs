@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::ffi::OsString;
 use std::time::Duration;
 
-use lspmu::{MetricValue, Ratio, Reading, Readings, Runs, Summary, Target};
+use lspmu::{CpuList, MetricValue, Ratio, Reading, Readings, Runs, Summary, Target};
 
 /// Above this share of its time an event ran throughout: a clock and a counter are never read at the same instant.
 pub const RAN_THROUGHOUT: f64 = 0.999;
@@ -36,6 +36,8 @@ pub struct Counts<'a> {
 
 pub struct Run {
     pub is_warmup: bool,
+    /// The command's exit status.
+    pub status: u8,
     pub measurement: Measurement,
 }
 
@@ -54,7 +56,9 @@ pub struct Measurement {
     pub whole: Block,
     /// Each CPU or each socket, if that was asked for.
     pub parts: Vec<Block>,
-    /// What makes the counts useless. It is among their notes too, and formats that have no notes must still say it.
+    /// For each event, the CPUs on which it has descriptors. Empty unless the parts are sockets.
+    pub cpus_by_event: Vec<CpuList>,
+    /// What makes the counts doubtful. It is among their notes too, and formats that have no notes must still say it.
     pub caution: Option<String>,
 }
 
@@ -76,6 +80,8 @@ pub enum Place {
 
 /// One event of a block.
 pub struct Line<'a> {
+    /// Its position among the readings.
+    pub position: usize,
     pub reading: &'a Reading,
     /// For a mean this is exact, while the reading's count is rounded.
     pub value: Option<f64>,
@@ -99,11 +105,21 @@ impl<'a> Counts<'a> {
             let in_each_run = measured.iter().filter_map(|run| run.parts.iter().find(|own| own.place == part.place));
             Block::mean(part.place, in_each_run)
         };
-        let mean = Measurement {
+        let mut mean = Measurement {
             whole: Block::mean(Place::Whole, measured.iter().map(|run| &run.whole)),
             parts: measured[0].parts.iter().map(mean_of_part).collect(),
             caution: measured.iter().find_map(|run| run.caution.clone()),
+            cpus_by_event: measured[0].cpus_by_event.clone(),
         };
+        let failures = runs.iter().filter(|run| !run.is_warmup && run.status != 0).count();
+        if failures > 0 && measured.len() > 1 {
+            let caution =
+                format!("the command failed or was killed in {failures} of the {} runs in the mean", measured.len());
+            for block in mean.parts.iter_mut().chain([&mut mean.whole]) {
+                block.readings.iter_mut().for_each(|reading| reading.notes.push(caution.clone()));
+            }
+            mean.caution.get_or_insert(caution);
+        }
         Self { subject, runs, mean, status, is_interrupted }
     }
 
@@ -177,7 +193,13 @@ impl Block {
             let summary = self.summaries.get(position);
             let value = summary.map_or(reading.value(), |summary| summary.mean);
             let has_rate = self.seconds() > 0.0 && !reading.is_level();
-            Line { reading, value, summary, rate: value.filter(|_| has_rate).map(|value| value / self.seconds()) }
+            Line {
+                position,
+                reading,
+                value,
+                summary,
+                rate: value.filter(|_| has_rate).map(|value| value / self.seconds()),
+            }
         })
     }
 

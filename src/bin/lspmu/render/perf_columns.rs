@@ -6,7 +6,7 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use lspmu::{CpuList, MetricValue, RatioKind, Status, Target};
+use lspmu::{MetricValue, RatioKind, Status, Target};
 
 use super::counts::{Block, Counts, Interval, Line, Measurement, Place, Subject, with_prefix};
 use super::styled::escape;
@@ -37,26 +37,38 @@ struct Columns<'a> {
 
 impl Columns<'_> {
     fn write(&self, out: &mut Out, measurement: &Measurement) -> io::Result<()> {
-        let mut write_row = |block, row: Vec<String>| {
-            let start = self.start_of_rows(measurement, block);
+        let mut write_row = |block, event, row: Vec<String>| {
+            let start = self.start_of_row(measurement, block, event);
             let cells: Vec<_> = start.iter().chain(&row).map(|cell| escape(cell)).collect();
             writeln!(out.raw(), "{}", cells.join(self.subject.separator.unwrap_or(",")))
         };
-        for (block, lines) in measurement.without_overlap() {
-            lines.iter().try_for_each(|line| write_row(block, self.row(block, line)))?;
+        let blocks = measurement.without_overlap();
+        let mut lines: Vec<_> =
+            blocks.iter().flat_map(|(block, lines)| lines.iter().map(|line| (*block, line))).collect();
+        // perf has each event's CPUs together, but each socket's events.
+        if matches!(blocks[0].0.place, Place::Cpu(_)) {
+            lines.sort_by_key(|(_, line)| line.position);
+        }
+        for (block, line) in lines {
+            write_row(block, Some(line.position), self.row(block, line))?;
         }
         let mut metrics = measurement.metrics_without_overlap().into_iter();
-        metrics.try_for_each(|(block, metric)| write_row(block, self.metric_row(metric)))
+        metrics.try_for_each(|(block, metric)| write_row(block, None, self.metric_row(metric)))
     }
 
-    /// The time, and the CPU or the socket.
-    fn start_of_rows(&self, measurement: &Measurement, block: &Block) -> Vec<String> {
+    /// The time, and the CPU or the socket. `event` is the position of the row's event, unless it is a metric's.
+    fn start_of_row(&self, measurement: &Measurement, block: &Block, event: Option<usize>) -> Vec<String> {
         let mut cells =
             Vec::from_iter(self.time.map(|time| format!("{:6}.{:09}", time.as_secs(), time.subsec_nanos())));
-        let cpus_in = |block: &Block| block.readings.cpus().map(CpuList::len);
         match measurement.parts.first().map(|part| part.place) {
             Some(Place::Socket(_)) => {
-                let cpus = cpus_in(block).unwrap_or_else(|| measurement.parts.iter().filter_map(cpus_in).sum());
+                let cpus = match (block.readings.cpus(), event) {
+                    (Some(own), Some(event)) => {
+                        measurement.cpus_by_event[event].iter().filter(|&cpu| own.contains(cpu)).count().max(1)
+                    }
+                    (Some(own), None) => own.len(),
+                    (None, _) => 1,
+                };
                 cells.extend([block.place.label(), cpus.to_string()]);
             }
             Some(_) => cells.push(block.place.label()),
@@ -82,7 +94,7 @@ impl Columns<'_> {
         let reading = line.reading;
         let mut cells = vec![value(line), reading.unit.clone().unwrap_or_default(), name(line)];
         if let Target::Cgroup { path, .. } = &self.subject.target {
-            cells.push(path.display().to_string());
+            cells.push(if reading.system_wide { String::new() } else { path.display().to_string() });
         }
         if self.has_spread {
             // perf gives the standard error of the mean.

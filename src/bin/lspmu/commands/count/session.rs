@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use lspmu::{Catalog, Counters, CountersBuilder, Readings, Target};
+use lspmu::{Catalog, Counters, CountersBuilder, CpuList, Readings, Target};
 
 use super::args::Args;
 use super::program::{NotStarted, Program};
@@ -58,7 +58,7 @@ impl<'a> Session<'a> {
             is_interrupted = self.program.is_some() && self.supervisor.was_interrupted();
             // A run that was cut short is no sample of the command. It is reported only if there is no other.
             if !is_interrupted || runs.iter().all(|run| run.is_warmup) {
-                runs.push(Run { is_warmup: number < self.args.warmup && !is_interrupted, measurement });
+                runs.push(Run { is_warmup: number < self.args.warmup && !is_interrupted, status: code, measurement });
             }
             if is_interrupted {
                 break;
@@ -154,6 +154,7 @@ impl<'a> Session<'a> {
             (_, true) => (Place::Socket, counters.by_socket()?),
             _ => (Place::Cpu, Vec::new()),
         };
+        let cpus_by_event = if self.args.per_socket { cpus_by_event(counters, whole.len()) } else { Vec::new() };
         let block = |place, mut readings| {
             match (self.uncountable, caution) {
                 (Some(reason), _) => blind_spots::discard(&mut readings, reason),
@@ -165,6 +166,7 @@ impl<'a> Session<'a> {
         Ok(Measurement {
             whole: block(Place::Whole, whole),
             parts: parts.into_iter().map(|(number, readings)| block(place_of(number), readings)).collect(),
+            cpus_by_event,
             caution: self.uncountable.or(caution).map(str::to_owned),
         })
     }
@@ -172,4 +174,12 @@ impl<'a> Session<'a> {
     fn have_tasks_exited(&self) -> bool {
         !self.tasks.iter().all(Task::is_running)
     }
+}
+
+fn cpus_by_event(counters: &Counters, events: usize) -> Vec<CpuList> {
+    let mut cpus = vec![Vec::new(); events];
+    for descriptor in counters.descriptors() {
+        descriptor.readings.iter().for_each(|&event| cpus[event].extend(descriptor.cpu));
+    }
+    cpus.into_iter().map(CpuList::from_iter).collect()
 }

@@ -10,6 +10,7 @@ use crate::render::counts::{Block, Counts, Interval, Line, Measurement, Place};
 pub fn add_counts<'a>(object: Object<'a>, counts: &Counts) -> io::Result<Object<'a>> {
     let runs = counts.runs.iter().map(|run| {
         let mut members = measurement(&run.measurement);
+        members["exit_status"] = run.status.into();
         members["warmup"] = run.is_warmup.into();
         members
     });

@@ -117,10 +117,11 @@ fn write_each_run(out: &mut Out, counts: &Counts) -> io::Result<()> {
     heading.push("elapsed (s)".to_owned());
 
     let mut rows = vec![heading.iter().map(|name| Text::styled(name, style::FAINT)).collect()];
-    for (name, run) in counts.named_runs() {
+    for ((name, run), status) in counts.named_runs().zip(counts.runs.iter().map(|run| run.status)) {
         let mut row = vec![Text::from(name)];
         row.extend(counted(&run.whole).map(|line| figure(&line)));
         row.push(format!("{:.6}", run.whole.seconds()).into());
+        row.extend((status != 0).then(|| Text::styled(format!("exit status {status}"), style::WARY)));
         rows.push(row);
     }
     out.table(&rows, &(1..heading.len()).collect::<Vec<_>>())
