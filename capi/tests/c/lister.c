@@ -82,8 +82,12 @@ static void walk_event(const pfm_pmu_info_t *pmu, int index)
 
 static void walk_pmus(void)
 {
+	struct perf_event_attr cycles = { .size = sizeof(cycles), .disabled = 1, .exclude_kernel = 1 };
 	pfm_pmu_t number;
 
+	/* While one event stays open, the kernel does not set the PMU up anew for each of the others. */
+	if (opens)
+		perf_event_open(&cycles, 0, -1, -1, 0);
 	pfm_for_all_pmus(number) {
 		pfm_pmu_info_t pmu = { .size = sizeof(pmu) };
 		int events = 0;
