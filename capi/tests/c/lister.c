@@ -56,6 +56,13 @@ static void show_event(const char *name)
 	       attr.config1, flags, opens ? try_to_open(&attr) : 0, pmu.name, event.name);
 }
 
+static bool needs_no_mask(const char *name)
+{
+	struct perf_event_attr attr = { .size = sizeof(attr) };
+
+	return pfm_get_perf_event_encoding(name, PFM_PLM3, &attr, NULL, NULL) == PFM_SUCCESS;
+}
+
 static void walk_event(const pfm_pmu_info_t *pmu, int index)
 {
 	pfm_event_info_t event = { .size = sizeof(event) };
@@ -76,7 +83,7 @@ static void walk_event(const pfm_pmu_info_t *pmu, int index)
 		}
 	}
 	snprintf(name, sizeof(name), "%s::%s", pmu->name, event.name);
-	if (masks == 0)
+	if (masks == 0 || needs_no_mask(name))
 		show_event(name);
 }
 
