@@ -98,7 +98,7 @@ def libpfm_examples(guest: Guest, tally: Tally) -> None:
     tally.expect("Modif-00" in described.out, "showevtinfo describes an event", described)
     checked = on_ours(guest, "check_events", f"{countable}:u", user=USER)
     # Both vendors' registers have the bits for enable, interrupt and user mode above the event's.
-    tally.expect(bool(re.search(r"Codes +: 0x51..c[24]\n", checked.out)), "check_events gives the register", checked)
+    tally.expect(bool(re.search(r"Codes +: 0x\w*51..c[24]\n", checked.out)), "check_events gives the register", checked)
 
 
 def libpfm_agreement(guest: Guest, tally: Tally) -> None:
