@@ -218,6 +218,8 @@ fn the_root_cgroup_is_counted_though_no_cpu_leaves_it() {
     require!(can_watch_cpus() && has_cgroup2, "the right to watch whole CPUs, and cgroup2");
     let (_, report) = report(&["-G", "/", "-e", "cpu-clock,faults", "--", "true"]);
     let (clock, time) = (value(&report, 0) * 1e6, report["counts"][0]["time_running"].as_f64().unwrap());
-    assert!(value(&report, 1) > 10.0 && (0.5..2.0).contains(&(time / clock)), "{report}");
+    // Other programs that open events can make the kernel's time leap a little, but not stand still or run for hours.
+    assert!(value(&report, 1) > 10.0 && (0.5 * clock..60e9).contains(&time), "{report}");
+    assert_eq!(report["counts"][0]["value"].as_f64(), report["counts"][0]["raw"].as_f64().map(|raw| raw / 1e6));
     assert_refused(&mut lspmu(&["count", "-G", "no/such", "true"]), 2, &["no cgroup `no/such`"]);
 }
