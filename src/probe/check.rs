@@ -6,7 +6,7 @@ use super::explain;
 use super::prober::Prober;
 use crate::encoding::Resolved;
 use crate::name::{NameError, NameErrorKind};
-use crate::verdict::{Cause, Status, Verdict};
+use crate::verdict::{Status, Verdict};
 
 impl Prober<'_> {
     /// Whether an event, a group or a list is usable as asked, and if so how to open it.
@@ -46,7 +46,9 @@ impl Prober<'_> {
     pub fn explain(&self, name: &str, error: &NameError, demand: &Demand) -> Option<Verdict> {
         match error.kind {
             NameErrorKind::NeedsParameter => Some(explain::needs_parameters(&error.message)),
-            NameErrorKind::Unsupported => Some(Verdict::unsupported(Cause::NotImplemented, &error.message)),
+            NameErrorKind::Unsupported => {
+                Some(self.unmeasurable(name.get(error.span.clone()).unwrap_or(name), &error.message))
+            }
             NameErrorKind::Tracefs => {
                 let tracepoint = name.get(error.span.clone()).unwrap_or(name);
                 self.without_tracefs(tracepoint, demand, || self.blanket_refusal())

@@ -44,7 +44,8 @@ def x86_emulator(machine: Machine, work: Path) -> list[str]:
         *("-L", f"{usr}/share/qemu", "-L", f"{usr}/share/seabios"),
         *("-cpu", cpu, "-plugin", f"{BUILT}/x86-64/pmu.so,machine={work}/machine"),
         # The kernel's test of its timer gives up too soon when the host is busy.
-        *("-append", f"console=ttyS0 no_timer_check {KERNEL_OPTIONS}"),
+        # It may also give up on the time-stamp counter, after which reading the clock takes a system call.
+        *("-append", f"console=ttyS0 no_timer_check tsc=reliable {KERNEL_OPTIONS}"),
     ]
 
 

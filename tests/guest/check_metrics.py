@@ -158,10 +158,11 @@ def vendor_metrics(guest: Guest, tally: Tally) -> None:
     tally.equal(sorted(marks), sorted({metric["MetricName"] for metric in written}), "the imported metrics")
     tally.equal([name for name, probe in marks.items() if cause(probe) == "formula"], [], "faulty formulas")
 
-    # Rates over time differ from run to run under emulation, and so do plain totals and whatever is in the uncore.
+    # Rates over time differ from run to run under emulation, and so do totals, the uncore and the kernel's share.
     def is_steady(formula: str) -> bool:
         is_timed = any(word in formula.lower() for word in ("time", "tsc", "freq", "unc_", "cstate", "msr", "umc_"))
-        return ("/" in formula or "d_ratio" in formula) and not is_timed
+        is_by_mode = ":k" in formula or ":u" in formula
+        return ("/" in formula or "d_ratio" in formula) and not is_timed and not is_by_mode
 
     steady = sorted(metric["MetricName"] for metric in written if is_steady(metric["MetricExpr"]))
     least = int(guest.machine.last("agrees-with-perf"))

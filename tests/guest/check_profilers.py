@@ -54,7 +54,10 @@ def sample_features(guest: Guest, tally: Tally) -> None:
         is_precise = probe.get("attr", {}).get("precise_ip", 0) > 0
         tally.equal((probe["status"], is_precise), ("sample", event != "ibs_op//"), f"data from {event}", probe)
         probe = probe_of("address,physical-address", event, USER)
-        tally.equal(refused(probe), ("paranoid", "physical-address"), f"a user's physical addresses: {event}", probe)
+        tally.equal(cause(probe), "paranoid", f"a user's physical addresses: {event}", probe)
+        # Where IBS cannot leave out kernel mode, it is refused whatever the features.
+        if event in samplers or guest.shell("test -e /sys/bus/event_source/devices/ibs_op/format/swfilt").status == 0:
+            tally.equal(refused(probe)[1], "physical-address", f"the feature to blame: {event}", probe)
     if "ibs" in guest.machine.traits:
         probe = probe_of("branch-stack,address", "cycles")
         tally.equal(cause(probe), "sample-feature", "IBS records no branches", probe)

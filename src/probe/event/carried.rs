@@ -53,6 +53,10 @@ impl Candidate<'_> {
 
     fn carries_branches(&self) -> Carried {
         let Some(view) = self.view().filter(|view| view.is_core) else { return Carried::No(Lack::CoreEvent) };
+        // Linux 6.1 opens such an event, and its samples have no branches.
+        if self.attr.precise_ip > 0 && view.counts_cycles_on_general_counter() {
+            return Carried::No(Lack::BranchesInIbs);
+        }
         let capability = |name| view.sysfs().and_then(|pmu| pmu.text(&format!("caps/{name}")));
         let would_say = view.has_pmuv3_name() || capability("max_precise").is_some();
         if would_say && capability("branches").is_none_or(|depth| depth == "0") {

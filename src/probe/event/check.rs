@@ -34,18 +34,21 @@ impl Prober<'_> {
     /// The verdict on a single event, with a part for each PMU family that has it.
     pub(crate) fn check_event(&self, event: &Resolved, demand: &Demand) -> Verdict {
         if let Some(reason) = &event.unmeasurable {
-            return self
-                .kernel_too_old_for(event)
-                .unwrap_or_else(|| Verdict::unsupported(Cause::NotImplemented, reason));
+            return self.unmeasurable(&event.name, reason);
         }
         let mut memory = Memory::default();
         let families = one_per_family(&event.encodings);
         Verdict::best_of(families.map(|encoding| self.check_encoding(encoding, demand, Depth::Check, &mut memory)))
     }
 
+    /// The verdict on a portable event that has no definition here.
+    pub(crate) fn unmeasurable(&self, name: &str, reason: &str) -> Verdict {
+        self.kernel_too_old_for(name).unwrap_or_else(|| Verdict::unsupported(Cause::NotImplemented, reason))
+    }
+
     /// A kernel that is older than a hybrid CPU has one PMU for all its cores, and a portable event is defined for each kind.
-    fn kernel_too_old_for(&self, event: &Resolved) -> Option<Verdict> {
-        let (portable, host) = (Portable::printed_as(&event.name)?, self.machine().host()?);
+    fn kernel_too_old_for(&self, name: &str) -> Option<Verdict> {
+        let (portable, host) = (Portable::printed_as(name)?, self.machine().host()?);
         let would_have_it = |core: &&Arc<PmuView>| {
             core.is_core
                 && matches!((&core.presence, portable.rule_for(core)), (Presence::Absent, Some(Rule::Measured { .. })))

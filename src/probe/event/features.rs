@@ -32,7 +32,7 @@ impl Prober<'_> {
         if demand.features.is_empty() {
             return judge(demand);
         }
-        let candidate = self.candidate(encoding);
+        let candidate = self.candidate(encoding).as_demanded(demand);
         let lacking = demand.features.iter().find_map(|feature| match candidate.carries(feature) {
             Carried::No(lack) => Some((feature, lack)),
             _ => None,

@@ -13,6 +13,7 @@ pub(crate) enum Lack {
     Samples,
     CoreEvent,
     BranchRecorder,
+    BranchesInIbs,
     /// Its driver records nothing of the kind.
     Data,
     NewerIbsDriver,
@@ -28,6 +29,10 @@ pub(crate) fn not_carried(feature: SampleFeature, lack: Lack, opened: &Verdict, 
         Lack::Samples => refused("this PMU writes a trace, and no samples"),
         Lack::CoreEvent => refused("only the events of a core's own PMU record branches"),
         Lack::BranchRecorder => refused("the driver found no LBR, BRS or BRBE, which virtual machines seldom have"),
+        Lack::BranchesInIbs => {
+            refused("on AMD precise samples and those of data come from IBS, which records no branches")
+                .with_remedy(Remedy::in_words("sample the branches apart, with no precise level"))
+        }
         Lack::Data => refused("this event does not record it, so the field would be empty in every sample"),
         Lack::NewerIbsDriver => newer_kernel("this kernel's IBS driver leaves the field empty", Some((6, 1))),
     };

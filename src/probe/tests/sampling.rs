@@ -97,7 +97,7 @@ fn a_refusal_names_the_feature_its_cause_and_its_fix() {
     // An address takes IBS, which records no branches.
     let zen = Script::root("zen").build();
     assert!(zen.check_for("cycles", Demand::new().with([BranchStack])).is_usable());
-    assert_eq!(blamed(&zen, "cycles", &[BranchStack, Address]).0, Some(Address));
+    assert_eq!(blamed(&zen, "cycles", &[BranchStack, Address]).0, Some(BranchStack));
 }
 
 #[test]
