@@ -10,7 +10,9 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::portable::CLAIMED_MODELS;
-use crate::support::{Fixture, assert_refused, can_count, items, json, live, lspmu, model, require, run, write};
+use crate::support::{
+    Fixture, assert_refused, can_count, can_watch_cpus, items, json, live, lspmu, model, require, run, write,
+};
 
 const TOP_DOWN: [&str; 4] = ["retiring", "bad-speculation", "frontend-bound", "backend-bound"];
 
@@ -32,6 +34,7 @@ impl Import {
             metric("sampled", "minor\\-faults * minor\\-faults:R"),
             metric("circle", "round + 1"),
             metric("round", "circle + 1"),
+            json!({"MetricName": "clock", "MetricExpr": "cpu\\-clock if #target_cpu else task\\-clock"}),
             metric("infinite", "1 / 0"),
             metric("unreadable", "1 +"),
             metric("unknown_event", "no_such.event / 2"),
@@ -238,6 +241,16 @@ fn check_info_and_find_know_metrics() {
     assert_eq!(found["command"], "lspmu count -M ipc -- ./your-program");
     let on_zen3 = json(&mut lspmu(&["find", "--cpuid", "amdzen3", "top-down analysis"]));
     assert!(items(&on_zen3["results"]).iter().all(|result| result["kind"] != "metric"), "{on_zen3}");
+}
+
+#[test]
+fn check_shows_the_events_for_the_target_that_was_asked_about() {
+    require!(can_watch_cpus(), "the right to watch whole CPUs");
+    let import = Import::new();
+    for (options, event) in [(&[][..], "perf::task-clock"), (&["--system-wide"], "perf::cpu-clock")] {
+        let checked = json(import.lspmu(&["check", "clock"]).args(options));
+        assert_eq!(checked["results"][0]["event_groups"], json!([[event]]));
+    }
 }
 
 #[test]

@@ -18,7 +18,7 @@ pub fn answers<T>(
     };
     let on_metric = |metric: Metric| {
         let probe = prober.check_metric(&metric, demand);
-        let demand = demand.system_wide(probe.task == Some(false));
+        let demand = if probe.task == Some(false) { demand.system_wide(true) } else { *demand };
         let groups = prober.groups_for_metrics(std::slice::from_ref(&metric), &demand);
         Answer::Found(Named::Metric(MetricAnswer::new(name, metric, probe, &groups).into()))
     };
