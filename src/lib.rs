@@ -86,6 +86,6 @@ pub use snapshot::{
 };
 pub use tables::{Imported, LibpfmEvent, LibpfmPmu, LibpfmUnitMask, ModelInfo, Tables};
 pub use verdict::{
-    Ability, Cause, Diagnosis, Evidence, Fix, FreeCounters, Opened, Outcome, Problem, Reason, Remedy, SampleFeature,
-    Status, Verdict, Verified,
+    Ability, Cause, Diagnosis, Evidence, Fix, FreeCounters, MissingFacility, Opened, Outcome, Problem, Reason, Remedy,
+    SampleFeature, Status, Verdict, Verified, VirtualMachine,
 };

@@ -1,13 +1,14 @@
 //! The catalog itself: a machine together with the tables.
 
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
+use crate::attr::Attr;
 use crate::error::{Error, Warning};
 use crate::machine::{CpuId, Machine, Origin};
 use crate::metric::MetricSet;
 use crate::name::suggest;
-use crate::pmu::{PmuSet, PmuView};
+use crate::pmu::{Facility, PmuSet, PmuView};
 use crate::tables::{Glossary, Tables};
 use crate::text::excerpt;
 use crate::verdict::Recording;
@@ -26,6 +27,8 @@ pub struct Catalog {
     tracepoints_by_id: OnceLock<HashMap<u64, String>>,
     /// The verdicts of a snapshot's machine.
     pub(crate) recording: Option<Recording>,
+    /// Whether each event that a prober has run briefly counted. It is kept here so that all probers share it.
+    pub(crate) brief_runs: Mutex<foldhash::HashMap<Attr, bool>>,
 }
 
 impl Catalog {
@@ -48,6 +51,7 @@ impl Catalog {
             vendor_metrics: OnceLock::new(),
             tracepoints_by_id: OnceLock::new(),
             recording: None,
+            brief_runs: Mutex::default(),
         })
     }
 
@@ -97,6 +101,15 @@ impl Catalog {
 
     pub(crate) fn cores_behind<'v>(&'v self, view: &'v PmuView) -> Vec<&'v PmuView> {
         self.pmu_set.cores_behind(view)
+    }
+
+    pub(crate) fn has_typed_cores(&self) -> bool {
+        self.pmu_set.has_typed_cores()
+    }
+
+    /// Whether the machine is virtual, and lacks what its CPU has on bare metal.
+    pub(crate) fn is_hidden(&self, facility: Facility) -> bool {
+        self.pmu_set.is_hidden(facility)
     }
 
     /// The `system:name` of a tracepoint. The first call reads every tracepoint's id.

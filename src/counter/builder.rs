@@ -243,7 +243,7 @@ fn describe(names: &Names<'_>, plan: OpenPlan) -> (Vec<Reading>, Vec<PlannedGrou
         for event in name.resolved.events() {
             let mut reading = Reading::unopened(event);
             match planned.next() {
-                Some(Ok(planned)) => reading.describe(event, planned.coverage, planned.notes),
+                Some(Ok(planned)) => reading.describe(event, planned),
                 Some(Err(verdict)) => reading.missing = Some(name.unreadable.clone().unwrap_or(*verdict)),
                 None => {}
             }

@@ -122,7 +122,8 @@ impl Evaluation<'_> {
         value.time_enabled = times.min().unwrap_or_default();
         value.notes.clone_from(&needs.program.caveats);
         for (_, reading) in self.own_readings() {
-            let notes = reading.notes.iter().map(|note| format!("{}: {note}", reading.input));
+            let notes = reading.notes.iter().map(String::as_str).chain(reading.doubt_about_zero());
+            let notes = notes.map(|note| format!("{}: {note}", reading.input));
             value.notes.extend(notes.filter(|note| !value.notes.contains(note)).collect::<Vec<_>>());
         }
         let in_unit = |unscaled: f64| Some(unscaled * scale).filter(|scaled| scaled.is_finite()).ok_or(Gap::NotANumber);

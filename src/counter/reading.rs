@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::formulas::Formulas;
 use crate::cpu_list::CpuList;
 use crate::encoding::Resolved;
-use crate::probe::Coverage;
+use crate::probe::{Coverage, PlacedEvent};
 use crate::source::Generic;
 use crate::verdict::Verdict;
 
@@ -53,6 +53,7 @@ pub struct Reading {
     pub(super) descriptors: u32,
     /// Whether it is in a pinned group.
     pub(super) is_pinned: bool,
+    pub(super) may_be_filtered: bool,
 }
 
 impl Reading {
@@ -70,13 +71,20 @@ impl Reading {
     }
 
     /// Takes what the open plan says of the event.
-    pub(super) fn describe(&mut self, event: &Resolved, coverage: Coverage, notes: Vec<String>) {
+    pub(super) fn describe(&mut self, event: &Resolved, placed: PlacedEvent) {
+        let PlacedEvent { coverage, notes, may_be_filtered } = placed;
         let asks_for_kernel = event.encodings.iter().any(|encoding| !encoding.attr.exclude_kernel);
         // A clock counts all of a task's time; excluding a mode only drops its samples.
         let is_clock = event.encodings.iter().filter_map(|encoding| Generic::of(&encoding.attr)).any(Generic::is_clock);
         self.user_only = coverage.exclude_kernel && asks_for_kernel && !is_clock;
         self.system_wide = coverage.system_wide;
-        (self.coverage, self.notes) = (coverage, notes);
+        (self.coverage, self.notes, self.may_be_filtered) = (coverage, notes, may_be_filtered);
+    }
+
+    /// If its count is 0 and a hypervisor [may be why](Verdict::may_be_filtered), a note that says so.
+    pub fn doubt_about_zero(&self) -> Option<&'static str> {
+        let is_in_doubt = self.may_be_filtered && self.count == Some(0) && !self.time_enabled.is_zero();
+        is_in_doubt.then_some("its 0 may be false: nothing shows whether the hypervisor lets this event count")
     }
 
     /// Whether it has no count only because its target was never where it counts. A pinned event looks the same

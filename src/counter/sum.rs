@@ -74,6 +74,7 @@ fn describe_sum(sum: &Resolved, members: &[Reading], watched: &CpuList) -> Readi
         reading.user_only |= member.user_only;
         reading.system_wide |= member.system_wide;
         reading.is_pinned |= member.is_pinned;
+        reading.may_be_filtered |= member.may_be_filtered;
         add_new(&mut reading.coverage.pmus, member.pmus());
         add_new(&mut reading.notes, &member.notes);
     }

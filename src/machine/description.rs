@@ -175,6 +175,10 @@ impl Machine {
         self.origin == Origin::Live
     }
 
+    pub(crate) fn is_virtual(&self) -> bool {
+        self.host().is_some_and(|host| host.virtual_machine)
+    }
+
     /// What the `#` names of a metric's formula stand for.
     pub(crate) fn constants(&self) -> &Constants {
         self.constants.get_or_init(|| {

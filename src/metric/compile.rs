@@ -16,6 +16,10 @@ pub(crate) trait Surroundings<'a> {
     /// `name` is in lower case. `None` if the language has no such constant.
     fn constant(&self, name: &str) -> Option<Constant>;
     fn has_event(&mut self, name: &str) -> bool;
+    /// Whether a hypervisor keeps an event that the machine has from counting.
+    fn is_filtered(&mut self, _name: &str) -> bool {
+        false
+    }
     fn is_cpu(&self, pattern: &str) -> bool;
     /// Is told how many steps a formula took, whether or not it could be compiled.
     fn note_work(&mut self, _steps: usize) {}
@@ -57,6 +61,8 @@ enum Remark {
     UnknownConstant(String),
     /// The step is a number that went by the size of the machine.
     Size,
+    /// The step says that the machine has an event, and that event is filtered.
+    Filtered,
     /// The step cannot be worked out. That matters only if the whole needs it.
     Fault(String),
 }
@@ -149,7 +155,8 @@ impl<'a, S: Surroundings<'a>> Compiler<'a, '_, S> {
             Question::HasEvent => self.surroundings.has_event(name),
             Question::IsCpu => self.surroundings.is_cpu(name),
         };
-        self.add(Step::Number(f64::from(is_so)), None)
+        let is_filtered = is_so && matches!(question, Question::HasEvent) && self.surroundings.is_filtered(name);
+        self.add(Step::Number(f64::from(is_so)), is_filtered.then_some(Remark::Filtered))
     }
 
     fn binary(&mut self, operator: Operator, left: usize, right: usize) -> usize {
@@ -163,8 +170,11 @@ impl<'a, S: Surroundings<'a>> Compiler<'a, '_, S> {
     }
 
     fn choice(&mut self, condition: usize, then: usize, otherwise: usize) -> usize {
+        let is_filtered = matches!(self.remarks.get(&condition), Some(Remark::Filtered));
         match self.number_at(condition).filter(|value| !value.is_nan()) {
             Some(0.0) => otherwise,
+            // Another way to measure it will do in place of a filtered event, but a mere number will not.
+            Some(_) if is_filtered && self.number_at(otherwise).is_none() => otherwise,
             Some(_) => then,
             None => self.add(Step::Choice { condition, then, otherwise }, None),
         }
@@ -206,7 +216,7 @@ impl<'a, S: Surroundings<'a>> Compiler<'a, '_, S> {
                         program.events.len() - 1
                     });
                 }
-                None => {}
+                Some(Remark::Filtered) | None => {}
             }
             moved_to[position] = program.steps.len();
             program.steps.push(match self.steps[position] {

@@ -2,6 +2,7 @@
 //! its driver's quirks, and which PMUs a name stands for.
 
 mod driver;
+mod hidden;
 mod kind;
 mod pairing;
 mod quirks;
@@ -9,6 +10,7 @@ mod select;
 mod set;
 mod view;
 
+pub(crate) use hidden::Facility;
 pub use kind::PmuKind;
 pub(crate) use quirks::{Hazard, Quirks, Support};
 pub(crate) use select::{Selection, prefer_present};

@@ -161,8 +161,14 @@ impl PmuView {
     /// Whether `attr` is one of Intel's top-down shares, which the CPU works out from `slots`. They
     /// cannot sample, and open only in a group that `slots` leads (`intel_pmu_hw_config`).
     pub(crate) fn is_top_down_share(&self, attr: &Attr) -> bool {
-        matches!(attr.config & X86_CODE, 0x8000 | 0x8100 | 0x8200 | 0x8300 | 0x8400 | 0x8500 | 0x8600 | 0x8700)
-            && self.has_slots_for(attr)
+        is_code_of_share(attr) && self.has_slots_for(attr)
+    }
+
+    /// Whether `attr` is `slots` or a share of it, on a core whose driver has found no register for them.
+    pub(crate) fn needs_missing_top_down_register(&self, attr: &Attr) -> bool {
+        (attr.config & X86_CODE == SLOTS || is_code_of_share(attr))
+            && attr.generic_hardware().is_none()
+            && self.lacks_top_down_register()
     }
 
     pub(crate) fn is_slots(&self, attr: &Attr) -> bool {
@@ -171,6 +177,11 @@ impl PmuView {
 
     fn has_slots_for(&self, attr: &Attr) -> bool {
         self.is_core && attr.generic_hardware().is_none() && self.alias("slots").is_some()
+    }
+
+    /// Whether `attr` is an event that a RISC-V machine's firmware counts, in software (`pmu_sbi_event_map`).
+    pub(crate) fn is_firmware_event(&self, attr: &Attr) -> bool {
+        self.is_riscv_core() && attr.generic_hardware().is_none() && attr.config >> 63 == 1
     }
 
     /// The name of a leader that [`leader_for`](Self::leader_for) gave.
@@ -246,6 +257,10 @@ impl PmuView {
         let set = PRIVILEGED_FIELDS.iter().filter(|(name, _)| attr.generic_hardware().is_none() && is_set(name));
         set.map(|(_, level)| *level).min()
     }
+}
+
+fn is_code_of_share(attr: &Attr) -> bool {
+    matches!(attr.config & X86_CODE, 0x8000 | 0x8100 | 0x8200 | 0x8300 | 0x8400 | 0x8500 | 0x8600 | 0x8700)
 }
 
 impl Quirks {

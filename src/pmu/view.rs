@@ -149,6 +149,11 @@ impl PmuView {
         self.is_core && self.layout().get("cmask").is_some()
     }
 
+    /// Likewise by the format fields.
+    pub fn is_riscv_core(&self) -> bool {
+        self.is_core && self.layout().get("firmware").is_some()
+    }
+
     /// Whether it is a core of Arm's standard driver, and sysfs lists the common events that it implements.
     pub fn is_arm_core(&self) -> bool {
         self.has_pmuv3_name() && self.alias_names().next().is_some()

@@ -1,12 +1,13 @@
 //! The questions about one name: whether it is usable as asked, and what lies behind its refusal.
 
-use super::demand::Demand;
+use super::demand::{Demand, Effort};
 use super::event::{Way, tracepoint};
 use super::explain;
 use super::prober::Prober;
 use crate::encoding::Resolved;
 use crate::name::{NameError, NameErrorKind};
-use crate::verdict::{Status, Verdict};
+use crate::pmu::Facility;
+use crate::verdict::{Cause, Status, Verdict};
 
 impl Prober<'_> {
     /// Whether an event, a group or a list is usable as asked, and if so how to open it.
@@ -38,7 +39,8 @@ impl Prober<'_> {
         }
         let parts: Vec<_> = event.members.iter().map(|member| self.check(member, demand)).collect();
         let worst = parts.iter().max_by_key(|part| part.status).cloned().unwrap_or_default();
-        Verdict { parts, opened: None, max_precise: None, verified: None, ..worst }
+        let may_be_filtered = parts.iter().any(|part| part.may_be_filtered);
+        Verdict { parts, may_be_filtered, opened: None, max_precise: None, verified: None, ..worst }
     }
 
     /// The verdict behind a refusal of `name`, where the name itself is not at fault: tracefs
@@ -55,6 +57,30 @@ impl Prober<'_> {
             }
             _ => None,
         }
+    }
+
+    /// In a virtual machine with a PMU, takes the names that cannot work there out of a refusal's suggestions.
+    /// If that leaves none, the message says so.
+    pub fn with_working_suggestions(&self, mut error: NameError) -> NameError {
+        let offers_other_names = matches!(
+            error.kind,
+            NameErrorKind::UnknownEvent | NameErrorKind::UnknownUmask | NameErrorKind::UnknownMetric
+        );
+        if !offers_other_names || !self.machine().is_virtual() || self.catalog.is_hidden(Facility::CorePmu) {
+            return error;
+        }
+        let is_kept_from_guest =
+            |verdict: &Verdict| verdict.status == Status::Unsupported && verdict.cause() != Some(Cause::OtherCpu);
+        let cannot_work = |name: &mut String| match (self.catalog.resolve(name), self.catalog.resolve_metrics(name)) {
+            (Ok(event), _) => is_kept_from_guest(&self.check(&event, &Demand::new())),
+            (_, Ok(metrics)) => self.mark_metrics(&metrics, Effort::new()).iter().any(is_kept_from_guest),
+            _ => false,
+        };
+        let dropped: Vec<_> = error.suggestions.extract_if(.., cannot_work).collect();
+        if let Some(nearest) = dropped.first().filter(|_| error.suggestions.is_empty()) {
+            error.message += &format!(". The nearest name, `{nearest}`, does not work in this virtual machine");
+        }
+        error
     }
 
     /// What it would take to open a tracepoint. `None` if tracefs can be read.

@@ -1,6 +1,7 @@
 //! What a probe is asked to do.
 
 use crate::attr::Attr;
+use crate::catalog::Watching;
 use crate::verdict::{FeatureSet, SampleFeature};
 
 /// What an event must be able to do for [`Prober::check`](crate::Prober::check) to pass it.
@@ -99,6 +100,10 @@ impl Demand {
 
     pub(super) fn counting(self) -> Self {
         Self { counting: true, ..self }
+    }
+
+    pub(super) fn watching(&self) -> Watching {
+        if self.system_wide { Watching::ALL_CPUS } else { Watching::TASKS }
     }
 
     pub(super) fn needs_sampling(&self) -> bool {

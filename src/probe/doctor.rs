@@ -1,5 +1,7 @@
 //! What works on a machine, what does not, and what would unlock the most.
 
+use std::cmp::Reverse;
+
 use super::demand::{Demand, Effort};
 use super::event::tracepoint;
 use super::explain;
@@ -8,8 +10,11 @@ use super::plan::{Lane, lanes};
 use super::prober::Prober;
 use super::survey::tracepoint_class_of;
 use crate::catalog::{Event, Query};
-use crate::pmu::PmuView;
-use crate::verdict::{Ability, Cause, Diagnosis, Fix, FreeCounters, Problem, Remedy, Verdict};
+use crate::encoding::Encoding;
+use crate::pmu::{Facility, PmuView};
+use crate::verdict::{
+    Ability, Cause, Diagnosis, Fix, FreeCounters, MissingFacility, Problem, Remedy, Status, Verdict, VirtualMachine,
+};
 
 /// More than any core has, so that the search for the number of free counters ends.
 const MOST_COUNTERS: usize = 32;
@@ -18,7 +23,9 @@ impl Prober<'_> {
     /// Probes the whole machine. For a recording, gives the diagnosis that was made there.
     pub fn diagnose(&self) -> Diagnosis {
         if let Some(recording) = &self.catalog.recording {
-            return recording.diagnosis.clone();
+            let mut diagnosis = recording.diagnosis.clone();
+            put_least_privilege_first(&mut diagnosis.fixes);
+            return diagnosis;
         }
         let events = self.catalog.list(&Query::each_event_once()).unwrap_or_default().events;
         let verdicts = self.mark_all(&events, Effort::new(), |_| {});
@@ -42,7 +49,27 @@ impl Prober<'_> {
             problems: problems(events, verdicts),
             fixes,
             counters,
+            virtual_machine: self.host().virtual_machine.then(|| self.virtual_machine(events, verdicts)),
         }
+    }
+
+    fn virtual_machine(&self, events: &[Event], verdicts: &[Verdict]) -> VirtualMachine {
+        let describe = |facility: Facility| {
+            let (name, description) = facility.name_and_description();
+            MissingFacility { name: name.to_owned(), description: description.to_owned() }
+        };
+        let hidden = Facility::ALL.into_iter().filter(|&facility| self.catalog.is_hidden(facility));
+        let mut found = VirtualMachine { missing: hidden.map(describe).collect(), ..VirtualMachine::default() };
+        let is_on_a_core = |event: &Event| event.encodings.iter().any(Encoding::is_core);
+        for (_, verdict) in events.iter().zip(verdicts).filter(|(event, _)| is_on_a_core(event)) {
+            match verdict.status {
+                _ if verdict.cause() == Some(Cause::Filtered) => found.filtered += 1,
+                _ if verdict.may_be_filtered => found.unknown += 1,
+                Status::Sample | Status::Count | Status::Denied => found.passed += 1,
+                _ => {}
+            }
+        }
+        VirtualMachine { remedy: (found.filtered > 0 || !found.missing.is_empty()).then(explain::fuller_pmu), ..found }
     }
 
     fn abilities(&self, events: &[Event]) -> Vec<Ability> {
@@ -82,17 +109,21 @@ impl Prober<'_> {
     /// Grows a group of one event that only general counters take. Gives the size of the largest
     /// that runs, and of the largest that opens.
     fn largest_groups(&self, view: &PmuView) -> Option<(usize, usize)> {
-        let terms = if view.is_x86_core() {
-            "branch-misses"
+        let choices: &[&str] = if view.is_x86_core() {
+            // A hypervisor may filter the first.
+            &["branch-misses", "branch-instructions", "cpu-cycles,cmask=1"]
         } else if view.is_arm_core() {
             // An Arm core schedules any code, so this one need not be implemented.
-            "event=0x70"
+            &["event=0x70"]
         } else {
             // POWER ties each event to certain counters, so no one event can measure them.
             return None;
         };
-        let event = [self.catalog.resolve(&format!("{}/{terms}/", view.name)).ok()?];
-        let verdict = Some(self.check(&event[0], &Demand::new())).filter(Verdict::is_usable)?;
+        let (event, verdict) = choices.iter().find_map(|terms| {
+            let event = self.catalog.resolve(&format!("{}/{terms}/", view.name)).ok()?;
+            let verdict = Some(self.check(&event, &Demand::new())).filter(Verdict::is_usable)?;
+            Some(([event], verdict))
+        })?;
         let seat = *lanes(&event, &[verdict]).ok()?.first()?.seats.first()?;
         let mut running = 0;
         for size in 1..=MOST_COUNTERS {
@@ -123,8 +154,8 @@ impl Prober<'_> {
             let unlocks = verdicts.iter().filter(|verdict| cures(&remedy, verdict)).count();
             fixes.push(fix(remedy, Some(unlocks)));
         }
-        // Of two fixes that unlock as many, the milder goes first.
-        fixes.sort_by_key(|fix| std::cmp::Reverse((fix.unlocks, fix.remedy.paranoid)));
+        fixes.sort_by_key(|fix| Reverse(fix.unlocks));
+        put_least_privilege_first(&mut fixes);
         // A kernel has a thousand tracepoints or more, so opening tracefs goes before all, unless no event opens at all.
         if all_verdicts().any(|verdict| verdict.cause() == Some(Cause::Tracefs))
             && let Err(problem) = self.machine().tracefs()
@@ -149,6 +180,15 @@ impl Prober<'_> {
     }
 }
 
+/// Orders the fixes that lower the paranoid level, within the places that they have among the others.
+fn put_least_privilege_first(fixes: &mut [Fix]) {
+    let mut levels: Vec<_> = fixes.iter().filter(|fix| fix.remedy.paranoid.is_some()).cloned().collect();
+    levels.sort_by_key(|fix| Reverse(fix.remedy.paranoid));
+    for (place, fix) in fixes.iter_mut().filter(|fix| fix.remedy.paranoid.is_some()).zip(levels) {
+        *place = fix;
+    }
+}
+
 /// A lower paranoid level does all that a higher one does.
 fn cures(remedy: &Remedy, verdict: &Verdict) -> bool {
     let Some(needed) = &verdict.remedy else { return false };
@@ -170,6 +210,6 @@ fn problems(events: &[Event], verdicts: &[Verdict]) -> Vec<Problem> {
             None => problems.push(Problem { code: reason.code, events: 1, example: event.name.clone(), message }),
         }
     }
-    problems.sort_by_key(|problem| std::cmp::Reverse(problem.events));
+    problems.sort_by_key(|problem| Reverse(problem.events));
     problems
 }

@@ -119,6 +119,8 @@ pub(crate) struct Experiment<'a> {
 pub(crate) enum Work {
     /// No more than it takes to see the group scheduled.
     Least,
+    /// A few microseconds, with no wait for a counter. The group should be pinned, so that it gets one at once.
+    Brief,
     Varied,
     /// Varied, until the last member gives a sample.
     UntilSampled,

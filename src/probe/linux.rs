@@ -48,6 +48,9 @@ impl Kernel for Linux {
             }
             group.observe(experiment).map_err(refusal_of(0))
         };
+        if experiment.work == Work::Brief && experiment.work_cpu.is_none() {
+            return pinned_run();
+        }
         // On a thread of its own, so that the caller's affinity stays as it is.
         std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().spawn_scoped(scope, pinned_run).map_err(refusal_of(0))?;
@@ -106,8 +109,10 @@ impl Descriptors {
         let start = Instant::now();
         self.0[0].enable()?;
         loop {
-            if experiment.work != Work::Least {
-                workload::run();
+            match experiment.work {
+                Work::Least => {}
+                Work::Brief => workload::run_briefly(),
+                Work::Varied | Work::UntilSampled => workload::run(),
             }
             // The clock is read first, so that a long preemption still ends in a fresh reading.
             let waited = start.elapsed();
@@ -116,7 +121,7 @@ impl Descriptors {
             match self.last_count()? {
                 Some(_) if awaits_sample && waited < WAIT_FOR_A_SAMPLE => {}
                 Some(count) => return Ok(Observation::Ran { count, recorded }),
-                None if waited < WAIT_FOR_A_COUNTER => {}
+                None if waited < WAIT_FOR_A_COUNTER && experiment.work != Work::Brief => {}
                 None => return Ok(Observation::NeverScheduled),
             }
         }

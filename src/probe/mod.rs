@@ -31,7 +31,7 @@ pub(crate) use explain::late_refusal;
 pub use group::{Fit, LeftOut};
 pub(crate) use kernel::{Behaviour, GroupTotals, Kernel, OpenGroup};
 pub(crate) use metric::PlannedMetric;
-pub(crate) use open_plan::OpenPlan;
+pub(crate) use open_plan::{OpenPlan, PlacedEvent};
 pub use plan::Target;
 pub(crate) use plan::{Coverage, PlannedGroup, PlannedMember, Role, Scope, anchors};
 pub use prober::Prober;

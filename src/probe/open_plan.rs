@@ -21,6 +21,7 @@ pub(crate) struct PlacedEvent {
     pub coverage: Coverage,
     /// What the probe had to say of the way that it opens.
     pub notes: Vec<String>,
+    pub may_be_filtered: bool,
 }
 
 impl Prober<'_> {
@@ -82,7 +83,8 @@ impl Prober<'_> {
         let placement = Placement::new(self, &lanes, scope);
         plan.groups.append(&mut placement.groups(plan.events.len()));
         for (coverage, verdict) in placement.coverage(members.len()).into_iter().zip(verdicts) {
-            plan.events.push(coverage.map(|coverage| PlacedEvent { coverage, notes: verdict.notes }));
+            let Verdict { notes, may_be_filtered, .. } = verdict;
+            plan.events.push(coverage.map(|coverage| PlacedEvent { coverage, notes, may_be_filtered }));
         }
     }
 }

@@ -49,15 +49,20 @@ impl EnergyDomain {
             return Some(found);
         }
         let view = view_named(POWER)?;
-        Some((view, domain.unlisted_on(view)))
+        Some((view, domain.unlisted_on(view, pmus.machine.is_virtual())))
     }
 
     /// The event on a `power` PMU that does not list it, or that is not in sysfs.
-    fn unlisted_on(&self, view: &PmuView) -> EventDef {
+    fn unlisted_on(&self, view: &PmuView, is_virtual: bool) -> EventDef {
         let mut event = EventDef::raw(self.alias.to_owned(), self.code);
         (event.scale, event.unit) = (Some(JOULES_PER_COUNT), Some("Joules".to_owned()));
         let is_sure = view.sysfs().is_some() || view.is_from("amd");
-        let note = if is_sure { Note::EnergyNotMeasured(self.part) } else { Note::EnergyMayBeMeasured(self.part) };
+        let machine = if is_virtual { "virtual machine" } else { "machine" };
+        let note = if is_sure {
+            Note::EnergyNotMeasured { part: self.part, machine }
+        } else {
+            Note::EnergyMayBeMeasured(self.part)
+        };
         event.obstacle = is_sure.then(|| Obstacle::NoSuchCounter(note.to_string()));
         event.notes.push(note);
         event

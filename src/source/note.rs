@@ -27,7 +27,7 @@ pub(crate) enum Note {
     /// The driver of this core PMU has nothing to count for a generic event.
     GenericUnmapped { pmu: String },
     /// The `power` PMU has no counter for the energy of this part of the machine.
-    EnergyNotMeasured(&'static str),
+    EnergyNotMeasured { part: &'static str, machine: &'static str },
     /// Without sysfs it is not known whether it has one.
     EnergyMayBeMeasured(&'static str),
     /// A raw code seems to be an event number, whose bits would be `meant`.
@@ -111,8 +111,8 @@ impl fmt::Display for Note {
             Self::GenericUnmapped { pmu } => {
                 write!(f, "the driver of `{pmu}` has no hardware event for this generic one, and refuses it")
             }
-            Self::EnergyNotMeasured(part) => {
-                write!(f, "this is the energy of {part}, which the `power` PMU does not measure on this machine")
+            Self::EnergyNotMeasured { part, machine } => {
+                write!(f, "this is the energy of {part}, which the `power` PMU does not measure on this {machine}")
             }
             Self::EnergyMayBeMeasured(part) => write!(f, "this is the energy of {part}, which not every CPU measures"),
             Self::MisplacedEventNumber { code, meant } => write!(

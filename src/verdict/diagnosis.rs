@@ -17,10 +17,40 @@ pub struct Diagnosis {
     pub events: usize,
     /// The events that are not usable, by cause, the commonest first.
     pub problems: Vec<Problem>,
-    /// What would help, in the order of how many events each unlocks.
+    /// What would help: the paranoid levels from the least privilege to the most, and the rest by what they unlock.
     pub fixes: Vec<Fix>,
     /// The general-purpose counters of each kind of core.
     pub counters: Vec<FreeCounters>,
+    /// What the hypervisor lets through. `None` on bare metal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub virtual_machine: Option<VirtualMachine>,
+}
+
+/// What a virtual machine has of its CPU's monitoring hardware.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct VirtualMachine {
+    /// How many of the core's events the hypervisor lets count, whether or not this user may open them.
+    pub passed: usize,
+    /// How many it keeps from counting.
+    pub filtered: usize,
+    /// For how many there was [no telling](Verdict::may_be_filtered).
+    pub unknown: usize,
+    /// What it leaves out whole.
+    pub missing: Vec<MissingFacility>,
+    /// What would help, if anything is filtered or missing.
+    pub remedy: Option<Remedy>,
+}
+
+/// Something that the CPU has on bare metal, and the virtual machine lacks.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct MissingFacility {
+    /// A stable word for it, such as `uncore`.
+    pub name: String,
+    /// What it is, in words.
+    pub description: String,
 }
 
 /// Something that a profiler does, and whether it can be done.

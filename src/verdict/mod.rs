@@ -6,7 +6,7 @@ mod note;
 mod outcome;
 mod recording;
 
-pub use diagnosis::{Ability, Diagnosis, Fix, FreeCounters, Problem};
+pub use diagnosis::{Ability, Diagnosis, Fix, FreeCounters, MissingFacility, Problem, VirtualMachine};
 pub(crate) use feature::FeatureSet;
 pub use feature::SampleFeature;
 pub(crate) use note::Note;

@@ -24,6 +24,10 @@ pub struct Verdict {
     pub cpu_wide: Option<bool>,
     /// Whether it can include kernel mode.
     pub kernel: Option<bool>,
+    /// In a virtual machine, that there was no telling whether the hypervisor lets the event count. If it does not,
+    /// the event opens all the same, and stays at 0.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub may_be_filtered: bool,
     /// Why it is not usable.
     pub reason: Option<Reason>,
     /// The smallest change that makes it usable. `None` where no setting would help.
@@ -170,6 +174,11 @@ pub enum Cause {
     Formula,
     /// A metric would set the count of a task, or of some CPUs, against that of the whole machine.
     MixedScopes,
+    /// The hypervisor lets the event open, and keeps it from counting.
+    Filtered,
+    /// A later release wrote the snapshot, with a cause that this one does not know. The message says what it is.
+    #[serde(other)]
+    Unknown,
 }
 
 /// The smallest change that makes an event usable.

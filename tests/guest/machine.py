@@ -8,11 +8,13 @@ MACHINES = Path(__file__).parent / "machines"
 
 # Each architecture's kernels, the default first, and the oldest Linux that each name has stood for.
 KERNELS = {"x86-64": ("new", "stable", "old"), "arm64": ("stable",)}
+KERNELS |= dict.fromkeys(("ppc64el", "riscv64", "s390x"), ("new",))
 VERSIONS = {"new": (7, 3), "stable": (6, 12), "old": (6, 1)}
 
-HARDWARE_KEYS = {"arch", "cpu", "smp", "cpuid", "msr", "tick", "pci", "no-interrupts"}
+HARDWARE_KEYS = {"arch", "cpu", "smp", "cpuid", "msr", "tick", "pci", "no-interrupts", "qemu", "serial"}
+HARDWARE_KEYS |= {"device-memory", "discovery", "unit", "tick-memory", "filter", "rare", "no-count-mask"}
 EXPECTATION_KEYS = {"has", "table", "filler", "works", "lacks", "too-new", "rate", "driver", "fixture", "only"}
-EXPECTATION_KEYS |= {"libpfm", "agrees-with-perf"}
+EXPECTATION_KEYS |= {"libpfm", "agrees-with-perf", "bandwidth"}
 
 
 class MachineError(Exception):

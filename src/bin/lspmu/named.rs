@@ -19,6 +19,7 @@ pub fn answers<T>(
     let on_metric = |metric: Metric| {
         let probe = prober.check_metric(&metric, demand);
         let demand = if probe.task == Some(false) { demand.system_wide(true) } else { *demand };
+        let metric = prober.metrics_as_counted(&[metric], &demand).remove(0);
         let groups = prober.groups_for_metrics(std::slice::from_ref(&metric), &demand);
         Answer::Found(Named::Metric(MetricAnswer::new(name, metric, probe, &groups).into()))
     };

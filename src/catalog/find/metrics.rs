@@ -56,6 +56,6 @@ impl Catalog {
 
 /// `None` unless the CPU has them all.
 fn events_of(metric: &Metric) -> Option<Vec<&Resolved>> {
-    let events = metric.needs_for_tasks.as_ref().ok()?.events.iter();
+    let events = metric.needs.as_ref().ok()?.events.iter();
     events.map(|event| event.resolved.as_ref().ok().filter(|event| event.unmeasurable.is_none())).collect()
 }

@@ -48,7 +48,7 @@ impl Catalog {
             let is_like_first = |own: &Vec<Definition>| {
                 (&own[position].formula.text, &own[position].unmeasurable) == (&first.formula.text, &first.unmeasurable)
             };
-            if by_core.iter().all(is_like_first) && !first.is_part && self.is_same_on_all_cores(first) {
+            if by_core.iter().all(is_like_first) && self.is_same_on_all_cores(first) {
                 definitions.push(first.clone());
                 continue;
             }

@@ -39,14 +39,18 @@ pub struct Metric {
     pub unit: Option<String>,
     /// A formula that is true where the value deserves a closer look.
     pub threshold: Option<String>,
-    /// The printed names of the events that it needs to follow a task. For whole CPUs a formula may choose others.
+    /// The printed names of the events that it needs to follow a task. For whole CPUs, or in a virtual machine, a
+    /// formula may choose others, which [`Prober::metrics_as_counted`](crate::Prober::metrics_as_counted) gives.
     pub events: Vec<String>,
     /// How its value differs from what the description says.
     pub notes: Vec<String>,
     #[serde(skip)]
     pub(crate) definition: Arc<Definition>,
+    /// For `watching`.
     #[serde(skip)]
-    pub(crate) needs_for_tasks: Result<Needs, NoFormula>,
+    pub(crate) needs: Result<Needs, NoFormula>,
+    #[serde(skip)]
+    pub(crate) watching: Watching,
 }
 
 /// Metrics that can be asked for by one name.
@@ -111,11 +115,16 @@ impl Catalog {
 
     pub(crate) fn describe_metrics<'d>(&self, definitions: impl Iterator<Item = &'d Arc<Definition>>) -> Vec<Metric> {
         let mut binder = Binder::new(self);
-        definitions.map(|definition| self.describe_metric(definition, &mut binder)).collect()
+        definitions.map(|definition| self.describe_metric(definition, &mut binder, Watching::TASKS)).collect()
     }
 
-    pub(crate) fn describe_metric(&self, definition: &Arc<Definition>, binder: &mut Binder<'_>) -> Metric {
-        let mut needs = binder.needs(definition, Watching::TASKS);
+    pub(crate) fn describe_metric(
+        &self,
+        definition: &Arc<Definition>,
+        binder: &mut Binder<'_>,
+        watching: Watching,
+    ) -> Metric {
+        let mut needs = binder.needs(definition, watching);
         let mut events: Vec<String> = Vec::new();
         for event in needs.iter().flat_map(|needs| &needs.events) {
             if !events.iter().any(|known| known == event.printed_name()) {
@@ -140,7 +149,8 @@ impl Catalog {
             events,
             notes: needs.iter().flat_map(Needs::caveats).chain(definition.fault_in_threshold()).collect(),
             definition: Arc::clone(definition),
-            needs_for_tasks: needs,
+            needs,
+            watching,
         }
     }
 

@@ -8,6 +8,7 @@ use crate::catalog::base::Catalog;
 use crate::limits;
 use crate::metric::{Definition, MetricSource};
 use crate::name::{Fault, NameError, NameErrorKind, Parsed, suggest};
+use crate::pmu::Facility;
 
 const BOTH_SOURCES: &[MetricSource] = &[MetricSource::BuiltIn, MetricSource::Vendor];
 
@@ -68,6 +69,22 @@ impl Catalog {
         }
         let names = self.metric_definitions().flat_map(|definition| definition.groups.iter().chain([&definition.name]));
         let near = suggest::nearest(name.rsplit("::").next().unwrap_or(name), names.map(|name| (name, name.clone())));
+        let lower = name.rsplit("::").next().unwrap_or(name).to_ascii_lowercase();
+        let is_for_top_down = ["topdownl", "tma_", "tmal"].iter().any(|start| lower.starts_with(start));
+        if is_for_top_down && self.is_hidden(Facility::CorePmu) {
+            return Fault::quoting(
+                NameErrorKind::UnknownMetric,
+                name,
+                format_args!("needs {}", Facility::CorePmu.as_lacking()),
+            );
+        }
+        if is_for_top_down && self.is_hidden(Facility::TopDownRegister) && self.how_to_get_vendor_metrics().is_some() {
+            let problem = format_args!(
+                "is not a metric here: the vendor's top-down metrics need {}",
+                Facility::TopDownRegister.as_lacking()
+            );
+            return Fault::quoting(NameErrorKind::UnknownMetric, name, problem).suggesting(vec!["topdown".to_owned()]);
+        }
         let advice = match self.how_to_get_vendor_metrics() {
             _ if self.resolve(name).is_ok() => "it is an event",
             Some(advice) if near.is_empty() => advice,

@@ -82,11 +82,20 @@ pub(crate) struct Binder<'a> {
     events: HashMap<(String, Option<String>), Arc<NeededEvent>>,
     /// The steps of all the formulas so far.
     work: usize,
+    /// Only a prober can tell. Without one, no event is taken to be filtered.
+    is_filtered: Option<FilterTest<'a>>,
 }
+
+type FilterTest<'a> = Box<dyn FnMut(&Resolved) -> bool + 'a>;
 
 impl<'a> Binder<'a> {
     pub fn new(catalog: &'a Catalog) -> Self {
-        Self { catalog, events: HashMap::new(), work: 0 }
+        Self { catalog, events: HashMap::new(), work: 0, is_filtered: None }
+    }
+
+    /// Where a formula has another way for machines that lack an event, it takes that for a filtered event too.
+    pub fn avoiding(self, is_filtered: impl FnMut(&Resolved) -> bool + 'a) -> Self {
+        Self { is_filtered: Some(Box::new(is_filtered)), ..self }
     }
 
     pub fn needs(&mut self, metric: &Definition, watching: Watching) -> Result<Needs, NoFormula> {
@@ -225,6 +234,11 @@ impl<'s> Surroundings<'s> for Setting<'_, '_, 's> {
             self.lacking.get_or_insert(event);
         }
         is_there
+    }
+
+    fn is_filtered(&mut self, name: &str) -> bool {
+        let event = self.binder.event(name, self.core);
+        self.binder.is_filtered.as_mut().zip(event.resolved.as_ref().ok()).is_some_and(|(test, event)| test(event))
     }
 
     fn note_work(&mut self, steps: usize) {

@@ -5,6 +5,7 @@ use crate::attr::TYPE_TRACEPOINT;
 use crate::catalog::base::Catalog;
 use crate::encoding::{Hints, Resolved, collect_within_limits};
 use crate::name::{self, Fault, Item, Modifiers, Name, NameError, NameErrorKind, Parsed};
+use crate::pmu::Facility;
 use crate::pmu::PmuSet;
 use crate::source::{Note, Tracepoint};
 use crate::text::excerpt;
@@ -60,7 +61,11 @@ impl Catalog {
         }
         if fault.kind == NameErrorKind::UnknownEvent && self.metrics_called(input).is_some() {
             let name = excerpt(input);
-            fault.message = format!("`{name}` is a metric, and not an event; `lspmu count -M {name}` counts it");
+            fault.message = match name == "power" && self.is_hidden(Facility::Energy) {
+                true => format!("`{name}` is a metric, and not an event; it needs {}", Facility::Energy.as_lacking()),
+                false => format!("`{name}` is a metric, and not an event; `lspmu count -M {name}` counts it"),
+            };
+            fault.suggestions.clear();
         }
         if name::TIMES.contains(&input) {
             fault.message =

@@ -143,7 +143,10 @@ fn instances_of(pmus: &PmuSet, summand: Summand, core: &Arc<PmuView>) -> Result<
                 return Ok(Instance { view, found, parts });
             }
         }
-        Err(format!("it needs `{}`, which `{}` does not have", summand.names().next().unwrap_or_default(), view.name))
+        let is_in_guest = !view.is_core && pmus.machine.is_virtual();
+        let (name, place) =
+            (summand.names().next().unwrap_or_default(), if is_in_guest { " in this virtual machine" } else { "" });
+        Err(format!("it needs `{name}`, which `{}` does not have{place}", view.name))
     };
     views.into_iter().map(on_view).collect()
 }

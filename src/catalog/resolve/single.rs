@@ -11,6 +11,7 @@ use crate::name::{self, Fault, Form, Name, NameErrorKind, Parsed, Term};
 use crate::pmu::PmuSet;
 use crate::source::order::Spelling;
 use crate::source::{EventDef, Generic, default_words};
+use crate::tables::WellKnownPmu;
 use crate::text::excerpt;
 
 pub(super) fn resolve_event(pmus: &PmuSet, name: &Name<'_>, hints: Hints) -> Parsed<Resolved> {
@@ -38,8 +39,8 @@ fn resolve_with_slashes<'a>(pmus: &PmuSet, head: &'a str, terms: UserTerms<'a>) 
     }
     resolve_without_pmu(pmus, head, &terms).map_err(|fault| {
         // `nosuch/event=1/` was meant as a PMU, and `cycels/period=1/` as an event.
-        let was_meant_as_pmu =
-            fault.kind == NameErrorKind::UnknownEvent && (fault.suggestions.is_empty() || !terms.fields.is_empty());
+        let was_meant_as_pmu = fault.kind == NameErrorKind::UnknownEvent
+            && (fault.suggestions.is_empty() || !terms.fields.is_empty() || WellKnownPmu::find(head).is_some());
         if was_meant_as_pmu { unknown_pmu(pmus, head) } else { fault }
     })
 }

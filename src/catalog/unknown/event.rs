@@ -4,7 +4,7 @@ use super::other_cpus::OnOtherCpus;
 use crate::encoding::Hints;
 use crate::machine::Machine;
 use crate::name::{Fault, Modifiers, NameErrorKind, Term, printed_name, suggest};
-use crate::pmu::{PmuSet, Selection};
+use crate::pmu::{Facility, PmuSet, Selection};
 use crate::source::{Generic, LibpfmName, Portable, order, split_tracepoint};
 
 /// The parts of a name that are its event and unit masks.
@@ -35,6 +35,13 @@ pub(crate) fn unknown_event(
         Some(view) => format!("is not an event of the `{}` PMU", view.family),
         None => "is not an event of this machine".to_owned(),
     };
+    if let Some(facility) = Facility::behind_alias(&dotted).filter(|&facility| pmus.is_hidden(facility))
+        && view.is_none_or(|view| view.is_core)
+    {
+        // A general counter can count the slots too.
+        let in_its_place = if dotted == "slots" { same_name_on_any_pmu(pmus, "topdown.slots_p") } else { Vec::new() };
+        return refuse(&format!("needs {}", facility.as_lacking()), in_its_place);
+    }
     if hints == Hints::Unwanted {
         return refuse(&problem, Vec::new());
     }

@@ -44,7 +44,7 @@ fn why_missing(pmus: &PmuSet, known: &WellKnownPmu) -> (String, Vec<String>) {
     }
     let reason = if !pmus.machine.has_sysfs {
         ", which only sysfs describes, and this machine is known only by its CPU id".to_owned()
-    } else if pmus.machine.host().is_some_and(|host| host.virtual_machine) && known.is_of_the_cpu() {
+    } else if pmus.machine.is_virtual() && known.is_of_the_cpu() {
         ", which this virtual machine lacks; hypervisors seldom pass it through".to_owned()
     } else if let Some(needs) = known.needs {
         format!(", which this machine lacks; it needs {needs}")

@@ -10,7 +10,7 @@ use crate::encoding::Encoding;
 use crate::machine::{Host, Machine, allowed_cpus};
 use crate::pmu::{PmuView, Quirks, Support};
 use crate::probe::demand::Demand;
-use crate::source::Generic;
+use crate::source::{Generic, Mapping};
 use crate::sys::Place;
 use crate::verdict::{FeatureSet, Opened, SampleFeature};
 
@@ -50,6 +50,15 @@ impl<'a> Candidate<'a> {
 
     pub fn view(&self) -> Option<&'a PmuView> {
         self.encoding.view()
+    }
+
+    /// The config word that the driver programs. `None` for a generic event whose code is not known.
+    pub fn own_config(&self, view: &PmuView) -> Option<u64> {
+        match Generic::of(&self.attr).map(|generic| generic.mapping_on(view)) {
+            None => Some(self.attr.config),
+            Some(Mapping::Bits([config, ..])) => Some(config),
+            Some(_) => None,
+        }
     }
 
     /// Whether each of its counters is shared by several CPUs, as a package's energy is.

@@ -7,7 +7,6 @@ use super::candidate::Candidate;
 use crate::attr::{TYPE_BREAKPOINT, TYPE_SOFTWARE};
 use crate::pmu::PmuView;
 use crate::probe::explain::Lack;
-use crate::source::{Generic, Mapping};
 use crate::verdict::Note;
 use crate::verdict::SampleFeature::{self, Address, BranchStack, DataSource, PhysicalAddress, Weight};
 
@@ -57,9 +56,8 @@ impl Candidate<'_> {
         if self.attr.precise_ip > 0 && view.counts_cycles_on_general_counter() {
             return Carried::No(Lack::BranchesInIbs);
         }
-        let capability = |name| view.sysfs().and_then(|pmu| pmu.text(&format!("caps/{name}")));
-        let would_say = view.has_pmuv3_name() || capability("max_precise").is_some();
-        if would_say && capability("branches").is_none_or(|depth| depth == "0") {
+        let would_say = view.has_pmuv3_name() || view.capability("max_precise").is_some();
+        if would_say && view.capability("branches").is_none_or(|depth| depth == "0") {
             Carried::No(Lack::BranchRecorder)
         } else {
             Carried::Yes
@@ -96,15 +94,6 @@ impl Candidate<'_> {
             PhysicalAddress if is_software(&[ALL_FAULTS]) => Carried::Noting(Note::FaultBeforeMapping),
             Address | PhysicalAddress if is_software(&HANDLED_FAULTS) || self.attr.is(TYPE_BREAKPOINT) => Carried::Yes,
             _ => Carried::No(Lack::Data),
-        }
-    }
-
-    /// The config word that the driver programs. `None` for a generic event whose code is not known.
-    fn own_config(&self, view: &PmuView) -> Option<u64> {
-        match Generic::of(&self.attr).map(|generic| generic.mapping_on(view)) {
-            None => Some(self.attr.config),
-            Some(Mapping::Bits([config, ..])) => Some(config),
-            Some(_) => None,
         }
     }
 

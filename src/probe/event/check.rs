@@ -124,6 +124,10 @@ impl Prober<'_> {
             Attempts::make(candidate, true, |way| opener.attempt(candidate, way))
         };
         let mut verdict = judge::verdict(candidate, &attempts, demand, || memory.blanket_refusal(self));
+        verdict = self.past_hypervisor(candidate, verdict);
+        if verdict.cause() == Some(Cause::Filtered) {
+            return verdict;
+        }
         if depth != Depth::Mark {
             verdict = self.with_precise_level(candidate, &attempts, demand, verdict);
             verdict = with_notes(candidate, verdict);

@@ -5,7 +5,7 @@ use super::candidate::Candidate;
 use super::implemented;
 use super::way::Way;
 use crate::attr::Attr;
-use crate::pmu::{Presence, Support};
+use crate::pmu::{Facility, Presence, Support};
 use crate::probe::demand::Demand;
 use crate::probe::explain::{self, Shortfall};
 use crate::source::{Generic, Obstacle};
@@ -29,7 +29,13 @@ pub(super) fn ruled_out(candidate: &Candidate<'_>, demand: &Demand) -> Option<Ve
     }
     if implemented::arm_core_lacks_code(candidate) {
         let message = "this core reports the event as not implemented, so it would only count 0";
-        return Some(Verdict::unsupported(Cause::NotImplemented, message));
+        let on_bare_metal = || Verdict::unsupported(Cause::NotImplemented, message);
+        return Some(if host.virtual_machine { explain::not_listed_for_guest() } else { on_bare_metal() });
+    }
+    if host.virtual_machine
+        && candidate.view().is_some_and(|view| view.needs_missing_top_down_register(&candidate.attr))
+    {
+        return Some(explain::needs_hidden(Facility::TopDownRegister));
     }
     if let Some(verdict) = without_cpu(candidate) {
         return Some(verdict);

@@ -6,6 +6,8 @@ mod carried;
 mod check;
 mod feature_bits;
 mod features;
+mod filter;
+mod glance;
 mod implemented;
 mod judge;
 mod memory;

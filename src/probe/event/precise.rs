@@ -5,6 +5,7 @@ use super::candidate::Candidate;
 use super::judge;
 use super::way::Way;
 use crate::attr::MAX_PRECISE;
+use crate::pmu::Facility;
 use crate::probe::demand::Demand;
 use crate::probe::explain;
 use crate::probe::prober::Prober;
@@ -42,14 +43,19 @@ impl Prober<'_> {
         let highest = (1..=MAX_PRECISE).rev().find(opens).unwrap_or(0);
         verdict.max_precise = Some(highest);
         if may_be_to_blame {
-            let message = explain::beyond_precise(asked, highest);
+            let mut message = explain::beyond_precise(asked, highest);
+            let hidden = [Facility::Pebs, Facility::Ibs].into_iter().find(|&facility| self.catalog.is_hidden(facility));
+            if let Some(facility) = hidden.filter(|_| candidate.encoding.is_core()) {
+                message += &format!(". A higher one needs {}", facility.as_lacking());
+            }
             return verdict.with_reason(|reason| (reason.code, reason.message) = (Cause::Precise, message));
         }
         // A count is no better for the level.
         if wants_highest && !demand.counting {
             verdict.opened = candidate.at_precise_level(highest).opened(way);
         }
-        if highest > 0 && ignores_precise_level(candidate) && (candidate.encoding.is_core() || asked > 0) {
+        let is_of_interest = !demand.counting && (candidate.encoding.is_core() || asked > 0);
+        if highest > 0 && ignores_precise_level(candidate) && is_of_interest {
             return verdict.with_note(Note::PreciseLevelIgnored);
         }
         verdict

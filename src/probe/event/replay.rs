@@ -111,7 +111,7 @@ impl Replay<'_> {
             None if !demand.features.is_empty() => {
                 not_recorded("nothing is known against it, but a snapshot does not try sample features")
             }
-            None => Verdict { max_precise: recorded.max_precise, ..verdict },
+            None => Verdict { max_precise: recorded.max_precise, may_be_filtered: recorded.may_be_filtered, ..verdict },
         }
     }
 

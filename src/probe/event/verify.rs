@@ -32,7 +32,7 @@ impl Prober<'_> {
             }
             Err(refusal) => return explain::late_refusal(refusal.errno, false, candidate.host),
         };
-        let counted = |verdict| Verdict { evidence: Evidence::Counted, ..verdict };
+        let counted = |verdict| Verdict { evidence: Evidence::Counted, may_be_filtered: false, ..verdict };
         if recorded == Some(true) {
             return observed(Outcome::Counted, recorded, counted(verdict));
         }
@@ -68,7 +68,7 @@ impl Prober<'_> {
         recorded.filter(|&arrived| arrived || was_due)
     }
 
-    fn watch(&self, candidate: &Candidate<'_>, opened: &Opened, work: Work) -> Result<Observation, Refusal> {
+    pub(super) fn watch(&self, candidate: &Candidate<'_>, opened: &Opened, work: Work) -> Result<Observation, Refusal> {
         let group = opened.group();
         let is_tied_to_cpus = candidate.encoding.cpus.is_some();
         self.kernel.run(&Experiment {

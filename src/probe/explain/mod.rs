@@ -1,9 +1,10 @@
 //! Causes in words, each with the smallest change that removes it. `absence.rs` is for what the
-//! machine or its kernel lacks, `privilege.rs` for who refuses, `resources.rs` for what is taken, and
-//! `sampling.rs` for sample features and rates.
+//! machine or its kernel lacks, `hypervisor.rs` for what a guest is not given, `privilege.rs` for who refuses,
+//! `resources.rs` for what is taken, and `sampling.rs` for sample features and rates.
 
 mod absence;
 mod commands;
+mod hypervisor;
 mod privilege;
 mod resources;
 mod sampling;
@@ -11,6 +12,9 @@ mod sampling;
 pub(super) use absence::{
     beyond_driver, beyond_precise, kernel_mode_left_out, missing_pmu, modes_not_told_apart, needs_parameters,
     newer_kernel, no_counting, no_generic_event, other_cpu, other_machine, unmapped_generic,
+};
+pub(super) use hypervisor::{
+    energy_stays_at_zero, filtered, fuller_pmu, needs_hidden, not_listed_for_guest, pmu_counts_nothing,
 };
 pub(crate) use privilege::late_refusal;
 pub(super) use privilege::{Shortfall, lack_of_privilege, lower_paranoid, no_tracefs, open_tracefs};

@@ -37,6 +37,7 @@ impl Prober<'_> {
             task: in_all(|part| part.task),
             cpu_wide: in_all(|part| part.cpu_wide),
             kernel: in_all(|part| part.kernel),
+            may_be_filtered: parts.iter().any(|part| part.may_be_filtered),
             parts,
             ..Verdict::default()
         }

@@ -1,5 +1,6 @@
 //! The verdict on a metric, from those on its events.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashMapExt};
@@ -42,6 +43,30 @@ impl Prober<'_> {
         }
         Marker::new(self, Depth::Check).mark(metric, demand)
     }
+
+    /// The metrics with the events and notes that counting them as asked would take. A formula may choose others for
+    /// whole CPUs, and in place of those that a hypervisor filters.
+    pub fn metrics_as_counted(&self, metrics: &[Metric], demand: &Demand) -> Vec<Metric> {
+        let mut binder = self.binder();
+        metrics
+            .iter()
+            .map(|metric| self.catalog.describe_metric(&metric.definition, &mut binder, demand.watching()))
+            .collect()
+    }
+
+    fn binder(&self) -> Binder<'_> {
+        let binder = Binder::new(self.catalog);
+        if !self.host().virtual_machine {
+            return binder;
+        }
+        let mut known = HashMap::new();
+        binder.avoiding(move |event| {
+            *known.entry(event.input.clone()).or_insert_with(|| {
+                let verdict = self.check(event, &Demand::new());
+                std::iter::once(&verdict).chain(&verdict.parts).any(|part| part.cause() == Some(Cause::Filtered))
+            })
+        })
+    }
 }
 
 pub(super) struct Marker<'a> {
@@ -55,7 +80,7 @@ pub(super) struct Marker<'a> {
 
 impl<'a> Marker<'a> {
     pub fn new(prober: &'a Prober<'a>, depth: Depth) -> Self {
-        Self { prober, depth, memory: Memory::default(), binder: Binder::new(prober.catalog), verdicts: HashMap::new() }
+        Self { prober, depth, memory: Memory::default(), binder: prober.binder(), verdicts: HashMap::new() }
     }
 
     fn mark(&mut self, metric: &Metric, demand: &Demand) -> Verdict {
@@ -64,14 +89,23 @@ impl<'a> Marker<'a> {
         }
         let mut verdict = Verdict::default();
         if !demand.system_wide {
-            verdict = self.judge(metric, &metric.needs_for_tasks, demand);
+            let needs = self.needs(metric, Watching::TASKS);
+            verdict = self.judge(metric, &needs, demand);
         }
         if demand.system_wide || verdict.cause() == Some(Cause::MixedScopes) {
-            let needs = self.binder.needs(&metric.definition, Watching::ALL_CPUS);
+            let needs = self.needs(metric, Watching::ALL_CPUS);
             verdict = self.judge(metric, &needs, &demand.system_wide(true));
             verdict.task = verdict.task.map(|task| task && demand.system_wide);
         }
         verdict
+    }
+
+    /// The metric's own, unless the target or a hypervisor may make its formula choose other events.
+    pub fn needs<'m>(&mut self, metric: &'m Metric, watching: Watching) -> Cow<'m, Result<Needs, NoFormula>> {
+        match metric.watching == watching && !self.prober.host().virtual_machine {
+            true => Cow::Borrowed(&metric.needs),
+            false => Cow::Owned(self.binder.needs(&metric.definition, watching)),
+        }
     }
 
     pub fn judge(&mut self, metric: &Metric, needs: &Result<Needs, NoFormula>, demand: &Demand) -> Verdict {

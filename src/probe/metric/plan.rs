@@ -37,11 +37,13 @@ impl Prober<'_> {
     /// The groups, sums and single events that counting `metrics` together would open. A metric that
     /// is not usable has no part in them. For another machine they are planned from the tables, as by [`Prober::fit`].
     pub fn groups_for_metrics(&self, metrics: &[Metric], demand: &Demand) -> Vec<Resolved> {
-        let watching = if demand.system_wide { Watching::ALL_CPUS } else { Watching::TASKS };
+        let watching = demand.watching();
         if self.machine().is_live() {
             return self.plan_metrics(metrics, watching).units;
         }
-        let needed = metrics.iter().flat_map(|metric| &metric.needs_for_tasks).flat_map(|needs| &needs.events);
+        let mut marker = Marker::new(self, Depth::Mark);
+        let all_needs: Vec<_> = metrics.iter().map(|metric| marker.needs(metric, watching)).collect();
+        let needed = all_needs.iter().flat_map(|needs| needs.iter()).flat_map(|needs| &needs.events);
         let mut events: Vec<Resolved> = needed.flat_map(|event| event.resolved.clone()).collect();
         let mut seen = HashSet::new();
         events.retain(|event| event.unmeasurable.is_none() && seen.insert(identity(event)));

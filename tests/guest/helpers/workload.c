@@ -1,5 +1,5 @@
 // workload TURNS [PAGES]
-// Runs a loop of exactly two instructions a turn, touches PAGES new pages, and sleeps once.
+// Runs a loop, touches PAGES new pages, and sleeps once. On x86 and Arm a turn is exactly two instructions.
 #include <err.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -11,8 +11,11 @@ int main(int argc, char **argv) {
         errx(2, "usage: workload TURNS [PAGES]");
 #ifdef __aarch64__
     __asm__ volatile("1: subs %0, %0, #1\n b.ne 1b" : "+r"(turns) : : "cc");
-#else
+#elif defined __x86_64__
     __asm__ volatile(".balign 16\n 1: dec %0\n jnz 1b" : "+r"(turns) : : "cc");
+#else
+    while (--turns)
+        __asm__ volatile("" : "+r"(turns));
 #endif
 
     size_t page = (size_t)getpagesize(), size = argc > 2 ? strtoul(argv[2], NULL, 10) * page : 0;

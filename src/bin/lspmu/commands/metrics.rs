@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use lspmu::{Catalog, Effort, Metric, MetricGroup, Prober, Query, Verdict};
+use lspmu::{Catalog, Demand, Effort, Metric, MetricGroup, Prober, Query, Verdict};
 
 use crate::failure::{Exit, answer};
 use crate::render::{MarkedGroup, MetricListing, Output, Report, messages};
@@ -25,7 +25,11 @@ pub struct Args {
 pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     let query = args.patterns.iter().try_fold(Query::new(), |query, pattern| query.matching(pattern))?;
     let metrics = catalog.metrics(&query);
-    let verdicts = Prober::new(catalog).mark_metrics(&metrics, Effort::new().no_probe(args.no_probe));
+    let prober = Prober::new(catalog);
+    let verdicts = prober.mark_metrics(&metrics, Effort::new().no_probe(args.no_probe));
+    let is_in_guest = catalog.machine().host().is_some_and(|host| host.virtual_machine);
+    let metrics =
+        if is_in_guest && !args.no_probe { prober.metrics_as_counted(&metrics, &Demand::new()) } else { metrics };
     let mut metrics: Vec<_> = metrics.into_iter().zip(verdicts).collect();
 
     // A group is shown if its name matches, and then so do all its metrics.

@@ -263,7 +263,7 @@ impl<'a> Line<'a> {
             )),
             (Some(0), true, _) => Some("the target did not run while it was watched".to_owned()),
             (None, true, None) if reading.notes.is_empty() => Some("the kernel never started it".to_owned()),
-            _ => None,
+            _ => reading.doubt_about_zero().map(str::to_owned),
         };
         reading.notes.iter().cloned().chain(why).collect()
     }

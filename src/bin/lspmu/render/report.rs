@@ -136,9 +136,12 @@ impl Refusal {
         Self { input: input.to_owned(), error, probe: None }
     }
 
-    /// Also asks the prober whether the machine is the cause.
+    /// Also asks the prober whether the machine is the cause, and which of the suggestions work on it.
     pub fn explained(input: &str, error: NameError, prober: &Prober, demand: &Demand) -> Self {
-        Self { probe: prober.explain(input, &error, demand).map(Box::new), ..Self::new(input, error) }
+        Self {
+            probe: prober.explain(input, &error, demand).map(Box::new),
+            ..Self::new(input, prober.with_working_suggestions(error))
+        }
     }
 }
 

@@ -43,15 +43,17 @@ pub fn open_or_refuse(
         },
         Err(Error::Unusable { event, verdict, .. }) => vec![(event, *verdict)],
         Err(Error::Name(_)) => {
+            let prober = Prober::new(catalog);
+            let refusal = |name, error| Refusal::new(name, prober.with_working_suggestions(error));
             // The counters take some names that the catalog does not, such as `duration_time`.
             for name in names.iter().filter(|name| catalog.resolve(name).is_err()) {
                 if let Err(Error::Name(error)) = Counters::builder().event(name).open(catalog) {
-                    messages::refusal(terminal, &Refusal::new(name, error))?;
+                    messages::refusal(terminal, &refusal(name, error))?;
                 }
             }
             for name in metrics {
                 if let Err(error) = catalog.resolve_metrics(name) {
-                    messages::refusal(terminal, &Refusal::new(name, error))?;
+                    messages::refusal(terminal, &refusal(name, error))?;
                 }
             }
             return Ok(None);

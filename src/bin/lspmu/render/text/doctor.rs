@@ -2,7 +2,7 @@
 
 use std::io;
 
-use lspmu::{Ability, Catalog, Cause, Diagnosis, Fix, FreeCounters, Status};
+use lspmu::{Ability, Catalog, Cause, Diagnosis, Fix, FreeCounters, Status, VirtualMachine};
 
 use super::machine;
 use super::verdict::{self, caveats, mark_style};
@@ -18,6 +18,10 @@ pub fn write(out: &mut Out, catalog: &Catalog, diagnosis: &Diagnosis) -> io::Res
     rows.push(vec!["NMI watchdog".into(), watchdog(catalog, diagnosis).into()]);
     out.table(&rows, &[])?;
     out.blank()?;
+    if let Some(guest) = &diagnosis.virtual_machine {
+        write_virtual_machine(out, guest, &diagnosis.fixes)?;
+        out.blank()?;
+    }
     write_problems(out, diagnosis)?;
     out.blank()?;
     write_fixes(out, diagnosis)
@@ -55,6 +59,29 @@ fn watchdog(catalog: &Catalog, diagnosis: &Diagnosis) -> &'static str {
     }
 }
 
+fn write_virtual_machine(out: &mut Out, guest: &VirtualMachine, fixes: &[Fix]) -> io::Result<()> {
+    out.line(&Text::styled("This is a virtual machine.", style::STRONG))?;
+    let (mut rows, number) = (Vec::new(), |events: usize| grouped(events as u64));
+    let all = guest.passed + guest.filtered + guest.unknown;
+    if all > 0 {
+        let mut words = format!("{} of {} get through the hypervisor", number(guest.passed), number(all));
+        if guest.unknown == all {
+            words = format!("there is no telling how many of the {} get through the hypervisor", number(all));
+        } else if guest.unknown > 0 {
+            words += &format!(", and for {} more there is no telling", number(guest.unknown));
+        }
+        rows.push(vec!["  Core events".into(), words.into()]);
+    }
+    if !guest.missing.is_empty() {
+        let missing: Vec<_> = guest.missing.iter().map(|facility| facility.description.as_str()).collect();
+        rows.push(vec!["  Missing".into(), missing.join(", ").into()]);
+    }
+    if let Some(remedy) = guest.remedy.as_ref().filter(|&remedy| fixes.iter().all(|fix| fix.remedy != *remedy)) {
+        rows.push(vec!["  What helps".into(), Text::from(&remedy.message)]);
+    }
+    out.table(&rows, &[])
+}
+
 fn write_problems(out: &mut Out, diagnosis: &Diagnosis) -> io::Result<()> {
     let summary = format!("Usable: {} of {}.", grouped(diagnosis.usable as u64), count_of(diagnosis.events, "event"));
     out.line(&Text::styled(summary, style::STRONG))?;
@@ -81,7 +108,7 @@ fn write_fixes(out: &mut Out, diagnosis: &Diagnosis) -> io::Result<()> {
     if diagnosis.fixes.is_empty() {
         return out.line(&Text::styled("No setting here would unlock more.", style::STRONG));
     }
-    out.line(&Text::styled("Fixes, by what they unlock:", style::STRONG))?;
+    out.line(&Text::styled("Fixes, with what each unlocks:", style::STRONG))?;
     for (number, fix) in (1..).zip(&diagnosis.fixes) {
         let mut remedy = fix.remedy.clone();
         remedy.message = format!("{}: {}", what_it_unlocks(fix, &diagnosis.fixes), remedy.message);

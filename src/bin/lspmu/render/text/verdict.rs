@@ -29,6 +29,7 @@ pub fn caveats(verdict: &Verdict) -> Vec<&'static str> {
         (verdict.kernel == Some(false), "user mode only"),
         (verdict.task == Some(false), "whole CPUs only"),
         (verdict.parts.iter().any(|part| !part.is_usable()), "not on every kind of core"),
+        (verdict.may_be_filtered, "may be filtered"),
         (verdict.evidence == Evidence::Inferred, if is_spared(verdict) { "not opened" } else { "inferred" }),
         (outcome == Some(Outcome::Counted), "seen counting"),
         (sampled == Some(true), "a sample arrived"),
@@ -105,7 +106,9 @@ pub fn findings(out: &mut Out, event: &Resolved, verdict: &Verdict) -> io::Resul
             fact(out, "precise", &format!("{level} is the highest level that opens"))?;
         }
     }
-    if verdict.verified.is_some_and(|verified| verified.outcome == Outcome::Zero) {
+    if verdict.may_be_filtered && verdict.is_usable() {
+        note(out, "  ", "nothing shows whether the hypervisor lets this event count; if not, it opens and stays at 0")?;
+    } else if verdict.verified.is_some_and(|verified| verified.outcome == Outcome::Zero) {
         note(out, "  ", "staying at zero is no proof that it is broken: the workload may not cause the event")?;
     }
     // What holds on only one kind of core is in that part's notes.
