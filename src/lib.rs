@@ -71,7 +71,9 @@ pub use counter::{
 pub use cpu_list::CpuList;
 pub use encoding::{Encoding, Resolved};
 pub use error::{Error, Warning};
-pub use machine::{CpuId, Host, Machine, MachineBuilder, Origin};
+#[doc(hidden)]
+pub use file::OutputFile;
+pub use machine::{ContainerRuntime, CpuId, Host, Machine, MachineBuilder, Origin};
 pub use metric::MetricSource;
 pub use name::{NameError, NameErrorKind};
 /// The crate whose struct [`Attr::to_sys`] makes, at the version that lspmu uses.

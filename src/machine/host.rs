@@ -6,7 +6,7 @@ use rustix::thread::CapabilitySet;
 use serde::{Deserialize, Serialize};
 
 use super::cpu_id::CpuInfo;
-use super::isolation;
+use super::isolation::{self, ContainerRuntime};
 use super::system::{System, allowed_cpus};
 use crate::cpu_list::CpuList;
 
@@ -62,6 +62,12 @@ pub struct Host {
     pub seccomp: bool,
     /// Whether it seems to run in a container.
     pub container: bool,
+    /// What runs the container. `None` outside one, or if a snapshot does not say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub container_runtime: Option<ContainerRuntime>,
+    /// Whether the system is Android.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub android: bool,
     /// Whether the machine says that it is virtual.
     pub virtual_machine: bool,
 }
@@ -72,6 +78,7 @@ impl Host {
         let status = system.text("proc/thread-self/status").unwrap_or_default();
         let online_cpus = system.cpu_list("online").unwrap_or_else(allowed_cpus);
         let present_cpus = system.cpu_list("present").unwrap_or_default();
+        let container_runtime = isolation::container_runtime(system);
         Self {
             cpu_name: cpu.name.clone(),
             kernel: rustix::system::uname().release().to_string_lossy().into_owned(),
@@ -84,7 +91,9 @@ impl Host {
             cap_sys_admin: capabilities.contains(CapabilitySet::SYS_ADMIN),
             user_namespace: isolation::is_in_user_namespace(system),
             seccomp: status.lines().any(|line| line.split_whitespace().eq(["Seccomp:", "2"])),
-            container: isolation::is_in_container(system),
+            container: container_runtime.is_some(),
+            container_runtime,
+            android: system.path("system/build.prop").exists(),
             virtual_machine: isolation::is_virtual(system, cpu),
         }
     }

@@ -1,10 +1,47 @@
 //! Whether the machine is virtual, and whether the process is in a container or a user namespace.
 
+use std::io::Read;
+
+use serde::{Deserialize, Serialize};
+
 use super::cpu_id::CpuInfo;
 use super::system::System;
+use crate::file;
 
-const CONTAINER_MARKERS: [&str; 4] =
-    [".dockerenv", "run/.containerenv", "run/systemd/container", "run/secrets/kubernetes.io"];
+/// What starts a container, and so whose terms a fix must be given in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ContainerRuntime {
+    /// A pod of Kubernetes, whatever runs it.
+    Kubernetes,
+    /// Docker.
+    Docker,
+    /// Podman.
+    Podman,
+    /// containerd, through `nerdctl`.
+    Nerdctl,
+    /// containerd, through `ctr` or a program of its own.
+    Containerd,
+    /// Any other, such as systemd-nspawn or LXC.
+    #[serde(other)]
+    Other,
+}
+
+/// The files that each runtime leaves in a container, and what it leaves in the container's mount table. containerd
+/// leaves no file. The first that fits is taken, since one may run on top of another.
+const CONTAINER_MARKS: [(ContainerRuntime, Option<&str>, Option<&str>); 6] = [
+    (ContainerRuntime::Kubernetes, Some("run/secrets/kubernetes.io"), Some("/dev/termination-log")),
+    (ContainerRuntime::Podman, Some("run/.containerenv"), None),
+    (ContainerRuntime::Docker, Some(".dockerenv"), None),
+    (ContainerRuntime::Nerdctl, None, Some("/nerdctl/")),
+    (ContainerRuntime::Containerd, None, Some("/io.containerd.")),
+    (ContainerRuntime::Other, Some("run/systemd/container"), None),
+];
+/// The mount points at which a runtime's own paths show. A host has such paths too, at other mount points.
+const CONTAINERS_OWN_MOUNTS: [&str; 4] = ["/", "/etc/hosts", "/etc/hostname", "/dev/termination-log"];
+/// A container's own mounts come early, and a host's table may be huge.
+const MOUNT_TABLE_BYTES: u64 = 256 << 10;
 
 /// The kernel gives its first namespaces fixed numbers (`proc_ns.h`), which their links show.
 const FIRST_USER_NAMESPACE: &str = "user:[4026531837]";
@@ -36,11 +73,22 @@ pub(super) fn is_in_user_namespace(system: &System) -> bool {
 
 /// A marker file is not enough, since a machine that was made from a container's image has one too.
 /// Nor is a mount namespace or a seccomp filter, which any service may have.
-pub(super) fn is_in_container(system: &System) -> bool {
-    CONTAINER_MARKERS.iter().any(|marker| system.path(marker).exists())
-        && [FIRST_PID_NAMESPACE, FIRST_UTS_NAMESPACE, FIRST_IPC_NAMESPACE]
-            .iter()
-            .any(|first| is_in_first(system, first) != Some(true))
+pub(super) fn container_runtime(system: &System) -> Option<ContainerRuntime> {
+    let firsts = [FIRST_PID_NAMESPACE, FIRST_UTS_NAMESPACE, FIRST_IPC_NAMESPACE];
+    if firsts.iter().all(|first| is_in_first(system, first) == Some(true)) {
+        return None;
+    }
+    let mut table = Vec::new();
+    let _ = file::open(&system.path("proc/self/mountinfo"))
+        .and_then(|file| file.take(MOUNT_TABLE_BYTES).read_to_end(&mut table));
+    let table = String::from_utf8_lossy(&table);
+    let is_its_own = |mount: &&str| mount.split(' ').nth(4).is_some_and(|point| CONTAINERS_OWN_MOUNTS.contains(&point));
+    let own_mounts: Vec<_> = table.lines().filter(is_its_own).collect();
+    let has_left_mark = |(_, file, in_mount): &&(_, Option<&str>, Option<&str>)| {
+        file.is_some_and(|file| system.path(file).exists())
+            || in_mount.is_some_and(|text| own_mounts.iter().any(|mount| mount.contains(text)))
+    };
+    CONTAINER_MARKS.iter().find(has_left_mark).map(|(runtime, ..)| *runtime)
 }
 
 /// `None` if the process cannot see its namespaces.
@@ -126,6 +174,29 @@ mod tests {
     }
 
     #[test]
+    fn each_runtime_is_known_by_its_own_marks() {
+        use ContainerRuntime::{Containerd, Docker, Kubernetes, Nerdctl, Other, Podman};
+        let snapshots = "/var/lib/containerd/io.containerd.snapshotter.v1.overlayfs/snapshots";
+        let root = format!("9 8 0:50 / / rw - overlay overlay rw,lowerdir={snapshots}/1/fs\n");
+        let with_mount =
+            |source: &str, point: &str| format!("{root}10 9 8:1 {source} {point} rw - ext4 /dev/sda1 rw\n");
+        let on_host = format!("7 1 0:50 / /run/task/rootfs rw - overlay overlay rw,lowerdir={snapshots}/1/fs\n");
+        for (marker, mounts, expected) in [
+            ("none", root.clone(), Some(Containerd)),
+            ("none", with_mount("/var/lib/nerdctl/19/etchosts/default/3f/hosts", "/etc/hosts"), Some(Nerdctl)),
+            ("none", with_mount("/var/lib/kubelet/pods/3f/containers/a/1", "/dev/termination-log"), Some(Kubernetes)),
+            ("run/secrets/kubernetes.io/serviceaccount", root.clone(), Some(Kubernetes)),
+            (".dockerenv", root.clone(), Some(Docker)),
+            ("run/.containerenv", String::new(), Some(Podman)),
+            ("run/systemd/container", String::new(), Some(Other)),
+            ("none", on_host, None),
+        ] {
+            let files = [(marker, ""), ("proc/self/mountinfo", &mounts), ("proc/self/ns/pid", "pid:[4026532301]")];
+            assert_eq!(container_runtime(&system_with(&files).1), expected, "{marker}: {mounts}");
+        }
+    }
+
+    #[test]
     fn a_container_has_a_marker_and_more_than_a_mount_namespace() {
         let is_container = |marker, pid| {
             let files = [
@@ -135,7 +206,7 @@ mod tests {
                 ("proc/self/ns/uts", FIRST_UTS_NAMESPACE),
                 ("proc/self/ns/ipc", FIRST_IPC_NAMESPACE),
             ];
-            is_in_container(&system_with(&files).1)
+            container_runtime(&system_with(&files).1).is_some()
         };
         assert!(is_container(".dockerenv", "pid:[4026532301]"));
         assert!(!is_container(".dockerenv", FIRST_PID_NAMESPACE));

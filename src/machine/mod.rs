@@ -18,6 +18,7 @@ pub(crate) use description::MachineRecord;
 pub use description::{Machine, MachineBuilder, Origin};
 pub(crate) use host::Capability;
 pub use host::Host;
+pub use isolation::ContainerRuntime;
 pub(crate) use pmu::{Alias, Pmu, family_of, is_instance_suffix};
 #[cfg(test)]
 pub(crate) use system::System;

@@ -13,6 +13,7 @@ use crate::text::excerpt;
 
 /// Files that describe the event of the same name, less the suffix.
 const COMPANIONS: [&str; 4] = [".scale", ".unit", ".per-pkg", ".snapshot"];
+const UNNAMED_BOX: &str = "uncore_type";
 const UNWRITABLE: &str = "no event name could hold this name";
 
 #[derive(Debug)]
@@ -85,6 +86,21 @@ impl Pmu {
         self.identity.get_or_init(read).as_ref()
     }
 
+    /// Intel's driver registers a PMU for each kind of core that the model can have, even if this chip has none.
+    pub fn has_no_cpus(&self) -> bool {
+        self.is_core && self.identity().and_then(|identity| identity.cpus.as_ref()).is_some_and(CpuList::is_empty)
+    }
+
+    /// Whether it is a box of Intel's uncore that the driver knows only by its number in the firmware's table.
+    pub fn is_unnamed_box(&self) -> bool {
+        self.name.starts_with(UNNAMED_BOX)
+    }
+
+    /// For a box that the driver has a name for, the name that it would otherwise have, such as `uncore_type_6_0`.
+    pub fn numbered_name(&self) -> Option<String> {
+        self.text("alias")
+    }
+
     /// What a core's driver takes the CPU for, such as `skylake`.
     pub fn driver_name(&self) -> Option<&str> {
         self.driver_name.get_or_init(|| self.text("caps/pmu_name")).as_deref()
@@ -144,7 +160,11 @@ impl Pmu {
     fn read_alias(&self, file: &AliasFile) -> Option<Alias> {
         let path = format!("events/{}", file.file_name);
         let encode = |terms: &str| self.layout().encode(terms).map(|definition| (terms.to_owned(), definition));
-        let (terms, definition) = self.required(&path, encode)?;
+        let (terms, definition) = match self.has_no_cpus() {
+            // The driver gives a PMU some of its fields only when the first of its CPUs starts. That is no damage.
+            true => encode(&self.text(&path)?).ok()?,
+            false => self.required(&path, encode)?,
+        };
         let mut alias = Alias { terms, definition, scale: None, unit: None, is_level: false };
         if file.has_companions {
             let scale = |text: &str| {
@@ -168,7 +188,7 @@ impl Pmu {
 
     /// Every file that lspmu reads, for a snapshot.
     pub fn record(&self) -> Files {
-        let mut paths = Vec::from(["type", "cpus", "cpumask", "identifier"].map(str::to_owned));
+        let mut paths = Vec::from(["type", "cpus", "cpumask", "identifier", "alias"].map(str::to_owned));
         for subfolder in ["caps", "format", "events"] {
             paths.extend(self.folder.list(subfolder).into_iter().flatten().map(|name| format!("{subfolder}/{name}")));
         }
@@ -212,10 +232,13 @@ fn not_a_number(text: &str) -> String {
 
 /// The name that the instances of a PMU share: `uncore_imc` for `uncore_imc_3`.
 ///
-/// A hex suffix needs three digits, or `amd_df` would be instance 0xdf of `amd`.
+/// A hex suffix needs three digits, or `amd_df` would be instance 0xdf of `amd`. The first number of an unnamed box
+/// is its kind, so `uncore_type_5` is a family of its own.
 pub(crate) fn family_of(name: &str) -> &str {
     let separator = name.bytes().rposition(|byte| byte == b'_');
-    separator.filter(|&at| at > 0 && is_instance_suffix(&name[at + 1..])).map_or(name, |at| &name[..at])
+    separator
+        .filter(|&at| at > 0 && name[..at] != *UNNAMED_BOX && is_instance_suffix(&name[at + 1..]))
+        .map_or(name, |at| &name[..at])
 }
 
 pub(crate) fn is_instance_suffix(suffix: &str) -> bool {

@@ -70,7 +70,7 @@ fn tables_for(pmu: &Pmu, machine: &Machine, cpus: &TablesByCore<'_>) -> Option<A
 fn sections_for(pmu: &Pmu, cpu: &CpuTables) -> Vec<Arc<Section>> {
     let family = family_of(&pmu.name);
     let applies = |section: &&Arc<Section>| {
-        section.pmu == CORE && pmu.is_core || section.is_for(&pmu.name) || cpu.name_in_sysfs(section) == Some(family)
+        section.pmu == CORE && pmu.is_core || section.is_for(&pmu.name) || cpu.is_renamed_to(section, family)
     };
     cpu.model.sections.iter().filter(applies).cloned().collect()
 }

@@ -23,7 +23,7 @@ pub(crate) enum Support {
 /// The text ends the sentence "It is not opened, since an open ...".
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Hazard {
-    /// A listing does not open it. A check of that very event does.
+    /// A listing does not open it, nor does a check of a glob that matches it. A check of that very event does.
     Noisy(&'static str),
     /// No probe opens it. Counting it does, if it can count.
     Harmful(&'static str),
@@ -42,6 +42,8 @@ pub(crate) struct Quirks {
     pub software_filter: u64,
     /// It writes to an AUX buffer, and is not scheduled without one.
     pub traces: bool,
+    /// What it has to tell is in `PERF_SAMPLE_RAW`.
+    pub has_raw_samples: bool,
     /// It needs no counter, so it can be in a group with the events of any one other PMU.
     pub joins_any_group: bool,
     /// Its samples say nothing unless the precise level is above 0.
@@ -63,6 +65,7 @@ const CORE: Quirks = Quirks {
     tells_modes: Yes,
     software_filter: 0,
     traces: false,
+    has_raw_samples: false,
     joins_any_group: false,
     needs_precise: false,
     highest_paranoid: 2,
@@ -81,7 +84,7 @@ const REGISTER: Quirks = Quirks { samples: No, tells_modes: No, ..SOFTWARE };
 const PERFMON: Option<Capability> = Some(Capability::Perfmon);
 
 /// By how the PMU's name starts.
-const DRIVERS: [(&str, Quirks); 21] = [
+const DRIVERS: [(&str, Quirks); 22] = [
     ("msr", REGISTER),
     ("vpa_pmu", REGISTER),
     ("intel_pt", TRACE),
@@ -125,8 +128,11 @@ const DRIVERS: [(&str, Quirks); 21] = [
             ..UNCORE
         },
     ),
+    // `xe_pmu_event_init`
+    ("xe_", Quirks { hazard: Some(Hazard::Noisy("wakes the GPU if it is suspended")), ..UNCORE }),
     ("cpum_sf", Quirks { counts: No, ..CORE }),
-    ("cpum_cf_diag", UNKNOWN),
+    // It writes whole sets of counters to its samples, and has no count (`cfdiag_event_init`).
+    ("cpum_cf_diag", Quirks { counts: No, tells_modes: No, has_raw_samples: true, ..SOFTWARE }),
     ("cpum_cf", Quirks { samples: No, tells_modes: No, ..CORE }),
 ];
 
@@ -145,6 +151,8 @@ const LOAD_LATENCY: [u64; 3] = [0x100b, 0x01cd, 0x05d0];
 const AMD_CYCLES: u64 = 0x76;
 const LOAD_HELPER: &str = "mem-loads-aux";
 const SLOTS: u64 = 0x400;
+/// IBM Z's cycles and instructions, and the two counters that have their user-mode parts.
+const Z_BASIC_COUNTERS: [u64; 4] = [0, 1, 32, 33];
 
 impl PmuView {
     /// What holds for all of the PMU's events.
@@ -299,6 +307,10 @@ impl Quirks {
         // s390 has counters of their own for user mode, and samples cycles with another PMU (`cpumf_pmu_event_init`).
         if view.name == "cpum_cf" && attr.is(TYPE_HARDWARE) {
             return Self { samples: Doubtful, ..CORE };
+        }
+        // The PMU's own type gets the same for those counters, and `PERF_TYPE_RAW` does not (`cpumf_pmu_event_type`).
+        if view.name == "cpum_cf" && attr.type_id == view.type_id() && Z_BASIC_COUNTERS.contains(&attr.config) {
+            return Self { tells_modes: Yes, ..usual };
         }
         // A few vendors' cores do both without the extension (`pmu_sbi_setup_irqs`).
         if machine.lacks_sscofpmf() {

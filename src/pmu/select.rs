@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::pairing::views_of_other_cpu;
 use super::view::{PmuView, Presence};
-use crate::machine::{family_of, is_instance_suffix};
+use crate::machine::{Pmu, family_of, is_instance_suffix};
 use crate::name::Glob;
 use crate::tables::{PfmPmu, Tables};
 
@@ -101,7 +101,16 @@ fn views_by_perf_name(views: &[Arc<PmuView>], name: &str) -> Option<Vec<Arc<PmuV
     views_where(views, |view| is_named(&view.name) || is_named(&view.family))
         .or_else(|| views_where(views, |view| is_numbered_instance(view, name)))
         .or_else(|| views_where(views, |view| view.is_core && matches!(name, "cpu" | "default_core")))
+        .or_else(|| {
+            views_where(views, |view| view.sections.iter().any(|section| !view.is_core && is_named(&section.pmu)))
+        })
+        .or_else(|| views_where(views, |view| name.contains("type_") && has_numbered_name(view, is_named)))
         .or_else(|| Some(vec![assumed_instance(views, name)?]))
+}
+
+/// perf takes `uncore_type_6_0` for `uncore_imc_0`, so that a name holds on kernels that do and do not know the box.
+fn has_numbered_name(view: &PmuView, is_named: impl Fn(&str) -> bool) -> bool {
+    view.sysfs().and_then(Pmu::numbered_name).is_some_and(|own| is_named(&own) || is_named(family_of(&own)))
 }
 
 /// Whether the PMU's name is `name` and a number, as `imx8_ddr0` is for `imx8_ddr`.
@@ -132,9 +141,12 @@ fn views_where(views: &[Arc<PmuView>], is_wanted: impl Fn(&PmuView) -> bool) -> 
     (!kept.is_empty()).then_some(kept)
 }
 
-/// Drops the candidates on PMUs that the machine lacks, if there is one on a PMU that it has.
+/// Drops the candidates on PMUs that the machine lacks, or has no CPU for, if there is one on a PMU that it has.
 pub(crate) fn prefer_present<T>(candidates: &mut Vec<T>, view_of: impl Fn(&T) -> &PmuView) {
-    if candidates.iter().any(|candidate| view_of(candidate).sysfs().is_some()) {
-        candidates.retain(|candidate| !matches!(view_of(candidate).presence, Presence::Absent));
+    if candidates.iter().map(&view_of).any(|view| view.sysfs().is_some() && !view.has_no_cpus()) {
+        candidates.retain(|candidate| {
+            let view = view_of(candidate);
+            !matches!(view.presence, Presence::Absent) && !view.has_no_cpus()
+        });
     }
 }

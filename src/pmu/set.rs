@@ -35,8 +35,13 @@ impl PmuSet {
         self.views.get_or_init(|| views_of(&self.machine, &self.tables))
     }
 
-    /// The core PMUs that the machine has, or if it has none, those of its CPU's table.
+    /// The core PMUs that the machine has CPUs for, or if it has none, those of its CPU's table.
     pub fn core_views(&self) -> impl Iterator<Item = &Arc<PmuView>> {
+        let any_has_cpus = self.machine.core_pmus().any(|pmu| !pmu.has_no_cpus());
+        self.all_core_views().filter(move |view| !any_has_cpus || !view.has_no_cpus())
+    }
+
+    fn all_core_views(&self) -> impl Iterator<Item = &Arc<PmuView>> {
         let has_own = self.machine.core_pmus().next().is_some();
         self.views().iter().filter(move |view| view.is_core && view.sysfs().is_some() == has_own && view.is_sound())
     }
@@ -60,7 +65,7 @@ impl PmuSet {
 
     /// Whether sysfs has several core PMUs, so that a generic event must carry the type of one.
     pub fn has_typed_cores(&self) -> bool {
-        self.core_views().filter(|view| view.sysfs().is_some()).count() > 1
+        self.all_core_views().filter(|view| view.sysfs().is_some()).count() > 1
     }
 
     /// Who designed the machine's cores: `intel`, `amd`, `arm`, `powerpc`, `s390` or `riscv`.

@@ -37,6 +37,11 @@ impl CpuTables {
         self.renames.iter().find(|(table_name, _)| *table_name == section.pmu).map(|(_, name)| *name)
     }
 
+    /// Whether any kernel has a section's events on PMUs of this family, which is not the table's name for them.
+    pub fn is_renamed_to(&self, section: &Section, family: &str) -> bool {
+        self.renames.iter().any(|&(table_name, name)| table_name == section.pmu && name == family)
+    }
+
     pub fn glossary(&self) -> &Glossary {
         self.glossary.get_or_init(|| Glossary::for_vendor(&self.model.vendor))
     }
@@ -132,6 +137,11 @@ impl PmuView {
         self.sysfs().is_none_or(|pmu| pmu.identity().is_some())
     }
 
+    /// Whether it is a kind of core of which the machine has none online.
+    pub fn has_no_cpus(&self) -> bool {
+        self.sysfs().is_some_and(Pmu::has_no_cpus)
+    }
+
     pub fn is_of_other_cpu(&self) -> bool {
         matches!(self.presence, Presence::OtherCpu)
     }
@@ -207,10 +217,13 @@ impl PmuView {
 
     /// The event that sysfs lists under this lower-case name.
     pub fn alias(&self, name: &str) -> Option<&Alias> {
-        match self.sysfs() {
-            Some(pmu) => pmu.alias(name),
-            None => self.usual_aliases().iter().find(|(own, _)| *own == name).map(|(_, alias)| alias),
-        }
+        let usual = || self.usual_aliases().iter().find(|(own, _)| *own == name).map(|(_, alias)| alias);
+        self.sysfs().and_then(|pmu| pmu.alias(name)).or_else(usual)
+    }
+
+    /// Whether an [alias](Self::alias) is one that sysfs lists, or would if it had the PMU.
+    pub fn is_in_sysfs_by_name(&self, name: &str) -> bool {
+        self.unlisted_vendor.is_none() || self.sysfs().is_some_and(|pmu| pmu.alias(name).is_some())
     }
 
     pub fn alias_with_code(&self, code: u64) -> Option<&Alias> {
@@ -222,10 +235,14 @@ impl PmuView {
         in_sysfs.chain(self.usual_aliases().iter().map(|(name, _)| *name))
     }
 
-    /// What the driver would list in sysfs, for a PMU that is not there.
+    /// What the driver would list in sysfs, for a PMU that is not there. For a core that no table knows, what all of
+    /// its vendor's have.
     fn usual_aliases(&self) -> &[(&'static str, Alias)] {
-        match (self.sysfs(), self.model()) {
-            (None, Some(model)) => {
+        match (self.sysfs(), self.model(), self.unlisted_vendor) {
+            (_, _, Some(vendor)) => {
+                self.usual_aliases.get_or_init(|| tables::unlisted_aliases(vendor, || self.layout()))
+            }
+            (None, Some(model), _) => {
                 self.usual_aliases.get_or_init(|| tables::usual_aliases(model, &self.family, || self.layout()))
             }
             _ => &[],

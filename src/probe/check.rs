@@ -72,7 +72,7 @@ impl Prober<'_> {
         let is_kept_from_guest =
             |verdict: &Verdict| verdict.status == Status::Unsupported && verdict.cause() != Some(Cause::OtherCpu);
         let cannot_work = |name: &mut String| match (self.catalog.resolve(name), self.catalog.resolve_metrics(name)) {
-            (Ok(event), _) => is_kept_from_guest(&self.check(&event, &Demand::new())),
+            (Ok(event), _) => is_kept_from_guest(&self.worst_mark(&event)),
             (_, Ok(metrics)) => self.mark_metrics(&metrics, Effort::new()).iter().any(is_kept_from_guest),
             _ => false,
         };

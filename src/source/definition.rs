@@ -13,6 +13,8 @@ use crate::text::{Cut, joined};
 pub(crate) enum DefinedBy {
     Generic(Generic),
     Sysfs,
+    /// The architecture gives every core the event, and neither sysfs nor perf names it on this one.
+    Architecture,
     Vendor,
     Libpfm,
     /// The bits were given as a number.

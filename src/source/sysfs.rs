@@ -35,7 +35,7 @@ pub(crate) fn find(view: &PmuView, name: &str) -> Option<EventDef> {
     };
     Some(EventDef {
         name: name.to_owned(),
-        defined_by: DefinedBy::Sysfs,
+        defined_by: if view.is_in_sysfs_by_name(name) { DefinedBy::Sysfs } else { DefinedBy::Architecture },
         definition: alias.definition.clone(),
         scale: alias.scale,
         unit: alias.unit.clone(),

@@ -9,12 +9,19 @@ pub(crate) struct Tracepoint {
     pub name: String,
     /// Whether it still counts when kernel mode is excluded.
     pub fires_in_user_mode: bool,
+    /// The user gave a glob that matches it, and not its own name or number.
+    pub is_from_glob: bool,
 }
 
 impl Tracepoint {
     pub fn new(machine: &Machine, name: String) -> Self {
         let fires_in_user_mode = machine.tracefs().is_ok_and(|tracefs| tracefs.fires_in_user_mode(&name));
-        Self { name, fires_in_user_mode }
+        Self { name, fires_in_user_mode, is_from_glob: false }
+    }
+
+    /// The function tracer, which hooks every function of the kernel while it is open (`perf_ftrace_event_register`).
+    pub fn is_function_tracer(&self) -> bool {
+        self.name == "ftrace:function"
     }
 }
 

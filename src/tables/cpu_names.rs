@@ -1,5 +1,6 @@
 //! What people call CPUs, and what an id says without a table, from `data/cpu_names.tsv`.
 
+use crate::bits::parse_number;
 use crate::text::{Cut, strip_prefix_ignoring_case};
 
 const CPU_NAMES: &str = include_str!("../../data/cpu_names.tsv");
@@ -24,6 +25,10 @@ pub(super) fn is_same_name(a: &str, b: &str) -> bool {
 
 /// The vendor whose core PMU a CPU has, for an id that no table is for.
 pub(crate) fn vendor_of_id(id: &str) -> Option<&'static str> {
+    // RISC-V's ids start with no one number. Only they are three numbers with dashes between.
+    if id.split('-').map(|part| parse_number(part).is_ok()).eq([true; 3]) {
+        return Some("riscv");
+    }
     let (_, vendor) = rows("vendor").find(|(start, _)| strip_prefix_ignoring_case(id, start).is_some())?;
     (vendor != "none").then_some(vendor)
 }

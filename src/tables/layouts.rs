@@ -26,8 +26,7 @@ impl KnownPmu {
 
     /// The core PMU of a CPU of this vendor that no table knows.
     pub fn unlisted_core(vendor: &str) -> Option<Self> {
-        let columns = |row: &'static str| row.strip_prefix("unlisted\t")?.strip_prefix(vendor)?.strip_prefix('\t');
-        Self::from_columns(lines_of(LAYOUTS).find_map(columns)?.pieces(b'\t'))
+        Self::from_columns(rows_of_vendor("unlisted", vendor).next()?)
     }
 
     fn from_columns(mut columns: Pieces<'static>) -> Option<Self> {
@@ -36,14 +35,20 @@ impl KnownPmu {
         Some(Self { type_id: known.number("type"), ..known })
     }
 
-    /// The model's PMUs that the driver calls by another name than the table does, with that name.
+    /// The model's PMUs that the driver calls by another name than the table does, with that name. The name in
+    /// today's kernels comes first.
     pub fn renames(model: &Model) -> Vec<(&'static str, &'static str)> {
         let rename = |row: &'static str| {
             let table_name = row.pieces(b'\t').nth(2)?;
             let settings = columns_if_for(row, "pmu", model, table_name)?.nth(1)?;
-            Some((table_name, setting(settings, "sysfs")?))
+            let unnamed = setting(settings, "unnamed").filter(|_| setting(settings, "works-unnamed").is_some());
+            Some(setting(settings, "sysfs").into_iter().chain(unnamed).map(move |name| (table_name, name)))
         };
-        lines_of(LAYOUTS).filter(|row| row.starts_with("pmu") && row.contains("sysfs=")).filter_map(rename).collect()
+        lines_of(LAYOUTS)
+            .filter(|row| row.starts_with("pmu") && row.contains("sysfs="))
+            .filter_map(rename)
+            .flatten()
+            .collect()
     }
 
     pub fn layout(&self) -> &Layout {
@@ -93,8 +98,26 @@ pub(crate) fn usual_aliases<'l>(
     pmu: &str,
     layout: impl Fn() -> &'l Layout,
 ) -> Vec<(&'static str, Alias)> {
+    aliases_in(rows_for("events", model, pmu), layout)
+}
+
+/// The events that every core of a vendor has and sysfs does not name, for a CPU that no table knows.
+pub(crate) fn unlisted_aliases<'l>(vendor: &str, layout: impl Fn() -> &'l Layout) -> Vec<(&'static str, Alias)> {
+    aliases_in(rows_of_vendor("unlisted-events", vendor), layout)
+}
+
+fn rows_of_vendor<'a>(kind: &'a str, vendor: &'a str) -> impl Iterator<Item = Pieces<'static>> + 'a {
+    let columns =
+        move |row: &'static str| row.strip_prefix(kind)?.strip_prefix('\t')?.strip_prefix(vendor)?.strip_prefix('\t');
+    lines_of(LAYOUTS).filter_map(columns).map(|columns| columns.pieces(b'\t'))
+}
+
+fn aliases_in<'l>(
+    rows: impl Iterator<Item = Pieces<'static>>,
+    layout: impl Fn() -> &'l Layout,
+) -> Vec<(&'static str, Alias)> {
     let mut aliases = Vec::new();
-    for mut columns in rows_for("events", model, pmu) {
+    for mut columns in rows {
         let (events, settings) = (columns.next().unwrap_or_default(), columns.next().unwrap_or_default());
         let (scale, unit) =
             (setting(settings, "scale").and_then(|scale| scale.parse().ok()), setting(settings, "unit"));

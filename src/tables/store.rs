@@ -3,13 +3,14 @@
 
 use std::fmt::Write as _;
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, BufWriter, ErrorKind, Read, Write};
+use std::io::{BufRead, BufReader, ErrorKind, Read};
 use std::path::Path;
 use std::sync::Arc;
 
 use super::layer::{Body, Kind, Layer};
 use super::stored::{Store, Stored};
 use crate::error::Error;
+use crate::file::OutputFile;
 use crate::text::Cut;
 use crate::{file, limits};
 
@@ -115,15 +116,11 @@ pub(super) fn add(folder: &Path, file_name: &str, mut layers: Vec<Layer>) -> Res
         return Err(Error::invalid(&path, format!("its index would pass the limit of {} MiB", INDEX_BYTES >> 20)));
     }
 
-    // A fixed name, so that what a killed import leaves behind is reused and not piled up.
-    let draft = path.with_extension("new");
+    let contents: String = [head.as_str()].into_iter().chain(bodies.iter().map(|body| &**body)).collect();
     let write = || {
-        let mut out = BufWriter::new(File::create(&draft)?);
-        out.write_all(head.as_bytes())?;
-        bodies.iter().try_for_each(|body| out.write_all(body.as_bytes()))?;
-        out.into_inner()?.sync_all()?;
-        fs::rename(&draft, &path)?;
+        file::remove_drafts_in(folder)?;
+        OutputFile::open(&path)?.replace(contents.as_bytes())?;
         lock.sync_all()
     };
-    write().map_err(Error::io(&path)).inspect_err(|_| drop(fs::remove_file(&draft)))
+    write().map_err(Error::io(&path))
 }

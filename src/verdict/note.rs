@@ -18,6 +18,7 @@ pub(crate) enum Note {
     CarriedInTrace,
     SampledByIbs,
     FaultBeforeMapping,
+    AddressOfUnmarkedEvent,
     /// `fit` planned with this many counters.
     CountersAssumed(u32),
 }
@@ -59,6 +60,9 @@ impl fmt::Display for Note {
             ),
             Self::FaultBeforeMapping => f.write_str(
                 "`page-faults` fires before the page is mapped, so most physical addresses are 0; `minor-faults` fires after",
+            ),
+            Self::AddressOfUnmarkedEvent => f.write_str(
+                "the event marks no instruction, so the address is a recent access's, and may not be the sampled instruction's",
             ),
             Self::CountersAssumed(count) => {
                 write!(f, "the tables do not say how many counters the PMU has, so the plan assumes {count}")

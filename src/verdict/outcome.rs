@@ -69,6 +69,7 @@ pub enum Status {
     Unsupported,
     /// Not tried.
     #[default]
+    #[serde(other)]
     Unprobed,
 }
 
@@ -85,6 +86,7 @@ pub enum Evidence {
     Counted,
     /// It is not known.
     #[default]
+    #[serde(other)]
     None,
 }
 
@@ -194,8 +196,11 @@ pub struct Remedy {
     pub capability: Option<String>,
     /// What to type, in order.
     pub commands: Vec<String>,
-    /// Inside a container, a flag for `docker run` or `podman run` that does as well.
+    /// Inside a container, flags that do as well, for the `run` command of Docker, Podman, nerdctl or ctr.
     pub container_flag: Option<String>,
+    /// Inside a Kubernetes pod, the members of its manifest that do as well, in YAML.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pod_settings: Vec<String>,
 }
 
 /// What was seen while a workload ran.

@@ -1,6 +1,7 @@
 //! `lspmu tables import` and `update`
 
 use std::fs;
+use std::os::unix::fs::{MetadataExt, lchown, symlink};
 use std::path::{Path, PathBuf};
 
 use assert_cmd::Command;
@@ -8,7 +9,7 @@ use lspmu::{Catalog, DescriptionSource, Machine, Query, Tables};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{assert_refused, lspmu, require, run, shell, works, write};
+use crate::support::{assert_refused, is_privileged, lspmu, require, run, shell, works, write};
 
 struct Work(TempDir);
 
@@ -50,6 +51,23 @@ impl Work {
         let mut command = lspmu(args);
         command.env("XDG_DATA_HOME", self.path("data")).current_dir(&self.0);
         command
+    }
+
+    /// Makes the kernel tree a repository, and gives its URL.
+    fn commit_kernel(&self) -> String {
+        let commit = "git init -q && git add . && git -c user.name=t -c user.email=t@example.org -c commit.gpgsign=false commit -qm t";
+        assert_eq!(run(shell(&["sh", "-c"], commit).current_dir(self.path("linux"))).code, 0);
+        format!("file://{}", self.path("linux").display())
+    }
+
+    /// Runs `tables update` with `script` in place of git, in which `git` is the real one. Gives what it all prints.
+    fn update_with_git(&self, script: &str) -> String {
+        write(&self.path("git.txt"), format!("#!/bin/sh\nPATH=${{PATH#*:}}\n{script}\n"));
+        let update = format!("env --default-signal lspmu tables update --json --url {}", self.commit_kernel());
+        let script = format!(
+            "mkdir bin tmp; install git.txt bin/git; PATH=$PWD/bin:$PATH TMPDIR=$PWD/tmp {update}; echo $?; ls -A tmp"
+        );
+        run(shell(&["sh", "-c"], &script).env("XDG_DATA_HOME", self.path("data")).current_dir(&self.0)).out
     }
 
     fn import(&self, source: &str) {
@@ -306,9 +324,7 @@ fn a_snapshot_carries_the_imported_tables_that_it_needs() {
 fn update_gets_the_folder_with_git() {
     require!(works(&["git", "--version"]), "git");
     let work = Work::new();
-    let commit = "git init -q && git add . && git -c user.name=t -c user.email=t@example.org -c commit.gpgsign=false commit -qm t";
-    assert_eq!(run(shell(&["sh", "-c"], commit).current_dir(work.path("linux"))).code, 0);
-    let url = format!("file://{}", work.path("linux").display());
+    let url = work.commit_kernel();
     let updated: Value = crate::support::json(&mut work.lspmu(&["tables", "update", "--url", &url]));
     assert_eq!(
         (&updated["source"], &updated["models"]),
@@ -327,6 +343,59 @@ fn update_gets_the_folder_with_git() {
             .lines()
             .any(|line| line.starts_with("futurelake") && line.contains("linux 9.1.0"))
     );
+}
+
+#[test]
+fn update_keeps_the_kernels_version_where_a_cone_is_not_gits_default() {
+    require!(works(&["git", "--version"]), "git");
+    let as_before_2_37 = r#"git "$@" && if [ "$1" = clone ]; then
+        for folder; do :; done; git -C "$folder" sparse-checkout init --no-cone; fi"#;
+    let printed = Work::new().update_with_git(as_before_2_37);
+    assert!(printed.contains("linux 9.1.0") && printed.ends_with("\n0\n"), "{printed}");
+}
+
+#[test]
+fn a_signal_during_an_update_leaves_no_clone() {
+    require!(works(&["git", "--version"]), "git");
+    for (signal, status) in [("INT", "130\n"), ("TERM", "143\n"), ("HUP", "129\n")] {
+        let work = Work::new();
+        assert_eq!(work.update_with_git(&format!("git \"$@\"; kill -{signal} $PPID; exec sleep 1000")), status);
+        assert!(!work.path("data").exists());
+    }
+}
+
+#[test]
+fn an_import_writes_through_no_link_that_was_left_for_it() {
+    let work = Work::new();
+    work.import("linux");
+    write(&work.path("victim"), "kept");
+    symlink(work.path("victim"), work.path("data/lspmu/linux.new")).unwrap();
+    work.import("linux");
+    assert_eq!(fs::read_to_string(work.path("victim")).unwrap(), "kept");
+}
+
+#[test]
+fn root_imports_into_a_users_home_as_that_user() {
+    require!(is_privileged(), "root");
+    let (work, user) = (Work::new(), 1234);
+    let import = |home: &str| {
+        let mut command = work.lspmu(&["tables", "import", "linux"]);
+        run(command.env_remove("XDG_DATA_HOME").env("HOME", work.path(home))).code
+    };
+    for home in ["home", "trap"] {
+        fs::create_dir(work.path(home)).unwrap();
+        lchown(work.path(home), Some(user), Some(user)).unwrap();
+    }
+    assert_eq!([import("home"), import("home")], [0, 0]);
+    for made in work.path("home/.local/share/lspmu/linux.tables").ancestors().take(4) {
+        let metadata = made.metadata().unwrap();
+        assert_eq!((metadata.uid(), metadata.gid()), (user, user), "{}", made.display());
+    }
+    // The user's link leads to a folder of root's.
+    fs::create_dir_all(work.path("system/share")).unwrap();
+    symlink(work.path("system"), work.path("trap/.local")).unwrap();
+    lchown(work.path("trap/.local"), Some(user), Some(user)).unwrap();
+    assert_eq!((import("trap"), work.path("system/share").read_dir().unwrap().count()), (2, 0));
 }
 
 #[test]

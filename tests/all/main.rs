@@ -13,6 +13,7 @@ mod docs;
 mod dump;
 mod edited;
 mod everyday_names;
+mod files;
 mod find;
 mod fleet;
 mod generic;

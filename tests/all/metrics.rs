@@ -334,3 +334,13 @@ fn the_kernels_metrics_parse_and_resolve_on_their_own_cpus() {
     }
     assert!(all > 7_000 && refused.len() * 100 <= all, "of {all}: {refused:#?}");
 }
+
+#[test]
+fn a_described_machines_metric_takes_its_events_for_whole_cpus_if_asked() {
+    let events = |options: &[&str]| {
+        let checked = json(lspmu(&["check", "ghz", "--cpuid", "skylakex"]).args(options));
+        let answer = &checked["results"][0];
+        ["events", "event_groups"].map(|member| answer[member].to_string().contains("ref-cycles"))
+    };
+    assert_eq!([events(&[]), events(&["--system-wide"])], [[false; 2], [true; 2]]);
+}

@@ -65,6 +65,16 @@ fn a_recording_is_never_opened_here() {
 }
 
 #[test]
+fn a_cause_from_a_later_release_keeps_its_mark_and_its_words() {
+    let later = std::fs::read_to_string(ROOT).unwrap().replace(r#""no-pmu""#, r#""solar-flare""#);
+    let checked = json(lspmu(&["check", "cycles", "--snapshot", "-"]).write_stdin(later.clone()));
+    let (probe, known) = (&checked["results"][0]["probe"], json(&mut lspmu(&["check", "cycles", "--snapshot", ROOT])));
+    assert_eq!((&probe["status"], &probe["reason"]["code"]), (&json!("unsupported"), &json!("unknown")));
+    assert_eq!(probe["reason"]["message"], known["results"][0]["probe"]["reason"]["message"]);
+    assert_eq!(run(lspmu(&["doctor", "--snapshot", "-"]).write_stdin(later)).code, 0);
+}
+
+#[test]
 fn a_file_that_is_no_good_snapshot_is_refused() {
     let (work, whole) = (TempDir::new().unwrap(), std::fs::read_to_string(ROOT).unwrap());
     let file = work.path().join("s.json");

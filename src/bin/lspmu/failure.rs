@@ -19,6 +19,11 @@ pub fn answer(yes: bool) -> Exit {
     Ok(if yes { ExitCode::SUCCESS } else { NO.into() })
 }
 
+/// The exit status of a failure that cannot be told of.
+pub fn unspoken() -> Exit {
+    Ok(USAGE_OR_IO.into())
+}
+
 /// Prints help, the version or a usage error. An error quotes the bad argument, so it is escaped and clipped here
 /// rather than printed by clap.
 pub fn usage(error: &clap::Error) -> ExitCode {

@@ -10,8 +10,8 @@ mod failure;
 mod inputs;
 mod machine_args;
 mod named;
-mod output_file;
 mod render;
+mod sys;
 
 use std::process::ExitCode;
 

@@ -16,6 +16,7 @@ impl Catalog {
             let on_its_core = |row| MetricRow { pmu: core_pmu, ..row };
             rows.extend(table.rows().map(|row| if row.pmu.is_empty() { on_its_core(row) } else { row }));
         }
+        rows.retain(|row| !self.machine().pmu(row.pmu).is_some_and(|core| core.has_no_cpus()));
         rows.extend(self.soc_metrics().into_iter().flat_map(|(_, rows)| rows));
         let taken: HashSet<_> = rows.iter().map(|row| row.name.to_ascii_lowercase()).collect();
         let common = self.tables().common_metrics().into_iter().flat_map(MetricTable::rows);

@@ -70,7 +70,7 @@ impl Catalog {
         let names = self.metric_definitions().flat_map(|definition| definition.groups.iter().chain([&definition.name]));
         let near = suggest::nearest(name.rsplit("::").next().unwrap_or(name), names.map(|name| (name, name.clone())));
         let lower = name.rsplit("::").next().unwrap_or(name).to_ascii_lowercase();
-        let is_for_top_down = ["topdownl", "tma_", "tmal"].iter().any(|start| lower.starts_with(start));
+        let is_for_top_down = ["topdownl", "tmal"].iter().any(|start| lower.starts_with(start));
         if is_for_top_down && self.is_hidden(Facility::CorePmu) {
             return Fault::quoting(
                 NameErrorKind::UnknownMetric,

@@ -3,7 +3,7 @@
 use crate::attr::TYPE_TRACEPOINT;
 use crate::encoding::{Resolved, TargetPmu, UserTerms, collect_within_limits};
 use crate::machine::Machine;
-use crate::name::{self, Fault, NameErrorKind, Parsed};
+use crate::name::{self, Fault, Glob, NameErrorKind, Parsed};
 use crate::pmu::PmuSet;
 use crate::source::order::Spelling;
 use crate::source::{EventDef, Tracepoint, matching_tracepoints, split_tracepoint};
@@ -31,15 +31,20 @@ pub(super) fn resolve<'a>(
     } else {
         name::parts(modifiers).and_then(|parts| terms.with_parts(parts.iter()))
     };
-    Some(terms.and_then(|terms| encode_each(pmus, found, &terms)))
+    Some(terms.and_then(|terms| encode_each(pmus, found, Glob::has_wildcard(name), &terms)))
 }
 
-fn encode_each(pmus: &PmuSet, found: Vec<(String, u64)>, terms: &UserTerms<'_>) -> Parsed<Resolved> {
+fn encode_each(
+    pmus: &PmuSet,
+    found: Vec<(String, u64)>,
+    is_from_glob: bool,
+    terms: &UserTerms<'_>,
+) -> Parsed<Resolved> {
     let encode = |(name, id): (String, u64)| {
         let mut resolved = Resolved { input: name.clone(), ..Resolved::default() };
         let event = EventDef::raw(format!("tracepoint::{name}"), id);
         let encoding = resolved.add_encoding(pmus, TargetPmu::FixedType(TYPE_TRACEPOINT), event, terms)?;
-        encoding.context.tracepoint = Some(Tracepoint::new(&pmus.machine, name));
+        encoding.context.tracepoint = Some(Tracepoint { is_from_glob, ..Tracepoint::new(&pmus.machine, name) });
         Ok(resolved)
     };
     let mut members = collect_within_limits(found.into_iter().map(encode), terms.text)?;

@@ -8,9 +8,9 @@ use crate::attr::{Attr, TYPE_BREAKPOINT, TYPE_SOFTWARE, TYPE_TRACEPOINT};
 use crate::cpu_list::CpuList;
 use crate::encoding::Encoding;
 use crate::machine::{Host, Machine, allowed_cpus};
-use crate::pmu::{PmuView, Quirks, Support};
+use crate::pmu::{Hazard, PmuView, Quirks, Support};
 use crate::probe::demand::Demand;
-use crate::source::{Generic, Mapping};
+use crate::source::{Generic, Mapping, Tracepoint};
 use crate::sys::Place;
 use crate::verdict::{FeatureSet, Opened, SampleFeature};
 
@@ -34,13 +34,13 @@ pub(crate) struct Candidate<'a> {
 impl<'a> Candidate<'a> {
     pub fn new(encoding: &'a Encoding, machine: &'a Machine, host: &'a Host) -> Self {
         let attr = encoding.attr;
-        let quirks = Quirks::of(encoding.view(), &attr, machine, host);
+        let quirks = quirks_of(encoding, &attr, machine, host);
         Self { encoding, attr, features: FeatureSet::default(), quirks, machine, host }
     }
 
     pub fn at_precise_level(self, precise_ip: u8) -> Self {
         let attr = Attr { precise_ip, ..self.attr };
-        Self { attr, quirks: Quirks::of(self.view(), &attr, self.machine, self.host), ..self }
+        Self { attr, quirks: quirks_of(self.encoding, &attr, self.machine, self.host), ..self }
     }
 
     /// The same without a precise level, if that is all that keeps it from having a count.
@@ -128,6 +128,10 @@ impl<'a> Candidate<'a> {
         let point = self.encoding.context.tracepoint.as_ref();
         let fires_in_kernel_mode = point.is_some_and(|point| !point.fires_in_user_mode);
         is_from_scheduler || fires_in_kernel_mode || self.attr.watches_kernel_address()
+    }
+
+    pub fn is_from_glob(&self) -> bool {
+        self.encoding.context.tracepoint.as_ref().is_some_and(|point| point.is_from_glob)
     }
 
     /// Whether it is a tracepoint that is known only by its number.
@@ -258,14 +262,23 @@ impl<'a> Candidate<'a> {
         if self.features.has(SampleFeature::PhysicalAddress) {
             attr.config |= self.view().and_then(|view| view.layout().get("pa_enable")).map_or(0, |field| field.mask());
         }
-        if attr.is(TYPE_TRACEPOINT) {
-            // A profiler wants the tracepoint's fields, which take more privilege than the event.
+        // A profiler wants a tracepoint's fields, which take more privilege than the event.
+        if attr.is(TYPE_TRACEPOINT) || self.quirks.has_raw_samples {
             attr.sample_type |= u64::from(PERF_SAMPLE_RAW);
-            // The function tracer cannot unwind a user stack (`perf_ftrace_event_register`).
-            let point = self.encoding.context.tracepoint.as_ref();
-            attr.exclude_callchain_user |= point.is_some_and(|point| point.name == "ftrace:function");
         }
+        // The function tracer cannot unwind a user stack (`perf_ftrace_event_register`).
+        attr.exclude_callchain_user |= is_function_tracer(self.encoding);
     }
+}
+
+fn quirks_of(encoding: &Encoding, attr: &Attr, machine: &Machine, host: &Host) -> Quirks {
+    let quirks = Quirks::of(encoding.view(), attr, machine, host);
+    let patches_kernel = Hazard::Noisy("patches every function of the kernel, and slows the whole machine");
+    if is_function_tracer(encoding) { Quirks { hazard: Some(patches_kernel), ..quirks } } else { quirks }
+}
+
+fn is_function_tracer(encoding: &Encoding) -> bool {
+    encoding.context.tracepoint.as_ref().is_some_and(Tracepoint::is_function_tracer)
 }
 
 impl Opened {

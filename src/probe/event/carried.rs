@@ -81,9 +81,8 @@ impl Candidate<'_> {
         if view.is_x86_core() && !is_amd_core && code.is_some_and(|code| pebs_records(feature, view, code & X86_CODE)) {
             return Carried::IfPrecise;
         }
-        // POWER records these for the instructions that it marks (`record_and_restart`).
-        let is_marked = |code| view.layout().get("mark").is_some_and(|mark| code & mark.mask() != 0);
-        if view.is_core && code.is_some_and(is_marked) { Carried::Yes } else { Carried::No(Lack::Data) }
+        let is_power_core = view.is_core && (view.is_from("powerpc") || view.layout().get("mark").is_some());
+        if is_power_core { power_records(feature, view, code.unwrap_or(0)) } else { Carried::No(Lack::Data) }
     }
 
     /// A page fault and a breakpoint pass on their address (`perf_sw_event`, `perf_bp_event`), and no more.
@@ -99,6 +98,18 @@ impl Candidate<'_> {
 
     fn goes_to_ibs_if_precise(&self, code: Option<u64>) -> bool {
         self.machine.pmu("ibs_op").is_some() && code.is_some_and(|code| AMD_CODES_FOR_IBS.contains(&code))
+    }
+}
+
+/// POWER's driver reads the address register for any event (`perf_get_data_addr`). Only an instruction that the event
+/// marks has a data source, and its weight is the threshold counter, which `thresh_sel` starts (`isa207_get_mem_weight`).
+fn power_records(feature: SampleFeature, view: &PmuView, config: u64) -> Carried {
+    let is_set = |name| view.layout().get(name).is_some_and(|field| config & field.mask() != 0);
+    match (feature, is_set("mark")) {
+        (Address | PhysicalAddress, false) => Carried::Noting(Note::AddressOfUnmarkedEvent),
+        (Weight, true) if !is_set("thresh_sel") => Carried::No(Lack::Data),
+        (_, true) => Carried::Yes,
+        (_, false) => Carried::No(Lack::Data),
     }
 }
 

@@ -41,6 +41,15 @@ impl Prober<'_> {
         Verdict::best_of(families.map(|encoding| self.check_encoding(encoding, demand, Depth::Check, &mut memory)))
     }
 
+    /// The least usable of the marks that a listing would give a name's events, on any PMU that has them. It is for a
+    /// name that the user did not give.
+    pub(crate) fn worst_mark(&self, name: &Resolved) -> Verdict {
+        let mut memory = Memory::default();
+        let encodings = name.events().into_iter().flat_map(|event| one_per_family(&event.encodings));
+        let marks = encodings.map(|encoding| self.check_encoding(encoding, &Demand::new(), Depth::Mark, &mut memory));
+        marks.max_by_key(|mark| mark.status).unwrap_or_default()
+    }
+
     /// The verdict on a portable event that has no definition here.
     pub(crate) fn unmeasurable(&self, name: &str, reason: &str) -> Verdict {
         self.kernel_too_old_for(name).unwrap_or_else(|| Verdict::unsupported(Cause::NotImplemented, reason))
@@ -105,7 +114,7 @@ impl Prober<'_> {
         }
         let verdict = match candidate.quirks.hazard {
             Some(Hazard::Harmful(effect)) => self.without_opening(&candidate, demand, effect, memory),
-            Some(Hazard::Noisy(effect)) if depth != Depth::Check => {
+            Some(Hazard::Noisy(effect)) if depth != Depth::Check || candidate.is_from_glob() => {
                 self.without_opening(&candidate, demand, effect, memory)
             }
             _ => self.by_opening(&candidate, demand, depth, memory),
@@ -124,6 +133,9 @@ impl Prober<'_> {
             Attempts::make(candidate, true, |way| opener.attempt(candidate, way))
         };
         let mut verdict = judge::verdict(candidate, &attempts, demand, || memory.blanket_refusal(self));
+        if let Some(refusal) = self.why_never_scheduled(candidate, &verdict) {
+            return refusal;
+        }
         verdict = self.past_hypervisor(candidate, verdict);
         if verdict.cause() == Some(Cause::Filtered) {
             return verdict;

@@ -1,8 +1,9 @@
-//! What sysfs says of whether a core has an event, for when an open cannot tell.
+//! What sysfs and the tables say of whether a core has an event, for when an open cannot tell.
 
 use super::candidate::Candidate;
 use crate::catalog::Catalog;
 use crate::source::{Generic, Mapping};
+use crate::tables::revision_without;
 
 /// Such a code opens, runs and counts 0. sysfs lists a common event exactly if the core has it,
 /// but only those that the driver has a name for (`armv8_pmuv3_event_attrs`).
@@ -26,6 +27,24 @@ pub(super) fn arm_core_lacks_code(candidate: &Candidate<'_>) -> bool {
         _ => false,
     };
     has_name && view.alias_with_code(code).is_none()
+}
+
+/// The revision of a POWER CPU on which the driver blacklists the event (`is_event_blacklisted`).
+pub(super) fn revision_with_erratum(candidate: &Candidate<'_>) -> Option<&'static str> {
+    let view = candidate.view().filter(|view| view.is_core && view.is_from("powerpc") && view.sysfs().is_some())?;
+    revision_without(&candidate.machine.cpu_ids().first()?.id, candidate.own_config(view)?)
+}
+
+/// POWER9 counts the events of its L2 and L3 caches in banks of four, and its driver takes a bank's others only
+/// beside the one for PMC4 (`isa207_get_constraint`).
+pub(super) fn needs_its_banks_last_event(candidate: &Candidate<'_>) -> bool {
+    let Some(view) =
+        candidate.view().filter(|view| view.known().is_some_and(|known| known.setting("cache-banks").is_some()))
+    else {
+        return false;
+    };
+    let value_of = |name| view.layout().get(name).map(|field| field.value_in(&candidate.attr.words()));
+    candidate.attr.generic_hardware().is_none() && matches!(value_of("unit"), Some(6..=9)) && value_of("pmc") != Some(4)
 }
 
 /// Whether the driver maps a generic event; `None` if only an open can tell. A refusal for lack of

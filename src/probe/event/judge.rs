@@ -4,7 +4,7 @@ use super::attempts::{Attempt, Attempts};
 use super::candidate::Candidate;
 use super::implemented;
 use super::way::Way;
-use crate::attr::Attr;
+use crate::attr::{Attr, TYPE_BREAKPOINT};
 use crate::pmu::{Facility, Presence, Support};
 use crate::probe::demand::Demand;
 use crate::probe::explain::{self, Shortfall};
@@ -37,6 +37,13 @@ pub(super) fn ruled_out(candidate: &Candidate<'_>, demand: &Demand) -> Option<Ve
     {
         return Some(explain::needs_hidden(Facility::TopDownRegister));
     }
+    if let Some(revision) = implemented::revision_with_erratum(candidate) {
+        let message = format!("the kernel's driver blacklists the event on this revision of the CPU, {revision}");
+        return Some(Verdict::unsupported(Cause::NotImplemented, message));
+    }
+    if candidate.attr.is(TYPE_BREAKPOINT) && machine.pmu("software").is_some() && machine.pmu("breakpoint").is_none() {
+        return Some(explain::no_breakpoints());
+    }
     if let Some(verdict) = without_cpu(candidate) {
         return Some(verdict);
     }
@@ -52,6 +59,9 @@ pub(super) fn ruled_out(candidate: &Candidate<'_>, demand: &Demand) -> Option<Ve
 fn without_cpu(candidate: &Candidate<'_>) -> Option<Verdict> {
     let listed = candidate.encoding.cpus.as_ref()?;
     let (machine, host, own_cpus) = (candidate.machine, candidate.host, candidate.pmus_own_cpus());
+    if host.offline_cpus.is_empty() && candidate.view().is_some_and(|view| view.has_no_cpus()) {
+        return Some(explain::no_such_cores());
+    }
     if own_cpus.is_empty() {
         return Some(explain::offline(candidate.view().and_then(|view| view.cpus()).unwrap_or(listed), machine, host));
     }
@@ -211,6 +221,12 @@ impl Refused<'_> {
         }
         if demand.system_wide && quirks.watches_cpus == Support::No {
             return rejected("this PMU can only follow a task");
+        }
+        if attr.exclude_user && candidate.encoding.pmu == "cpum_cf" {
+            return rejected("this PMU counts user mode alone or both modes, and never kernel mode alone");
+        }
+        if errno == Some(libc::EINVAL) && implemented::needs_its_banks_last_event(candidate) {
+            return rejected("the driver takes this cache event only in a group that its bank's event for PMC4 leads");
         }
         if attr.exclude_idle {
             return rejected("this PMU cannot leave out the idle task").guessed(true);

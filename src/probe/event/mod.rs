@@ -13,6 +13,7 @@ mod judge;
 mod memory;
 mod precise;
 mod replay;
+mod scheduling;
 pub(super) mod tracepoint;
 mod verify;
 mod way;

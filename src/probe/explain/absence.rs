@@ -2,7 +2,7 @@
 
 use super::commands::{as_root, on_host};
 use crate::attr::{Attr, TYPE_CACHE};
-use crate::machine::{Host, Machine};
+use crate::machine::{Host, Machine, family_of};
 use crate::pmu::{PmuView, Quirks, Support};
 use crate::source::Generic;
 use crate::verdict::{Cause, Remedy, Status, Verdict};
@@ -27,21 +27,20 @@ pub(crate) fn missing_pmu(view: &PmuView, machine: &Machine, host: &Host) -> Ver
 /// `None` if the PMU's driver is not at fault.
 fn missing_driver(view: &PmuView, machine: &Machine, host: &Host) -> Option<Verdict> {
     let driver = view.driver()?;
-    // Intel's uncore driver gives numbers, in place of names, to the boxes of a CPU that it does not know.
-    let has_unnamed_boxes = view.name.starts_with("uncore_") && has_pmu_named(machine, "uncore_type_");
-    if has_pmu_named(machine, driver.pmus) && !has_unnamed_boxes {
+    let is_unnamed = is_among_unnamed_boxes(view, machine);
+    if has_pmu_named(machine, driver.pmus) && !is_unnamed {
         return None;
     }
-    if machine.is_live() && driver.pci_device.is_some_and(|device| !machine.system.has_pci_device(device)) {
-        let message = "the firmware hides the PCI device through which the driver finds this PMU";
-        return Some(Verdict::unsupported(Cause::NoPmu, message));
-    }
-    let is_sure = machine.has_generic_core_driver() || has_unnamed_boxes;
+    let is_sure = machine.has_generic_core_driver() || is_unnamed;
     let is_too_old = driver.since.is_some_and(|(major, minor)| !host.kernel_is_at_least(major, minor));
     if is_sure || is_too_old && !view.is_core {
         let message = "this kernel is older than the CPU, and has no driver for the PMU";
         // Distributions add drivers to old kernels, so the release alone proves nothing.
         return Some(newer_kernel(message, driver.since.filter(|_| is_too_old)).guessed(!is_sure));
+    }
+    if machine.is_live() && driver.pci_device.is_some_and(|device| !machine.system.has_pci_device(device)) {
+        let message = "the firmware hides the PCI device through which the driver finds this PMU";
+        return Some(Verdict::unsupported(Cause::NoPmu, message));
     }
     let module = driver.module?;
     if is_loaded(module, machine) {
@@ -53,6 +52,29 @@ fn missing_driver(view: &PmuView, machine: &Machine, host: &Host) -> Option<Verd
     };
     let verdict = Verdict::unsupported(Cause::NoDriver, "this CPU should have the PMU, but its driver is not loaded");
     Some(verdict.guessed(true).with_remedy(remedy))
+}
+
+/// Intel's uncore driver gives a number, in place of a name, to a kind of box that it does not know. On a CPU that
+/// it does not know, that is every kind.
+fn is_among_unnamed_boxes(view: &PmuView, machine: &Machine) -> bool {
+    let boxes = || machine.pmus.iter().filter(|pmu| pmu.name.starts_with("uncore_"));
+    let own_number = view.known().and_then(|known| known.setting("unnamed"));
+    let are_all_unnamed = boxes().next().is_some() && boxes().all(|pmu| pmu.is_unnamed_box());
+    view.name.starts_with("uncore_") && (are_all_unnamed || boxes().any(|pmu| Some(family_of(&pmu.name)) == own_number))
+}
+
+pub(crate) fn no_such_cores() -> Verdict {
+    Verdict::unsupported(
+        Cause::NoPmu,
+        "this machine has no cores of this kind: the chip has none, or the firmware has switched them off",
+    )
+}
+
+pub(crate) fn no_breakpoints() -> Verdict {
+    Verdict::unsupported(
+        Cause::NoPmu,
+        "this kernel has no breakpoint PMU, since it was built without hardware breakpoints",
+    )
 }
 
 /// A driver that is built into the kernel is not among the modules, but its other PMUs show it.

@@ -9,5 +9,10 @@ pub(super) fn on_host(host: &Host) -> &'static str {
 
 pub(super) fn as_root(host: &Host, command: &str) -> String {
     let is_root_already = host.root && host.cap_sys_admin && !host.user_namespace && !host.container;
-    if is_root_already { command.to_owned() } else { format!("sudo {command}") }
+    match (is_root_already, host.android) {
+        (true, _) => command.to_owned(),
+        // Only a build for debugging has it.
+        (_, true) => format!("su 0 {command}"),
+        _ => format!("sudo {command}"),
+    }
 }

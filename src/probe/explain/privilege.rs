@@ -1,12 +1,15 @@
 //! Who refuses: the paranoid level, a missing capability, seccomp, a security module or tracefs.
 
 use super::commands::{as_root, on_host};
+use super::container;
 use super::resources::{busy, no_descriptors};
 use crate::machine::{Capability, Host, Machine, NoTracefs, USUAL_MOUNT};
 use crate::verdict::{Cause, Remedy, Status, Verdict};
 
 /// Above this, mainline kernels get no stricter. Debian's and Ubuntu's refuse everything.
 const MAINLINE_STRICTEST: i32 = 2;
+/// What Android's init sets when `security.perf_harden` is 0.
+const ANDROID_UNHARDENED: i32 = 1;
 const HYPERVISOR_CONSENT: &str =
     "switch on \"Enable Performance Information Collection\" for this partition, in the HMC";
 
@@ -131,13 +134,18 @@ fn capability_to_ask_for(host: &Host, needs_sys_admin: bool) -> Option<Capabilit
 
 fn with_capability(remedy: Remedy, capability: Capability, host: &Host) -> Remedy {
     // An added capability reaches only the container's root.
-    let user = if host.root { "" } else { " --user root" };
-    let container_flag = host.container.then(|| format!("--cap-add {}{user}", capability.short_name()));
-    Remedy { capability: Some(capability.to_string()), container_flag, ..remedy }
+    container::adding(Remedy { capability: Some(capability.to_string()), ..remedy }, &[capability], !host.root, host)
 }
 
 /// `is_shut_out` is that a distribution's level refuses everything, to all without CAP_SYS_ADMIN.
 pub(crate) fn lower_paranoid(host: &Host, level: i32, is_shut_out: bool) -> Remedy {
+    if host.android && level >= ANDROID_UNHARDENED {
+        return Remedy {
+            paranoid: Some(ANDROID_UNHARDENED),
+            commands: vec!["adb shell setprop security.perf_harden 0".to_owned()],
+            ..Remedy::in_words("switch off Android's security.perf_harden, which lowers perf_event_paranoid to 1")
+        };
+    }
     let mut remedy = Remedy {
         paranoid: Some(level),
         commands: vec![as_root(host, &format!("sysctl -w kernel.perf_event_paranoid={level}"))],
@@ -170,20 +178,7 @@ fn blanket_refusal(host: &Host, errno: i32) -> Option<Verdict> {
 }
 
 fn seccomp(host: &Host, errno: i32) -> Verdict {
-    // The usual profiles allow the call to a container with either capability.
-    let has_capability = host.cap_perfmon || host.cap_sys_admin;
-    let remedy = match (host.container, has_capability) {
-        (true, false) => Remedy {
-            container_flag: Some("--cap-add PERFMON".to_owned()),
-            ..Remedy::in_words(
-                "start the container with a capability for which its seccomp profile allows perf_event_open",
-            )
-        },
-        (true, true) => Remedy::in_words("allow perf_event_open in the container's seccomp profile"),
-        (false, _) => {
-            Remedy::in_words("allow perf_event_open in the sandbox's seccomp filter, or run outside the sandbox")
-        }
-    };
+    let remedy = container::past_seccomp(host);
     let message = "a seccomp filter stops the perf_event_open system call, whatever the paranoid level";
     Verdict::denied(Cause::Seccomp, message).answered(Some(errno)).guessed(errno == libc::EACCES).with_remedy(remedy)
 }
@@ -198,8 +193,7 @@ pub(crate) fn open_tracefs(problem: &NoTracefs, host: &Host) -> Option<Remedy> {
         _ if host.root && !host.user_namespace => ("mount tracefs", vec![mount]),
         _ => ("mount tracefs and open it to your group", vec![mount, share]),
     };
-    let container_flag = host.container.then(|| format!("--volume {USUAL_MOUNT}:{USUAL_MOUNT}:ro"));
-    Some(Remedy { commands, container_flag, ..Remedy::in_words(format!("{message}{}", on_host(host))) })
+    Some(container::with_tracefs(Remedy { commands, ..Remedy::in_words(format!("{message}{}", on_host(host))) }, host))
 }
 
 /// `level` is the highest paranoid level at which the tracepoint would open, once it can be found.
@@ -216,6 +210,10 @@ pub(crate) fn no_tracefs(problem: &NoTracefs, host: &Host, level: i32, blanket: 
         let mut lower = lower_paranoid(host, level, blanket.is_some());
         remedy.message.extend(["; besides that, ", &lower.message]);
         remedy.commands.append(&mut lower.commands);
+        if lower.pod_settings.is_empty() {
+            remedy.pod_settings.clear();
+        }
+        remedy.pod_settings.append(&mut lower.pod_settings);
         let flags = remedy.container_flag.zip(lower.container_flag);
         remedy.container_flag = flags.map(|(volume, capability)| format!("{volume} {capability}"));
         (remedy.paranoid, remedy.capability) = (lower.paranoid, lower.capability);

@@ -61,10 +61,7 @@ impl Prober<'_> {
         }
         let mut known = HashMap::new();
         binder.avoiding(move |event| {
-            *known.entry(event.input.clone()).or_insert_with(|| {
-                let verdict = self.check(event, &Demand::new());
-                std::iter::once(&verdict).chain(&verdict.parts).any(|part| part.cause() == Some(Cause::Filtered))
-            })
+            *known.entry(event.input.clone()).or_insert_with(|| self.worst_mark(event).cause() == Some(Cause::Filtered))
         })
     }
 }

@@ -116,9 +116,12 @@ impl Drivers<'_> {
             // `m1_pmu_set_event_filter`, in a kernel that is not at EL2
             "apple_icestorm_pmu" => refuse_if(!attr.exclude_guest, EOPNOTSUPP),
             "cpum_cf" => s390_init(attr),
+            // `cfdiag_event_init`
+            "cpum_cf_diag" => refuse_if(attr.leaves_out_a_mode() || attr.sample_type & RAW_SAMPLE == 0, EOPNOTSUPP),
             name if name.starts_with("armv8") => arm_init(pmu, attr, place),
             _ if pmu.is_core && pmu.layout().get("cmask").is_some() => self.x86_init(pmu, attr, place, earlier),
-            // `pmu_sbi_device_probe`, for a CPU with no overflow interrupt
+            // `pmu_sbi_device_probe`, for a CPU with and without an overflow interrupt
+            "cpu" if self.0.script.system_files.iter().any(|(_, text)| text.contains("_sscofpmf")) => Ok(()),
             "cpu" if pmu.layout().get("firmware").is_some() => no_excludes.and(refuse_if(samples, EOPNOTSUPP)),
             // `power_pmu_event_init`
             "cpu" => refuse_if(attr.generic_hardware().is_some_and(|generic| generic > (0, 1)), EOPNOTSUPP),
@@ -147,6 +150,7 @@ impl Drivers<'_> {
                 self.side_effect(true, "hns3 logged");
                 return Err(ENOENT);
             }
+            "xe_0000_03_00.0" => self.side_effect(true, "xe woke the GPU"),
             // The hypervisor has not given its consent.
             "hv_24x7" => return Err(EACCES),
             "hv_gpci" => return Err(EPERM),
@@ -206,11 +210,28 @@ impl Drivers<'_> {
         self.0.catalog.machine().cpu_ids().iter().any(|cpu| cpu.id.contains("Intel"))
     }
 
+    /// KVM's filter goes by the event code and the unit mask. An inverted count mask counts cycles.
+    pub fn count_of(&self, attr: &Attr) -> u64 {
+        let script = &self.0.script;
+        let code = match attr.generic_hardware() {
+            Some((0, config)) => {
+                [0x3c, 0xc0, 0x4f2e, 0x412e, 0xc4, 0xc5].get(config as usize).copied().unwrap_or(0x13c)
+            }
+            _ => attr.config & 0xffff,
+        };
+        let is_rare = script.rare.contains(&code) && attr.config & 1 << 23 == 0;
+        if script.counts_nothing || script.filtered.contains(&code) || is_rare { 0 } else { 1_000_000 }
+    }
+
     pub fn schedules(&self, experiment: &Experiment<'_>, cpu: u32) -> bool {
         let has_watchdog = self.host().nmi_watchdog == Some(true);
         let taken = self.general_counters_taken(experiment.group, !has_watchdog);
         let taken_by_watchdog = usize::from(has_watchdog && !self.is_intel());
         experiment.group.iter().enumerate().all(|(member, attr)| match self.pmu_of(attr).unwrap() {
+            // `pmu_sbi_ctr_get_idx`, with a firmware that maps its own events, the generic ones and one raw code
+            pmu if pmu.layout().get("firmware").is_some() => {
+                attr.generic_hardware().is_some() || attr.config >> 63 == 1 || attr.config == 0x100
+            }
             pmu if pmu.is_core => !is_outside(pmu, Some(cpu)) && taken + taken_by_watchdog <= general_counters(pmu),
             // `pt_event_add` and `bts_event_add`
             pmu if pmu.name.starts_with("intel_") => experiment.tracing_member == Some(member),
@@ -240,6 +261,10 @@ fn s390_init(attr: &Attr) -> Answer {
         Some((0, 0 | 1)) => refuse_if(attr.exclude_user, EOPNOTSUPP),
         Some((0, 7..)) => Err(EOPNOTSUPP),
         Some(_) => Err(ENOENT),
+        // `cpumf_pmu_event_type`
+        None if attr.type_id != Some(4) && [0, 1, 32, 33].contains(&attr.config) => {
+            refuse_if(attr.exclude_user, EOPNOTSUPP)
+        }
         None => refuse_if(attr.leaves_out_a_mode(), EOPNOTSUPP),
     }
 }

@@ -4,6 +4,7 @@ mod drivers;
 mod events;
 mod fleet;
 mod groups;
+mod hypervisor;
 mod listing;
 mod metrics;
 mod open_plan;

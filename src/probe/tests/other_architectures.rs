@@ -2,6 +2,7 @@
 
 use super::script::Script;
 use crate::Status::*;
+use crate::tables::revision_without;
 use crate::{Cause, Demand, Evidence};
 
 #[test]
@@ -67,4 +68,51 @@ fn the_hypervisors_refusal_is_told_from_the_kernels() {
         let remedy = Script::user("power", 2).build().check(name).remedy.unwrap();
         assert!(remedy.paranoid == Some(0) && remedy.message.contains("Information Collection"), "{remedy:?}");
     }
+}
+
+#[test]
+fn a_risc_v_event_that_gets_no_counter_is_not_implemented() {
+    let system_files = &[("proc/cpuinfo", "processor : 0\nisa : rv64imafdc_zicsr_sscofpmf\n")];
+    let setup = Script { system_files, ..Script::user("riscv", 2) }.build();
+    assert_eq!(["r100", "fw_set_timer"].map(|name| setup.mark(name).0), [Sample; 2]);
+    for demand in [Demand::new(), Demand::new().verify(true)] {
+        assert_eq!(setup.mark_for("r200", demand), (Unsupported, Some(Cause::NotImplemented), None));
+    }
+}
+
+#[test]
+fn ibm_zs_basic_counters_take_user_mode_alone() {
+    let user = Script::user("s390", 2).build();
+    assert_eq!((user.mark("cpum_cf/cpu_cycles/").0, user.check("cpum_cf/event=33/").kernel), (Count, Some(false)));
+    for name in ["cpum_cf/event=2/", "r0"] {
+        assert_eq!(user.mark(name), (Denied, Some(Cause::Paranoid), Some(1)), "{name}");
+    }
+    let kernel_only = Script::root("s390").build().check("cpum_cf/cpu_cycles/k");
+    assert!(kernel_only.reason.unwrap().message.contains("never kernel mode alone"));
+}
+
+#[test]
+fn ibm_zs_diagnostic_counter_sets_come_only_in_raw_samples() {
+    let setup = Script::root("s390").build();
+    let verdict = setup.check("cpum_cf_diag/cf_diag/");
+    assert_eq!((verdict.status, verdict.opened.unwrap().attr.sample_type & 1 << 10), (Sample, 1 << 10));
+    assert_eq!(setup.mark_for("cpum_cf_diag/cf_diag/", Demand::new().counting()).1, Some(Cause::NoCounting));
+    assert_eq!(Script::user("s390", 2).build().mark("cpum_cf_diag/cf_diag/"), (Denied, Some(Cause::Paranoid), Some(1)));
+}
+
+#[test]
+fn power9s_blacklist_goes_by_the_revision() {
+    let blacklisted = |id| [0x100f4, 0x1c058].map(|config| revision_without(id, config).is_some());
+    // Revisions 2.1, 2.2 and 2.3 of the scale-out chip, and 2.2 of the scale-up one, which has no list.
+    let expected = [[true, false], [false, true], [false, false], [false, false]];
+    assert_eq!(["0x004e1201", "0x004e0202", "0x004e1203", "0x004e2202"].map(blacklisted), expected);
+}
+
+#[test]
+fn a_gpu_is_woken_only_for_an_event_that_is_named() {
+    let setup = Script::root("soc").build();
+    setup.prober().diagnose();
+    assert!(!setup.side_effects().contains(&"xe woke the GPU"));
+    assert_eq!(setup.check("gt-c6-residency").evidence, Evidence::Opened);
+    assert!(setup.side_effects().contains(&"xe woke the GPU"));
 }

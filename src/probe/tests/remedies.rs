@@ -2,7 +2,7 @@
 
 use super::script::{Script, Setup};
 use crate::Status::*;
-use crate::{Cause, Demand, Host, Verdict};
+use crate::{Cause, ContainerRuntime, Demand, Host, Verdict};
 
 #[test]
 fn every_remedy_is_the_highest_level_that_works() {
@@ -99,10 +99,12 @@ fn root_without_real_capabilities_is_told_so() {
 }
 
 #[test]
-fn fixes_come_in_the_order_of_what_they_unlock() {
+fn fixes_come_with_the_least_privilege_first() {
     let fixes = Script::user("server", 2).build().prober().diagnose().fixes;
-    assert_eq!(fixes.iter().map(|fix| fix.remedy.paranoid.unwrap()).collect::<Vec<_>>(), [0, -1, 1]);
-    assert!(fixes[0].unlocks > Some(500) && fixes[2].unlocks == Some(6), "{fixes:?}");
+    assert_eq!(fixes.iter().map(|fix| fix.remedy.paranoid.unwrap()).collect::<Vec<_>>(), [1, 0, -1]);
+    assert!(fixes[0].unlocks == Some(6) && fixes[1].unlocks > Some(500), "{fixes:?}");
+    let shut_out = Script::user("server", 3).build().prober().diagnose().fixes;
+    assert_eq!(shut_out.iter().filter_map(|fix| fix.remedy.paranoid).collect::<Vec<_>>(), [2, 1, 0, -1]);
 }
 
 #[test]
@@ -221,4 +223,52 @@ fn the_watchdog_is_blamed_only_when_it_holds_a_counter() {
         assert_eq!(measured, counters);
         assert_eq!(diagnosis.fixes.iter().any(|fix| fix.remedy.message.contains("watchdog")), is_advised);
     }
+}
+
+#[test]
+fn a_seccomp_profile_is_passed_in_its_runtimes_own_terms() {
+    use ContainerRuntime::*;
+    for (runtime, has_perfmon, expected) in [
+        (Docker, false, "--cap-add PERFMON"),
+        // Only Docker 20.10's profile, or the user's own, still refuses.
+        (Docker, true, "--cap-add SYS_ADMIN"),
+        (Podman, false, "--cap-add PERFMON --cap-add SYS_ADMIN"),
+        (Podman, true, "--cap-add PERFMON --cap-add SYS_ADMIN"),
+        (Nerdctl, false, "--cap-add PERFMON"),
+        (Containerd, false, "--cap-add CAP_PERFMON"),
+        (Kubernetes, false, "securityContext: {capabilities: {add: [PERFMON]}}"),
+        (Kubernetes, true, "securityContext: {seccompProfile: {type: Unconfined}}"),
+        (Other, false, ""),
+    ] {
+        let script = Script::user("server", 2).host(|host| {
+            (host.seccomp, host.container, host.cap_perfmon) = (true, true, has_perfmon);
+            host.container_runtime = Some(runtime);
+        });
+        let remedy = Script { refuses_all: Some(libc::EPERM), ..script }.build().check("cycles").remedy.unwrap();
+        assert_eq!(String::from_iter(remedy.container_flag.into_iter().chain(remedy.pod_settings)), expected);
+    }
+}
+
+#[test]
+fn a_pod_gets_its_capability_and_tracefs_in_its_manifest() {
+    let in_pod =
+        |host: &mut Host| (host.container, host.container_runtime) = (true, Some(ContainerRuntime::Kubernetes));
+    let setup = Script { has_tracefs: false, ..Script::user("server", 2).host(in_pod) }.build();
+    let context = "securityContext: {runAsUser: 0, capabilities: {add: [PERFMON]}}";
+    let remedy = setup.check("cs").remedy.unwrap();
+    assert_eq!((remedy.container_flag, remedy.pod_settings), (None, vec![context.to_owned()]));
+    let error = setup.catalog.resolve("sched:sched_switch").unwrap_err();
+    let remedy = setup.prober().explain("sched:sched_switch", &error, &Demand::new()).unwrap().remedy.unwrap();
+    let members: Vec<_> = remedy.pod_settings.iter().map(|setting| setting.split(':').next().unwrap()).collect();
+    assert_eq!(members, ["volumes", "volumeMounts", "securityContext"]);
+}
+
+#[test]
+fn android_has_a_property_for_all_that_it_allows_without_root() {
+    let setup = Script::user("big-little", 3).host(|host| host.android = true).build();
+    for name in ["cycles", "cycles:k"] {
+        assert_eq!(setup.check(name).remedy.unwrap().commands, ["adb shell setprop security.perf_harden 0"]);
+    }
+    let whole_cpus = setup.check_for("cycles", Demand::new().system_wide(true)).remedy.unwrap();
+    assert_eq!(whole_cpus.commands, ["su 0 sysctl -w kernel.perf_event_paranoid=0"]);
 }

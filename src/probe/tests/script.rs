@@ -35,6 +35,11 @@ pub struct Script {
     pub delivers_samples: bool,
     pub has_pebs: bool,
     pub has_tracefs: bool,
+    /// The x86 event codes and unit masks that the hypervisor denies, and those that no program here brings about.
+    pub filtered: &'static [u64],
+    pub rare: &'static [u64],
+    /// The host has no counter to spare, so everything stays at 0.
+    pub counts_nothing: bool,
     /// A virtual machine that owns its PMU is running.
     pub has_mediated_guest: bool,
     /// A CPU on which no event opens, with the errno.
@@ -50,6 +55,8 @@ pub struct Setup {
     pub script: Script,
     /// Every group that was asked for, opened or not.
     pub asked: Mutex<Vec<(Vec<Attr>, Place)>>,
+    /// The last member of every group that was run.
+    pub ran: Mutex<Vec<Attr>>,
     /// What the drivers logged, and the harm that they did.
     pub side_effects: Mutex<Vec<&'static str>>,
     _system: TempDir,
@@ -68,6 +75,9 @@ impl Script {
             delivers_samples: true,
             has_pebs: true,
             has_tracefs: true,
+            filtered: &[],
+            rare: &[],
+            counts_nothing: false,
             has_mediated_guest: false,
             broken_cpu: None,
             first_forbidden_cpu: 8,
@@ -82,6 +92,10 @@ impl Script {
     pub fn host(mut self, change: impl FnOnce(&mut Host)) -> Self {
         change(&mut self.host);
         self
+    }
+
+    pub fn in_guest(self) -> Self {
+        self.host(|host| host.virtual_machine = true)
     }
 
     pub fn kernel(self, release: &str) -> Self {
@@ -109,7 +123,8 @@ impl Script {
         let (mut machine, system) = (Machine::from_record(record, Origin::Live), self.write_system());
         machine.system = System::under(system.path());
         let catalog = Catalog::new(machine, Tables::built_in()).unwrap();
-        Setup { catalog, script: self, asked: Mutex::default(), side_effects: Mutex::default(), _system: system }
+        let (asked, ran, side_effects) = Default::default();
+        Setup { catalog, script: self, asked, ran, side_effects, _system: system }
     }
 
     fn write_system(&self) -> TempDir {
@@ -182,6 +197,7 @@ impl Kernel for Setup {
 
     fn run(&self, experiment: &Experiment<'_>) -> Result<Observation, Refusal> {
         self.open(experiment.group, experiment.place, Behaviour::default())?;
+        self.ran.lock().unwrap().extend(experiment.group.last());
         // Work that is not pinned runs on CPU 0.
         let cpu = experiment.work_cpu.unwrap_or(0);
         if cpu >= self.script.first_forbidden_cpu && experiment.place.thread.is_some() {
@@ -191,7 +207,8 @@ impl Kernel for Setup {
             return Ok(Observation::NeverScheduled);
         }
         let has_buffer = experiment.work == Work::UntilSampled || experiment.tracing_member.is_some();
-        Ok(Observation::Ran { count: 1_000_000, recorded: has_buffer.then_some(self.script.delivers_samples) })
+        let count = Drivers(self).count_of(&experiment.group[experiment.group.len() - 1]);
+        Ok(Observation::Ran { count, recorded: has_buffer.then_some(self.script.delivers_samples) })
     }
 }
 

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::{linux, perfmon};
 use crate::error::{Error, Warning, Warnings};
+use crate::file;
 use crate::tables::collection::Tables;
 use crate::tables::layer::{Kind, Layer};
 use crate::tables::store;
@@ -47,7 +48,7 @@ impl Tables {
             metrics: of_kind(Kind::Metrics).map(Layer::row_count).sum(),
             warnings: warnings.all(),
         };
-        store::add(folder, file_name, layers)?;
+        file::as_owner_of(folder, || store::add(folder, file_name, layers)).map_err(Error::io(folder))??;
         Ok(imported)
     }
 }

@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
+use lspmu::OutputFile;
 
 use crate::failure::{Exit, Failure, answer};
 use crate::render::{Output, Report};
@@ -29,6 +30,9 @@ fn write_pages(command: clap::Command, folder: &Path, files: &mut Vec<String>) -
     let subcommands: Vec<_> =
         command.get_subcommands().filter(|subcommand| !subcommand.is_hide_set()).cloned().collect();
     let page = clap_mangen::Man::new(command).source(concat!("lspmu ", env!("CARGO_PKG_VERSION")));
-    files.push(page.generate_to(folder)?.display().to_string());
+    let (path, mut contents) = (folder.join(page.get_filename()), Vec::new());
+    page.render(&mut contents)?;
+    OutputFile::open(&path)?.replace(&contents)?;
+    files.push(path.display().to_string());
     subcommands.into_iter().try_for_each(|subcommand| write_pages(subcommand, folder, files))
 }

@@ -1,15 +1,13 @@
 //! `lspmu snapshot`
 
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
-use lspmu::{Catalog, Snapshot};
+use lspmu::{Catalog, OutputFile, Snapshot};
 
 use crate::failure::{Exit, Failure, answer};
 use crate::inputs::is_standard_stream;
-use crate::output_file::OutputFile;
 use crate::render::{Output, Report};
 
 #[derive(clap::Args)]
@@ -36,10 +34,7 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
 }
 
 fn save(snapshot: &Snapshot, path: &Path) -> io::Result<()> {
-    let write = |file: &File| {
-        let mut out = BufWriter::new(file);
-        snapshot.write(&mut out)?;
-        out.flush()
-    };
-    OutputFile::open(path)?.replace(write).map(drop)
+    let mut contents = Vec::new();
+    snapshot.write(&mut contents)?;
+    OutputFile::open(path)?.replace(&contents).map(drop)
 }

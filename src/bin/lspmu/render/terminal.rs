@@ -17,17 +17,11 @@ const USUAL_WIDTH: usize = 80;
 pub struct Terminal {
     pub out: Out,
     pub err: Out,
-    color: ColorChoice,
 }
 
 impl Terminal {
     pub fn new(color: ColorChoice) -> Self {
-        Self { out: Out::of_stream(io::stdout(), color), err: Out::of_stream(io::stderr(), color), color }
-    }
-
-    /// A second writer to standard error, for a command whose results go there.
-    pub fn another_standard_error(&self) -> Out {
-        Out::of_stream(io::stderr(), self.color)
+        Self { out: Out::of_stream(io::stdout(), color), err: Out::of_stream(io::stderr(), color) }
     }
 
     /// Standard error. The results so far are flushed first, so that the two streams stay in order.
@@ -61,6 +55,11 @@ impl Out {
 
     pub fn plain(writer: impl Write + 'static) -> Self {
         Self { writer: BufWriter::with_capacity(64 << 10, Box::new(writer)), color: false, width: None }
+    }
+
+    /// One with the same colour and width, for text that will go to the same place.
+    pub fn alike(&self, writer: impl Write + 'static) -> Self {
+        Self { color: self.color, width: self.width, ..Self::plain(writer) }
     }
 
     /// For formats that do their own quoting.

@@ -1,7 +1,7 @@
 //! `lspmu count`: opens the counters, runs the command as often as asked, and reports.
 //!
 //! `session` has the loop over runs or intervals. `supervisor` starts the `program` and waits for it or for `tasks`,
-//! and `reporter` writes what was measured.
+//! and `reporter` writes what was measured, to a file or a `stream`.
 
 mod args;
 mod blind_spots;
@@ -9,8 +9,8 @@ mod opening;
 mod program;
 mod reporter;
 mod session;
+mod stream;
 mod supervisor;
-mod sys;
 mod tasks;
 pub mod witness;
 
@@ -81,6 +81,9 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
         Some(milliseconds) => session.count_intervals(&mut counters, Duration::from_millis(milliseconds.into())),
         None => session.count_runs(&builder, counters),
     };
+    if counted.is_err() || session.reporter.has_failed() {
+        session.supervisor.stop_holding_signals();
+    }
     match counted {
         Ok(status) => session.reporter.finish(status),
         Err(Halt::Failed(failure)) => Err(failure),

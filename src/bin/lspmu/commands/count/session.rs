@@ -9,9 +9,10 @@ use super::program::{NotStarted, Program};
 use super::reporter::Reporter;
 use super::supervisor::{Awaited, LOOK_AGAIN_AFTER, Supervisor};
 use super::tasks::Task;
-use super::{blind_spots, opening, sys};
+use super::{blind_spots, opening};
 use crate::failure::Failure;
 use crate::render::{Block, Counts, Interval, Measurement, Place, Report, Run, Subject};
+use crate::sys;
 
 pub struct Session<'a> {
     pub args: &'a Args,
@@ -65,7 +66,8 @@ impl<'a> Session<'a> {
             }
         }
         let counts = Counts::new(self.subject, runs, status, is_interrupted);
-        self.reporter.write(Report::Count { catalog: self.catalog, counts: &counts });
+        let report = Report::Count { catalog: self.catalog, counts: &counts };
+        self.reporter.write(report, || self.supervisor.heed_signals(None));
         Ok(status)
     }
 
@@ -86,7 +88,8 @@ impl<'a> Session<'a> {
             let caution = status.and_then(|_| self.caution(seen, used_before));
             let measurement = self.measurement(readings, counters, caution)?;
             let interval = Interval { subject: self.subject, time, is_first, measurement, status };
-            self.reporter.write(Report::CountInterval { catalog: self.catalog, interval: &interval });
+            let report = Report::CountInterval { catalog: self.catalog, interval: &interval };
+            self.reporter.write(report, || self.supervisor.heed_signals(status.is_none().then_some(&awaited)));
             match status {
                 Some(status) => return Ok(status),
                 None if self.reporter.has_failed() && self.program.is_none() => return Ok(0),

@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, getpgid, getpgrp, kill_process};
 
 use super::program::{NotStarted, Program};
-use super::sys::{HeldSignals, is_ignored};
 use super::tasks::Task;
-use super::witness::{ENDING_SIGNALS, Witness};
+use super::witness::Witness;
 use crate::descriptor_limit;
+use crate::sys::{ENDING_SIGNALS, HeldSignals, is_ignored};
 
 const KILLED_BY_SIGNAL: i32 = 128;
 /// No signal says that another's process has exited.
@@ -48,6 +48,24 @@ impl Supervisor {
         self.interrupted
     }
 
+    /// For while something else is waited for. Passes on any signal that has come, and gives whether one ever has.
+    pub fn heed_signals(&mut self, running: Option<&Awaited<'_>>) -> bool {
+        if let Some(Awaited::Command(child)) = running {
+            let mut waiting = std::iter::from_fn(|| self.signals.take(Duration::ZERO));
+            let ending = waiting.find(|signal| *signal != Signal::CHILD);
+            self.interrupted |= ending.is_some();
+            ending.into_iter().for_each(|signal| self.pass_on(signal, Pid::from_child(child)));
+            return self.interrupted;
+        }
+        self.was_interrupted()
+    }
+
+    /// From now on a signal ends lspmu at once. That is for writing an error, which can stall as a report can.
+    pub fn stop_holding_signals(&mut self) {
+        self.take_waiting_signals();
+        self.signals.release();
+    }
+
     pub fn start(&self, program: &Program) -> Result<Child, NotStarted> {
         let spawn = |program: &Program| self.signals.spawn(&program.path, &program.words, descriptor_limit::as_given());
         let started = spawn(program).or_else(|error| spawn(&program.as_script(&error).ok_or(error)?));
@@ -57,6 +75,10 @@ impl Supervisor {
     /// Gives the exit status as a shell does, or `None` if the deadline comes first.
     pub fn wait(&mut self, awaited: &mut Awaited<'_>, deadline: Option<Instant>) -> io::Result<Option<u8>> {
         loop {
+            // SIGCHLD, or the signal that ends a count, may have been taken while a report was written.
+            if let Some(status) = self.status_of(awaited)? {
+                return Ok(Some(status));
+            }
             let mut patience = deadline.map_or(LONGEST_SLEEP, |end| end.saturating_duration_since(Instant::now()));
             let is_due = patience.is_zero();
             if matches!(awaited, Awaited::Tasks([_, ..])) {
@@ -68,9 +90,8 @@ impl Supervisor {
                     self.pass_on(signal, Pid::from_child(child));
                 }
             }
-            let status = self.status_of(awaited)?;
-            if status.is_some() || is_due {
-                return Ok(status);
+            if is_due {
+                return self.status_of(awaited);
             }
         }
     }

@@ -12,11 +12,8 @@ use std::time::Duration;
 
 use rustix::process::Signal;
 
-use super::sys::HeldSignals;
 use crate::failure::{Exit, answer};
-
-/// The signals with which a user or a terminal ends a count.
-pub const ENDING_SIGNALS: [Signal; 4] = [Signal::INT, Signal::QUIT, Signal::TERM, Signal::HUP];
+use crate::sys::{ENDING_SIGNALS, HeldSignals};
 
 pub struct Witness {
     process: Child,

@@ -2,14 +2,15 @@
 
 mod git;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use clap::{Subcommand, ValueHint};
-use lspmu::Tables;
+use lspmu::{Imported, Tables};
 
 use crate::failure::{Exit, Failure, answer};
-use crate::render::{Output, Report, messages};
+use crate::render::{Output, Report, Terminal, messages};
+use crate::sys::{ENDING_SIGNALS, HeldSignals, is_ignored};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,14 +42,22 @@ enum TablesCommand {
 pub fn run(args: &Args, output: &mut Output) -> Exit {
     match &args.command {
         None => list(output),
-        Some(TablesCommand::Import { path }) => import(path, output),
+        Some(TablesCommand::Import { path }) => report(&import(path)?, output),
         Some(TablesCommand::Update { url }) => {
-            let folder =
-                tempfile::Builder::new().prefix("lspmu-").tempdir().map_err(Failure::of_file(&std::env::temp_dir()))?;
-            git::fetch(url, folder.path(), &mut output.terminal)?;
-            import(folder.path(), output)
+            // A signal takes effect only once the clone has been removed.
+            let signals = HeldSignals::hold(ENDING_SIGNALS.into_iter().filter(|&signal| !is_ignored(signal)));
+            let imported = update(url, signals, &mut output.terminal);
+            signals.release();
+            report(&imported?, output)
         }
     }
+}
+
+fn update(url: &OsStr, signals: HeldSignals, terminal: &mut Terminal) -> Result<Imported, Failure> {
+    let folder =
+        tempfile::Builder::new().prefix("lspmu-").tempdir().map_err(Failure::of_file(&std::env::temp_dir()))?;
+    git::fetch(url, folder.path(), signals, terminal)?;
+    import(folder.path())
 }
 
 fn list(output: &mut Output) -> Exit {
@@ -59,12 +68,15 @@ fn list(output: &mut Output) -> Exit {
     answer(true)
 }
 
-fn import(source: &Path, output: &mut Output) -> Exit {
+fn import(source: &Path) -> Result<Imported, Failure> {
     let Some(folder) = Tables::user_folder() else {
         return Err(Failure::Message("there is no data folder to import into: set XDG_DATA_HOME or HOME".into()));
     };
-    let imported = Tables::import(source, folder)?;
-    output.print(Report::Import(&imported))?;
+    Ok(Tables::import(source, folder)?)
+}
+
+fn report(imported: &Imported, output: &mut Output) -> Exit {
+    output.print(Report::Import(imported))?;
     messages::warnings(&mut output.terminal, &imported.warnings)?;
     answer(true)
 }

@@ -129,6 +129,19 @@ pub fn remedy(out: &mut Out, head: &Text, remedy: &Remedy) -> io::Result<()> {
     for command in &remedy.commands {
         out.line(&indent.clone().and(command, style::CODE))?;
     }
+    if !remedy.pod_settings.is_empty() {
+        out.hanging(
+            &indent,
+            &Text::from(if remedy.commands.is_empty() {
+                "in the pod's manifest:"
+            } else {
+                "or, in the pod's manifest:"
+            }),
+        )?;
+    }
+    for setting in &remedy.pod_settings {
+        out.line(&indent.clone().and(setting, style::CODE))?;
+    }
     let Some(flag) = &remedy.container_flag else { return Ok(()) };
     let lead = if remedy.commands.is_empty() { "container flag: " } else { "or, as a container flag: " };
     out.hanging(&indent, &Text::from(lead).and(flag, style::CODE))

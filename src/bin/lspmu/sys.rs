@@ -12,6 +12,9 @@ use std::{io, mem, ptr};
 
 use rustix::process::{Resource, Rlimit, Signal, setrlimit};
 
+/// The signals with which a user or a terminal ends a command.
+pub const ENDING_SIGNALS: [Signal; 4] = [Signal::INT, Signal::QUIT, Signal::TERM, Signal::HUP];
+
 static SIGPIPE_WAS_IGNORED: AtomicBool = AtomicBool::new(false);
 
 /// Rust ignores SIGPIPE before `main` starts, so what lspmu was given has to be noted even earlier.
@@ -84,6 +87,22 @@ impl HeldSignals {
         Signal::from_named_raw(number)
     }
 
+    /// Lets the signals through again. One that is waiting takes effect at once.
+    pub fn release(&self) {
+        // SAFETY: the call only reads the set.
+        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.old_mask, ptr::null_mut()) };
+    }
+
+    /// Makes `command` start with the signals let through.
+    pub fn release_in(self, command: &mut Command) {
+        let release = move || {
+            self.release();
+            Ok(())
+        };
+        // SAFETY: the closure only makes a system call.
+        unsafe { command.pre_exec(release) };
+    }
+
     /// Starts the program in the file `path`, with `words` for its name and arguments. It gets the signals as
     /// lspmu got them, and `descriptor_limit`.
     pub fn spawn(self, path: &Path, words: &[OsString], descriptor_limit: Rlimit) -> io::Result<Child> {
@@ -92,8 +111,7 @@ impl HeldSignals {
             set_ignored(Signal::CHILD, self.sigchld_was_ignored);
             set_ignored(Signal::PIPE, SIGPIPE_WAS_IGNORED.load(Ordering::Relaxed));
             setrlimit(Resource::Nofile, descriptor_limit)?;
-            // SAFETY: the call only reads the set.
-            unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.old_mask, ptr::null_mut()) };
+            self.release();
             Err(exec.run())
         };
         // SAFETY: the closure only makes system calls. It takes no lock and allocates nothing.
