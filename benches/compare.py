@@ -115,7 +115,8 @@ def guests(lspmu: str, peers: Path) -> None:
     command = [sys.executable, "-B", "tests/guest/speed.py", lspmu, f"{peers}/showevtinfo"]
     for line in subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines():
         machine, ours, theirs, _ = line.split("\t")
-        report(f"`list` in the {machine} guest", float(ours), "`showevtinfo`", float(theirs), "ms", 1.5)
+        peer, goal = ("`list` on bare metal", 2) if machine.startswith("cloud-") else ("`showevtinfo`", 1.5)
+        report(f"`list` in the {machine} guest", float(ours), peer, float(theirs), "ms", goal)
 
 
 def tracepoints(lspmu: str, perf: Command) -> None:

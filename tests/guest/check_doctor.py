@@ -31,7 +31,7 @@ def doctor(guest: Guest, tally: Tally) -> None:
     tally.equal(sum(problem["events"] for problem in before["problems"]), len(marks) - usable, "events with a problem")
 
     fixes = [fix for fix in before["fixes"] if fix["paranoid"] is not None]
-    tally.equal(sorted(fix["paranoid"] for fix in fixes), [-1, 0, 1], "the levels offered", *fixes)
+    tally.equal([fix["paranoid"] for fix in fixes], [1, 0, -1], "the levels offered, least privilege first", *fixes)
     for fix in fixes:
         guest.set_paranoid(2)
         for command in fix["commands"]:

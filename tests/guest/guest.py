@@ -120,7 +120,8 @@ class Guest:
         """The state that each section starts from."""
         self.set_paranoid(2)
         self.set_tracefs("unmounted")
-        self.must("sysctl -w kernel.nmi_watchdog=1")
+        # IBM Z has no watchdog.
+        self.must("test ! -e /proc/sys/kernel/nmi_watchdog || sysctl -w kernel.nmi_watchdog=1")
 
     def set_paranoid(self, level: int) -> None:
         self.must(f"echo {level} >/proc/sys/kernel/perf_event_paranoid")
@@ -136,9 +137,6 @@ class Guest:
             steps.append(f"umount {TRACEFS}")
         if state == "debugfs":
             steps.append(f"mount -t debugfs nodev {DEBUGFS}")
-        if state == "open":
-            # Opening ftrace:function rewrites every function of the kernel, which takes half a minute here.
-            steps.append(f"mount -t tmpfs nodev {TRACEFS}/events/ftrace")
         self.must(f"umount -l {TRACEFS} {DEBUGFS}; {' && '.join(steps)}")
         self._tracefs = state
 

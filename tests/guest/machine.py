@@ -12,9 +12,9 @@ KERNELS |= dict.fromkeys(("ppc64el", "riscv64", "s390x"), ("new",))
 VERSIONS = {"new": (7, 3), "stable": (6, 12), "old": (6, 1)}
 
 HARDWARE_KEYS = {"arch", "cpu", "smp", "cpuid", "msr", "tick", "pci", "no-interrupts", "qemu", "serial"}
-HARDWARE_KEYS |= {"device-memory", "discovery", "unit", "tick-memory", "filter", "rare", "no-count-mask"}
+HARDWARE_KEYS |= {"device-memory", "discovery", "unit", "tick-memory", "filter", "rare", "no-count-mask", "no-fixed"}
 EXPECTATION_KEYS = {"has", "table", "filler", "works", "lacks", "too-new", "rate", "driver", "fixture", "only"}
-EXPECTATION_KEYS |= {"libpfm", "agrees-with-perf", "bandwidth"}
+EXPECTATION_KEYS |= {"libpfm", "agrees-with-perf", "bandwidth", "hides", "filtered", "blacklisted"}
 
 
 class MachineError(Exception):

@@ -9,11 +9,14 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from subprocess import run as run_program
 
+import check_architectures
+import check_cloud
 import check_count_options
 import check_cpus
 import check_doctor
 import check_exact_counts
 import check_groups
+import check_harm
 import check_intel
 import check_libpfm
 import check_marks
@@ -28,6 +31,7 @@ import check_profilers
 import check_rates
 import check_remedies
 import check_sampling
+import check_uncore
 import check_verify
 from boot import BUILT
 from guest import HERE, Guest, GuestStopped, boot
@@ -105,6 +109,27 @@ SECTIONS: dict[Section, str] = {
     check_libpfm.papi: "libpfm x86-64",
     check_missing.drivers: "driver",
     check_missing.offline_cpu: "x86-64",
+    check_cloud.filtered_marks: "cloud",
+    check_cloud.filtered_counts: "filtered",
+    check_cloud.no_top_down: "filtered-top-down",
+    check_cloud.other_formulas: "filtered-fixed",
+    check_cloud.cloud_doctor: "hides",
+    check_cloud.cloud_refusals: "hides",
+    check_cloud.dead_pmu: "dead-pmu",
+    check_cloud.filter_trials: "filtered",
+    check_cloud.bare_metal: "server metrics",
+    check_cloud.unlisted_arm_codes: "silent-events arm64",
+    check_harm.function_tracer: "server top-down metrics",
+    check_uncore.memory_bandwidth: "bandwidth",
+    check_uncore.uncore_names: "hbm",
+    check_uncore.uncore_needs_newer_kernel: "uncore-too-new",
+    check_uncore.missing_cores: "no-e-cores",
+    check_architectures.basics: "basics",
+    check_architectures.plain_counts: "basics counters",
+    check_architectures.no_breakpoints: "no-breakpoints",
+    check_architectures.riscv_counters: "riscv64",
+    check_architectures.power_features: "ppc64el",
+    check_architectures.power_blacklist: "blacklisted",
 }
 
 # The slowest first, so that guests which run side by side end together.
@@ -129,7 +154,34 @@ GUESTS = [
     ("neoverse-n1", "stable"),
     ("arm-no-pmu", "stable"),
     ("neoverse-v2", "stable"),
+    ("cloud-intel", "new"),
+    ("cloud-amd", "new"),
+    ("cloud-architectural", "stable"),
+    ("cloud-hybrid", "new"),
+    ("cloud-dead", "new"),
+    ("power9", "new"),
+    ("riscv", "new"),
+    ("s390", "new"),
+    ("sapphire-rapids-unnamed-boxes", "new"),
+    ("granite-rapids", "old"),
+    ("lunar-lake-uncore", "new"),
+    ("alder-lake-no-e-cores", "new"),
     ("arm-unknown", "stable"),
+]
+# Only with --all. Each is close to one of those above.
+MORE_GUESTS = [
+    ("cloud-intel", "stable"),
+    ("cloud-amd", "old"),
+    ("cloud-open", "new"),
+    ("sapphire-rapids-uncore", "new"),
+    ("sapphire-rapids-uncore", "old"),
+    ("granite-rapids", "new"),
+    ("granite-rapids-two-sockets", "new"),
+    ("alder-lake-uncore", "new"),
+    ("alder-lake-no-e-cores", "stable"),
+    ("power9-bare", "new"),
+    ("power10", "new"),
+    ("riscv-u74", "new"),
 ]
 
 
@@ -177,10 +229,10 @@ def applies(section: Section, machine: Machine) -> bool:
     return is_chosen and set(SECTIONS[section].split()) <= machine.traits
 
 
-def choose_machines(names: list[str], kernel: str | None) -> list[Machine]:
+def choose_machines(names: list[str], kernel: str | None, wants_all: bool) -> list[Machine]:
     if names:
         return [load(name, kernel) for name in names]
-    return [load(name, own) for name, own in GUESTS if kernel in (None, own)]
+    return [load(name, own) for name, own in GUESTS + MORE_GUESTS * wants_all if kernel in (None, own)]
 
 
 def main() -> int:
@@ -188,13 +240,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="run", description=__doc__, epilog=f"The sections: {', '.join(names)}.")
     parser.add_argument("sections", metavar="SECTION", nargs="*", help="run only these")
     parser.add_argument("--machine", action="append", default=[], help="a name in machines/, or a file; may repeat")
+    parser.add_argument("--all", action="store_true", help="every guest, and not only those that CI runs")
     parser.add_argument("--kernel", choices=VERSIONS)
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="guests to run side by side")
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(names):
         parser.error(f"there is no section {unknown.pop()}; see --help")
     try:
-        machines = choose_machines(arguments.machine, arguments.kernel)
+        machines = choose_machines(arguments.machine, arguments.kernel, arguments.all)
     except MachineError as error:
         parser.error(str(error))
 

@@ -11,6 +11,7 @@ typedef struct {
 static GArray *filter;
 static GHashTable *rare;               // Events that work, and that no program in the guest brings about.
 static GHashTable *without_count_mask; // Events that count nothing once they have an inverted count mask.
+static uint64_t denied_fixed_counters; // A bit for each.
 
 static void start_filter(void) {
     filter = g_array_new(false, false, sizeof(FilterRule));
@@ -42,6 +43,8 @@ static void read_filter_line(const char *line) {
         g_array_append_val(filter, rule);
     } else if (sscanf(line, "rare %lx", &config) == 1) {
         g_hash_table_add(rare, (void *)config);
+    } else if (sscanf(line, "no-fixed %lx", &config) == 1) {
+        denied_fixed_counters |= 1ull << config;
     } else if (sscanf(line, "no-count-mask %lx", &config) == 1) {
         g_hash_table_add(without_count_mask, (void *)config);
     }
