@@ -7,4 +7,4 @@ mod write;
 pub(crate) use owner::as_owner_of;
 pub(crate) use read::{open, read_document, read_kernel_file, read_sysfs_file};
 pub use write::OutputFile;
-pub(crate) use write::remove_drafts_in;
+pub(crate) use write::{put_at, remove_drafts_in};

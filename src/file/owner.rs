@@ -17,7 +17,7 @@ pub(crate) fn as_owner_of<T: Send>(folder: &Path, work: impl FnOnce() -> T + Sen
     let dumpable = dumpable_behavior()?;
     let done = std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().spawn_scoped(scope, || {
-            // Where root may not take those ids, as in a user namespace that lacks them, it has no power over the files.
+            // This fails in a user namespace that lacks those ids, where root has no power over the files either.
             let _ = take_ids_of(&owner);
             work()
         })?;

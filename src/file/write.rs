@@ -24,10 +24,8 @@ pub struct OutputFile(Destination);
 enum Destination {
     /// A terminal, a pipe, a device, or a file that this process was given open.
     Stream(File),
-    /// The path is not a symbolic link.
-    New(PathBuf),
-    /// Likewise, with the file that is there.
-    Old(PathBuf, File),
+    /// A regular file, which may not exist yet. The path is not a symbolic link.
+    File(PathBuf),
 }
 
 impl OutputFile {
@@ -44,12 +42,12 @@ impl OutputFile {
         let old = match File::options().write(true).append(is_descriptor).open(path) {
             Ok(old) => old,
             Err(error) if error.kind() == ErrorKind::NotFound && names_a_file(&target) => {
-                return draft_for(&target, 0o666).map(|_| Self(Destination::New(target)));
+                return draft_for(&target, 0o666).map(|_| Self(Destination::File(target)));
             }
             Err(error) => return Err(error),
         };
         let is_stream = is_descriptor || !old.metadata()?.is_file();
-        Ok(Self(if is_stream { Destination::Stream(old) } else { Destination::Old(target, old) }))
+        Ok(Self(if is_stream { Destination::Stream(old) } else { Destination::File(target) }))
     }
 
     /// The stream, if that is what it is. Writing to one can stall, and there is nothing in it to replace.
@@ -62,22 +60,35 @@ impl OutputFile {
 
     /// Puts `contents` in the old file's place, and returns the file, in case more is to follow.
     pub fn replace(self, contents: &[u8]) -> io::Result<File> {
-        let filled = |mut draft: NamedTempFile| {
-            draft.as_file_mut().write_all(contents).and_then(|()| draft.as_file().sync_all()).map(|()| draft)
-        };
         match self.0 {
             Destination::Stream(mut stream) => stream.write_all(contents).map(|()| stream),
-            Destination::New(path) => Ok(filled(draft_for(&path, 0o666)?)?.persist(path)?),
-            Destination::Old(path, old) => match twin_of(&old, &path) {
-                // A mount point cannot be renamed over.
-                Some(draft) => filled(draft)?.persist(&path).or_else(|failed| {
-                    drop(failed);
-                    rewrite(old, &path, contents)
-                }),
-                None => rewrite(old, &path, contents),
-            },
+            Destination::File(path) => replace_file(&path, contents),
         }
     }
+}
+
+/// Goes by what is at `path` now, since a counted command may have removed or replaced what was there before.
+fn replace_file(path: &Path, contents: &[u8]) -> io::Result<File> {
+    if !path.symlink_metadata().is_ok_and(|old| old.is_file()) {
+        return put_at(path, contents);
+    }
+    let old = File::options().write(true).custom_flags(libc::O_NOFOLLOW).open(path)?;
+    // A mount point cannot be renamed over.
+    let renamed = twin_of(&old, path)
+        .map(|draft| filled(draft, contents))
+        .transpose()?
+        .and_then(|draft| draft.persist(path).ok());
+    renamed.map_or_else(|| rewrite(old, path, contents), Ok)
+}
+
+/// Gives the name `path` to a new file. Whatever had the name is neither followed nor written to, so this is for the
+/// files that lspmu names itself.
+pub(crate) fn put_at(path: &Path, contents: &[u8]) -> io::Result<File> {
+    Ok(filled(draft_for(path, 0o666)?, contents)?.persist(path)?)
+}
+
+fn filled(mut draft: NamedTempFile, contents: &[u8]) -> io::Result<NamedTempFile> {
+    draft.as_file_mut().write_all(contents).and_then(|()| draft.as_file().sync_all()).map(|()| draft)
 }
 
 /// Writes over a file that cannot be replaced without loss. What makes it longer is written first, so that a full disk

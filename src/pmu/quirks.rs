@@ -23,7 +23,7 @@ pub(crate) enum Support {
 /// The text ends the sentence "It is not opened, since an open ...".
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Hazard {
-    /// A listing does not open it, nor does a check of a glob that matches it. A check of that very event does.
+    /// A listing does not open it. A check of that very event does.
     Noisy(&'static str),
     /// No probe opens it. Counting it does, if it can count.
     Harmful(&'static str),

@@ -75,13 +75,18 @@ impl Prober<'_> {
     fn abilities(&self, events: &[Event]) -> Vec<Ability> {
         let is_ordinary = |event: &&Event| tracepoint_class_of(event) == Some(tracepoint::ORDINARY);
         let tracepoint = events.iter().find(is_ordinary).map_or("sched:sched_switch", |event| &event.perf_name);
+        let is_filtered = |name: &str| {
+            self.catalog.resolve(name).is_ok_and(|event| self.worst_mark(&event).cause() == Some(Cause::Filtered))
+        };
+        let hardware =
+            ["cycles", "instructions", "branches"].into_iter().find(|name| !is_filtered(name)).unwrap_or("cycles");
         let any = Demand::new();
         let wanted = [
             ("own-processes", "Profile your own processes", "task-clock", any.sample(true)),
             ("kernel-mode", "Include kernel mode", "task-clock", any.kernel(true)),
             ("whole-cpus", "Watch whole CPUs", "cpu-clock", any.system_wide(true)),
-            ("hardware-counting", "Count hardware events", "cycles", any),
-            ("hardware-sampling", "Sample hardware events", "cycles", any.sample(true).verify(true)),
+            ("hardware-counting", "Count hardware events", hardware, any),
+            ("hardware-sampling", "Sample hardware events", hardware, any.sample(true).verify(true)),
             ("tracepoint-counting", "Count tracepoints", tracepoint, any),
             ("tracepoint-sampling", "Record tracepoints", tracepoint, any.sample(true)),
         ];

@@ -119,11 +119,19 @@ pub(crate) struct Experiment<'a> {
 pub(crate) enum Work {
     /// No more than it takes to see the group scheduled.
     Least,
-    /// A few microseconds, with no wait for a counter. The group should be pinned, so that it gets one at once.
+    /// Only the cycles between two system calls. There is no wait for a counter, so the group should be pinned.
+    Momentary,
+    /// Likewise, with a few microseconds of loads, stores and branches.
     Brief,
     Varied,
     /// Varied, until the last member gives a sample.
     UntilSampled,
+}
+
+impl Work {
+    pub fn is_over_at_once(self) -> bool {
+        matches!(self, Self::Momentary | Self::Brief)
+    }
 }
 
 #[derive(Debug, PartialEq)]

@@ -48,7 +48,7 @@ impl Kernel for Linux {
             }
             group.observe(experiment).map_err(refusal_of(0))
         };
-        if experiment.work == Work::Brief && experiment.work_cpu.is_none() {
+        if experiment.work.is_over_at_once() && experiment.work_cpu.is_none() {
             return pinned_run();
         }
         // On a thread of its own, so that the caller's affinity stays as it is.
@@ -110,7 +110,7 @@ impl Descriptors {
         self.0[0].enable()?;
         loop {
             match experiment.work {
-                Work::Least => {}
+                Work::Least | Work::Momentary => {}
                 Work::Brief => workload::run_briefly(),
                 Work::Varied | Work::UntilSampled => workload::run(),
             }
@@ -121,7 +121,7 @@ impl Descriptors {
             match self.last_count()? {
                 Some(_) if awaits_sample && waited < WAIT_FOR_A_SAMPLE => {}
                 Some(count) => return Ok(Observation::Ran { count, recorded }),
-                None if waited < WAIT_FOR_A_COUNTER && experiment.work != Work::Brief => {}
+                None if waited < WAIT_FOR_A_COUNTER && !experiment.work.is_over_at_once() => {}
                 None => return Ok(Observation::NeverScheduled),
             }
         }

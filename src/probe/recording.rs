@@ -5,7 +5,7 @@ use super::explain;
 use super::prober::Prober;
 use crate::bits::show_words;
 use crate::catalog::Metric;
-use crate::encoding::{Encoding, by_family};
+use crate::encoding::{Encoding, Resolved, by_family};
 use crate::pmu::Presence;
 use crate::verdict::{Evidence, Recording, Status, Verdict};
 
@@ -14,7 +14,7 @@ impl Prober<'_> {
     pub(super) fn recorded(&self, encoding: &Encoding, demand: &Demand, in_full: bool) -> Verdict {
         let recording = self.catalog.recording.as_ref().filter(|_| !encoding.context.is_local);
         let verdict = recording.and_then(|recording| recording.verdict(encoding));
-        match verdict.filter(|verdict| settles(verdict, demand)) {
+        let verdict = match verdict.filter(|verdict| settles(verdict, demand)) {
             Some(verdict) if in_full => verdict.clone(),
             // A listing has a note only on an event that was not opened.
             Some(verdict) if verdict.evidence == Evidence::Inferred => Verdict { max_precise: None, ..verdict.clone() },
@@ -22,7 +22,15 @@ impl Prober<'_> {
             None => recording
                 .and_then(|recording| self.missing_pmu(encoding, recording))
                 .unwrap_or_else(explain::other_machine),
-        }
+        };
+        self.doubted_if_untested(verdict, encoding.is_core())
+    }
+
+    /// A guest's snapshot that says nothing of its hypervisor is from a release that did not look for a filter.
+    fn doubted_if_untested(&self, mut verdict: Verdict, is_on_a_core: bool) -> Verdict {
+        let is_untested = self.catalog.recording.as_ref().is_some_and(|own| own.diagnosis.virtual_machine.is_none());
+        verdict.may_be_filtered |= is_untested && is_on_a_core && verdict.is_usable() && self.machine().is_virtual();
+        verdict
     }
 
     /// The recorded verdict on a metric, if there is one that settles `demand`.
@@ -30,8 +38,11 @@ impl Prober<'_> {
         let recording = self.catalog.recording.as_ref()?;
         let verdict =
             recording.verdicts.get(*recording.by_metric.get(&(metric.full_name.clone(), metric.pmu.clone()))?)?;
+        let events = metric.needs.iter().flat_map(|needs| &needs.events).flat_map(|event| &event.resolved);
+        let is_on_a_core = events.flat_map(Resolved::events).flat_map(|one| &one.encodings).any(Encoding::is_core);
         // For whole CPUs a formula may choose other events.
-        (!demand.system_wide && settles(verdict, demand)).then(|| verdict.clone())
+        (!demand.system_wide && settles(verdict, demand))
+            .then(|| self.doubted_if_untested(verdict.clone(), is_on_a_core))
     }
 
     /// No event of a PMU that the recorded machine lacked can work there, whether or not it was tried.

@@ -10,7 +10,6 @@ use std::sync::Arc;
 use super::layer::{Body, Kind, Layer};
 use super::stored::{Store, Stored};
 use crate::error::Error;
-use crate::file::OutputFile;
 use crate::text::Cut;
 use crate::{file, limits};
 
@@ -119,7 +118,7 @@ pub(super) fn add(folder: &Path, file_name: &str, mut layers: Vec<Layer>) -> Res
     let contents: String = [head.as_str()].into_iter().chain(bodies.iter().map(|body| &**body)).collect();
     let write = || {
         file::remove_drafts_in(folder)?;
-        OutputFile::open(&path)?.replace(contents.as_bytes())?;
+        file::put_at(&path, contents.as_bytes())?;
         lock.sync_all()
     };
     write().map_err(Error::io(&path))

@@ -62,7 +62,7 @@ impl fmt::Display for Note {
                 "`page-faults` fires before the page is mapped, so most physical addresses are 0; `minor-faults` fires after",
             ),
             Self::AddressOfUnmarkedEvent => f.write_str(
-                "the event marks no instruction, so the address is a recent access's, and may not be the sampled instruction's",
+                "the event marks no instruction, so the address is a recent access's, and may be another instruction's",
             ),
             Self::CountersAssumed(count) => {
                 write!(f, "the tables do not say how many counters the PMU has, so the plan assumes {count}")

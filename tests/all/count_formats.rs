@@ -149,6 +149,8 @@ fn the_report_goes_wherever_its_path_leads() {
         ("ln -s old link; count link true; readlink link; events old", "old\nfaults:u\n"),
         ("ln -s new link; count link true; events new", "faults:u\n"),
         ("seq 1000 >old; ln old twin; count old true; events twin", "faults:u\n"),
+        ("count old rm old; events old", "faults:u\n"),
+        ("count new sh -c 'echo >new; ln new twin'; events twin", "faults:u\n"),
         ("count - true | events; ls", "faults:u\nold\n"),
         ("mkfifo pipe; events pipe & count pipe true; wait", "faults:u\n"),
         ("{ echo a; count /dev/stdout echo b; echo c; } >old; events old", "a\nb\nfaults:u\nc\n"),

@@ -372,6 +372,10 @@ fn an_import_writes_through_no_link_that_was_left_for_it() {
     symlink(work.path("victim"), work.path("data/lspmu/linux.new")).unwrap();
     work.import("linux");
     assert_eq!(fs::read_to_string(work.path("victim")).unwrap(), "kept");
+    fs::remove_file(work.path("data/lspmu/linux.tables")).unwrap();
+    symlink(work.path("absent"), work.path("data/lspmu/linux.tables")).unwrap();
+    work.import("linux");
+    assert!(!work.path("absent").exists() && !work.stored().is_empty());
 }
 
 #[test]
@@ -386,7 +390,10 @@ fn root_imports_into_a_users_home_as_that_user() {
         fs::create_dir(work.path(home)).unwrap();
         lchown(work.path(home), Some(user), Some(user)).unwrap();
     }
-    assert_eq!([import("home"), import("home")], [0, 0]);
+    assert_eq!(import("home"), 0);
+    // A file of root's in the user's folder is replaced too.
+    lchown(work.path("home/.local/share/lspmu/linux.tables"), Some(0), Some(0)).unwrap();
+    assert_eq!(import("home"), 0);
     for made in work.path("home/.local/share/lspmu/linux.tables").ancestors().take(4) {
         let metadata = made.metadata().unwrap();
         assert_eq!((metadata.uid(), metadata.gid()), (user, user), "{}", made.display());

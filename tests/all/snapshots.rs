@@ -65,6 +65,30 @@ fn a_recording_is_never_opened_here() {
 }
 
 #[test]
+fn a_guests_snapshot_from_before_the_test_for_filters_claims_no_more_than_it_knew() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/snapshot-1-with-metrics.json");
+    let mut snapshot: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    for is_virtual in [false, true] {
+        snapshot["machine"]["host"]["virtual_machine"] = is_virtual.into();
+        let mut check = lspmu(&["check", "cycles", "cycles:u", "ipc", "task-clock", "--snapshot", "-"]);
+        let checked = json(check.write_stdin(snapshot.to_string()));
+        let doubted: Vec<_> =
+            items(&checked["results"]).iter().map(|one| one["probe"]["may_be_filtered"] == true).collect();
+        assert_eq!(doubted, [is_virtual, is_virtual, is_virtual, false]);
+    }
+}
+
+#[test]
+fn a_guest_with_no_pmu_is_named_when_top_down_is_refused() {
+    let ran = run(&mut lspmu(&["check", "TopdownL1", "--snapshot", ROOT]));
+    assert!(
+        ran.err.contains("the core PMU, which this virtual machine lacks") && !ran.err.contains("did you mean"),
+        "{}",
+        ran.err
+    );
+}
+
+#[test]
 fn a_cause_from_a_later_release_keeps_its_mark_and_its_words() {
     let later = std::fs::read_to_string(ROOT).unwrap().replace(r#""no-pmu""#, r#""solar-flare""#);
     let checked = json(lspmu(&["check", "cycles", "--snapshot", "-"]).write_stdin(later.clone()));

@@ -161,7 +161,7 @@ def cloud_refusals(guest: Guest, tally: Tally) -> None:
 
 
 def dead_pmu(guest: Guest, tally: Tally) -> None:
-    for command in (("doctor",), ("count", "-e", "cycles,instructions,branches,task-clock", "true")):
+    for command in (("doctor",), ("count", "true")):
         result = guest.run("lspmu", *command)
         text = " ".join((result.out + result.err).split())
         tally.equal(text.count("even cycles and instructions"), 1, "how often the PMU is said to be dead", result)

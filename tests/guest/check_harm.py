@@ -3,7 +3,8 @@
 from guest import TRACEFS, Guest, is_usable
 from tally import Tally
 
-COMMANDS = ("doctor", "snapshot", "list --all", "list --exhaustive ftrace:", "find function calls", "check 'ftrace:*'")
+COMMANDS = ("doctor", "snapshot", "list --all", "list --exhaustive ftrace:", "find function calls")
+NEAR_MISSES = ("check 'ftrace:*'", "fit 'ftrace:func*'", "count -e 'ftrace:*' true", "check ftrace:functio")
 
 
 def function_tracer(guest: Guest, tally: Tally) -> None:
@@ -14,7 +15,7 @@ def function_tracer(guest: Guest, tally: Tally) -> None:
         return int(guest.must(f"wc -l <{TRACEFS}/touched_functions"))
 
     before = touched()
-    for command in (*COMMANDS, "check ftrace:functio"):
+    for command in (*COMMANDS, *NEAR_MISSES):
         result = guest.shell(f"lspmu {command} >/dev/null")
         tally.equal((result.status < 2, touched()), (True, before), f"the functions hooked after `{command}`", result)
     [entry] = guest.lspmu("list", "^tracepoint::ftrace:function$")["events"]

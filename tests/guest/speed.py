@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from guest import HERE, Guest, boot
 from machine import load
 
-SERVERS = ["skylake-x", "sapphire-rapids", "zen4", "cloud-intel", "cloud-architectural"]
+SERVERS = ["skylake-x", "sapphire-rapids", "zen4", "cloud-intel", "cloud-amd", "cloud-architectural"]
 TURNS = 7
 
 

@@ -67,24 +67,11 @@ impl Catalog {
         if name.is_empty() {
             return Fault::syntax(name, "the name of a metric is missing");
         }
+        if let Some(fault) = self.hidden_top_down(name) {
+            return fault;
+        }
         let names = self.metric_definitions().flat_map(|definition| definition.groups.iter().chain([&definition.name]));
         let near = suggest::nearest(name.rsplit("::").next().unwrap_or(name), names.map(|name| (name, name.clone())));
-        let lower = name.rsplit("::").next().unwrap_or(name).to_ascii_lowercase();
-        let is_for_top_down = ["topdownl", "tmal"].iter().any(|start| lower.starts_with(start));
-        if is_for_top_down && self.is_hidden(Facility::CorePmu) {
-            return Fault::quoting(
-                NameErrorKind::UnknownMetric,
-                name,
-                format_args!("needs {}", Facility::CorePmu.as_lacking()),
-            );
-        }
-        if is_for_top_down && self.is_hidden(Facility::TopDownRegister) && self.how_to_get_vendor_metrics().is_some() {
-            let problem = format_args!(
-                "is not a metric here: the vendor's top-down metrics need {}",
-                Facility::TopDownRegister.as_lacking()
-            );
-            return Fault::quoting(NameErrorKind::UnknownMetric, name, problem).suggesting(vec!["topdown".to_owned()]);
-        }
         let advice = match self.how_to_get_vendor_metrics() {
             _ if self.resolve(name).is_ok() => "it is an event",
             Some(advice) if near.is_empty() => advice,
@@ -92,6 +79,17 @@ impl Catalog {
         };
         let problem = format_args!("is not a metric of this CPU, nor a group of them; {advice}");
         Fault::quoting(NameErrorKind::UnknownMetric, name, problem).suggesting(near)
+    }
+
+    /// The refusal of a group of the vendor's top-down metrics, such as `TopdownL1`, that no import would make work.
+    pub(in crate::catalog) fn hidden_top_down(&self, name: &str) -> Option<Box<Fault>> {
+        let lower = name.rsplit("::").next()?.to_ascii_lowercase();
+        ["topdownl", "tmal"].iter().find(|start| lower.starts_with(**start))?;
+        self.how_to_get_vendor_metrics()?;
+        let hidden = [Facility::CorePmu, Facility::TopDownRegister].into_iter().find(|&one| self.is_hidden(one))?;
+        let problem = format_args!("is not a metric here: the vendor's top-down metrics need {}", hidden.as_lacking());
+        let in_its_place = (hidden == Facility::TopDownRegister).then(|| "topdown".to_owned());
+        Some(Fault::quoting(NameErrorKind::UnknownMetric, name, problem).suggesting(Vec::from_iter(in_its_place)))
     }
 
     /// What to do to get the vendor's metrics, in words. `None` if there are some already.

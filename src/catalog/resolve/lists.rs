@@ -67,6 +67,9 @@ impl Catalog {
             };
             fault.suggestions.clear();
         }
+        if let Some(as_metric) = self.hidden_top_down(input).filter(|_| fault.kind == NameErrorKind::UnknownEvent) {
+            (fault.message, fault.suggestions) = (as_metric.message, Vec::new());
+        }
         if name::TIMES.contains(&input) {
             fault.message =
                 format!("`{input}` is a time that `lspmu count -e` always takes, and no event of the kernel");

@@ -267,18 +267,18 @@ impl<'a> Candidate<'a> {
             attr.sample_type |= u64::from(PERF_SAMPLE_RAW);
         }
         // The function tracer cannot unwind a user stack (`perf_ftrace_event_register`).
-        attr.exclude_callchain_user |= is_function_tracer(self.encoding);
+        attr.exclude_callchain_user |=
+            self.encoding.context.tracepoint.as_ref().is_some_and(Tracepoint::is_function_tracer);
     }
 }
 
 fn quirks_of(encoding: &Encoding, attr: &Attr, machine: &Machine, host: &Host) -> Quirks {
     let quirks = Quirks::of(encoding.view(), attr, machine, host);
-    let patches_kernel = Hazard::Noisy("patches every function of the kernel, and slows the whole machine");
-    if is_function_tracer(encoding) { Quirks { hazard: Some(patches_kernel), ..quirks } } else { quirks }
-}
-
-fn is_function_tracer(encoding: &Encoding) -> bool {
-    encoding.context.tracepoint.as_ref().is_some_and(Tracepoint::is_function_tracer)
+    let Some(tracer) = encoding.context.tracepoint.as_ref().filter(|point| point.is_function_tracer()) else {
+        return quirks;
+    };
+    let effect = "patches every function of the kernel, and slows the whole machine";
+    Quirks { hazard: Some(if tracer.is_from_glob { Hazard::Harmful(effect) } else { Hazard::Noisy(effect) }), ..quirks }
 }
 
 impl Opened {

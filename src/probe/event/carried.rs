@@ -102,7 +102,7 @@ impl Candidate<'_> {
 }
 
 /// POWER's driver reads the address register for any event (`perf_get_data_addr`). Only an instruction that the event
-/// marks has a data source, and its weight is the threshold counter, which `thresh_sel` starts (`isa207_get_mem_weight`).
+/// marks has a data source. Its weight is the threshold counter, which `thresh_sel` starts (`isa207_get_mem_weight`).
 fn power_records(feature: SampleFeature, view: &PmuView, config: u64) -> Carried {
     let is_set = |name| view.layout().get(name).is_some_and(|field| config & field.mask() != 0);
     match (feature, is_set("mark")) {

@@ -113,8 +113,11 @@ impl Prober<'_> {
             return verdict;
         }
         let verdict = match candidate.quirks.hazard {
+            Some(Hazard::Harmful(effect)) if demand.counting && candidate.is_from_glob() => {
+                explain::only_by_its_own_name(effect)
+            }
             Some(Hazard::Harmful(effect)) => self.without_opening(&candidate, demand, effect, memory),
-            Some(Hazard::Noisy(effect)) if depth != Depth::Check || candidate.is_from_glob() => {
+            Some(Hazard::Noisy(effect)) if depth != Depth::Check => {
                 self.without_opening(&candidate, demand, effect, memory)
             }
             _ => self.by_opening(&candidate, demand, depth, memory),
@@ -127,16 +130,18 @@ impl Prober<'_> {
             memory.hold_core_event(self, view);
         }
         let mut opener = Opener::new(self.kernel);
-        let attempts = if depth == Depth::Mark && !demand.verify {
-            memory.attempts_for_mark(candidate, &mut opener)
-        } else {
-            Attempts::make(candidate, true, |way| opener.attempt(candidate, way))
-        };
-        let mut verdict = judge::verdict(candidate, &attempts, demand, || memory.blanket_refusal(self));
+        let mut attempts = Attempts::default();
+        let mut verdict = self.past_hypervisor(candidate, || {
+            attempts = if depth == Depth::Mark && !demand.verify {
+                memory.attempts_for_mark(candidate, &mut opener)
+            } else {
+                Attempts::make(candidate, true, |way| opener.attempt(candidate, way))
+            };
+            judge::verdict(candidate, &attempts, demand, || memory.blanket_refusal(self))
+        });
         if let Some(refusal) = self.why_never_scheduled(candidate, &verdict) {
             return refusal;
         }
-        verdict = self.past_hypervisor(candidate, verdict);
         if verdict.cause() == Some(Cause::Filtered) {
             return verdict;
         }

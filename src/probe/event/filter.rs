@@ -4,16 +4,15 @@
 //! (`reprogram_counter` in `arch/x86/kvm/pmu.c`). Nothing here is done on bare metal.
 
 use super::candidate::Candidate;
-use super::glance::{CYCLES, Glance, INSTRUCTIONS};
+use super::glance::{CYCLES, Glance, IN_EVERY_CYCLE, INSTRUCTIONS};
 use crate::attr::Attr;
 use crate::pmu::{Facility, PmuView, Support};
 use crate::probe::explain;
 use crate::probe::kernel::{Observation, Work};
 use crate::probe::prober::Prober;
+use crate::source::Portable;
 use crate::verdict::{Status, Verdict};
 
-/// `inv` and `cmask=127`: fewer than 127 in a cycle, which holds for any event in every cycle.
-const IN_EVERY_CYCLE: u64 = 1 << 23 | 127 << 24;
 /// Instructions, cycles and reference cycles, which Intel's driver puts on a fixed counter if nothing is added to them.
 const FIXED_COUNTER_CODES: [u64; 3] = [0xc0, 0x3c, 0x13c];
 /// The platform's energy, in the `power` PMU.
@@ -27,31 +26,35 @@ enum Passage {
 }
 
 impl Prober<'_> {
-    /// `verdict`, as it stands once the hypervisor is taken into account. No privilege gets an event through a filter,
-    /// so that comes before a denial.
-    pub(super) fn past_hypervisor(&self, candidate: &Candidate<'_>, verdict: Verdict) -> Verdict {
-        let might_count = verdict.is_usable() || verdict.status == Status::Denied;
-        let Some(view) = candidate.view().filter(|_| candidate.host.virtual_machine && might_count) else {
-            return verdict;
+    /// `try_opening` gives the verdict that would hold on bare metal. No privilege gets an event through a filter, so
+    /// that comes before a denial.
+    pub(super) fn past_hypervisor(&self, candidate: &Candidate<'_>, try_opening: impl FnOnce() -> Verdict) -> Verdict {
+        let Some(view) = candidate.view().filter(|view| candidate.host.virtual_machine && view.sysfs().is_some())
+        else {
+            return try_opening();
         };
         if view.name == "power" {
-            return self.with_energy_checked(candidate, verdict);
+            return self.with_energy_checked(candidate, try_opening());
         }
         if !view.is_core || candidate.quirks.counts == Support::No || view.is_firmware_event(&candidate.attr) {
-            return verdict;
+            return try_opening();
         }
+        let is_zero = |config| self.glance_at_generic(candidate, config) == Glance::Zero;
+        let counts_nothing = || is_zero(CYCLES) && is_zero(INSTRUCTIONS);
         let passage =
             if view.is_x86_core() { self.passage_on_x86(candidate, view) } else { passage_by_sysfs(candidate) };
-        let was_seen_counting = view.is_x86_core() && passage == Passage::Passes;
-        let is_zero = |config| self.glance_at_generic(candidate, config) == Glance::Zero;
-        if !was_seen_counting && is_zero(CYCLES) && is_zero(INSTRUCTIONS) {
-            let verdict = explain::pmu_counts_nothing();
-            return if passage == Passage::Filtered { verdict.answered(None) } else { verdict };
+        if passage == Passage::Filtered {
+            // The trials have opened it already.
+            return if counts_nothing() { explain::pmu_counts_nothing() } else { explain::filtered() }.answered(None);
         }
-        match passage {
-            Passage::Passes => verdict,
-            Passage::Filtered => explain::filtered().answered(None),
-            Passage::Unknown => Verdict { may_be_filtered: true, ..verdict },
+        let verdict = try_opening();
+        let was_seen_counting = view.is_x86_core() && passage == Passage::Passes;
+        if was_seen_counting || !might_count(&verdict) {
+            verdict
+        } else if counts_nothing() {
+            explain::pmu_counts_nothing()
+        } else {
+            Verdict { may_be_filtered: passage == Passage::Unknown, ..verdict }
         }
     }
 
@@ -79,7 +82,11 @@ impl Prober<'_> {
         let mut passage = Passage::Filtered;
         for trial in trials {
             match self.glance(candidate, trial) {
-                Glance::Counted => return Passage::Passes,
+                Glance::Counted => {
+                    let twin = offcore_twin(view, code).map(|twin| with_config(twin | IN_EVERY_CYCLE));
+                    let may_be_moved = twin.is_some_and(|twin| self.glance(candidate, &twin) == Glance::Zero);
+                    return if may_be_moved { Passage::Unknown } else { Passage::Passes };
+                }
                 Glance::Zero => {}
                 Glance::NoCounter | Glance::NotRun => passage = Passage::Unknown,
             }
@@ -90,7 +97,10 @@ impl Prober<'_> {
     /// The driver lists an energy counter only if its register is not 0, but on server CPUs it lists the platform's
     /// unchecked (`intel_rapl_spr_msrs`). That one is then all that a virtual machine has.
     fn with_energy_checked(&self, candidate: &Candidate<'_>, verdict: Verdict) -> Verdict {
-        if candidate.attr.config != PLATFORM_ENERGY || !self.catalog.is_hidden(Facility::Energy) {
+        if candidate.attr.config != PLATFORM_ENERGY
+            || !might_count(&verdict)
+            || !self.catalog.is_hidden(Facility::Energy)
+        {
             return verdict;
         }
         match verdict.opened.map(|opened| self.watch(candidate, &opened, Work::Varied)) {
@@ -99,6 +109,19 @@ impl Prober<'_> {
             _ => explain::energy_stays_at_zero().guessed(true),
         }
     }
+}
+
+fn might_count(verdict: &Verdict) -> bool {
+    verdict.is_usable() || verdict.status == Status::Denied
+}
+
+/// Intel's offcore response events have a code for each of two registers. The driver gives an event the other code
+/// while its own register is taken (`intel_fixup_er`), and a filter may allow only one of them.
+fn offcore_twin(view: &PmuView, code: u64) -> Option<u64> {
+    view.layout().get("offcore_rsp")?;
+    let pairs =
+        if Portable::is_among(view, "ATOM") { &[[0x1b7, 0x2b7]][..] } else { &[[0x1b7, 0x1bb], [0x12a, 0x12b]] };
+    pairs.iter().find(|pair| pair.contains(&code))?.iter().copied().find(|&other| other != code)
 }
 
 /// Arm has no count mask. KVM takes the common events that it filters out of the registers from which sysfs lists

@@ -12,6 +12,8 @@ use crate::sys::Place;
 /// The configs of two generic events that any program brings about.
 pub(super) const CYCLES: u64 = 0;
 pub(super) const INSTRUCTIONS: u64 = 1;
+/// x86's `inv` and `cmask=127`: fewer than 127 in a cycle, which holds for any event in every cycle.
+pub(super) const IN_EVERY_CYCLE: u64 = 1 << 23 | 127 << 24;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Glance {
@@ -55,8 +57,11 @@ impl Prober<'_> {
     fn run_briefly(&self, candidate: &Candidate<'_>, attr: Attr) -> Option<Observation> {
         let is_on_some_cpus = candidate.pmus_own_cpus() != candidate.host.online_cpus;
         let work_cpu = if is_on_some_cpus { candidate.cpu() } else { None };
-        let experiment =
-            Experiment { group: &[attr], place: Place::THIS_THREAD, work_cpu, work: Work::Brief, tracing_member: None };
+        let counts_cycles = candidate.view().is_some_and(|view| view.is_x86_core())
+            && attr.generic_hardware().is_none()
+            && attr.config & IN_EVERY_CYCLE == IN_EVERY_CYCLE;
+        let work = if counts_cycles { Work::Momentary } else { Work::Brief };
+        let experiment = Experiment { group: &[attr], place: Place::THIS_THREAD, work_cpu, work, tracing_member: None };
         self.kernel.run(&experiment).ok()
     }
 }

@@ -152,6 +152,12 @@ pub(crate) fn no_counting() -> Verdict {
         .with_remedy(Remedy::in_words("record it with a profiler, such as `perf record`"))
 }
 
+/// For an event that a wildcard matched. `effect` is what an open does.
+pub(crate) fn only_by_its_own_name(effect: &str) -> Verdict {
+    Verdict::unsupported(Cause::Rejected, format!("a wildcard does not open this event, since an open {effect}"))
+        .with_remedy(Remedy::in_words("name it without a wildcard"))
+}
+
 pub(crate) fn kernel_mode_left_out() -> Verdict {
     let message = "the event happens only in kernel mode, which the name leaves out, so it would only count 0";
     Verdict::unsupported(Cause::KernelOnly, message)

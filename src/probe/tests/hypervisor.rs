@@ -48,6 +48,23 @@ fn bare_metal_runs_nothing_and_a_guest_runs_nothing_twice() {
 }
 
 #[test]
+fn an_offcore_event_is_in_doubt_if_the_code_that_it_may_be_moved_to_is_filtered() {
+    let doubted =
+        |filtered| Script { filtered, ..Script::root("server").in_guest() }.build().check("ocr.demand_data_rd.l3_miss");
+    assert_eq!(
+        [&[][..], &[0x12b]].map(doubted).map(|mark| (mark.status, mark.may_be_filtered)),
+        [(Sample, false), (Sample, true)]
+    );
+}
+
+#[test]
+fn doctor_tries_another_event_if_cycles_are_filtered() {
+    let diagnosis = Script { filtered: &[0x3c], ..Script::root("server").in_guest() }.build().prober().diagnose();
+    let hardware = diagnosis.abilities.iter().filter(|ability| ability.name.starts_with("hardware"));
+    assert_eq!(hardware.map(|ability| ability.probe.status).collect::<Vec<_>>(), [Sample; 2]);
+}
+
+#[test]
 fn where_nothing_opens_nothing_is_claimed() {
     let verdict = behind_filter(Script::user("server", 3)).check("cache-misses");
     assert_eq!((verdict.status, verdict.may_be_filtered), (Denied, true));

@@ -41,7 +41,7 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     let tasks = Task::all_of(&subject.target);
 
     let names = match (&args.events[..], &args.metrics[..]) {
-        ([], []) => opening::usual_events(catalog, &subject.target),
+        ([], []) => opening::usual_events(catalog, &subject.target, args.strict),
         ([], _) => Vec::new(),
         _ => inputs::gather(&args.events)?,
     };

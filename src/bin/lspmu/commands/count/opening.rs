@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use lspmu::{Catalog, Counters, CountersBuilder, Demand, Error, Prober, Target, Verdict};
+use lspmu::{Catalog, Cause, Counters, CountersBuilder, Demand, Error, Prober, Target, Verdict};
 
 use crate::failure::Failure;
 use crate::render::{Refusal, Terminal, messages};
@@ -13,13 +13,15 @@ const USUAL_EVENTS: [&str; 7] =
 /// What it takes to start the command, and to write the report.
 const SPARE_DESCRIPTORS: usize = 2;
 
-/// The usual events that are usable. The clock is kept even if it is not, so that the user is told why.
-pub fn usual_events(catalog: &Catalog, target: &Target) -> Vec<String> {
+/// The usual events that are usable. The clock is kept even if it is not, so that the user is told why. So are those
+/// that a hypervisor filters, unless the count `is_strict`.
+pub fn usual_events(catalog: &Catalog, target: &Target, is_strict: bool) -> Vec<String> {
     let watches_cpus = matches!(target, Target::AllCpus | Target::Cpus(_) | Target::Cgroup { .. });
     let (prober, demand) = (Prober::new(catalog), Demand::new().system_wide(watches_cpus));
-    let is_usable = |name: &&str| catalog.resolve(name).is_ok_and(|event| prober.check(&event, &demand).is_usable());
+    let is_told_of = |verdict: Verdict| verdict.is_usable() || !is_strict && verdict.cause() == Some(Cause::Filtered);
+    let is_kept = |name: &&str| catalog.resolve(name).is_ok_and(|event| is_told_of(prober.check(&event, &demand)));
     let clock = if watches_cpus { "cpu-clock" } else { "task-clock" };
-    [clock].into_iter().chain(USUAL_EVENTS.into_iter().filter(is_usable)).map(str::to_owned).collect()
+    [clock].into_iter().chain(USUAL_EVENTS.into_iter().filter(is_kept)).map(str::to_owned).collect()
 }
 
 /// Opens the counters, which may not take the very last descriptors.

@@ -124,7 +124,17 @@ pub fn explain(out: &mut Out, Block { metrics, readings, .. }: &Block) -> io::Re
     for (names, verdict) in gather(missing, cause_in_words) {
         out.blank()?;
         out.paragraph(&Text::styled(names.join(", "), style::STRONG).and(" cannot be computed", style::PLAIN))?;
-        why_not(out, verdict)?;
+        // The event to blame is given only if it is the same for all.
+        let mut verdict = verdict.clone();
+        let blamed = |metric: &MetricValue| metric.missing.as_ref()?.reason.as_ref()?.event.clone();
+        let mut events = titled().filter(|(title, _)| names.contains(title)).map(|(_, metric)| blamed(metric));
+        if let Some(reason) = &mut verdict.reason
+            && events.any(|event| event != reason.event)
+        {
+            (reason.event, reason.message) =
+                (None, format!("each needs an event that cannot be counted: {}", reason.message));
+        }
+        why_not(out, &verdict)?;
     }
     // The events' notes are given with the events.
     let is_its_own =
