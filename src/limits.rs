@@ -1,5 +1,9 @@
 //! The most that lspmu accepts from outside. Input past a limit is refused before it is processed.
 
+use std::fmt;
+
+use serde::de::{Deserialize, Deserializer, Error, SeqAccess, Visitor};
+
 /// Bytes in one event name, with all its group members.
 pub const NAME_BYTES: usize = 64 << 10;
 /// Colon- or dot-separated parts in one libpfm-style name, and terms in one perf-style name.
@@ -50,10 +54,8 @@ pub const IMPORT_BYTES: u64 = 128 << 20;
 pub const MAP_ROWS: usize = 4_096;
 /// Bytes in one compiled pattern for CPU ids.
 pub const COMPILED_CPU_PATTERN_BYTES: usize = 32 << 10;
-/// Objects in one JSON file: a snapshot, or a file to import.
+/// Objects in one JSON list: the events of a file to import, or the verdicts of a snapshot.
 pub const JSON_OBJECTS: usize = 200_000;
-/// Lists in one JSON file.
-pub const JSON_LISTS: usize = 1_000_000;
 /// Bytes in one snapshot.
 pub const SNAPSHOT_BYTES: u64 = 32 << 20;
 /// Files of all the PMUs in one snapshot.
@@ -66,21 +68,25 @@ pub(crate) fn at_most(limit: usize, count: usize, things: &str) -> Result<(), St
     if count > limit { Err(format!("more than the limit of {limit} {things}")) } else { Ok(()) }
 }
 
-/// Refuses JSON with too many objects or lists. Once parsed, each can take a hundred times the room
-/// that it has in the text.
-pub(crate) fn check_json(text: &str) -> Result<(), String> {
-    if text.len() <= 2 * JSON_OBJECTS {
-        return Ok(());
-    }
-    let (mut objects, mut lists, mut in_string, mut is_escaped) = (0, 0, false, false);
-    for byte in text.bytes() {
-        match byte {
-            b'"' if !is_escaped => in_string = !in_string,
-            b'{' if !in_string => objects += 1,
-            b'[' if !in_string => lists += 1,
-            _ => {}
+/// Reads a JSON list of objects, and stops at the limit. Once parsed, each can take a hundred times the room that it
+/// has in the text.
+pub(crate) fn json_list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
+    struct Limited<T>(Vec<T>);
+
+    impl<'de, T: Deserialize<'de>> Visitor<'de> for Limited<T> {
+        type Value = Vec<T>;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a list")
         }
-        is_escaped = byte == b'\\' && !is_escaped;
+
+        fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Vec<T>, A::Error> {
+            while let Some(item) = items.next_element()? {
+                self.0.push(item);
+                at_most(JSON_OBJECTS, self.0.len(), "JSON objects").map_err(A::Error::custom)?;
+            }
+            Ok(self.0)
+        }
     }
-    at_most(JSON_OBJECTS, objects, "JSON objects").and(at_most(JSON_LISTS, lists, "JSON lists"))
+    deserializer.deserialize_seq(Limited(Vec::new()))
 }

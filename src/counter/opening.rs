@@ -43,7 +43,7 @@ impl<'a> Opening<'a> {
         let cgroup_places: HashSet<_> =
             plan().map(|group| group.place).filter(|place| place.cgroup.is_some()).collect();
         for place in cgroup_places {
-            self.open.cgroup_winders.extend(self.kernel.open(&[Attr::dummy()], place, Behaviour::default()));
+            self.open.cgroup_time_refreshers.extend(self.kernel.open(&[Attr::dummy()], place, Behaviour::default()));
         }
         for bundle in bundles {
             if bundle.0.len() == 1 || self.add(&bundle.joined()).is_err() {

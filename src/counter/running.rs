@@ -25,7 +25,7 @@ pub(super) struct OpenGroups {
     /// If a cgroup is on a CPU when its first event starts there, its time stands still until the CPU goes to another
     /// cgroup, and then leaps. Enabling any event brings the time up to date. These dummies, one on each CPU, are
     /// enabled for that, and take the leap.
-    pub cgroup_winders: Vec<Box<dyn OpenGroup>>,
+    pub cgroup_time_refreshers: Vec<Box<dyn OpenGroup>>,
     /// Groups that start at an `exec` are never disabled, since the next `exec` would enable them all the same, and
     /// enabling them would count the opening thread. What they count while this is set is left out instead.
     is_paused: bool,
@@ -62,13 +62,13 @@ impl OpenGroups {
                 group.visit_members(&self.clocks, |member, now| member.meter.open_interval(now));
             }
         }
-        self.wind_cgroup_time()?;
+        self.refresh_cgroup_time()?;
         let mut by_hand = self.clocks.iter_mut().chain(&mut self.groups).filter(|group| !group.starts_at_exec);
         by_hand.try_for_each(|group| group.events.enable())
     }
 
     pub fn disable(&mut self) -> io::Result<()> {
-        self.wind_cgroup_time()?;
+        self.refresh_cgroup_time()?;
         let mut by_hand = self.clocks.iter_mut().chain(&mut self.groups).rev().filter(|group| !group.starts_at_exec);
         by_hand.try_for_each(|group| group.events.disable())
     }
@@ -93,12 +93,12 @@ impl OpenGroups {
         at_exec.peek().is_some() && at_exec.all(|group| group.totals.time_enabled() == 0)
     }
 
-    fn wind_cgroup_time(&mut self) -> io::Result<()> {
-        self.cgroup_winders.iter_mut().try_for_each(|winder| winder.disable().and_then(|()| winder.enable()))
+    fn refresh_cgroup_time(&mut self) -> io::Result<()> {
+        self.cgroup_time_refreshers.iter_mut().try_for_each(|dummy| dummy.disable().and_then(|()| dummy.enable()))
     }
 
     fn refresh(&mut self) -> io::Result<()> {
-        self.wind_cgroup_time()?;
+        self.refresh_cgroup_time()?;
         let all = self.groups.iter_mut().chain(&mut self.clocks);
         all.filter(|group| !(self.is_paused && group.starts_at_exec)).try_for_each(|group| group.refresh(PATIENCE))
     }

@@ -7,15 +7,6 @@ use std::path::Path;
 
 use crate::limits;
 
-/// How the files of each packing program start, its name, and the command that unpacks one.
-const PACKED_FILES: [(&[u8], &str, &str); 5] = [
-    (b"\x1f\x8b", "gzip", "zcat"),
-    (b"\x28\xb5\x2f\xfd", "zstd", "zstdcat"),
-    (b"\xfd7zXZ", "xz", "xzcat"),
-    (b"BZh9", "bzip2", "bzcat"),
-    (b"PK\x03\x04", "zip", "unzip"),
-];
-
 pub(crate) fn open(path: &Path) -> io::Result<File> {
     File::options().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)
 }
@@ -54,10 +45,5 @@ fn trimmed_text(bytes: Vec<u8>) -> io::Result<String> {
 
 /// Reads a file that a person or another program saved, in UTF-8 or with a byte order mark.
 pub(crate) fn read_document(reader: impl Read, limit: u64) -> io::Result<String> {
-    let bytes = read_up_to(reader, limit)?;
-    if let Some((_, program, command)) = PACKED_FILES.iter().find(|(start, ..)| bytes.starts_with(start)) {
-        let message = format!("it is compressed with {program}; unpack it first, as with `{command}`");
-        return Err(io::Error::new(io::ErrorKind::InvalidData, message));
-    }
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    Ok(encoding_rs::UTF_8.decode(&read_up_to(reader, limit)?).0.into_owned())
 }

@@ -1,7 +1,6 @@
 //! Shell patterns for the names of PMUs and tracepoints.
 
-// With `regex`, every program that resolves a name would load its Unicode tables.
-use regex_lite::{Regex, RegexBuilder};
+use regex::bytes::{Regex, RegexBuilder};
 
 use crate::limits;
 
@@ -26,14 +25,14 @@ impl Glob {
                 '?' => regex += ".",
                 '[' if characters.next_if_eq(&'!').is_some() => regex += "[^",
                 '[' | ']' | '-' => regex.push(character),
-                other => regex += &regex_lite::escape(other.encode_utf8(&mut [0; 4])),
+                other => regex += &regex::escape(other.encode_utf8(&mut [0; 4])),
             }
         }
         regex.push('$');
-        RegexBuilder::new(&regex).case_insensitive(true).build().ok().map(Self)
+        RegexBuilder::new(&regex).unicode(false).case_insensitive(true).build().ok().map(Self)
     }
 
     pub fn matches(&self, name: &str) -> bool {
-        self.0.is_match(name)
+        self.0.is_match(name.as_bytes())
     }
 }

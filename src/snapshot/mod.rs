@@ -7,7 +7,7 @@ mod diff;
 mod difference;
 mod fleet;
 mod metric_diff;
-mod refusal;
+
 mod saved;
 
 pub use diff::{Comparison, Diff, MachineGroup};

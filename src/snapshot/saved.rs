@@ -6,7 +6,6 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::refusal::{FORMAT, VERSION, why_not};
 use crate::catalog::{Catalog, Metric, Query};
 use crate::error::Error;
 use crate::machine::{Machine, MachineRecord, Origin};
@@ -14,6 +13,9 @@ use crate::probe::{Effort, Prober, portable_bits};
 use crate::tables::{LayerRecord, Tables};
 use crate::verdict::{Diagnosis, Recording, Verdict};
 use crate::{file, limits};
+
+const FORMAT: &str = "lspmu-snapshot";
+const VERSION: u64 = 1;
 
 /// A machine as it was: its PMUs, CPU ids, tracepoints, kernel, privileges and verdicts.
 ///
@@ -39,6 +41,7 @@ pub(super) struct Contents {
     refused_with: Option<i32>,
     diagnosis: Diagnosis,
     /// Each different one, once.
+    #[serde(deserialize_with = "limits::json_list")]
     pub verdicts: Vec<Verdict>,
     pub events: Vec<Row>,
     /// The first release recorded none.
@@ -146,15 +149,15 @@ impl Snapshot {
     }
 
     fn parse(text: &str) -> Result<Self, String> {
-        limits::check_json(text)?;
         let contents = match serde_json::from_str::<Contents>(text) {
             Ok(contents) if contents.format == FORMAT && contents.version == VERSION && contents.schema == 1 => {
                 contents
             }
-            other => return Err(why_not(text, other.err())),
+            other => return Err(why_refused(text, other.err())),
         };
         let pmus = || contents.machine.pmus.iter().flat_map(|pmus| pmus.values());
         limits::at_most(limits::PMUS, pmus().count(), "PMUs")?;
+
         limits::at_most(limits::SNAPSHOT_FILES, pmus().map(|files| files.len()).sum(), "files of PMUs")?;
         limits::at_most(limits::SNAPSHOT_MODELS, contents.machine.cpu_ids.len(), "CPU ids")?;
         if let Some(Row(name, ..)) = contents.events.iter().find(|Row(.., verdict)| *verdict >= contents.verdicts.len())
@@ -214,5 +217,31 @@ impl Snapshot {
         let by_metric = metrics.into_iter().map(|MetricRow(name, pmu, verdict)| ((name, pmu), verdict)).collect();
         catalog.recording = Some(Recording { verdicts, by_bits, by_metric, diagnosis, blanket_refusal: refused_with });
         Ok(catalog)
+    }
+}
+
+/// What tells a snapshot from any other JSON, in every version.
+#[derive(Deserialize)]
+struct Header {
+    format: Option<String>,
+    #[serde(default)]
+    version: u64,
+    #[serde(default)]
+    schema: u64,
+}
+
+/// `error` is what came of reading the text as a snapshot of this version.
+fn why_refused(text: &str, error: Option<serde_json::Error>) -> String {
+    match (serde_json::from_str::<Header>(text), error) {
+        (Err(error), _) => format!("not an lspmu snapshot, or not the whole of one: {error}"),
+        (Ok(header), _) if header.format.as_deref() != Some(FORMAT) => {
+            "not an lspmu snapshot; `lspmu snapshot` writes one".to_owned()
+        }
+        (Ok(Header { version, schema, .. }), _) if version.max(schema) > VERSION => format!(
+            "the snapshot has format version {}, and this lspmu reads up to {VERSION}; upgrade lspmu",
+            version.max(schema)
+        ),
+        (_, Some(error)) => format!("the snapshot is damaged: {error}"),
+        (_, None) => "the snapshot is damaged: its version is not one that lspmu has written".to_owned(),
     }
 }

@@ -1,7 +1,7 @@
 //! Matches a CPU's id against the patterns of the kernel's map files.
 
-// It compiles a pattern in a tenth of the time that `regex` takes, and each is used only once.
-use regex_lite::{Error, Regex, RegexBuilder};
+use regex::Error;
+use regex::bytes::{Regex, RegexBuilder};
 
 use crate::bits::parse_number;
 use crate::limits;
@@ -53,7 +53,7 @@ pub(super) fn check(pattern: &str) -> Result<(), String> {
 /// rest of a command, so a pattern is passed over if no text could match it.
 pub(crate) fn matches_whole(pattern: &str, texts: &[&str]) -> bool {
     texts.iter().any(|text| could_match(pattern, text))
-        && compile_anchored(pattern).is_ok_and(|regex| texts.iter().any(|text| regex.is_match(text)))
+        && compile_anchored(pattern).is_ok_and(|regex| texts.iter().any(|text| regex.is_match(text.as_bytes())))
 }
 
 /// False only if the text does not start as every match of the pattern must. In any doubt it is true.
@@ -82,7 +82,11 @@ fn compile_anchored(pattern: &str) -> Result<Regex, Error> {
 }
 
 fn compile(pattern: &str) -> Result<Regex, Error> {
-    RegexBuilder::new(pattern).case_insensitive(true).size_limit(limits::COMPILED_CPU_PATTERN_BYTES).build()
+    RegexBuilder::new(pattern)
+        .unicode(false)
+        .case_insensitive(true)
+        .size_limit(limits::COMPILED_CPU_PATTERN_BYTES)
+        .build()
 }
 
 #[cfg(test)]
@@ -101,7 +105,7 @@ mod tests {
         fn no_pattern_that_matches_is_passed_over(pattern in r"[ab]{0,2}([ab|*?+]|\([ab|]{0,3}\)|\[[a(|)]\]){0,4}") {
             let Ok(regex) = compile_anchored(&pattern) else { return Ok(()) };
             for text in ["", "a", "B", "ab", "ba", "aa", "bb", "a(", "aab"] {
-                assert_eq!(matches_whole(&pattern, &[text]), regex.is_match(text), "{text}");
+                assert_eq!(matches_whole(&pattern, &[text]), regex.is_match(text.as_bytes()), "{text}");
             }
         }
     }

@@ -53,7 +53,7 @@ fn small_input_that_would_expand_past_a_limit_is_refused() {
     let numbered =
         |count, value: Value| Value::from_iter((0..=count).map(|number| (format!("p{number}"), value.clone())));
     for (place, value, things) in [
-        ("/verdicts", vec![json!([]); limits::JSON_LISTS].into(), "JSON lists"),
+        ("/verdicts", vec![json!([]); limits::JSON_OBJECTS + 1].into(), "JSON objects"),
         ("/machine/pmus", numbered(limits::PMUS, json!({})), "PMUs"),
         ("/machine/pmus", json!({"p": numbered(limits::SNAPSHOT_FILES, json!(""))}), "files"),
         ("/machine/cpu_ids", vec![json!({"id": "0x0"}); limits::SNAPSHOT_MODELS + 1].into(), "CPU ids"),
@@ -72,15 +72,6 @@ fn small_input_that_would_expand_past_a_limit_is_refused() {
     put("lists", (["cs"; 10_000].join(",") + "\n").repeat(300));
     refused("lspmu fit - <lists", 2, &["limit", "events"]);
     refused("lspmu count -e - -- true <lists", 2, &["limit", "events"]);
-}
-
-#[test]
-fn braces_within_strings_count_towards_no_limit() {
-    let label = r#"\"{"#.repeat(limits::JSON_OBJECTS + 1);
-    let catalog = model("amdzen1");
-    let mut text = Vec::new();
-    Snapshot::take(&catalog).unwrap().with_label(&label).write(&mut text).unwrap();
-    assert_eq!(Snapshot::from_json(str::from_utf8(&text).unwrap()).unwrap().label(), Some(label.as_str()));
 }
 
 #[test]

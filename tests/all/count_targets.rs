@@ -216,10 +216,16 @@ fn a_command_counts_on_the_cpu_that_it_runs_on() {
 fn the_root_cgroup_is_counted_though_no_cpu_leaves_it() {
     let has_cgroup2 = std::fs::read_to_string("/proc/self/mounts").unwrap().contains(" cgroup2 ");
     require!(can_watch_cpus() && has_cgroup2, "the right to watch whole CPUs, and cgroup2");
-    let (_, report) = report(&["-G", "/", "-e", "cpu-clock,faults", "--", "true"]);
+    let (_, report) = report(&["-G", "/", "-e", "cpu-clock,faults", "--", "sleep", "0.5"]);
     let (clock, time) = (value(&report, 0) * 1e6, report["counts"][0]["time_running"].as_f64().unwrap());
-    // Other programs that open events can make the kernel's time leap a little, but not stand still or run for hours.
-    assert!(value(&report, 1) > 10.0 && (0.5 * clock..60e9).contains(&time), "{report}");
+    // Other programs that open events make the kernel's time leap by milliseconds, which is little of half a second.
+    assert!(value(&report, 1) > 10.0 && (0.8..1.25).contains(&(time / clock)), "{report}");
+    let on_all_cpus = report["elapsed"].as_f64().unwrap() * 1e9 * online_cpus() as f64;
+    assert!((0.8..1.25).contains(&(clock / on_all_cpus)), "{report}");
     assert_eq!(report["counts"][0]["value"].as_f64(), report["counts"][0]["raw"].as_f64().map(|raw| raw / 1e6));
     assert_refused(&mut lspmu(&["count", "-G", "no/such", "true"]), 2, &["no cgroup `no/such`"]);
+}
+
+fn online_cpus() -> usize {
+    std::fs::read_to_string("/sys/devices/system/cpu/online").unwrap().parse::<lspmu::CpuList>().unwrap().len()
 }

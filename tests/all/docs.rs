@@ -24,6 +24,11 @@ struct Example<'a> {
     snapshot: Option<&'a str>,
 }
 
+fn pages_in(root: &Path) -> impl Iterator<Item = String> {
+    let docs = root.join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    docs.chain([root.join("README.md")]).map(|path| fs::read_to_string(path).unwrap())
+}
+
 fn examples_in(page: &str) -> Vec<Example<'_>> {
     let mut examples = Vec::new();
     let mut snapshot = None;
@@ -105,10 +110,9 @@ fn shown_output_must_be_whole_and_in_order() {
 
 #[test]
 fn the_documented_commands_print_what_the_manual_shows() {
-    let docs = Path::new(ROOT).join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
     let mut with_output = 0;
-    for path in docs.chain([Path::new(ROOT).join("README.md")]) {
-        let (page, work) = (fs::read_to_string(path).unwrap(), TempDir::new().unwrap());
+    for page in pages_in(Path::new(ROOT)) {
+        let work = TempDir::new().unwrap();
         for example in examples_in(&page) {
             try_example(&example, &work);
             with_output += usize::from(!example.shown.is_empty());
@@ -128,4 +132,33 @@ fn the_examples_in_the_help_run() {
             try_example(&Example { command: line, ..Example::default() }, &work);
         }
     }
+}
+
+/// What the commands print may change, so only their exit status is held.
+#[test]
+#[ignore = "needs the last release's files, which .ci/run puts in LSPMU_TESTS_RELEASED"]
+fn the_commands_of_the_released_manual_still_work() {
+    let released = std::env::var("LSPMU_TESTS_RELEASED").unwrap();
+    let mut tried = 0;
+    for page in pages_in(Path::new(&released)) {
+        let work = TempDir::new().unwrap();
+        for example in examples_in(&page) {
+            if example.shown.is_empty() {
+                try_example(&example, &work);
+            } else {
+                let (status, printed) = run_example(&example, &work).unwrap();
+                let shows_an_error = example.shown.iter().any(|line| line.starts_with("error:"));
+                let is_as_shown = status <= 1 && printed.contains("error:") == shows_an_error;
+                assert!(is_as_shown, "`{}` exits {status} and prints:\n{printed}", example.command);
+            }
+            tried += 1;
+        }
+    }
+    let (help, work) = (fs::read_to_string(released + "/src/bin/lspmu/cli.rs").unwrap(), TempDir::new().unwrap());
+    let needs_more = |command: &&str| command.starts_with("lspmu tables ") || command.starts_with("lspmu completions");
+    for command in help.split('"').filter(|text| text.starts_with("lspmu ")).filter(|command| !needs_more(command)) {
+        try_example(&Example { command, ..Example::default() }, &work);
+        tried += 1;
+    }
+    assert!(tried > 60, "only {tried} commands were found");
 }

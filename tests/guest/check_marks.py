@@ -91,7 +91,8 @@ def mark_for(ways: set[Way], root_ways: set[Way]) -> list[str]:
 
 
 def complete(entries: list[Json]) -> list[Json]:
-    """Leaves out the events that cannot be encoded until the user gives a parameter."""
+    """Leaves out the events with no bits of their own: portable sums, and those that still need a parameter."""
+    entries = [entry for entry in entries if entry["encodings"]]
     return [entry for entry in entries if not (entry["parameters"] and cause(entry["probe"]) == "needs-parameter")]
 
 

@@ -19,6 +19,9 @@ TOP_DOWN = ["retiring", "bad-speculation", "frontend-bound", "backend-bound"]
 WITH_IMPORT = ("env", "XDG_DATA_HOME=/tmp/imported")
 # perf counts a few at a time, so that every group gets many turns on the counters.
 BATCH = 8
+# How far a value may be from perf's. Two estimates of multiplexed events are each off by some of their own.
+TOLERANCE = 0.05
+MULTIPLEXED_TOLERANCE = 0.25
 
 
 def count(guest: Guest, *arguments: str, before: tuple[str, ...] = (), user: str = ROOT) -> Json:
@@ -147,8 +150,8 @@ def by_lspmu(guest: Guest, names: list[str]) -> list[Json]:
     return metrics
 
 
-def is_near(got: float | None, wanted: float) -> bool:
-    return got is not None and abs(got - wanted) <= 0.05 * abs(wanted)
+def is_near(got: float | None, wanted: float, tolerance: float = TOLERANCE) -> bool:
+    return got is not None and abs(got - wanted) <= tolerance * abs(wanted)
 
 
 def vendor_metrics(guest: Guest, tally: Tally) -> None:
@@ -176,7 +179,8 @@ def vendor_metrics(guest: Guest, tally: Tally) -> None:
             # Under emulation, events that take turns give rough estimates. So one that differs is counted alone.
             if wanted and metric["value"] is not None and not is_near(metric["value"], wanted):
                 [metric], wanted = by_lspmu(guest, [metric["name"]]), by_perf(guest, [metric["name"]])[metric["name"]]
-                tally.expect(is_near(metric["value"], wanted) or metric["running"] < 0.99, f"perf has {wanted}", metric)
+                tolerance = MULTIPLEXED_TOLERANCE if metric["running"] < 0.99 else TOLERANCE
+                tally.expect(is_near(metric["value"], wanted, tolerance), f"perf has {wanted}", metric)
             agreed += bool(wanted and is_near(metric["value"], wanted))
     tally.note(f"{agreed} of {len(chosen)} metrics have a value that is not 0 and is within 5% of perf's")
     tally.expect(agreed >= least, f"at least {least} metrics agree with perf")

@@ -128,9 +128,7 @@ impl Catalog {
             Batch::Portable => {
                 let wanted =
                     Portable::all().iter().filter(move |portable| is_wanted(&Self::portable_heading(portable)));
-                let events = wanted.map(|portable| self.portable_event(portable));
-                // Those who list everything rely on each event having an encoding.
-                Box::new(events.filter(move |event| is_narrowed || !event.encodings.is_empty()))
+                Box::new(wanted.map(|portable| self.portable_event(portable)))
             }
             Batch::Tracepoints => {
                 let names = self.machine().tracefs().map(Tracefs::names).unwrap_or_default();

@@ -62,8 +62,7 @@ impl Query {
         !self.patterns.is_empty() || !self.pmus.is_empty()
     }
 
-    /// Folds nothing, and lists every event that has encodings. For the portable events that have
-    /// none, give a pattern or a PMU.
+    /// Folds nothing, and hides nothing.
     pub fn all(mut self, all: bool) -> Self {
         self.all = all;
         self

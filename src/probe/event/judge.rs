@@ -160,8 +160,11 @@ impl Refused<'_> {
     fn for_lack_of_privilege(&self, blanket: Option<i32>) -> Option<Verdict> {
         let Self { candidate, demand, .. } = self;
         let was_stopped = |attempt: &&Attempt| blanket.is_some() || attempt.lacked_privilege();
-        let stopped: Vec<_> =
-            self.fitting().filter(was_stopped).filter(|attempt| self.is_hopeful(attempt.way, blanket)).collect();
+        let stopped: Vec<_> = self
+            .fitting()
+            .filter(was_stopped)
+            .filter(|attempt| self.could_open_with_privilege(attempt.way, blanket))
+            .collect();
         let shortfall = Shortfall {
             errno: stopped.first()?.errno?,
             levels: stopped.iter().map(|attempt| candidate.highest_paranoid(attempt.way)).collect(),
@@ -180,7 +183,7 @@ impl Refused<'_> {
 
     /// Whether `way` could succeed with more privilege: the driver takes it, and did not refuse the
     /// event for its own reasons in a way that asks no more.
-    fn is_hopeful(&self, way: Way, blanket: Option<i32>) -> bool {
+    fn could_open_with_privilege(&self, way: Way, blanket: Option<i32>) -> bool {
         let is_supported = |way| self.candidate.support_for(way) == Support::Yes;
         let rules_it_out = |other: &Attempt| {
             let is_drivers_refusal = !other.opened() && other.errno != blanket && !other.lacked_privilege();

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::value::RawValue;
 
-use super::files::read_json;
+use super::files::read_text;
 use crate::bits::parse_number;
 use crate::error::{Error, Warnings};
+use crate::limits;
 use crate::name::is_plain;
 use crate::tables::model::CORE;
 use crate::text::excerpt;
@@ -45,17 +47,22 @@ pub(super) struct Entry<'a> {
     values: BTreeMap<String, String>,
 }
 
+/// A list of objects. Their values stay text, since no list or object among them is read.
+#[derive(Deserialize)]
+struct Objects<'a>(#[serde(borrow, deserialize_with = "limits::json_list")] Vec<BTreeMap<String, &'a RawValue>>);
+
 /// Takes a list of objects, or an object that has one under `Events`.
 pub(super) fn read_entries(path: &Path) -> Result<Vec<Entry<'_>>, Error> {
-    let mut json = read_json(path)?;
-    if let Value::Object(object) = json {
-        let events = object.into_iter().find(|(key, _)| key.trim().eq_ignore_ascii_case("Events"));
-        json = events.map_or(Value::Null, |(_, list)| list);
+    let text = read_text(path)?;
+    let invalid = |error| Error::invalid(path, error);
+    let mut list = text.as_str();
+    if list.trim_start().starts_with('{') {
+        let members: BTreeMap<String, &RawValue> = serde_json::from_str(list).map_err(invalid)?;
+        let events = members.into_iter().find(|(key, _)| key.trim().eq_ignore_ascii_case("Events"));
+        list = events.ok_or_else(|| Error::invalid(path, "expected a list of events"))?.1.get();
     }
-    let Value::Array(objects) = json else {
-        return Err(Error::invalid(path, "expected a list of events"));
-    };
-    objects.into_iter().zip(1..).map(|(object, position)| Entry::new(object, path, position)).collect()
+    let Objects(objects) = serde_json::from_str(list).map_err(invalid)?;
+    Ok(objects.into_iter().zip(1..).map(|(object, position)| Entry::new(object, path, position)).collect())
 }
 
 /// Each run of white space and control characters becomes one space, so that the text fits in a table's column.
@@ -66,20 +73,17 @@ pub(super) fn on_one_line(text: &str) -> String {
 }
 
 impl<'a> Entry<'a> {
-    fn new(json: Value, path: &'a Path, position: usize) -> Result<Self, Error> {
-        let Value::Object(object) = json else {
-            return Err(Error::invalid(path, format!("entry {position} is not an object")));
-        };
+    fn new(object: BTreeMap<String, &RawValue>, path: &'a Path, position: usize) -> Self {
         let mut entry = Self { path, position, values: BTreeMap::new() };
         for (key, value) in object {
-            let text = match value {
-                Value::String(text) => text,
-                Value::Bool(flag) => u8::from(flag).to_string(),
-                other => other.to_string(),
+            let text = match value.get() {
+                "true" => "1".to_owned(),
+                "false" => "0".to_owned(),
+                other => serde_json::from_str(other).unwrap_or_else(|_| other.to_owned()),
             };
             entry.set(key.trim(), &text);
         }
-        Ok(entry)
+        entry
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {

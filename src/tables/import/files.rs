@@ -12,9 +12,7 @@ pub(super) fn read_text(path: &Path) -> Result<String, Error> {
 }
 
 pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
-    let text = read_text(path)?;
-    limits::check_json(&text).map_err(|problem| Error::invalid(path, problem))?;
-    serde_json::from_str(&text).map_err(|error| Error::invalid(path, error))
+    serde_json::from_str(&read_text(path)?).map_err(|error| Error::invalid(path, error))
 }
 
 /// The JSON files of one folder, each kind sorted by name.

@@ -21,7 +21,7 @@ pub struct Args {
     #[arg(long)]
     usable: bool,
 
-    /// Every event that has bits of its own; a pattern or --pmu also shows the other portable ones
+    /// Every event: the portable ones, the tracepoints, deprecated ones, and those of missing PMUs too
     #[arg(long)]
     all: bool,
 
