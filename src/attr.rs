@@ -241,6 +241,10 @@ impl Attr {
         Self { exclude_user, exclude_kernel, exclude_hv, exclude_idle, exclude_host, exclude_guest, ..self }
     }
 
+    pub(crate) fn in_every_mode(self) -> Self {
+        Self { exclude_user: false, exclude_kernel: false, exclude_hv: false, ..self }
+    }
+
     pub(crate) fn user_only(self) -> Self {
         Self { exclude_kernel: true, exclude_hv: true, ..self }
     }

@@ -61,15 +61,16 @@ mod verdict;
 pub use attr::Attr;
 pub use bits::{Field, FieldValue};
 pub use catalog::{
-    Catalog, DecodeMatch, Decoded, DescriptionSource, Details, Event, Finding, FindingKind, Findings, Folded, Listing,
-    Measuring, Metric, MetricGroup, PmuInfo, PmuInstance, PmuOutline, PreciseSupport, Query, UnitMask,
+    Catalog, Correction, DecodeMatch, Decoded, DescriptionSource, Details, Event, Finding, FindingKind, Findings,
+    Folded, Listing, Measuring, Metric, MetricGroup, Named, PmuInfo, PmuInstance, PmuOutline, PreciseSupport, Query,
+    UnitMask,
 };
 pub use counter::{
-    CounterDescriptor, Counters, CountersBuilder, MetricValue, Ratio, RatioKind, Reading, Readings, Region, Run, Runs,
-    Summary,
+    Absence, CounterDescriptor, Counters, CountersBuilder, MetricValue, Ratio, RatioKind, Reading, Readings, Region,
+    Run, Runs, Standing, Summary,
 };
 pub use cpu_list::CpuList;
-pub use encoding::{Encoding, Resolved};
+pub use encoding::{Encoding, Resolved, Shape};
 pub use error::{Error, Warning};
 #[doc(hidden)]
 pub use file::OutputFile;

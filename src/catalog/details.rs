@@ -66,9 +66,9 @@ impl Catalog {
             fields: Vec::new(),
             umasks: Vec::new(),
             modifiers: Vec::new(),
-            behind: event.stands_for.clone(),
+            behind: event.portability().stands_for.clone(),
         };
-        if event.is_sum {
+        if event.is_sum() {
             return vec![whole];
         }
         let on_family = |encoding: &Encoding| {
@@ -78,7 +78,7 @@ impl Catalog {
                 pmu: encoding.family().to_owned(),
                 fields: encoding.fields(),
                 modifiers: modifiers.map(str::to_owned).collect(),
-                behind: event.stands_for.iter().filter(is_own).cloned().collect(),
+                behind: event.portability().stands_for.iter().filter(is_own).cloned().collect(),
                 ..whole.clone()
             }
         };

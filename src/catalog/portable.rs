@@ -22,7 +22,7 @@ impl Catalog {
         // Only a user's modifiers can be refused, and there are none.
         let Ok(resolved) = resolve_portable(&self.pmu_set, portable, &UserTerms::none("")) else { return heading };
         // A listing shows no notes, so the description must say that there is more to know.
-        let remark = match (&resolved.left_out_cores[..], resolved.is_exact) {
+        let remark = match (&resolved.portability().left_out_cores[..], resolved.is_exact()) {
             ([], Some(false)) => " (not exact)".to_owned(),
             ([], _) => String::new(),
             (cores, _) => format!(" (not on {})", cores.join(" or ")),
@@ -32,9 +32,9 @@ impl Catalog {
             perf_name: resolved.to_perf(),
             instances: resolved.encodings.len(),
             encodings: one_per_family(&resolved.encodings).cloned().collect(),
-            notes: resolved.caveats.clone(),
-            stands_for: resolved.stands_for.clone(),
-            is_exact: resolved.is_exact,
+            notes: resolved.portability().caveats.clone(),
+            stands_for: resolved.portability().stands_for.clone(),
+            is_exact: resolved.is_exact(),
             without_bits: resolved.encodings.is_empty().then(|| Box::new(resolved)),
             ..heading
         }

@@ -10,6 +10,7 @@ use super::names::{Given, Names};
 use super::opening::Opening;
 use super::reading::Reading;
 use super::running::OpenGroups;
+use super::standing::Seen;
 use super::sum::Sums;
 use super::tally::Tally;
 use super::times::{Stopwatch, TimeEvent};
@@ -196,7 +197,12 @@ impl CountersBuilder {
         let times = names.times.iter().map(|time| (time.position, time.event)).collect();
         let has_parts = self.by_cpu || scope.cpus().is_some();
         let sockets = has_parts.then(|| sockets_of(watched, &open, prober.catalog.machine()));
-        Ok(Counters { open, stopwatch, tally: Tally { events, shown, times }, sockets })
+        Ok(Counters {
+            open,
+            stopwatch,
+            tally: Tally { seen: vec![Seen::default(); events.len()], events, shown, times },
+            sockets,
+        })
     }
 
     /// Opens a plan's groups, and marks as missing those of `events` that the kernel refuses.

@@ -12,6 +12,9 @@ use crate::probe::{Prober, Scope};
 impl Formulas {
     /// `given` are the names of metrics and groups. Their events go after all that `names` has.
     pub fn plan(given: &[String], names: &mut Names<'_>, scope: &Scope, prober: &Prober<'_>) -> Result<Self, Error> {
+        if !prober.catalog.machine().is_live() {
+            return Err(Error::Argument("metrics are counted on this machine only".to_owned()));
+        }
         let (mut metrics, mut seen) = (Vec::new(), HashSet::new());
         for name in given {
             let is_new = |metric: &Metric| seen.insert((metric.full_name.clone(), metric.pmu.clone()));

@@ -1,15 +1,17 @@
 //! Works out metrics from readings.
 
+use super::reading::in_nanoseconds;
 use std::time::Duration;
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use super::formulas::Formulas;
 use super::reading::{Reading, Readings};
 use super::runs::{Runs, mean_and_spread};
+use super::standing::{Absence, Standing};
 use crate::catalog::Needs;
 use crate::cpu_list::CpuList;
-use crate::metric::{Gap, Step};
+use crate::metric::{Gap, Input, Scratch, Step};
 use crate::probe::PlannedMetric;
 use crate::verdict::Verdict;
 
@@ -45,6 +47,9 @@ pub struct MetricValue {
     pub system_wide: bool,
     /// Whether it is past its threshold. `None` if it has none, or if that takes events that were not counted.
     pub over_threshold: Option<bool>,
+    /// If it is past a bound that its threshold sets it, that in words: `high: above 20%`.
+    #[serde(skip)]
+    pub crossed_bound: Option<String>,
     /// For a top-down share, what to look at next if it is the largest.
     pub advice: Option<String>,
     /// Over repeated runs, the sample standard deviation.
@@ -52,10 +57,6 @@ pub struct MetricValue {
     pub std_dev: Option<f64>,
     /// How the value differs from the metric's description. The notes of its readings follow, each after its event.
     pub notes: Vec<String>,
-}
-
-fn in_nanoseconds<S: Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_u64(time.as_nanos() as u64)
 }
 
 impl Readings {
@@ -134,6 +135,7 @@ impl Evaluation<'_> {
                 value.value = Some(scaled + 0.0);
                 value.running = Some(self.own_readings().map(|(_, reading)| reading.running()).fold(1.0, f64::min));
                 value.over_threshold = self.is_over_threshold();
+                value.crossed_bound = definition.crossed_bound(scaled).filter(|_| value.over_threshold == Some(true));
             }
             Err(reason) => value.reason = Some(reason),
         }
@@ -192,15 +194,15 @@ impl Evaluation<'_> {
 
     /// Each piece is worked out from its own group's readings, and the rest from the pieces.
     fn evaluate(&self, needs: &Needs) -> Result<f64, Gap> {
-        let mut of_pieces = vec![None; needs.program.steps.len()];
+        let (mut of_pieces, mut scratch) = (vec![None; needs.program.steps.len()], Scratch::new());
         for piece in &self.metric.pieces {
-            let reading_of = |event| piece.events.iter().find(|(own, _)| *own == event).map(|(_, reading)| *reading);
+            let input =
+                |event| self.input(piece.events.iter().find(|(own, _)| *own == event).map(|(_, reading)| *reading));
             of_pieces[piece.step] =
-                Some(needs.program.evaluate(piece.step, |step| self.measured(needs, step, reading_of)));
+                Some(needs.program.evaluate(piece.step, &mut scratch, input, |step| self.known(needs, step)));
         }
-        needs
-            .program
-            .evaluate(of_pieces.len() - 1, |step| of_pieces[step].or_else(|| self.measured(needs, step, |_| None)))
+        let known = |step: usize| of_pieces[step].or_else(|| self.known(needs, step));
+        needs.program.evaluate(of_pieces.len() - 1, &mut scratch, |_| Input::Missing, known)
     }
 
     /// Counters on many CPUs take a while to start and to stop, so there the time is their own.
@@ -214,27 +216,24 @@ impl Evaluation<'_> {
 
     fn is_over_threshold(&self) -> Option<bool> {
         let (needs, readings) = self.metric.threshold.as_ref()?;
-        let measured = |step| self.measured(needs, step, |event| readings[event]);
-        needs.program.evaluate(needs.program.steps.len() - 1, measured).ok().map(|value| value != 0.0)
+        let (input, known) = (|event: usize| self.input(readings[event]), |step| self.known(needs, step));
+        let value = needs.program.evaluate(needs.program.steps.len() - 1, &mut Scratch::new(), input, known);
+        value.ok().map(|value| value != 0.0)
     }
 
-    /// The value of a step that takes a measurement, if there is one.
-    fn measured(
-        &self,
-        needs: &Needs,
-        step: usize,
-        reading_of: impl Fn(usize) -> Option<usize>,
-    ) -> Option<Result<f64, Gap>> {
-        let value = match needs.program.steps[step] {
-            Step::Duration => self.duration().as_secs_f64(),
-            Step::Instances(event) => needs.events[event].resolved.as_ref().ok()?.encodings.len() as f64,
-            Step::Event(event) => {
-                let reading = self.reading(reading_of(event)?);
-                if self.metric.definition.takes_raw_counts() { reading.count? as f64 } else { reading.value()? }
-            }
-            _ => return None,
-        };
-        Some(Ok(value))
+    fn input(&self, position: Option<usize>) -> Input {
+        let Some(reading) = position.map(|position| self.reading(position)) else { return Input::Missing };
+        let takes_raw_counts = self.metric.definition.takes_raw_counts();
+        reading.as_input(if takes_raw_counts { reading.count.map(|count| count as f64) } else { reading.value() })
+    }
+
+    /// The value of a step that is a time or a number of instances.
+    fn known(&self, needs: &Needs, step: usize) -> Option<Result<f64, Gap>> {
+        match needs.program.steps[step] {
+            Step::Duration => Some(Ok(self.duration().as_secs_f64())),
+            Step::Instances(event) => Some(Ok(needs.events[event].resolved.as_ref().ok()?.encodings.len() as f64)),
+            _ => None,
+        }
     }
 
     fn explain(&self, gap: Gap, needs: &Needs) -> String {
@@ -245,13 +244,13 @@ impl Evaluation<'_> {
         };
         let name = needs.events[event].printed_name();
         let mut uncounted = self.own_readings().filter(|(own, reading)| *own == event && reading.count.is_none());
-        match uncounted.next().filter(|(_, reading)| reading.missed_target()) {
-            Some((_, reading)) if reading.only_on().is_some() => {
+        match uncounted.next().map(|(_, reading)| (reading, reading.standing())) {
+            Some((reading, Standing::Absent(Absence::Elsewhere))) => {
                 let core = self.metric.definition.core.clone();
                 format!("the target never ran on {}", core.unwrap_or_else(|| reading.pmus().join(" or ")))
             }
-            Some(_) => format!("`{name}` was not counted"),
-            None => format!("`{name}` never got a counter"),
+            Some((_, Standing::Absent(Absence::NoCounter))) => format!("`{name}` never got a counter"),
+            _ => format!("`{name}` was not counted"),
         }
     }
 }

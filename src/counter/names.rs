@@ -1,7 +1,7 @@
 //! Turns what a builder was given into events for the kernel, and times that are read from elsewhere.
 
 use super::times::TimeEvent;
-use crate::encoding::{Expansion, Resolved};
+use crate::encoding::{Expansion, Resolved, Shape};
 use crate::error::Error;
 use crate::limits::{NAME_EVENTS, at_most};
 use crate::name::{self, Item, Name};
@@ -17,7 +17,7 @@ pub(super) enum Given {
 }
 
 /// What is to be opened for one name.
-pub(super) struct Named {
+pub(super) struct Wanted {
     /// It has no encodings if it is unreadable.
     pub resolved: Resolved,
     /// For what may be a tracepoint, why tracepoints cannot be read.
@@ -38,7 +38,7 @@ pub(super) struct Names<'a> {
     expansion: Expansion,
     /// How many readings `events` have.
     quantities: usize,
-    pub events: Vec<Named>,
+    pub events: Vec<Wanted>,
     pub times: Vec<NamedTime>,
 }
 
@@ -64,7 +64,7 @@ impl<'a> Names<'a> {
     }
 
     pub fn add_resolved(&mut self, resolved: Resolved) -> Result<(), Error> {
-        self.add(Named { resolved, unreadable: None })
+        self.add(Wanted { resolved, unreadable: None })
     }
 
     fn add_text(&mut self, text: &str) -> Result<(), Error> {
@@ -106,15 +106,15 @@ impl<'a> Names<'a> {
     }
 
     /// Resolves `part` of the text `whole`, into which an error points.
-    fn named(&self, part: &str, whole: &str) -> Result<Named, Error> {
+    fn named(&self, part: &str, whole: &str) -> Result<Wanted, Error> {
         let mut error = match self.prober.catalog.resolve_with_unmeasurable(part) {
-            Ok(resolved) => return Ok(Named { resolved, unreadable: None }),
+            Ok(resolved) => return Ok(Wanted { resolved, unreadable: None }),
             Err(error) => error,
         };
         match self.prober.explain(part, &error, &self.demand) {
             Some(verdict) if verdict.status != Status::Incomplete => {
                 let resolved = Resolved { input: part.to_owned(), name: part.to_owned(), ..Resolved::default() };
-                Ok(Named { resolved, unreadable: Some(verdict) })
+                Ok(Wanted { resolved, unreadable: Some(verdict) })
             }
             _ => {
                 error.span = match whole.find(part) {
@@ -126,7 +126,7 @@ impl<'a> Names<'a> {
         }
     }
 
-    fn add(&mut self, named: Named) -> Result<(), Error> {
+    fn add(&mut self, named: Wanted) -> Result<(), Error> {
         self.expansion.add(&named.resolved).map_err(too_many)?;
         self.quantities += named.resolved.quantities().len();
         self.events.push(named);
@@ -155,13 +155,16 @@ fn too_many(excess: String) -> Error {
 
 /// A caller can put members together in ways that no name can, such as a group within a group.
 fn check_nesting(resolved: &Resolved) -> Result<(), Error> {
-    let is_single = |event: &Resolved| event.members.is_empty() && !event.is_group && !event.is_sum;
-    let is_sum =
-        |sum: &Resolved| sum.is_sum && !sum.is_group && !sum.members.is_empty() && sum.members.iter().all(is_single);
-    let is_quantity = |event: &Resolved| is_single(event) || is_sum(event);
-    let is_group =
-        |group: &Resolved| !group.is_sum && !group.members.is_empty() && group.members.iter().all(is_quantity);
-    match resolved.units().into_iter().find(|unit| !is_quantity(unit) && !is_group(unit)) {
+    let is_single = |event: &Resolved| matches!(event.shape, Shape::Event | Shape::Unmeasurable(_));
+    let is_made_of = |whole: &Resolved, is_part: &dyn Fn(&Resolved) -> bool| {
+        !whole.members().is_empty() && whole.members().iter().all(is_part)
+    };
+    let is_quantity = |event: &Resolved| is_single(event) || event.is_sum() && is_made_of(event, &is_single);
+    match resolved
+        .units()
+        .into_iter()
+        .find(|unit| !is_quantity(unit) && !(unit.is_group() && is_made_of(unit, &is_quantity)))
+    {
         Some(unit) => {
             Err(Error::Argument(format!("`{}` is not an event, a sum or a group of those", excerpt(&unit.input))))
         }

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::reading::{Reading, Readings};
+use crate::metric::{Input, Program, Scratch};
 use crate::name::{dotted_name, without_pmu};
 use crate::source::Portable;
 
@@ -68,14 +69,12 @@ pub(super) fn derive<'a>(values: impl Iterator<Item = (&'a Reading, Option<f64>)
     let mut ratios = Vec::new();
     for &(above, name, value) in &values {
         let mut over = |wanted: &str, kind, factor: f64| {
-            let is_divisor = |(below, role, value): &&(&Reading, &str, f64)| {
-                *role == wanted && below.coverage == above.coverage && *value > 0.0
-            };
-            ratios.extend(values.iter().find(is_divisor).map(|(below, _, divisor)| Ratio {
-                kind,
-                numerator: above.input.clone(),
-                denominator: below.input.clone(),
-                value: value * factor / divisor,
+            let is_divisor =
+                |(below, role, _): &&(&Reading, &str, f64)| *role == wanted && below.coverage == above.coverage;
+            ratios.extend(values.iter().filter(is_divisor).find_map(|&(below, _, divisor)| {
+                let formula = Program::ratio([&above.input, &below.input], factor);
+                let value = formula.value(&mut Scratch::new(), |event| Input::Value([value, divisor][event])).ok()?;
+                Some(Ratio { kind, numerator: above.input.clone(), denominator: below.input.clone(), value })
             }));
         };
         if name == "instructions" {

@@ -4,6 +4,9 @@ use std::ops::{Deref, DerefMut, Index};
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::Serialize;
+use serde::ser::Serializer;
+
 use super::formulas::Formulas;
 use crate::cpu_list::CpuList;
 use crate::encoding::Resolved;
@@ -15,7 +18,7 @@ use crate::verdict::Verdict;
 ///
 /// A portable event that is a sum has one reading, with the weighted sum of its members' counts. It
 /// has no count if one of them is missing or never got a counter.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Reading {
     /// The event as it was written.
@@ -26,12 +29,16 @@ pub struct Reading {
     pub raw: u64,
     /// `raw`, corrected for the time in which other events had its counter. `None` if it never ran,
     /// but 0 if that is because the target slept throughout.
+    #[serde(skip)]
     pub count: Option<u64>,
     /// The time in which it could have counted. Time on a kind of core that lacks it is left out.
+    #[serde(serialize_with = "in_nanoseconds")]
     pub time_enabled: Duration,
     /// The time in which it did.
+    #[serde(serialize_with = "in_nanoseconds")]
     pub time_running: Duration,
     /// What to multiply `count` by to get `unit`.
+    #[serde(skip)]
     pub scale: Option<f64>,
     /// The unit of [`Reading::value`].
     pub unit: Option<String>,
@@ -42,18 +49,30 @@ pub struct Reading {
     /// It was not asked for by name, and is counted because a metric needs it.
     pub for_metrics: bool,
     /// Why it could not be opened, in lenient mode.
+    #[serde(rename = "probe")]
     pub missing: Option<Verdict>,
     /// What the user should know about the count.
+    #[serde(skip)]
     pub notes: Vec<String>,
+    #[serde(flatten)]
     pub(super) coverage: Coverage,
     /// The name before any label.
+    #[serde(skip)]
     pub(super) event: String,
+    #[serde(skip)]
     pub(super) is_level: bool,
     /// How many descriptors `time_enabled` is the sum for.
+    #[serde(skip)]
     pub(super) descriptors: u32,
     /// Whether it is in a pinned group.
+    #[serde(skip)]
     pub(super) is_pinned: bool,
+    #[serde(skip)]
     pub(super) may_be_filtered: bool,
+}
+
+pub(super) fn in_nanoseconds<S: Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_u64(time.as_nanos() as u64)
 }
 
 impl Reading {
@@ -64,7 +83,7 @@ impl Reading {
             name: event.label.clone().unwrap_or_else(|| event.name.clone()),
             event: event.name.clone(),
             scale: first.and_then(|encoding| encoding.scale),
-            unit: first.and_then(|encoding| encoding.unit.clone()),
+            unit: event.unit().map(str::to_owned),
             is_level: first.is_some_and(|encoding| encoding.context.is_level),
             ..Self::default()
         }
@@ -79,19 +98,6 @@ impl Reading {
         self.user_only = coverage.exclude_kernel && asks_for_kernel && !is_clock;
         self.system_wide = coverage.system_wide;
         (self.coverage, self.notes, self.may_be_filtered) = (coverage, notes, may_be_filtered);
-    }
-
-    /// If its count is 0 and a hypervisor [may be why](Verdict::may_be_filtered), a note that says so.
-    pub fn doubt_about_zero(&self) -> Option<&'static str> {
-        let is_in_doubt = self.may_be_filtered && self.count == Some(0) && !self.time_enabled.is_zero();
-        is_in_doubt.then_some("its 0 may be false: nothing shows whether the hypervisor lets this event count")
-    }
-
-    /// Whether it has no count only because its target was never where it counts. A pinned event looks the same
-    /// when it has lost its counter.
-    pub(super) fn missed_target(&self) -> bool {
-        let could_count = self.missing.is_none() && !self.system_wide && !self.is_pinned;
-        could_count && self.count.is_none() && self.time_enabled.is_zero()
     }
 
     /// The CPUs on which it counts, if the target can be on others too. On a hybrid CPU that is so

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::ratios::{self, Ratio};
 use super::reading::{Reading, Readings};
+use super::standing::{Absence, Standing};
 
 /// The readings of each run of a measurement. Every run must be of the same events.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -115,7 +116,7 @@ impl Runs {
     fn with_value(&self, position: usize) -> impl Iterator<Item = &Reading> {
         let in_each_run = || self.measured().filter_map(move |readings| readings.get(position));
         let has_counted = in_each_run().any(|reading| reading.count.is_some());
-        let was_elsewhere = |reading: &Reading| reading.missed_target() && reading.only_on().is_some();
+        let was_elsewhere = |reading: &Reading| reading.standing() == Standing::Absent(Absence::Elsewhere);
         in_each_run().filter(move |reading| reading.count.is_some() || has_counted && was_elsewhere(reading))
     }
 }

@@ -3,8 +3,10 @@
 use std::ops::Range;
 
 use super::reading::{Reading, Readings};
+use super::standing::Seen;
 use crate::cpu_list::CpuList;
 use crate::encoding::Resolved;
+use crate::metric::{Input, Program, Scratch};
 use crate::verdict::Cause;
 
 /// The readings that the user sees, and which events of the open plan make up each.
@@ -13,8 +15,9 @@ pub(super) struct Sums {
     pub readings: Readings,
     /// For each reading, its events' positions in the plan. A time has none.
     pub members: Vec<Range<usize>>,
-    /// By position in the plan. `None` for an event that is no member of a sum.
-    weights: Vec<Option<f64>>,
+    /// For each reading, its formula if it is a sum.
+    formulas: Vec<Option<Program>>,
+    scratch: Scratch,
 }
 
 impl Sums {
@@ -22,15 +25,18 @@ impl Sums {
     pub fn new(quantities: &[&Resolved], events: &[Reading], watched: &CpuList) -> Self {
         let mut sums = Self::default();
         for quantity in quantities {
-            let start = sums.weights.len();
-            sums.weights.extend(quantity.events().iter().map(|event| event.weight));
-            let members = start..sums.weights.len();
-            let mut reading = match quantity.is_sum {
+            let start = sums.members.last().map_or(0, |members| members.end);
+            let members = start..start + quantity.events().len();
+            let terms = quantity.members().iter().map(|member| (member.input.clone(), member.weight.unwrap_or(1.0)));
+            let formula = quantity.is_sum().then(|| Program::weighted_sum(terms));
+            sums.scratch.reserve(formula.as_ref().map_or(0, |formula| formula.steps.len()));
+            sums.formulas.push(formula);
+            let mut reading = match quantity.is_sum() {
                 true => describe_sum(quantity, &events[members.clone()], watched),
                 false => events[start].clone(),
             };
             if reading.missing.is_none() {
-                reading.notes.extend(quantity.caveats.iter().cloned());
+                reading.notes.extend(quantity.portability().caveats.iter().cloned());
             }
             sums.readings.all.push(reading);
             sums.members.push(members);
@@ -42,19 +48,18 @@ impl Sums {
     pub fn insert(&mut self, position: usize, reading: Reading) {
         self.readings.all.insert(position, reading);
         self.members.insert(position, 0..0);
+        self.formulas.insert(position, None);
     }
 
-    /// Takes the latest counts. Allocates nothing.
-    pub fn update(&mut self, events: &[Reading]) {
-        for (reading, members) in self.readings.iter_mut().zip(&self.members) {
-            match (&events[members.clone()], &self.weights[members.clone()]) {
-                ([event], [None]) => {
-                    (reading.raw, reading.count, reading.descriptors) = (event.raw, event.count, event.descriptors);
-                    (reading.time_enabled, reading.time_running) = (event.time_enabled, event.time_running);
+    /// Takes the latest counts. `seen` is what each of `events` was settled with. Allocates nothing.
+    pub fn update(&mut self, events: &[Reading], seen: &[Seen], has_started: bool) {
+        for ((reading, members), formula) in self.readings.iter_mut().zip(&self.members).zip(&self.formulas) {
+            match formula {
+                Some(formula) if reading.missing.is_none() => {
+                    reading.settle(add_up(formula, &events[members.clone()], &mut self.scratch), has_started);
                 }
-                ([], _) => {}
-                _ if reading.missing.is_some() => {}
-                (events, weights) => add_up(reading, events, weights),
+                None if !members.is_empty() => reading.settle(seen[members.start], has_started),
+                _ => {}
             }
         }
     }
@@ -62,7 +67,7 @@ impl Sums {
 
 /// A member on a kind of core that is not watched takes nothing from the sum, so long as another is.
 fn describe_sum(sum: &Resolved, members: &[Reading], watched: &CpuList) -> Reading {
-    let mut reading = Reading { unit: sum.unit.clone(), ..Reading::unopened(sum) };
+    let mut reading = Reading::unopened(sum);
     let opened: Vec<_> = members.iter().filter(|member| member.missing.is_none()).collect();
     let mut refusals = members.iter().filter_map(|member| member.missing.as_ref());
     reading.missing =
@@ -91,42 +96,44 @@ fn add_new(all: &mut Vec<String>, more: &[String]) {
     }
 }
 
-/// There is no count if a member never ran although it could have. One whose kind of core the
-/// target never was on adds nothing.
-fn add_up(sum: &mut Reading, members: &[Reading], weights: &[Option<f64>]) {
-    let weighted = |value: fn(&Reading) -> u64| {
-        let terms = members.iter().zip(weights).map(|(member, weight)| value(member) as f64 * weight.unwrap_or(1.0));
-        terms.sum::<f64>().round() as u64
+fn add_up(formula: &Program, members: &[Reading], scratch: &mut Scratch) -> Seen {
+    let whole = |value: f64| value.round() as u64;
+    let count_of = |member: usize| members[member].as_input(members[member].count.map(|count| count as f64));
+    let mut seen = Seen {
+        raw: formula.value(scratch, |member| Input::Value(members[member].raw as f64)).map_or(0, whole),
+        scaled: formula.value(scratch, count_of).ok().map(whole),
+        ..Seen::default()
     };
-    let is_starved = |member: &Reading| member.count.is_none() && !member.time_enabled.is_zero();
-    let has_count = members.iter().any(|member| member.count.is_some()) && !members.iter().any(is_starved);
-    sum.raw = weighted(|member| member.raw);
-    sum.count = has_count.then(|| weighted(|member| member.count.unwrap_or(0)));
-
-    // The times are those of the member that ran least, added up over the kinds of core.
-    (sum.time_enabled, sum.time_running, sum.descriptors) = Default::default();
+    // The times are those of the member that ran least, added up over the core types.
     for on_one_pmu in members.chunk_by(|a, b| a.pmus() == b.pmus()) {
         if let Some(least) = on_one_pmu.iter().min_by_key(|member| member.time_running) {
-            sum.descriptors += least.descriptors;
-            sum.time_enabled += least.time_enabled;
-            sum.time_running += least.time_running;
+            seen.descriptors += least.descriptors;
+            seen.enabled += least.time_enabled;
+            seen.running += least.time_running;
         }
     }
+    seen
 }
 
 #[cfg(test)]
 mod tests {
     use std::time::Duration;
 
+    use crate::probe::Coverage;
+
     use super::*;
 
     /// Each member is its count, and the seconds for which it was enabled.
     fn count_of(members: [(Option<u64>, u64); 2]) -> Option<u64> {
-        let member =
-            |(count, seconds)| Reading { count, time_enabled: Duration::from_secs(seconds), ..Reading::default() };
-        let mut sum = Reading::default();
-        add_up(&mut sum, &members.map(member), &[Some(0.5), Some(8.0)]);
-        sum.count
+        let coverage = Coverage { only_on: Some(CpuList::from_iter([0])), ..Coverage::default() };
+        let member = |(count, seconds)| Reading {
+            count,
+            time_enabled: Duration::from_secs(seconds),
+            coverage: coverage.clone(),
+            ..Reading::default()
+        };
+        let formula = Program::weighted_sum([0.5, 8.0].map(|weight| (String::new(), weight)).into_iter());
+        add_up(&formula, &members.map(member), &mut Scratch::new()).scaled
     }
 
     #[test]

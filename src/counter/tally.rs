@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::reading::{Reading, Readings};
 use super::running::OpenGroups;
+use super::standing::Seen;
 use super::sum::Sums;
 use super::times::{Stopwatch, TimeEvent};
 use crate::cpu_list::CpuList;
@@ -13,6 +14,8 @@ use crate::verdict::{Cause, Verdict};
 pub(super) struct Tally {
     /// A reading for each single event of the plan.
     pub events: Vec<Reading>,
+    /// What the descriptors of each add up to.
+    pub seen: Vec<Seen>,
     pub shown: Sums,
     /// The times among the shown readings, each with its position.
     pub times: Vec<(usize, TimeEvent)>,
@@ -21,39 +24,40 @@ pub(super) struct Tally {
 impl Tally {
     /// Takes what the members and the stopwatch show. Allocates nothing.
     pub fn update(&mut self, open: &OpenGroups, stopwatch: &Stopwatch, cpus: Option<&CpuList>) {
-        for event in &mut self.events {
-            (event.raw, event.count, event.time_enabled, event.time_running, event.descriptors) = Default::default();
-        }
-        let groups = open.groups.iter().filter(|group| is_among(group.place.cpu, cpus));
-        for member in groups.flat_map(|group| &group.members) {
-            for &position in &member.serves {
-                let (event, sum) = (&mut self.events[position], member.shown);
-                event.raw = event.raw.saturating_add(sum.count);
-                event.descriptors += 1;
-                event.time_enabled += Duration::from_nanos(sum.enabled);
-                event.time_running += Duration::from_nanos(sum.running);
-                if let Some(part) = sum.estimate() {
-                    event.count = Some(event.count.unwrap_or(0).saturating_add(part));
+        let elapsed = stopwatch.shown_elapsed();
+        self.seen.fill(Seen::default());
+        for group in open.groups.iter().filter(|group| is_among(group.place.cpu, cpus)) {
+            for member in &group.members {
+                let (enabled, running) =
+                    (Duration::from_nanos(member.shown.enabled), Duration::from_nanos(member.shown.running));
+                // A cgroup's time on a CPU leaps when another program opens an event there. It cannot pass the elapsed time.
+                let leap = if group.place.cgroup.is_some() { enabled.saturating_sub(elapsed) } else { Duration::ZERO };
+                for &position in &member.serves {
+                    let seen = &mut self.seen[position];
+                    seen.raw = seen.raw.saturating_add(member.shown.count);
+                    seen.descriptors += 1;
+                    seen.enabled += enabled - leap;
+                    seen.running += running.saturating_sub(leap);
+                    if let Some(part) = member.shown.estimate() {
+                        seen.scaled = Some(seen.scaled.unwrap_or(0).saturating_add(part));
+                    }
                 }
             }
         }
-        self.shown.update(&self.events);
+        let has_started = !elapsed.is_zero() && !open.await_first_exec();
+        self.events.iter_mut().zip(&self.seen).for_each(|(event, &seen)| event.settle(seen, has_started));
+        self.shown.update(&self.events, &self.seen, has_started);
 
-        let (readings, elapsed) = (&mut self.shown.readings, stopwatch.shown_elapsed());
+        let readings = &mut self.shown.readings;
         readings.elapsed = elapsed;
-        if !elapsed.is_zero() && !open.await_first_exec() {
-            // Nothing happens to a target that sleeps throughout, and that is a count of 0.
-            let is_idle = |reading: &&mut Reading| reading.missed_target() && reading.only_on().is_none();
-            readings.iter_mut().filter(is_idle).for_each(|reading| reading.count = Some(0));
-        }
         let of_tasks = self.events.iter().filter(|event| !event.system_wide);
         let followed = of_tasks.map(|event| event.time_enabled).max().unwrap_or_default();
         for &(position, event) in &self.times {
             let is_sound = event == TimeEvent::Elapsed || !stopwatch.is_cpu_time_misleading(followed);
             let time = stopwatch.time(event, cpus).filter(|_| is_sound && !elapsed.is_zero());
-            let (reading, covered) = (&mut readings.all[position], time.map_or(Duration::ZERO, |_| elapsed));
-            reading.count = time.map(|time| time.as_nanos() as u64);
-            (reading.raw, reading.time_enabled, reading.time_running) = (reading.count.unwrap_or(0), covered, covered);
+            let (scaled, covered) = (time.map(|time| time.as_nanos() as u64), time.map_or(Duration::ZERO, |_| elapsed));
+            let seen = Seen { raw: scaled.unwrap_or(0), scaled, enabled: covered, running: covered, descriptors: 0 };
+            readings.all[position].settle(seen, false);
         }
     }
 
@@ -77,7 +81,7 @@ impl Tally {
             if !is_there && reading.missing.is_none() {
                 let message = "it is counted on other CPUs, or only for all CPUs together";
                 reading.missing = Some(Verdict::unsupported(Cause::OutsideTarget, message));
-                (reading.raw, reading.count, reading.time_enabled, reading.time_running) = Default::default();
+                reading.settle(Seen::default(), false);
             }
             let only_on = reading.only_on().map(|own| own.intersection(&cpus));
             reading.coverage.only_on = only_on.filter(|own| is_there && *own != cpus);

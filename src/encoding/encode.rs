@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::resolved::{Context, Encoding, Resolved};
+use super::on_pmu::{Context, Encoding};
+use super::resolved::Resolved;
 use super::user_terms::UserTerms;
 use crate::attr::{Attr, TYPE_BREAKPOINT, TYPE_SOFTWARE, TYPE_TRACEPOINT};
 use crate::bits::{Words, word_index};
@@ -113,6 +114,7 @@ pub(crate) fn encode(pmus: &PmuSet, target: TargetPmu<'_>, event: EventDef) -> E
         attr,
         scale: event.scale,
         unit: event.unit,
+        probe: None,
         context: Context {
             view: view.cloned(),
             is_local: pmus.machine.is_live(),

@@ -1,7 +1,8 @@
 //! Writes a resolved event in libpfm's grammar.
 
 use super::letters::{included, modes, period_term};
-use super::resolved::{Encoding, Resolved};
+use super::on_pmu::Encoding;
+use super::resolved::Resolved;
 use crate::attr::{TYPE_RAW, TYPE_SOFTWARE};
 use crate::bits::Words;
 use crate::name::{Fault, NameError, NameErrorKind};

@@ -1,7 +1,8 @@
 //! Writes a resolved event in perf's grammar.
 
 use super::letters::{BREAKPOINT_ACCESSES, included, modes, period_term};
-use super::resolved::{Encoding, Resolved, by_family};
+use super::on_pmu::{Encoding, by_family};
+use super::resolved::Resolved;
 use crate::attr::{Attr, TYPE_BREAKPOINT, TYPE_RAW};
 use crate::bits::{show_words, upper_word_terms};
 use crate::name::{dotted_name, fits_a_perf_value, is_plain, without_pmu};
@@ -43,7 +44,7 @@ impl Resolved {
     }
 
     fn add_labels(&mut self) {
-        self.members.iter_mut().for_each(Self::add_labels);
+        self.shape.members_mut().into_iter().flatten().for_each(Self::add_labels);
         let is_spelled_as_bits = |encoding: &Encoding| {
             encoding.view().is_some()
                 && generic_known_to_perf(&encoding.attr).is_none()
@@ -73,7 +74,7 @@ impl Resolved {
     }
 
     fn for_perf(&self, detail: Detail) -> String {
-        if !self.members.is_empty() {
+        if !self.members().is_empty() {
             return self.members_for_perf(detail);
         }
         // perf spreads a generic name over the kinds of core, so one name stands for them all.
@@ -102,9 +103,9 @@ impl Resolved {
     }
 
     fn members_for_perf(&self, detail: Detail) -> String {
-        let list = self.members.iter().map(|member| member.for_perf(detail)).collect::<Vec<_>>().join(",");
+        let list = self.members().iter().map(|member| member.for_perf(detail)).collect::<Vec<_>>().join(",");
         match self.tool_letters.as_str() {
-            _ if !self.is_group => list,
+            _ if !self.is_group() => list,
             "" => format!("{{{list}}}"),
             letters => format!("{{{list}}}:{letters}"),
         }

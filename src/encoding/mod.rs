@@ -6,6 +6,7 @@ mod expansion;
 mod for_libpfm;
 mod for_perf;
 mod letters;
+mod on_pmu;
 mod resolved;
 mod user_terms;
 
@@ -13,6 +14,8 @@ pub(crate) use encode::{TargetPmu, encode};
 pub(crate) use expansion::{Expansion, collect_within_limits};
 pub(crate) use for_perf::{field_terms, generic_for_perf};
 pub(crate) use letters::{BREAKPOINT_ACCESSES, BREAKPOINT_EXECUTE};
-pub use resolved::{Encoding, Resolved};
-pub(crate) use resolved::{by_family, fields_of, one_per_family};
+pub use on_pmu::Encoding;
+pub(crate) use on_pmu::{by_family, fields_of, one_per_family};
+pub(crate) use resolved::Portability;
+pub use resolved::{Resolved, Shape};
 pub(crate) use user_terms::{Hints, UserTerms};

@@ -1,21 +1,17 @@
 //! What a name resolves to.
 
+use serde::ser::{SerializeMap, Serializer};
 use std::fmt::Write;
-use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::attr::Attr;
-use crate::bits::{FieldValue, Layout, Words};
-use crate::cpu_list::CpuList;
-use crate::name::{Modifiers, Parsed};
-use crate::pmu::PmuView;
-use crate::source::{Note, Obstacle, Tracepoint};
+use super::on_pmu::Encoding;
+use crate::source::Note;
 
 /// Most notes are no longer.
 const USUAL_NOTE_BYTES: usize = 128;
 
-/// A name's meaning: encodings for one event, or members for a group, a list, a glob or a sum.
+/// A name's meaning.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Resolved {
@@ -28,43 +24,18 @@ pub struct Resolved {
     pub label: Option<String>,
     /// What the user should know about these bits, such as that libpfm gives others.
     pub notes: Vec<String>,
-    /// One for each PMU instance that has the event. Empty if there are members.
+    /// For a single event, one for each PMU instance that has it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub encodings: Vec<Encoding>,
-    /// The parts of a group, a comma list, a tracepoint glob or a sum, in order.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub members: Vec<Resolved>,
-    /// Whether the members are a `{group}`, which must run together. The first is the leader.
-    #[serde(rename = "group", skip_serializing_if = "std::ops::Not::not")]
-    pub is_group: bool,
-    /// Whether it is a portable event whose value is the sum of its members' raw counts, each times its weight.
-    #[serde(rename = "sum", skip_serializing_if = "std::ops::Not::not")]
-    pub is_sum: bool,
+    /// Whether it is a single event, or made of others.
+    #[serde(flatten)]
+    pub shape: Shape,
     /// For a member of a sum, what its raw count is multiplied by.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub weight: Option<f64>,
-    /// The unit of a sum, such as `bytes`. A single event's is in its encodings.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub unit: Option<String>,
-    /// For a portable event, whether it counts just what its description says. If not, the notes say how it differs.
-    #[serde(rename = "exact", skip_serializing_if = "Option::is_none")]
-    pub is_exact: Option<bool>,
-    /// Those of the notes that say how a portable event differs from its description.
-    #[serde(skip)]
-    pub(crate) caveats: Vec<String>,
-    /// The core PMUs that cannot measure a portable event which others can.
-    #[serde(skip)]
-    pub(crate) left_out_cores: Vec<String>,
-    /// The printed names of a portable event's own events.
-    #[serde(skip)]
-    pub(crate) stands_for: Vec<String>,
-    /// Why this CPU cannot measure a portable event. No caller is given such a value.
-    #[serde(skip)]
-    pub(crate) unmeasurable: Option<String>,
-    /// In a group whose sums were spread out, the position of the member that the user wrote.
-    #[serde(skip)]
-    pub(crate) written_at: Option<usize>,
-    /// Modifier letters that steer perf, kept for spelling the name back to it.
+    #[serde(flatten)]
+    pub(crate) portable: Option<Box<Portability>>,
+    /// Modifier letters and terms that steer perf, kept for spelling the name back to it.
     #[serde(skip)]
     pub(crate) tool_letters: String,
     #[serde(skip)]
@@ -74,41 +45,100 @@ pub struct Resolved {
     pub(crate) has_own_name: bool,
 }
 
+/// How well a portable event is matched on one CPU.
+#[derive(Clone, Debug, Default, Serialize)]
+pub(crate) struct Portability {
+    pub exact: bool,
+    /// Those of the notes that say how it differs from its description.
+    #[serde(skip)]
+    pub caveats: Vec<String>,
+    /// The core PMUs that cannot measure it, though others can.
+    #[serde(skip)]
+    pub left_out_cores: Vec<String>,
+    /// The printed names of its own events.
+    #[serde(skip)]
+    pub stands_for: Vec<String>,
+}
+
 impl Resolved {
+    /// The parts of a group, a list or a sum, in order. A single event has none.
+    pub fn members(&self) -> &[Self] {
+        match &self.shape {
+            Shape::Group(members) | Shape::List(members) | Shape::Sum { members, .. } => members,
+            Shape::Event | Shape::Unmeasurable(_) => &[],
+        }
+    }
+
+    /// Takes the members out, and leaves all else.
+    #[doc(hidden)]
+    pub fn take_members(&mut self) -> Vec<Self> {
+        self.shape.members_mut().map(std::mem::take).unwrap_or_default()
+    }
+
     /// The single events that this stands for: itself, or those within its members.
     pub fn events(&self) -> Vec<&Self> {
-        if self.members.is_empty() { vec![self] } else { self.members.iter().flat_map(Self::events).collect() }
+        self.taken_apart(|_| true)
     }
 
     /// The single events and sums that this stands for. Counters give one reading for each.
     pub fn quantities(&self) -> Vec<&Self> {
-        if self.members.is_empty() || self.is_sum {
-            vec![self]
-        } else {
-            self.members.iter().flat_map(Self::quantities).collect()
-        }
+        self.taken_apart(|whole| !whole.is_sum())
     }
 
     /// The single events, sums and groups that this stands for, which are opened independently.
     pub fn units(&self) -> Vec<&Self> {
-        if self.members.is_empty() || self.is_group || self.is_sum {
-            vec![self]
-        } else {
-            self.members.iter().flat_map(Self::units).collect()
+        self.taken_apart(|whole| matches!(whole.shape, Shape::List(_)))
+    }
+
+    fn taken_apart(&self, is_divided: fn(&Self) -> bool) -> Vec<&Self> {
+        match self.members() {
+            members @ [_, ..] if is_divided(self) => {
+                members.iter().flat_map(|member| member.taken_apart(is_divided)).collect()
+            }
+            _ => vec![self],
         }
     }
 
-    /// A comma list of these members.
-    pub(crate) fn list_of(members: Vec<Self>) -> Self {
-        let names: Vec<_> = members.iter().map(|member| member.name.as_str()).collect();
-        Self { name: names.join(","), members, ..Self::default() }
+    /// Whether it is a [`Shape::Group`].
+    pub fn is_group(&self) -> bool {
+        matches!(self.shape, Shape::Group(_))
     }
 
-    /// Adds notes that also go with its verdict and its reading.
-    pub(crate) fn add_caveats(&mut self, notes: impl IntoIterator<Item = Note>) {
-        let known = self.notes.len();
-        self.add_notes(notes);
-        self.caveats.extend_from_slice(&self.notes[known..]);
+    /// Whether it is a [`Shape::Sum`].
+    pub fn is_sum(&self) -> bool {
+        matches!(self.shape, Shape::Sum { .. })
+    }
+
+    /// The unit of its value, such as `Joules`.
+    pub fn unit(&self) -> Option<&str> {
+        match &self.shape {
+            Shape::Sum { unit, .. } => unit.as_deref(),
+            _ => self.encodings.first()?.unit.as_deref(),
+        }
+    }
+
+    /// For a portable event, whether it counts just what its description says. If not, the notes say how it differs.
+    pub fn is_exact(&self) -> Option<bool> {
+        self.portable.as_ref().map(|portable| portable.exact)
+    }
+
+    pub(crate) fn portability(&self) -> &Portability {
+        static PLAIN: Portability =
+            Portability { exact: true, caveats: Vec::new(), left_out_cores: Vec::new(), stands_for: Vec::new() };
+        self.portable.as_deref().unwrap_or(&PLAIN)
+    }
+
+    pub(crate) fn why_unmeasurable(&self) -> Option<&str> {
+        if let Shape::Unmeasurable(reason) = &self.shape { Some(reason) } else { None }
+    }
+
+    pub(crate) fn list_of(members: Vec<Self>) -> Self {
+        Self { name: names_of(&members), shape: Shape::List(members), ..Self::default() }
+    }
+
+    pub(crate) fn group_of(members: Vec<Self>) -> Self {
+        let name = format!("{{{}}}", names_of(&members));
+        Self { input: name.clone(), name, shape: Shape::Group(members), ..Self::default() }
     }
 
     /// Words the notes, and adds those that it does not have yet.
@@ -123,114 +153,58 @@ impl Resolved {
     }
 }
 
-/// An event on one PMU instance.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Encoding {
-    /// The PMU's name in sysfs.
-    pub pmu: String,
-    /// The CPUs to open it on, if it is not for all of them.
-    pub cpus: Option<CpuList>,
-    /// What to open.
-    #[serde(flatten)]
-    pub attr: Attr,
-    /// What to multiply a count by to get `unit`.
-    pub scale: Option<f64>,
-    /// The unit of the scaled count, such as `Joules`.
-    pub unit: Option<String>,
-    #[serde(skip)]
-    pub(crate) context: Context,
+fn names_of(members: &[Resolved]) -> String {
+    members.iter().map(|member| member.name.as_str()).collect::<Vec<_>>().join(",")
 }
 
-/// What the prober and the counters need to know beyond the bits.
+/// What a name stands for.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Context {
-    /// `None` for software events, tracepoints and breakpoints.
-    pub view: Option<Arc<PmuView>>,
-    /// Whether it was resolved for the machine that the program runs on.
-    pub is_local: bool,
-    pub obstacle: Option<Obstacle>,
-    pub tracepoint: Option<Tracepoint>,
-    /// The name says which modes to count in, so none may be left out to make it open.
-    pub names_modes: bool,
-    /// The name has a `cpu=` term.
-    pub names_cpus: bool,
-    /// It was given as numbers, and no generic name would give the same core type in config's upper half.
-    pub has_own_core_type: bool,
-    /// The name has the modifier `P`.
-    pub most_precise: bool,
-    /// The value is a level, and not a running total.
-    pub is_level: bool,
-    pub default_period: Option<u64>,
+#[non_exhaustive]
+pub enum Shape {
+    /// A single event, which has the [encodings](Resolved::encodings).
+    #[default]
+    Event,
+    /// A `{group}` of single events and sums, which must run together. The first is the leader.
+    Group(Vec<Resolved>),
+    /// A comma list, or the tracepoints of a glob.
+    List(Vec<Resolved>),
+    /// A portable event whose value is a formula: the raw counts of some events, each times its
+    /// [weight](Resolved::weight), added up.
+    Sum {
+        /// The events.
+        members: Vec<Resolved>,
+        /// Such as `bytes`.
+        unit: Option<String>,
+    },
+    /// An event that this CPU cannot measure, for this reason. [`Catalog::resolve`](crate::Catalog::resolve) refuses it.
+    Unmeasurable(String),
 }
 
-impl Encoding {
-    /// The config words, divided among the PMU's format fields.
-    ///
-    /// Fields that are zero are left out, except `event`. The parts add up to the whole.
-    pub fn fields(&self) -> Vec<FieldValue> {
-        let words = self.attr.words();
-        match self.view() {
-            Some(view) if self.attr.generic_hardware().is_none() => fields_of(view, &words),
-            _ => Layout::EMPTY.split(&words, |_| false),
+impl Shape {
+    pub(crate) fn members_mut(&mut self) -> Option<&mut Vec<Resolved>> {
+        match self {
+            Self::Group(members) | Self::List(members) | Self::Sum { members, .. } => Some(members),
+            Self::Event | Self::Unmeasurable(_) => None,
         }
     }
+}
 
-    /// Applies the modifiers of an event, or those of its group. A refusal points at `text`.
-    pub(crate) fn apply_modifiers(&mut self, modifiers: &Modifiers, is_leader: bool, text: &str) -> Parsed<()> {
-        self.context.names_modes |= modifiers.names_modes();
-        self.context.most_precise |= modifiers.most_precise;
-        if let Some(cpus) = &modifiers.cpus {
-            self.cpus = Some(cpus.clone());
-            self.context.names_cpus = true;
+impl Serialize for Shape {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_map(None)?;
+        if let Self::Group(members) | Self::List(members) | Self::Sum { members, .. } = self
+            && !members.is_empty()
+        {
+            object.serialize_entry("members", members)?;
         }
-        modifiers.apply(&mut self.attr, is_leader, text)
+        match self {
+            Self::Group(_) => object.serialize_entry("group", &true)?,
+            Self::Sum { unit, .. } => {
+                object.serialize_entry("sum", &true)?;
+                unit.iter().try_for_each(|unit| object.serialize_entry("unit", unit))?;
+            }
+            Self::Event | Self::List(_) | Self::Unmeasurable(_) => {}
+        }
+        object.end()
     }
-
-    pub(crate) fn view(&self) -> Option<&PmuView> {
-        self.context.view.as_deref()
-    }
-
-    /// The name that the PMU shares with its other instances: `uncore_imc` for `uncore_imc_3`.
-    pub fn family(&self) -> &str {
-        self.view().map_or(&self.pmu, |view| &view.family)
-    }
-
-    pub(crate) fn is_for_other_cpu(&self) -> bool {
-        self.view().is_some_and(PmuView::is_of_other_cpu)
-    }
-
-    pub(crate) fn is_core(&self) -> bool {
-        self.view().is_some_and(|view| view.is_core)
-    }
-}
-
-/// Divides the words of one of the PMU's own events among its format fields.
-pub(crate) fn fields_of(view: &PmuView, words: &Words) -> Vec<FieldValue> {
-    let has_upper_words = words[1..] != [0; 4];
-    view.layout().split(words, |field| {
-        matches!(field, "umask" | "occ_sel" | "thresh" | "edge" | "inv")
-            || has_upper_words && is_used_with_code(view, field, words)
-    })
-}
-
-/// Whether a known event with the same code sets `field`. That tells which is meant where several
-/// fields share bits, as `ldlat` and `offcore_rsp` do.
-fn is_used_with_code(view: &PmuView, field: &str, words: &Words) -> bool {
-    let term = format!("{field}=");
-    let mut aliases = view.alias_names().filter_map(|name| view.alias(name));
-    if aliases.any(|alias| alias.definition.words[0] == words[0] && alias.terms.contains(&term)) {
-        return true;
-    }
-    view.layout().get("event").is_some_and(|event| view.vendor_sets_field(event.value_in(words), field))
-}
-
-/// Divides encodings by PMU family. A verdict has one part for each.
-pub(crate) fn by_family(encodings: &[Encoding]) -> impl Iterator<Item = &[Encoding]> {
-    encodings.chunk_by(|a, b| a.family() == b.family())
-}
-
-/// The first instance of each family: enough to stand for them all.
-pub(crate) fn one_per_family(encodings: &[Encoding]) -> impl Iterator<Item = &Encoding> {
-    by_family(encodings).map(|family| &family[0])
 }

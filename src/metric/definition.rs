@@ -4,7 +4,8 @@ use std::sync::OnceLock;
 
 use serde::Serialize;
 
-use super::formula::Formula;
+use super::formula::{Formula, Node};
+use super::operator::Operator;
 use super::token::leading_number;
 use crate::text::display_as_serialized;
 
@@ -68,6 +69,25 @@ impl Definition {
     pub fn scale_and_unit(&self) -> (f64, Option<&str>) {
         let (scale, length) = leading_number(&self.scale_unit).unwrap_or((1.0, 0));
         (scale, Some(self.scale_unit[length..].trim()).filter(|unit| !unit.is_empty()))
+    }
+
+    /// How a value in the metric's unit is past its threshold, as in `high: above 20%`. `None` if the threshold sets it no
+    /// bound of its own, or it is within that.
+    pub fn crossed_bound(&self, value: f64) -> Option<String> {
+        let (Formula(nodes), (scale, unit)) = (self.threshold.as_ref()?.parsed().ok()?, self.scale_and_unit());
+        nodes.iter().find_map(|node| {
+            let Node::Binary(operator, left, right) = *node else { return None };
+            let (Node::Name(name), Node::Number(bound)) = (&nodes[left], &nodes[right]) else { return None };
+            // A product such as 0.07 * 100 is not exact.
+            let bound = (bound * scale * 1e6).round() / 1e6;
+            let side = match operator {
+                Operator::Greater if value > bound => "high: above",
+                Operator::Less if value < bound => "low: below",
+                _ => return None,
+            };
+            let sign = unit.filter(|unit| *unit == "%").unwrap_or_default();
+            name.eq_ignore_ascii_case(&self.name).then(|| format!("{side} {bound}{sign}"))
+        })
     }
 
     pub fn fault_in_threshold(&self) -> Option<String> {

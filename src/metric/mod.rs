@@ -19,5 +19,5 @@ pub(crate) use built_in::{built_in_definitions, built_in_groups, correct};
 pub(crate) use compile::{Constant, Surroundings, compile};
 pub use definition::MetricSource;
 pub(crate) use definition::{Definition, FormulaText, Grouping, is_retirement_latency};
-pub(crate) use program::{Gap, Program, Step};
+pub(crate) use program::{Gap, Input, Program, Scratch, Step};
 pub(crate) use set::MetricSet;

@@ -1,4 +1,4 @@
-//! A formula compiled for one machine, and its evaluation.
+//! A formula compiled for one machine, and the one evaluator: for metrics, portable sums and the ratios beside counts.
 
 use super::definition::Definition;
 use super::operator::Operator;
@@ -37,6 +37,19 @@ pub(crate) enum Step {
     },
 }
 
+/// What an event gives to a formula.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Input {
+    Value(f64),
+    /// The target was never where the event counts, as on one core type of a hybrid CPU. That is 0 to a formula that
+    /// has a value for some other event.
+    Elsewhere,
+    Missing,
+}
+
+/// Room for the value of each step. One that is kept saves an allocation.
+pub(crate) type Scratch = Vec<Result<f64, Gap>>;
+
 /// Why a formula has no value.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Gap {
@@ -59,6 +72,37 @@ impl Step {
 }
 
 impl Program {
+    /// Each of the named events times its weight, added up.
+    pub fn weighted_sum(terms: impl Iterator<Item = (String, f64)>) -> Self {
+        let mut program = Self { steps: vec![Step::Number(0.0)], ..Self::default() };
+        for (event, weight) in terms {
+            let sum_so_far = program.steps.len() - 1;
+            let term = program.weighted(event, weight);
+            program.steps.push(Step::Binary(Operator::Add, sum_so_far, term));
+        }
+        program
+    }
+
+    /// The first event times `factor`, over the second.
+    pub fn ratio([above, below]: [&str; 2], factor: f64) -> Self {
+        let mut program = Self::default();
+        let (above, below) = (program.weighted(above.to_owned(), factor), program.weighted(below.to_owned(), 1.0));
+        program.steps.push(Step::Binary(Operator::Divide, above, below));
+        program
+    }
+
+    /// Adds the steps for a new event times a weight, and gives the last of them.
+    fn weighted(&mut self, event: String, weight: f64) -> usize {
+        let first = self.steps.len();
+        self.steps.extend([
+            Step::Event(self.events.len()),
+            Step::Number(weight),
+            Step::Binary(Operator::Multiply, first, first + 1),
+        ]);
+        self.events.push(event);
+        first + 2
+    }
+
     pub(super) fn add_caveats(&mut self, metric: &Definition) {
         for caveat in &metric.caveats {
             if !self.caveats.contains(caveat) {
@@ -83,7 +127,7 @@ impl Program {
     pub fn never_has_a_value(&self) -> bool {
         self.events.is_empty()
             && !self.steps.contains(&Step::Duration)
-            && self.evaluate(self.steps.len() - 1, |_| None).is_err()
+            && self.value(&mut Scratch::new(), |_| Input::Missing).is_err()
     }
 
     /// The events that one step needs, in order.
@@ -99,20 +143,37 @@ impl Program {
         events
     }
 
-    /// The value of the step `last`. `measured` gives that of every event, time and number of
-    /// instances, by position, and may also give that of any other step.
-    pub fn evaluate(&self, last: usize, measured: impl Fn(usize) -> Option<Result<f64, Gap>>) -> Result<f64, Gap> {
-        let mut values: Vec<Result<f64, Gap>> = Vec::with_capacity(last + 1);
+    /// The value of a formula that takes nothing but events.
+    pub fn value(&self, scratch: &mut Scratch, input: impl Fn(usize) -> Input) -> Result<f64, Gap> {
+        self.evaluate(self.steps.len() - 1, scratch, input, |_| None)
+    }
+
+    /// The value of the step `last`. `input` goes by an event's position. `known` gives the value of every time and number
+    /// of instances by its step, and may give that of any other step.
+    pub fn evaluate(
+        &self,
+        last: usize,
+        values: &mut Scratch,
+        input: impl Fn(usize) -> Input,
+        known: impl Fn(usize) -> Option<Result<f64, Gap>>,
+    ) -> Result<f64, Gap> {
+        let has_any_value = || (0..self.events.len()).any(|event| matches!(input(event), Input::Value(_)));
+        values.clear();
         for (position, &step) in self.steps[..=last].iter().enumerate() {
-            values.push(measured(position).unwrap_or_else(|| match step {
+            values.push(known(position).unwrap_or_else(|| match step {
                 Step::Number(value) => Ok(value),
+                Step::Event(event) => match input(event) {
+                    Input::Value(value) => Ok(value),
+                    Input::Elsewhere if has_any_value() => Ok(0.0),
+                    Input::Elsewhere | Input::Missing => Err(Gap::Event(event)),
+                },
                 Step::Binary(operator, left, right) => combine(operator, values[left], values[right]),
                 Step::Choice { condition, then, otherwise } => match values[condition]? {
                     condition if condition.is_nan() => Err(Gap::NotANumber),
                     0.0 => values[otherwise],
                     _ => values[then],
                 },
-                Step::Event(event) | Step::Instances(event) => Err(Gap::Event(event)),
+                Step::Instances(event) => Err(Gap::Event(event)),
                 Step::Duration | Step::UnknownConstant => Err(Gap::NotANumber),
             }));
         }

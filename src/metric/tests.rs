@@ -47,12 +47,17 @@ fn program(formula: &str) -> Program {
 }
 
 fn run(program: &Program) -> Result<f64, Gap> {
-    program.evaluate(program.steps.len() - 1, |step| match program.steps[step] {
-        Step::Event(event) if program.events[event] != "starved" => Some(Ok(program.events[event].len() as f64)),
-        Step::Instances(_) => Some(Ok(8.0)),
-        Step::Duration => Some(Ok(0.5)),
-        _ => None,
-    })
+    program.evaluate(
+        program.steps.len() - 1,
+        &mut Vec::new(),
+        |_| super::Input::Missing,
+        |step| match program.steps[step] {
+            Step::Event(event) if program.events[event] != "starved" => Some(Ok(program.events[event].len() as f64)),
+            Step::Instances(_) => Some(Ok(8.0)),
+            Step::Duration => Some(Ok(0.5)),
+            _ => None,
+        },
+    )
 }
 
 #[test]

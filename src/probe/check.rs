@@ -1,10 +1,11 @@
 //! The questions about one name: whether it is usable as asked, and what lies behind its refusal.
 
+use super::candidate::{Way, tracepoint};
 use super::demand::{Demand, Effort};
-use super::event::{Way, tracepoint};
 use super::explain;
+use super::group::refusal_to_sample;
 use super::prober::Prober;
-use crate::encoding::Resolved;
+use crate::encoding::{Resolved, Shape};
 use crate::name::{NameError, NameErrorKind};
 use crate::pmu::Facility;
 use crate::verdict::{Cause, Status, Verdict};
@@ -15,32 +16,17 @@ impl Prober<'_> {
     /// A group must really run, and a list must be usable in every member. Nothing that the name or
     /// the demand asks for is given up to make an event open.
     pub fn check(&self, event: &Resolved, demand: &Demand) -> Verdict {
-        let verdict = self.check_directly(event, demand);
-        let is_list = !event.members.is_empty() && !event.is_sum && !event.is_group;
-        // A snapshot tried only the plain events, but much follows from those.
-        if self.catalog.recording.is_some() && !is_list && !verdict.is_usable() {
-            let mut verdicts = std::iter::once(&verdict).chain(&verdict.parts);
-            if verdicts.any(|verdict| verdict.status == Status::Unprobed) {
-                return self.settle(event, demand);
-            }
+        if let Some(refusal) = refusal_to_sample(event, demand) {
+            return Verdict { parts: vec![refusal.clone(); event.members().len()], ..refusal };
         }
-        verdict
-    }
-
-    fn check_directly(&self, event: &Resolved, demand: &Demand) -> Verdict {
-        if event.members.is_empty() {
-            return self.check_event(event, demand);
+        let each = |members: &[Resolved]| members.iter().map(|member| self.check(member, demand)).collect();
+        match &event.shape {
+            Shape::Group(members) if !members.is_empty() => self.check_group(event, demand),
+            Shape::List(members) => Verdict::all_of(each(members)),
+            // Its members need not fit in one group, since they can be multiplexed.
+            Shape::Sum { members, .. } => Verdict::of_formula(each(members)),
+            _ => self.check_event(event, demand),
         }
-        if event.is_sum {
-            return self.check_sum(event, demand);
-        }
-        if event.is_group {
-            return self.check_group_with_sums(event, demand);
-        }
-        let parts: Vec<_> = event.members.iter().map(|member| self.check(member, demand)).collect();
-        let worst = parts.iter().max_by_key(|part| part.status).cloned().unwrap_or_default();
-        let may_be_filtered = parts.iter().any(|part| part.may_be_filtered);
-        Verdict { parts, may_be_filtered, opened: None, max_precise: None, verified: None, ..worst }
     }
 
     /// The verdict behind a refusal of `name`, where the name itself is not at fault: tracefs
@@ -53,7 +39,7 @@ impl Prober<'_> {
             }
             NameErrorKind::Tracefs => {
                 let tracepoint = name.get(error.span.clone()).unwrap_or(name);
-                self.without_tracefs(tracepoint, demand, || self.blanket_refusal())
+                self.without_tracefs(tracepoint, demand, || self.kernel.blanket_refusal())
             }
             _ => None,
         }
@@ -95,10 +81,7 @@ impl Prober<'_> {
         let fires_in_user_mode = name.starts_with("syscalls:");
         let way = Way { cpu_wide: demand.system_wide, sample: demand.needs_sampling(), ..Way::default() };
         let level = tracepoint::highest_paranoid(name, fires_in_user_mode, way, demand.kernel || !fires_in_user_mode);
-        let blanket = match &self.catalog.recording {
-            Some(recording) => recording.blanket_refusal,
-            None => blanket_refusal(),
-        };
-        Some(explain::no_tracefs(problem, host, level, blanket))
+
+        Some(explain::no_tracefs(problem, host, level, blanket_refusal()))
     }
 }

@@ -2,11 +2,11 @@
 
 use std::cmp::Reverse;
 
+use super::candidate::tracepoint;
 use super::demand::{Demand, Effort};
-use super::event::tracepoint;
 use super::explain;
 use super::group::Trial;
-use super::plan::{Lane, lanes};
+use super::plan::{Lane, Member, seats_of};
 use super::prober::Prober;
 use super::survey::tracepoint_class_of;
 use crate::catalog::{Event, Query};
@@ -127,16 +127,16 @@ impl Prober<'_> {
         let (event, verdict) = choices.iter().find_map(|terms| {
             let event = self.catalog.resolve(&format!("{}/{terms}/", view.name)).ok()?;
             let verdict = Some(self.check(&event, &Demand::new())).filter(Verdict::is_usable)?;
-            Some(([event], verdict))
+            Some((event, verdict))
         })?;
-        let seat = *lanes(&event, &[verdict]).ok()?.first()?.seats.first()?;
+        let seat = *seats_of(&[Member { event: &event, written_at: 0, verdict }]).first()?;
         let mut running = 0;
         for size in 1..=MOST_COUNTERS {
             match self.trial(&Lane { seats: vec![seat; size] }) {
                 Trial::Runs => running = size,
                 Trial::NeverRan if view.is_x86_core() => {}
                 Trial::NeverRan | Trial::Refused(_, libc::EINVAL) => return Some((running, size - 1)),
-                Trial::Refused(..) | Trial::CpuForbidden(_) => return None,
+                Trial::Refused(..) | Trial::CpuForbidden(_) | Trial::NotRecorded => return None,
             }
         }
         Some((running, MOST_COUNTERS))
@@ -166,7 +166,7 @@ impl Prober<'_> {
             && let Err(problem) = self.machine().tracefs()
             && let Some(remedy) = explain::open_tracefs(problem, self.host())
         {
-            let position = if self.blanket_refusal().is_some() { fixes.len() } else { 0 };
+            let position = if self.kernel.blanket_refusal().is_some() { fixes.len() } else { 0 };
             fixes.insert(position, fix(remedy, None));
         }
         fixes
@@ -178,7 +178,7 @@ impl Prober<'_> {
         let remedy = verdict.remedy.as_ref()?;
         match verdict.cause() {
             Some(Cause::Tracefs) => {
-                Some(explain::lower_paranoid(self.host(), remedy.paranoid?, self.blanket_refusal().is_some()))
+                Some(explain::lower_paranoid(self.host(), remedy.paranoid?, self.kernel.blanket_refusal().is_some()))
             }
             _ => Some(remedy.clone()),
         }

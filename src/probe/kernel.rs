@@ -1,4 +1,4 @@
-//! The one way from the prober and the counters to the kernel, which tests replace with a script.
+//! The one way from the prober and the counters to a kernel: the real one, a recording of one, or a test's script.
 
 use std::fmt::Debug;
 use std::io;
@@ -9,9 +9,13 @@ use perf_event_open_sys::bindings::{
     PERF_FORMAT_GROUP, PERF_FORMAT_TOTAL_TIME_ENABLED, PERF_FORMAT_TOTAL_TIME_RUNNING,
 };
 
-use crate::attr::Attr;
+use super::candidate::{Candidate, Way};
+use super::demand::Demand;
+use crate::attr::{Attr, TYPE_SOFTWARE};
 use crate::cpu_list::CpuList;
+use crate::encoding::Encoding;
 use crate::sys::Place;
+use crate::verdict::Verdict;
 
 pub(crate) trait Kernel: Send + Sync {
     /// Opens a group, whose first event leads it. It is stopped, and so takes no counter yet.
@@ -28,8 +32,43 @@ pub(crate) trait Kernel: Send + Sync {
         self.open(group, place, Behaviour::default())
     }
 
+    /// Tries one event in one way. `held` is given the open event if keeping it makes the next attempt cheaper.
+    fn attempt(&self, candidate: &Candidate<'_>, way: Way, held: &mut Option<Box<dyn OpenGroup>>) -> Answer {
+        let Some(opened) = candidate.opened(way) else { return Answer::Refused(libc::ENODEV) };
+        match self.open(&opened.group(), opened.place(), Behaviour::default()) {
+            Ok(group) => {
+                if candidate.is_cheaper_held() {
+                    held.get_or_insert(group);
+                }
+                Answer::Opened
+            }
+            Err(refusal) => Answer::Refused(refusal.errno),
+        }
+    }
+
+    /// The errno with which it refuses even the most harmless event, if it does. Such a blanket refusal comes from
+    /// seccomp, a security module or a distribution's paranoid level.
+    fn blanket_refusal(&self) -> Option<i32> {
+        let own_clock = Attr::of(TYPE_SOFTWARE, 0).user_only();
+        self.open(&[own_clock], Place::THIS_THREAD, Behaviour::default()).err().map(|refusal| refusal.errno)
+    }
+
+    /// The verdict that was reached when this was asked before, if it still holds. Only a recording has any.
+    fn earlier_verdict(&self, _candidate: &Candidate<'_>, _demand: &Demand) -> Option<Verdict> {
+        None
+    }
+
     /// Opens a group, and lets it count during some work.
     fn run(&self, experiment: &Experiment<'_>) -> Result<Observation, Refusal>;
+}
+
+/// What comes of an attempt to open an event.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Answer {
+    Opened,
+    Refused(i32),
+    /// A recording does not hold the answer, for this reason.
+    NotRecorded(&'static str),
 }
 
 /// Events that are open, and close on drop. [`Counters`](crate::Counters) gets its auto traits from here.
@@ -113,6 +152,8 @@ pub(crate) struct Experiment<'a> {
     pub work: Work,
     /// The position of a member that needs an AUX buffer.
     pub tracing_member: Option<usize>,
+    /// The event that is being marked, if this is to see whether that one gets past a hypervisor.
+    pub stands_in_for: Option<&'a Encoding>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -147,4 +188,6 @@ pub(crate) enum Observation {
     CpuForbidden,
     /// A trace cannot run, since the limit on locked memory leaves no room for its buffer.
     NoTraceBuffer,
+    /// The kernel is a recording, which runs nothing.
+    NotRecorded,
 }

@@ -4,6 +4,7 @@
 //! events must be opened, and `group/` sees whether they run together. All of it reaches the kernel
 //! through the one trait in `kernel.rs`.
 
+mod candidate;
 mod check;
 mod demand;
 mod doctor;
@@ -20,7 +21,7 @@ mod plan;
 mod prober;
 mod profiler_plan;
 mod recording;
-mod settle;
+
 mod survey;
 #[cfg(test)]
 mod tests;

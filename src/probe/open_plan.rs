@@ -1,9 +1,12 @@
 //! The open plan: every descriptor that a set of events needs, with its attr, place and leader.
 
 use super::demand::Demand;
-use super::group::refusal_in_group;
+use super::explain;
+use super::group::{Bundle, Packer, refusal_to_sample};
 use super::kernel::{Experiment, Observation, Work};
-use super::plan::{Coverage, Placement, PlannedGroup, Scope, notes_on_shares, share_slots};
+use super::plan::{
+    Coverage, Lane, Member, Placement, PlannedGroup, Scope, lanes, notes_on_shares, seats_of, share_slots,
+};
 use super::prober::Prober;
 use crate::encoding::Resolved;
 use crate::machine::allowed_cpus;
@@ -41,14 +44,10 @@ impl Prober<'_> {
         let mut plan = OpenPlan::default();
         for unit in units {
             let demand = demand_of(unit).system_wide(scope.cpus().is_some());
-            if let Some(refusal) = refusal_in_group(unit, &demand) {
-                plan.events.extend(unit.events().iter().map(|_| Err(refusal.clone().into())));
-            } else if unit.is_sum {
-                for group in self.groups_of_sum(unit, &demand) {
-                    self.add_to_plan(&mut plan, &group, &demand, scope);
-                }
-            } else {
-                self.add_to_plan(&mut plan, &unit.with_sums_spread(), &demand, scope);
+            let other_machine = (!self.machine().is_live()).then(explain::other_machine);
+            match other_machine.or_else(|| refusal_to_sample(unit, &demand)) {
+                Some(refusal) => plan.events.extend(unit.events().iter().map(|_| Err(refusal.clone().into()))),
+                None => self.add_to_plan(&mut plan, unit, &demand, scope),
             }
         }
         plan.groups = share_slots(plan.groups);
@@ -64,28 +63,46 @@ impl Prober<'_> {
     pub(crate) fn group_runs(&self, planned: &PlannedGroup) -> bool {
         let attrs: Vec<_> = planned.members.iter().map(|member| member.attr).collect();
         let work_cpu = planned.runs_on.intersection(&allowed_cpus()).iter().next();
-        let experiment =
-            Experiment { group: &attrs, place: planned.place, work_cpu, work: Work::Least, tracing_member: None };
+        let experiment = Experiment {
+            group: &attrs,
+            place: planned.place,
+            work_cpu,
+            work: Work::Least,
+            tracing_member: None,
+            stands_in_for: None,
+        };
         work_cpu.is_some() && matches!(self.kernel.run(&experiment), Ok(Observation::Ran { .. }))
     }
 
-    /// `unit` is a single event, or a group of them.
+    /// `unit` is a single event, a sum or a group.
     fn add_to_plan(&self, plan: &mut OpenPlan, unit: &Resolved, demand: &Demand, scope: &Scope) {
-        let members = unit.group_members();
-        let verdicts = self.check_members(members, demand);
-        let lanes = match self.lanes_that_run(unit, &verdicts) {
-            Ok(lanes) => lanes,
-            Err(verdict) => {
-                plan.events.extend(members.iter().map(|_| Err(verdict.clone())));
-                return;
-            }
+        let (members, first) = (self.check_members(unit, demand), plan.events.len());
+        let groups = match unit.is_sum() {
+            true => Ok(self.lanes_of_sum(&members)),
+            false => self.lanes_that_run(unit, &members).map(|lanes| vec![lanes]),
         };
-        let placement = Placement::new(self, &lanes, scope);
-        plan.groups.append(&mut placement.groups(plan.events.len()));
-        for (coverage, verdict) in placement.coverage(members.len()).into_iter().zip(verdicts) {
-            let Verdict { notes, may_be_filtered, .. } = verdict;
-            plan.events.push(coverage.map(|coverage| PlacedEvent { coverage, notes, may_be_filtered }));
+        let refusal_of =
+            |member: &Member<'_>| groups.as_ref().err().cloned().unwrap_or_else(|| member.verdict.clone().into());
+        plan.events.extend(members.iter().map(|member| Err(refusal_of(member))));
+        for lanes in groups.iter().flatten() {
+            let placement = Placement::new(self, lanes, scope);
+            plan.groups.append(&mut placement.groups(first));
+            for (position, coverage) in placement.coverage() {
+                let Verdict { ref notes, may_be_filtered, .. } = members[position].verdict;
+                plan.events[first + position] =
+                    coverage.map(|coverage| PlacedEvent { coverage, notes: notes.clone(), may_be_filtered });
+            }
         }
+    }
+
+    /// The lanes of each of the groups in which a sum's usable members run. They are in one if they fit.
+    fn lanes_of_sum<'a>(&'a self, members: &[Member<'a>]) -> Vec<Vec<Lane<'a>>> {
+        let seats = seats_of(members);
+        let bundles: Vec<_> =
+            seats.chunk_by(|a, b| a.position == b.position).map(|own| Bundle::of(own.iter().copied())).collect();
+        let mut packer = Packer::new(self, false);
+        packer.place_in_order(&bundles);
+        packer.groups.iter().flat_map(|group| lanes(&group.seats)).collect()
     }
 }
 

@@ -1,18 +1,17 @@
 //! The prober: a catalog, and a kernel to ask.
 
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
-use super::kernel::{Behaviour, Kernel};
+use super::kernel::Kernel;
 use super::linux::Linux;
-use crate::attr::{Attr, TYPE_SOFTWARE};
 use crate::catalog::Catalog;
 use crate::machine::{Host, Machine};
-use crate::sys::Place;
+use crate::verdict::Recording;
 
 /// Finds out what this user can do with an event, by opening it.
 ///
 /// It changes nothing on the machine, and has no descriptor open between calls. For a
-/// [`Snapshot`](crate::Snapshot)'s catalog it gives the recorded verdicts, and for any other
+/// [`Snapshot`](crate::Snapshot)'s catalog it answers from the recording, and for any other
 /// machine it opens nothing.
 ///
 /// ```
@@ -42,7 +41,11 @@ impl std::fmt::Debug for Prober<'_> {
 impl<'a> Prober<'a> {
     /// A prober for the catalog's machine.
     pub fn new(catalog: &'a Catalog) -> Self {
-        Self::with_kernel(catalog, &Linux)
+        static NOTHING_RECORDED: LazyLock<Recording> = LazyLock::new(Recording::default);
+        match catalog.machine().is_live() {
+            true => Self::with_kernel(catalog, &Linux),
+            false => Self::with_kernel(catalog, catalog.recording.as_ref().unwrap_or(&NOTHING_RECORDED)),
+        }
     }
 
     pub(super) fn with_kernel(catalog: &'a Catalog, kernel: &'a dyn Kernel) -> Self {
@@ -55,12 +58,5 @@ impl<'a> Prober<'a> {
 
     pub(crate) fn host(&self) -> &Host {
         self.machine().host().unwrap_or_else(|| self.no_host.get_or_init(Host::default))
-    }
-
-    /// The errno with which the kernel refuses even the most harmless event, if it does. Such a
-    /// blanket refusal comes from seccomp, a security module or a distribution's paranoid level.
-    pub(crate) fn blanket_refusal(&self) -> Option<i32> {
-        let own_clock = Attr::of(TYPE_SOFTWARE, 0).user_only();
-        self.kernel.open(&[own_clock], Place::THIS_THREAD, Behaviour::default()).err().map(|refusal| refusal.errno)
     }
 }

@@ -1,103 +1,142 @@
-//! Answers from the verdicts that a snapshot holds, in place of a kernel to ask.
+//! A snapshot as a kernel, which answers from what was recorded or says that it does not know.
+//!
+//! Each listed event was tried with no modifiers, in every way. Its verdict and the machine's settings say how those
+//! attempts went, and how most others would go. The prober judges them as it does a live kernel's.
 
+use super::candidate::{Candidate, Way};
 use super::demand::Demand;
-use super::explain;
-use super::prober::Prober;
+use super::kernel::{Answer, Behaviour, Experiment, Kernel, Observation, OpenGroup, Refusal};
+use crate::attr::Attr;
 use crate::bits::show_words;
-use crate::catalog::Metric;
-use crate::encoding::{Encoding, Resolved, by_family};
-use crate::pmu::Presence;
-use crate::verdict::{Evidence, Recording, Status, Verdict};
+use crate::encoding::Encoding;
+use crate::pmu::{Presence, Support};
+use crate::sys::Place;
+use crate::verdict::{Cause, Note, Recording, Status, Verdict};
 
-impl Prober<'_> {
-    /// The recorded verdict, if there is one that settles `demand`. `in_full` keeps its precise level.
-    pub(super) fn recorded(&self, encoding: &Encoding, demand: &Demand, in_full: bool) -> Verdict {
-        let recording = self.catalog.recording.as_ref().filter(|_| !encoding.context.is_local);
-        let verdict = recording.and_then(|recording| recording.verdict(encoding));
-        let verdict = match verdict.filter(|verdict| settles(verdict, demand)) {
-            Some(verdict) if in_full => verdict.clone(),
-            // A listing has a note only on an event that was not opened.
-            Some(verdict) if verdict.evidence == Evidence::Inferred => Verdict { max_precise: None, ..verdict.clone() },
-            Some(verdict) => Verdict { max_precise: None, notes: Vec::new(), ..verdict.clone() },
-            None => recording
-                .and_then(|recording| self.missing_pmu(encoding, recording))
-                .unwrap_or_else(explain::other_machine),
+impl Kernel for Recording {
+    fn open(&self, _: &[Attr], _: Place, _: Behaviour) -> Result<Box<dyn OpenGroup>, Refusal> {
+        Err(Refusal { member: 0, errno: libc::ENOSYS })
+    }
+
+    fn attempt(&self, candidate: &Candidate<'_>, way: Way, _: &mut Option<Box<dyn OpenGroup>>) -> Answer {
+        let plain = self.verdict_on(candidate.encoding);
+        let knows_settings = candidate.host.paranoid.is_some() || self.blanket_refusal.is_some();
+        match (candidate.refusal_by_settings(way, self.blanket_refusal), plain) {
+            (Some(errno), _) if knows_settings => Answer::Refused(errno),
+            (Some(_), _) => Answer::NotRecorded("the snapshot does not have the machine's paranoid level"),
+            (None, None) => Answer::NotRecorded("only the listed events were tried, and this is none of them"),
+            (None, Some(plain)) => drivers_answer(candidate, way, plain),
+        }
+    }
+
+    fn blanket_refusal(&self) -> Option<i32> {
+        self.blanket_refusal
+    }
+
+    fn earlier_verdict(&self, candidate: &Candidate<'_>, demand: &Demand) -> Option<Verdict> {
+        let Some(plain) = self.verdict_on(candidate.encoding) else {
+            let absent = candidate.view().filter(|view| matches!(view.presence, Presence::Absent))?;
+            return self.refusal_of_family(&absent.family).cloned().map(Verdict::inferred);
         };
-        self.doubted_if_untested(verdict, encoding.is_core())
+        let context = &candidate.encoding.context;
+        let is_plain = !candidate.attr.has_modifiers() && !context.names_cpus && !context.most_precise;
+        let holds = match plain.status {
+            _ if is_plain && *demand == Demand::new() && !context.names_modes => true,
+            Status::Sample | Status::Count | Status::Denied => false,
+            // What no privilege mends holds however the event is asked for, unless a modifier might change it.
+            _ => is_plain || plain.cause() != Some(Cause::Rejected),
+        };
+        holds.then(|| self.doubted_if_untested(plain.clone(), candidate.encoding.is_core()))
     }
 
-    /// A guest's snapshot that says nothing of its hypervisor is from a release that did not look for a filter.
-    fn doubted_if_untested(&self, mut verdict: Verdict, is_on_a_core: bool) -> Verdict {
-        let is_untested = self.catalog.recording.as_ref().is_some_and(|own| own.diagnosis.virtual_machine.is_none());
-        verdict.may_be_filtered |= is_untested && is_on_a_core && verdict.is_usable() && self.machine().is_virtual();
-        verdict
-    }
-
-    /// The recorded verdict on a metric, if there is one that settles `demand`.
-    pub(super) fn recorded_metric(&self, metric: &Metric, demand: &Demand) -> Option<Verdict> {
-        let recording = self.catalog.recording.as_ref()?;
-        let verdict =
-            recording.verdicts.get(*recording.by_metric.get(&(metric.full_name.clone(), metric.pmu.clone()))?)?;
-        let events = metric.needs.iter().flat_map(|needs| &needs.events).flat_map(|event| &event.resolved);
-        let is_on_a_core = events.flat_map(Resolved::events).flat_map(|one| &one.encodings).any(Encoding::is_core);
-        // For whole CPUs a formula may choose other events.
-        (!demand.system_wide && settles(verdict, demand))
-            .then(|| self.doubted_if_untested(verdict.clone(), is_on_a_core))
-    }
-
-    /// No event of a PMU that the recorded machine lacked can work there, whether or not it was tried.
-    fn missing_pmu(&self, encoding: &Encoding, recording: &Recording) -> Option<Verdict> {
-        let view = encoding.view().filter(|view| !view.is_core && matches!(view.presence, Presence::Absent))?;
-        let host = self.machine().host()?;
-        let recorded = recording.why_missing(&view.family).cloned();
-        Some(recorded.unwrap_or_else(|| explain::missing_pmu(view, self.machine(), host)))
+    fn run(&self, experiment: &Experiment<'_>) -> Result<Observation, Refusal> {
+        let marked = experiment.stands_in_for.and_then(|encoding| self.verdict_on(encoding));
+        Ok(match marked.filter(|verdict| self.has_tested_filter() && !verdict.may_be_filtered) {
+            Some(_) => Observation::Ran { count: 1, recorded: None },
+            None => Observation::NotRecorded,
+        })
     }
 }
 
-/// A verdict on plain counting settles a greater demand if it is a no, or has all that is asked.
-fn settles(verdict: &Verdict, demand: &Demand) -> bool {
-    let has_all = (verdict.status == Status::Sample || !demand.needs_sampling())
-        && (verdict.cpu_wide == Some(true) || !demand.system_wide)
-        && (verdict.kernel == Some(true) || !demand.kernel)
-        && demand.precise <= verdict.max_precise.unwrap_or(0)
-        && demand.rate.is_none()
-        && demand.features.is_empty()
-        && !demand.verify;
-    !verdict.is_usable() || has_all
+/// The answer to a way that the settings allow. `plain` is the verdict on the event with no modifiers.
+fn drivers_answer(candidate: &Candidate<'_>, way: Way, plain: &Verdict) -> Answer {
+    let scope = if way.cpu_wide { plain.cpu_wide } else { plain.task };
+    let opened_there = scope == Some(true) && (plain.kernel == Some(true) || !candidate.includes_kernel(way));
+    // x86 opens a precise event only to sample it (`x86_pmu_hw_config`).
+    let is_sampled_if_precise = way.sample || !candidate.view().is_some_and(|view| view.is_x86_core());
+    let is_too_precise = candidate.attr.precise_ip > plain.max_precise.filter(|_| is_sampled_if_precise).unwrap_or(0);
+    if matches!(plain.cause(), Some(Cause::SecurityModule | Cause::Hypervisor)) {
+        Answer::Refused(libc::EACCES)
+    } else if let Some(why) = untried_difference(candidate, plain) {
+        Answer::NotRecorded(why)
+    } else if !opened_there && candidate.support_for(way) == Support::Yes {
+        Answer::NotRecorded("the event was not tried in this way")
+    } else if !opened_there || way.sample && plain.status != Status::Sample || is_too_precise {
+        Answer::Refused(libc::EINVAL)
+    } else if plain.notes.contains(&Note::GuestsLeftOut.to_string()) && !way.host_only {
+        Answer::Refused(libc::EOPNOTSUPP)
+    } else if way.sample && !candidate.features.is_empty() {
+        Answer::NotRecorded("nothing is known against it, but a snapshot does not try sample features")
+    } else {
+        Answer::Opened
+    }
+}
+
+/// What is asked of the event that the plain one says nothing of.
+fn untried_difference(candidate: &Candidate<'_>, plain: &Verdict) -> Option<&'static str> {
+    let (attr, quirks) = (candidate.attr, candidate.quirks);
+    let Attr { exclude_user, exclude_kernel, exclude_hv, precise_ip, .. } = attr;
+    let understood =
+        Attr { exclude_user, exclude_kernel, exclude_hv, precise_ip, ..Attr::new(attr.type_id, attr.words()) };
+    let was_tried_in_these_modes = plain.kernel == Some(false) && !exclude_user;
+    // AMD's driver hands a precise event to another PMU, which has rules of its own.
+    let imprecise = candidate.at_precise_level(0).quirks;
+    let has_other_rules =
+        (quirks.follows_tasks, quirks.tells_modes) != (imprecise.follows_tasks, imprecise.tells_modes);
+    if attr != understood || candidate.encoding.context.names_cpus {
+        Some("the event was not tried with these modifiers")
+    } else if attr.leaves_out_a_mode() && quirks.tells_modes != Support::Yes && !was_tried_in_these_modes {
+        Some("the event was not tried with a mode left out, which its PMU may refuse")
+    } else if precise_ip > 0 && (plain.max_precise.is_none() || has_other_rules) {
+        Some("the event was not tried at this precise level")
+    } else {
+        None
+    }
 }
 
 impl Recording {
-    fn verdict(&self, encoding: &Encoding) -> Option<&Verdict> {
-        // Only this CPU's events were tried, and only without modifiers.
-        if encoding.is_for_other_cpu() || encoding.attr.has_modifiers() {
-            return None;
-        }
-        self.verdicts.get(*self.by_bits.get(&(encoding.family().to_owned(), portable_bits(encoding)))?)
+    /// The verdict on the event with no modifiers, if it was tried.
+    fn verdict_on(&self, encoding: &Encoding) -> Option<&Verdict> {
+        let position = self.by_bits.get(&(encoding.family().to_owned(), portable_bits(encoding)))?;
+        self.verdicts
+            .get(*position)
+            .filter(|verdict| verdict.status != Status::Unprobed && !encoding.is_for_other_cpu())
     }
 
     /// Why the machine had no PMU of this family. All its events were given that same verdict.
-    pub(super) fn why_missing(&self, family: &str) -> Option<&Verdict> {
+    pub(super) fn refusal_of_family(&self, family: &str) -> Option<&Verdict> {
         let of_family = self.by_bits.iter().filter(|((own, _), _)| own == family);
         of_family
             .filter_map(|(_, &index)| self.verdicts.get(index))
             .find(|verdict| verdict.status == Status::Unsupported)
     }
+
+    /// The first release did not look for a hypervisor's filter.
+    fn has_tested_filter(&self) -> bool {
+        !self.is_of_guest || self.diagnosis.virtual_machine.is_some()
+    }
+
+    pub(super) fn doubted_if_untested(&self, mut verdict: Verdict, is_on_a_core: bool) -> Verdict {
+        verdict.may_be_filtered |= is_on_a_core && verdict.is_usable() && !self.has_tested_filter();
+        verdict
+    }
 }
 
-/// What selects the event, less the numbers that change from boot to boot: a PMU's type and a
-/// tracepoint's id.
+/// What selects the event, less the numbers that change from boot to boot: a PMU's type and a tracepoint's id.
 pub(crate) fn portable_bits(encoding: &Encoding) -> String {
     match (encoding.attr.generic_hardware(), &encoding.context.tracepoint) {
         (Some((type_id, config)), _) => format!("type={type_id},config={config:#x}"),
         (_, Some(tracepoint)) => tracepoint.name.clone(),
         _ => show_words(&encoding.attr.words()),
-    }
-}
-
-impl Verdict {
-    /// The verdict for each of `encodings`, which are those of the event that this verdict is for.
-    pub fn parts_by_encoding<'a>(&'a self, encodings: &'a [Encoding]) -> impl Iterator<Item = &'a Self> {
-        let families = by_family(encodings).enumerate();
-        families.flat_map(|(index, family)| std::iter::repeat_n(self.parts.get(index).unwrap_or(self), family.len()))
     }
 }

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use super::candidate::tracepoint;
 use super::demand::{Demand, Effort};
-use super::event::{Depth, Memory, incomplete, tracepoint};
+use super::event::{Depth, Memory, incomplete};
 use super::explain;
 use super::prober::Prober;
 use crate::catalog::{Event, Folded};
@@ -75,18 +76,16 @@ impl<'a> Prober<'a> {
             return Verdict::default();
         }
         let Some(view) = folded.sample.as_ref().and_then(Encoding::view) else {
-            let blanket_refusal = || if effort.skip { None } else { self.blanket_refusal() };
+            let blanket_refusal = || if effort.skip { None } else { self.kernel.blanket_refusal() };
             return self.without_tracefs("", &Demand::new(), blanket_refusal).unwrap_or_default();
         };
         if effort.skip {
             return Verdict::default();
         }
-        let recorded = self.catalog.recording.as_ref().and_then(|recording| recording.why_missing(&view.family));
+        let recorded = self.catalog.recording.as_ref().and_then(|recording| recording.refusal_of_family(&view.family));
         match (recorded, self.machine().host()) {
             // A core event may have been opened to make sure, but a folded PMU never is.
-            (Some(verdict), _) => {
-                Verdict { evidence: Evidence::Inferred, ..verdict.clone() }.with_reason(|reason| reason.errno = None)
-            }
+            (Some(verdict), _) => verdict.clone().inferred(),
             (None, Some(host)) => explain::missing_pmu(view, self.machine(), host),
             (None, None) => explain::other_machine(),
         }
@@ -116,11 +115,11 @@ impl Survey<'_> {
 
     /// A portable event that is a sum, or that this CPU cannot measure.
     fn mark_without_bits(&mut self, event: &Resolved) -> Verdict {
-        if event.unmeasurable.is_some() {
+        if event.why_unmeasurable().is_some() {
             return self.prober.check_event(event, &Demand::new());
         }
-        let members = event.members.iter().map(|member| self.mark_encodings(one_per_family(&member.encodings)));
-        Verdict { parts: Vec::new(), ..Verdict::of_sum(members.collect()) }
+        let members = event.members().iter().map(|member| self.mark_encodings(one_per_family(&member.encodings)));
+        Verdict { parts: Vec::new(), ..Verdict::of_formula(members.collect()) }
     }
 
     fn mark_encodings<'e>(&mut self, encodings: impl Iterator<Item = &'e Encoding>) -> Verdict {

@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use serde::Serialize;
+
 use super::saved::Snapshot;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Named};
 use crate::error::Error;
 use crate::name::NameError;
 use crate::probe::{Demand, Prober};
@@ -22,7 +24,7 @@ use crate::verdict::{Status, Verdict};
 /// let mut check = FleetCheck::new(["cycles:u", "page-faults"], Demand::new());
 /// check.add("here", Snapshot::take(&Catalog::live()?)?)?;
 /// for answer in check.finish() {
-///     println!("{}: {}", answer.input, answer.is_usable());
+///     println!("{}: {}", answer.input, answer.is_usable);
 /// }
 /// # Ok::<(), lspmu::Error>(())
 /// ```
@@ -40,24 +42,30 @@ pub struct FleetCheck {
 type FindingId = (usize, usize);
 
 /// How one name fares on all the machines of a [`FleetCheck`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct FleetAnswer {
     /// The name as it was given.
     pub input: String,
+    /// Whether it is known to be usable on every machine, of which there must be one.
+    #[serde(rename = "usable")]
+    pub is_usable: bool,
     /// Each machine is in one, or in several if the members of a list fail there for different causes.
     pub findings: Vec<FleetFinding>,
 }
 
 /// What holds for one name on some machines. It has a verdict, an error, or both.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct FleetFinding {
     /// Their labels, in the order in which they came.
     pub machines: Arc<[String]>,
+    /// Whether it is usable on them. `None` if their snapshots do not hold the answer.
+    pub usable: Option<bool>,
     /// If the name is a list or a glob and is not usable, the members that this is about.
     pub members: Vec<String>,
     /// The verdict, with no attr and no parts. Beside an error, it says that the machine is the cause.
+    #[serde(rename = "probe")]
     pub verdict: Option<Verdict>,
     /// Why the name does not resolve there. Its suggestions are the first machine's.
     pub error: Option<NameError>,
@@ -65,28 +73,24 @@ pub struct FleetFinding {
     pub on_some_cores_only: bool,
 }
 
-impl FleetAnswer {
-    /// Whether it is known to be usable on every machine, of which there must be one.
-    pub fn is_usable(&self) -> bool {
-        !self.findings.is_empty() && self.findings.iter().all(FleetFinding::is_usable)
-    }
-}
-
 impl FleetFinding {
     /// Whether it is known to be usable on these machines.
     pub fn is_usable(&self) -> bool {
-        self.verdict.as_ref().is_some_and(Verdict::is_usable)
+        self.usable == Some(true)
     }
 
     /// Whether their snapshots do not hold the answer.
     pub fn is_unknown(&self) -> bool {
-        self.verdict.as_ref().is_some_and(|verdict| verdict.status == Status::Unprobed)
+        self.usable.is_none()
     }
 
     fn new(verdict: Option<Verdict>, error: Option<NameError>) -> Self {
         let lacks_a_part = |verdict: &Verdict| verdict.parts.iter().any(|part| !part.is_usable());
         Self {
             machines: Arc::default(),
+            usable: verdict
+                .as_ref()
+                .map_or(Some(false), |verdict| (verdict.status != Status::Unprobed).then(|| verdict.is_usable())),
             members: Vec::new(),
             on_some_cores_only: verdict.as_ref().is_some_and(|verdict| verdict.is_usable() && lacks_a_part(verdict)),
             verdict: verdict.map(|verdict| Verdict { opened: None, parts: Vec::new(), ..verdict }),
@@ -105,7 +109,10 @@ impl FleetFinding {
 impl FleetCheck {
     /// No machines yet. Each name is an event, a group, a list or a metric, which must meet `demand`.
     pub fn new(names: impl IntoIterator<Item: Into<String>>, demand: Demand) -> Self {
-        let answers = names.into_iter().map(|name| FleetAnswer { input: name.into(), findings: Vec::new() }).collect();
+        let answers = names
+            .into_iter()
+            .map(|name| FleetAnswer { input: name.into(), is_usable: false, findings: Vec::new() })
+            .collect();
         Self { demand, answers, labels: Vec::new(), alike: HashMap::new() }
     }
 
@@ -144,6 +151,9 @@ impl FleetCheck {
             });
             self.answers[name].findings[finding].machines = Arc::clone(set);
         }
+        for answer in &mut self.answers {
+            answer.is_usable = !answer.findings.is_empty() && answer.findings.iter().all(FleetFinding::is_usable);
+        }
         self.answers
     }
 }
@@ -151,51 +161,36 @@ impl FleetCheck {
 /// One finding, or for a list one for each way in which its members are not usable.
 fn findings_on(catalog: &Catalog, name: &str, demand: &Demand) -> Vec<FleetFinding> {
     let prober = Prober::new(catalog);
-    let event = match catalog.resolve(name) {
-        Ok(event) => event,
-        Err(error) => {
-            let Ok(metrics) = catalog.resolve_metrics(name) else {
-                return vec![FleetFinding::new(prober.explain(name, &error, demand), Some(error))];
-            };
-            return sum_up(
-                metrics.iter().map(|metric| (metric.full_name.clone(), prober.check_metric(metric, demand))),
-            );
+    let mut members = Vec::new();
+    for (input, named) in catalog.resolve_any(name) {
+        let mut add = |name: &str, verdict, error| members.push((name.to_owned(), FleetFinding::new(verdict, error)));
+        match named {
+            Named::Event(event) => {
+                event.units().iter().for_each(|unit| add(&unit.input, Some(prober.check(unit, demand)), None))
+            }
+            Named::Metric(metric) => add(&metric.full_name, Some(prober.check_metric(&metric, demand)), None),
+            Named::Refused(error) => add(input, prober.explain(input, &error, demand), Some(error)),
         }
-    };
-    sum_up(event.units().into_iter().map(|unit| (unit.input.clone(), prober.settle(unit, demand))))
+    }
+    sum_up(members)
 }
 
-/// `members` are the names that one name stands for, each with its verdict.
-fn sum_up(members: impl Iterator<Item = (String, Verdict)>) -> Vec<FleetFinding> {
-    let (names, mut findings): (Vec<_>, Vec<_>) =
-        members.map(|(name, verdict)| (name, FleetFinding::new(Some(verdict), None))).unzip();
-    if findings.len() == 1 {
-        return findings;
+/// `members` are the names that one name stands for, each with its finding.
+fn sum_up(mut members: Vec<(String, FleetFinding)>) -> Vec<FleetFinding> {
+    if members.len() == 1 {
+        return vec![members.remove(0).1];
     }
-    if findings.iter().all(FleetFinding::is_usable) {
-        return vec![least_of(findings)];
+    if members.iter().all(|(_, finding)| finding.is_usable()) {
+        let on_some_cores_only = members.iter().any(|(_, finding)| finding.on_some_cores_only);
+        let verdict = Verdict::all_of(members.into_iter().filter_map(|(_, finding)| finding.verdict).collect());
+        return vec![FleetFinding { on_some_cores_only, ..FleetFinding::new(Some(verdict), None) }];
     }
     let mut failures: Vec<FleetFinding> = Vec::new();
-    for (name, finding) in names.into_iter().zip(findings.drain(..)).filter(|(_, finding)| !finding.is_usable()) {
-        match failures.iter_mut().find(|known| known.verdict == finding.verdict) {
+    for (name, finding) in members.into_iter().filter(|(_, finding)| !finding.is_usable()) {
+        match failures.iter_mut().find(|known| (&known.verdict, &known.error) == (&finding.verdict, &finding.error)) {
             Some(known) => known.members.push(name),
             None => failures.push(FleetFinding { members: vec![name], ..finding }),
         }
     }
     failures
-}
-
-/// What all of a list's usable members can do.
-fn least_of(findings: Vec<FleetFinding>) -> FleetFinding {
-    let verdicts = || findings.iter().filter_map(|finding| finding.verdict.as_ref());
-    let in_all = |flag: fn(&Verdict) -> Option<bool>| Some(verdicts().all(|verdict| flag(verdict) == Some(true)));
-    let verdict = Verdict {
-        task: in_all(|verdict| verdict.task),
-        cpu_wide: in_all(|verdict| verdict.cpu_wide),
-        kernel: in_all(|verdict| verdict.kernel),
-        max_precise: None,
-        ..verdicts().max_by_key(|verdict| verdict.status).cloned().unwrap_or_default()
-    };
-    let on_some_cores_only = findings.iter().any(|finding| finding.on_some_cores_only);
-    FleetFinding { on_some_cores_only, ..FleetFinding::new(Some(verdict), None) }
 }

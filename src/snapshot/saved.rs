@@ -96,11 +96,9 @@ impl Snapshot {
         let imported_tables = catalog.tables().record_events(&models)?;
         let imported_metrics = catalog.tables().record_metrics(&[models, metric_models].concat())?;
         let has_imports = !imported_tables.is_empty() || !imported_metrics.is_empty();
-        let (diagnosis, refused_with) = match &catalog.recording {
-            Some(recording) => (recording.diagnosis.clone(), recording.blanket_refusal),
-            None => {
-                (prober.diagnosis_of(&events, &marks), machine.is_live().then(|| prober.blanket_refusal()).flatten())
-            }
+        let diagnosis = match &catalog.recording {
+            Some(recording) => recording.diagnosis.clone(),
+            None => prober.diagnosis_of(&events, &marks),
         };
         Ok(Self(Contents {
             schema: 1,
@@ -112,7 +110,7 @@ impl Snapshot {
             imported_checksum: has_imports.then(|| LayerRecord::checksum(&imported_tables, &imported_metrics)),
             imported_tables,
             imported_metrics,
-            refused_with,
+            refused_with: prober.kernel.blanket_refusal(),
             diagnosis,
             verdicts,
             events: rows,
@@ -215,7 +213,9 @@ impl Snapshot {
         let mut catalog = Catalog::new(Machine::from_record(machine, Origin::Recorded), tables)?;
         let by_bits = events.into_iter().map(|Row(_, family, _, bits, verdict)| ((family, bits), verdict)).collect();
         let by_metric = metrics.into_iter().map(|MetricRow(name, pmu, verdict)| ((name, pmu), verdict)).collect();
-        catalog.recording = Some(Recording { verdicts, by_bits, by_metric, diagnosis, blanket_refusal: refused_with });
+        let is_of_guest = catalog.machine().is_virtual();
+        catalog.recording =
+            Some(Recording { verdicts, by_bits, by_metric, diagnosis, is_of_guest, blanket_refusal: refused_with });
         Ok(catalog)
     }
 }
@@ -233,6 +233,7 @@ struct Header {
 /// `error` is what came of reading the text as a snapshot of this version.
 fn why_refused(text: &str, error: Option<serde_json::Error>) -> String {
     match (serde_json::from_str::<Header>(text), error) {
+        (Err(_), _) if text.trim().is_empty() => "the file is empty".to_owned(),
         (Err(error), _) => format!("not an lspmu snapshot, or not the whole of one: {error}"),
         (Ok(header), _) if header.format.as_deref() != Some(FORMAT) => {
             "not an lspmu snapshot; `lspmu snapshot` writes one".to_owned()

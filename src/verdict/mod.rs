@@ -1,5 +1,6 @@
 //! Marks, causes and remedies, as plain data. The prober makes them, and snapshots store them.
 
+mod combine;
 mod diagnosis;
 mod feature;
 mod note;

@@ -306,22 +306,21 @@ impl Verdict {
         self.with_reason(|reason| reason.guess |= guess)
     }
 
+    /// Records that the kernel was not asked about this very event.
+    pub(crate) fn inferred(self) -> Self {
+        let evidence = if self.evidence == Evidence::None { Evidence::None } else { Evidence::Inferred };
+        Self { evidence, ..self }.with_reason(|reason| reason.errno = None)
+    }
+
+    /// What a listing has of it. That has notes only on an event that was not opened.
+    pub(crate) fn as_mark(&self) -> Self {
+        let notes = if self.evidence == Evidence::Inferred { self.notes.clone() } else { Vec::new() };
+        Self { max_precise: None, notes, ..self.clone() }
+    }
+
     /// Records that the kernel was asked, and what it said.
     pub(crate) fn answered(self, errno: Option<i32>) -> Self {
         Self { evidence: Evidence::Opened, ..self }.with_reason(|reason| reason.errno = errno.map(errno_name))
-    }
-
-    /// The best of the verdicts for one event, which keeps them all as its parts.
-    pub(crate) fn best_of(mut parts: impl Iterator<Item = Self>) -> Self {
-        let first = parts.next().unwrap_or_default();
-        let Some(second) = parts.next() else { return first };
-        let parts: Vec<_> = [first, second].into_iter().chain(parts).collect();
-        let best = parts
-            .iter()
-            .min_by_key(|part| (part.status, part.evidence != Evidence::Counted))
-            .cloned()
-            .unwrap_or_default();
-        Self { parts, ..best }
     }
 }
 

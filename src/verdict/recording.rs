@@ -13,6 +13,8 @@ pub(crate) struct Recording {
     /// The same for each metric, by its full name and its kind of core. The first release recorded none.
     pub by_metric: HashMap<(String, Option<String>), usize>,
     pub diagnosis: Diagnosis,
+    /// Whether the machine was virtual.
+    pub is_of_guest: bool,
     /// The errno with which that kernel refused every event, if it did.
     pub blanket_refusal: Option<i32>,
 }

@@ -116,6 +116,7 @@ fn another_machine_borrows_nothing_from_this_one() {
     assert!(
         items(&listed["events"])
             .iter()
+            .filter(|event| event["pmu"] != "portable")
             .all(|event| event["probe"]["evidence"] == "none" && event["pmu"] != "tracepoint")
     );
 }

@@ -122,7 +122,8 @@ fn plurals_and_typos_change_nothing() {
         assert_eq!(names(&catalog, question)[0], expected[0], "{question}");
     }
     let findings = catalog.find("tbl misses zzyzx", 1).unwrap();
-    assert_eq!((findings.corrected, findings.unknown), (vec![("tbl".into(), "tlb".into())], vec!["zzyzx".into()]));
+    assert_eq!(findings.corrected, [lspmu::Correction { typed: "tbl".into(), read: "tlb".into() }]);
+    assert_eq!(findings.unknown, ["zzyzx"]);
     // Only an event's name has this word, so it is no typo.
     assert_eq!(catalog.find("maskmov", 1).unwrap().corrected, []);
 }

@@ -21,9 +21,9 @@ fn listed(catalog: &Catalog) -> Vec<Event> {
 
 /// Each member's weight, PMU and config.
 fn terms(sum: &Resolved) -> Vec<(f64, &str, u64)> {
-    assert!(sum.is_sum && sum.encodings.is_empty(), "{sum:?}");
+    assert!(sum.is_sum() && sum.encodings.is_empty(), "{sum:?}");
     let mut terms = Vec::new();
-    for member in &sum.members {
+    for member in sum.members() {
         terms.push((member.weight.unwrap(), member.encodings[0].family(), member.encodings[0].attr.config));
     }
     terms
@@ -87,12 +87,12 @@ fn flops_weigh_each_vector_by_its_elements() {
 #[test]
 fn bytes_are_weighed_from_raw_counts_on_every_instance() {
     let bytes = Fixture::new("server").catalog().resolve("portable::dram-read-bytes").unwrap();
-    assert_eq!((terms(&bytes), bytes.unit.as_deref()), (vec![(64.0, "uncore_imc", 0xcf05)], Some("bytes")));
-    assert_eq!(bytes.members[0].encodings.len(), 4);
+    assert_eq!((terms(&bytes), bytes.unit()), (vec![(64.0, "uncore_imc", 0xcf05)], Some("bytes")));
+    assert_eq!(bytes.members()[0].encodings.len(), 4);
     // Only sysfs names these, and it scales them to MiB. They are counted once, not once for each kind of core.
     let bytes = model("lunarlake").resolve("portable::dram-write-bytes").unwrap();
     assert_eq!(terms(&bytes), [(64.0, "uncore_imc_free_running", 0x30ff)]);
-    assert_eq!(bytes.members[0].encodings[0].scale, None);
+    assert_eq!(bytes.members()[0].encodings[0].scale, None);
     let formula = &model("alderlake").resolve("portable::dram-read-bytes").unwrap().notes[0];
     assert!(formula.contains("64 * (uncore_imc_free_running::unc_mc0_rdcas_count_freerun + "), "{formula}");
 
@@ -120,7 +120,7 @@ fn modifiers_reach_every_member_and_fields_are_refused() {
     let catalog = model("skylakex");
     for name in ["portable::flops:u", "PAPI_FP_OPS:u", "portable::papi_fp_ops/name=x/u", "{portable::flops,cycles}:u"] {
         let resolved = catalog.resolve(name).unwrap();
-        assert!(resolved.quantities()[0].is_sum, "{name}");
+        assert!(resolved.quantities()[0].is_sum(), "{name}");
         assert!(resolved.events().iter().all(|event| event.encodings[0].attr.exclude_kernel), "{name}");
     }
     assert_eq!(catalog.resolve("portable::loads:c=1").unwrap_err().kind, NameErrorKind::UnknownTerm);
@@ -143,7 +143,7 @@ fn fit_keeps_a_sum_together_where_it_can() {
         let catalog = model(cpu);
         let fit = Prober::new(&catalog).fit(&[catalog.resolve(names).unwrap()]);
         assert!(fit.left_out.is_empty() && fit.notes.iter().any(|note| note.contains("weighted sum")), "{fit:?}");
-        fit.groups.iter().map(|group| group.members.len()).collect::<Vec<_>>()
+        fit.groups.iter().map(|group| group.members().len()).collect::<Vec<_>>()
     };
     assert_eq!(sizes("skylakex", "portable::loads,portable::flops-double"), [4, 1]);
     assert_eq!(sizes("skylakex", "portable::flops"), [4, 1]);

@@ -100,8 +100,8 @@ fn the_letter_e_means_what_its_grammar_says() {
 #[test]
 fn a_groups_modifiers_add_to_its_members() {
     let list = model("skylake").resolve("{cycles:kp,cpu/event=1,name='a,b'/}:upD,cs").unwrap();
-    let (group, members) = (&list.members[0], &list.members[0].members);
-    assert!(group.is_group && !list.is_group && list.events().len() == 3 && list.units().len() == 2);
+    let (group, members) = (&list.members()[0], &list.members()[0].members());
+    assert!(group.is_group() && !list.is_group() && list.events().len() == 3 && list.units().len() == 2);
     let read = |attr: &Attr| (attr.exclude_user, attr.exclude_kernel, attr.precise_ip, attr.pinned);
     assert_eq!(read(&members[0].encodings[0].attr), (false, false, 2, true));
     assert_eq!(read(&members[1].encodings[0].attr), (false, true, 1, false));

@@ -104,7 +104,7 @@ fn a_file_that_is_no_good_snapshot_is_refused() {
     let file = work.path().join("s.json");
     for (text, word) in [
         (&whole[..whole.len() / 2], "not the whole of one: EOF while parsing"),
-        ("", "EOF while parsing a value at line 1 column 0"),
+        ("", "the file is empty"),
         (&format!("Welcome to node7\n\n{whole}"), "expected value at line 1 column 1"),
         (&format!("{whole}Connection to node7 closed.\n"), "trailing characters at line 2 column 1"),
         (r#"{"schema": 1, "events": []}"#, "not an lspmu snapshot"),

@@ -22,7 +22,7 @@ fn every_event_of_every_model_encodes_and_resolves_by_its_printed_name() {
         for name in table.lines().filter(|row| !row.starts_with('@')).map(|row| row.split('\t').next().unwrap()) {
             assert!(listed.contains(name), "{}: {name} does not encode", info.name);
         }
-        for event in events.iter().filter(|event| event.parameters.is_empty()) {
+        for event in events.iter().filter(|event| event.parameters.is_empty() && !event.encodings.is_empty()) {
             let resolved =
                 catalog.resolve(&event.name).unwrap_or_else(|error| panic!("{}: {}: {error}", info.name, event.name));
             assert_eq!(resolved.encodings[0].attr, event.encodings[0].attr, "{}: {}", info.name, event.name);
@@ -139,7 +139,7 @@ fn a_plan_follows_the_counter_constraints() {
     let sizes = |names: &str| {
         let fit = Prober::new(&catalog).fit(&[catalog.resolve(names).unwrap()]);
         assert!(fit.planned && fit.left_out.is_empty());
-        fit.groups.iter().map(|group| group.members.len()).collect::<Vec<_>>()
+        fit.groups.iter().map(|group| group.members().len()).collect::<Vec<_>>()
     };
     let times = |name: &str, count| vec![name; count].join(",");
     // Four of the eight general counters take L2 events, and cycles and instructions have fixed ones.

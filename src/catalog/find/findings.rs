@@ -1,15 +1,16 @@
 //! The answer to a question in plain words.
 
 use serde::Serialize;
+use serde::ser::Serializer;
 
-use crate::catalog::event::{Event, PreciseSupport};
+use crate::catalog::event::{DescriptionSource, Event, PreciseSupport};
 use crate::catalog::metrics::Metric;
 use crate::encoding::Encoding;
 use crate::pmu::Support;
 use crate::verdict::Verdict;
 
 /// What [`Catalog::find`](crate::Catalog::find) and [`Prober::find`](crate::Prober::find) give.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Findings {
     /// The answers, the best first.
@@ -18,26 +19,38 @@ pub struct Findings {
     pub unmeasurable: Option<String>,
     /// If nothing answers and only the machine's CPU is known: what to look for on the machine itself, in words.
     pub look_for: Option<String>,
-    /// The words that were taken for typos, each with the word that was read in its place.
-    pub corrected: Vec<(String, String)>,
+    /// The words that were taken for typos.
+    pub corrected: Vec<Correction>,
     /// The words that neither the vocabulary nor any event has.
     pub unknown: Vec<String>,
     /// If a tracepoint might answer better and none can be read, the cause and its fix. Only a prober gives it.
     pub unread_tracepoints: Option<Verdict>,
+    #[serde(skip)]
     pub(crate) may_need_tracepoints: bool,
 }
 
+/// A word that was taken for a typo.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Correction {
+    /// The word in the question.
+    pub typed: String,
+    /// The word that was read in its place.
+    pub read: String,
+}
+
 /// One answer.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
     /// The event, as a listing has it. For a metric it has only the name and the description.
+    #[serde(flatten, serialize_with = "heading")]
     pub event: Event,
     /// What kind of name it has.
     pub kind: FindingKind,
     /// The printed names of the events that it stands for here. For an ordinary event, its own.
     pub events: Vec<String>,
     /// For a metric or a group of them, those that this CPU has the events for.
+    #[serde(skip)]
     pub metrics: Vec<Metric>,
     /// The names of the near-duplicates and refinements that were folded into it.
     pub similar: Vec<String>,
@@ -49,9 +62,23 @@ pub struct Finding {
     /// How to measure it.
     pub measuring: Measuring,
     /// Its mark. It is [unprobed](crate::Status::Unprobed) unless a prober did the finding.
+    #[serde(rename = "probe")]
     pub verdict: Verdict,
     /// Answers of one tier are about as good, so their marks may reorder them. The best tier is 0.
+    #[serde(skip)]
     pub(crate) tier: usize,
+}
+
+fn heading<S: Serializer>(event: &Event, serializer: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct Heading<'a> {
+        name: &'a str,
+        description: &'a str,
+        description_source: DescriptionSource,
+        deprecated: bool,
+    }
+    let Event { ref name, ref description, description_source, deprecated, .. } = *event;
+    Heading { name, description, description_source, deprecated }.serialize(serializer)
 }
 
 /// What a [`Finding`] is.
@@ -91,7 +118,7 @@ impl Measuring {
         {
             return Self::PreciseSamples;
         }
-        let members = event.without_bits.iter().flat_map(|sum| &sum.members);
+        let members = event.without_bits.iter().flat_map(|sum| sum.members());
         Self::of_encodings(event.encodings.iter().chain(members.flat_map(|member| &member.encodings)))
     }
 

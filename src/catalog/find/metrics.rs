@@ -44,7 +44,11 @@ impl Catalog {
         let metrics = self.metrics_behind(&finding.event);
         finding.events.clear();
         for event in metrics.iter().filter_map(events_of).flatten() {
-            let names = if event.stands_for.is_empty() { std::slice::from_ref(&event.name) } else { &event.stands_for };
+            let names = if event.portability().stands_for.is_empty() {
+                std::slice::from_ref(&event.name)
+            } else {
+                &event.portability().stands_for
+            };
             let new: Vec<_> = names.iter().filter(|name| !finding.events.contains(name)).cloned().collect();
             finding.events.extend(new);
             let encodings = event.events().into_iter().flat_map(|one| &one.encodings);
@@ -57,5 +61,5 @@ impl Catalog {
 /// `None` unless the CPU has them all.
 fn events_of(metric: &Metric) -> Option<Vec<&Resolved>> {
     let events = metric.needs.as_ref().ok()?.events.iter();
-    events.map(|event| event.resolved.as_ref().ok().filter(|event| event.unmeasurable.is_none())).collect()
+    events.map(|event| event.resolved.as_ref().ok().filter(|event| event.why_unmeasurable().is_none())).collect()
 }

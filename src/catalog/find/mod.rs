@@ -13,4 +13,4 @@ mod score;
 mod search;
 mod topics;
 
-pub use findings::{Finding, FindingKind, Findings, Measuring};
+pub use findings::{Correction, Finding, FindingKind, Findings, Measuring};

@@ -1,5 +1,6 @@
 //! A question, as the terms that it has.
 
+use super::findings::Correction;
 use super::lexicon::{COMMON_WEIGHT, FAINT_WEIGHT, Lexicon, Term, words_of};
 use crate::error::Error;
 use crate::limits;
@@ -30,11 +31,10 @@ impl Question {
         Ok(Self { terms: weighted_terms(&words, lexicon), words, is_written_as_a_name })
     }
 
-    /// Puts the second word of each pair in the place of the first.
-    pub fn correct(&mut self, corrections: &[(String, String)], lexicon: &mut Lexicon) {
+    pub fn correct(&mut self, corrections: &[Correction], lexicon: &mut Lexicon) {
         for word in &mut self.words {
-            if let Some((_, meant)) = corrections.iter().find(|(typed, _)| typed == word) {
-                word.clone_from(meant);
+            if let Some(correction) = corrections.iter().find(|correction| correction.typed == *word) {
+                word.clone_from(&correction.read);
             }
         }
         self.terms = weighted_terms(&self.words, lexicon);

@@ -1,6 +1,6 @@
 //! Goes through the events once, and keeps those that answer best.
 
-use super::findings::{Finding, FindingKind, Findings, Measuring};
+use super::findings::{Correction, Finding, FindingKind, Findings, Measuring};
 use super::fold::fold;
 use super::lexicon::{FAINT_WEIGHT, Lexicon};
 use super::metrics::METRIC;
@@ -48,7 +48,7 @@ impl Catalog {
         let (mut corrected, mut unknown) = (Vec::new(), Vec::new());
         for word in question.words.iter().filter(|word| !lexicon.knows(word)) {
             match lexicon.correction(word) {
-                Some(meant) => corrected.push((word.clone(), meant.to_owned())),
+                Some(meant) => corrected.push(Correction { typed: word.clone(), read: meant.to_owned() }),
                 None => unknown.push(word.clone()),
             }
         }

@@ -68,7 +68,10 @@ impl Catalog {
         else {
             return true;
         };
-        needs.events.iter().all(|event| event.resolved.as_ref().is_ok_and(|event| event.left_out_cores.is_empty()))
+        needs
+            .events
+            .iter()
+            .all(|event| event.resolved.as_ref().is_ok_and(|event| event.portability().left_out_cores.is_empty()))
     }
 
     fn imported(&self, row: &MetricRow<'_>) -> Definition {

@@ -166,8 +166,8 @@ impl Needs {
     /// The metric's own, and those of its portable events.
     fn caveats(&self) -> Vec<String> {
         let events = self.events.iter().filter_map(|event| event.resolved.as_ref().ok());
-        let of_events =
-            events.flat_map(|event| event.caveats.iter().map(move |text| format!("{}: {text}", event.name)));
+        let of_events = events
+            .flat_map(|event| event.portability().caveats.iter().map(move |text| format!("{}: {text}", event.name)));
         self.program.caveats.iter().cloned().chain(of_events).collect()
     }
 }

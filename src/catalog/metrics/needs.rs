@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashMapExt};
 
 use crate::catalog::base::Catalog;
 use crate::catalog::resolve::resolve_on_cores;
-use crate::encoding::{Encoding, Resolved, UserTerms, one_per_family};
+use crate::encoding::{Encoding, Resolved, Shape, UserTerms, one_per_family};
 use crate::limits;
 use crate::metric::{Constant, Definition, FormulaText, MetricSet, Program, Surroundings, compile};
 use crate::name::{NameError, without_pmu};
@@ -184,7 +184,7 @@ fn keep_to_core(event: &mut Resolved, core: &PmuView) {
     let was_encoded = !event.encodings.is_empty();
     event.encodings.retain(|encoding| !encoding.is_core() || encoding.pmu == core.name);
     if was_encoded && event.encodings.is_empty() {
-        event.unmeasurable = Some(format!("`{}` does not have it", core.name));
+        event.shape = Shape::Unmeasurable(format!("`{}` does not have it", core.name));
     }
     for encoding in event.encodings.iter_mut().filter(|encoding| !encoding.is_core()) {
         if !is_shared_by_cpus(encoding) && core.cpus().is_some() {

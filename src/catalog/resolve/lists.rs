@@ -25,7 +25,7 @@ impl Catalog {
         // Only a portable event can be unmeasurable, and it then has no encodings.
         let events = if resolved.encodings.is_empty() { resolved.events() } else { Vec::new() };
         for event in events {
-            if let Some(reason) = &event.unmeasurable {
+            if let Some(reason) = event.why_unmeasurable() {
                 let part = name.find(&event.input).map_or(name, |start| &name[start..start + event.input.len()]);
                 let problem = format_args!("cannot be measured on this CPU: {reason}");
                 return Err(Fault::quoting(NameErrorKind::Unsupported, part, problem).locate(name));
@@ -80,7 +80,7 @@ impl Catalog {
 
     /// A tracepoint may be given by its id, as in `2:311`. The prober needs to know which it is.
     fn identify_numbered_tracepoints(&self, resolved: &mut Resolved) {
-        for member in &mut resolved.members {
+        for member in resolved.shape.members_mut().into_iter().flatten() {
             self.identify_numbered_tracepoints(member);
         }
         for encoding in &mut resolved.encodings {
@@ -126,13 +126,12 @@ fn resolve_group(pmus: &PmuSet, text: &str, members: &[Name<'_>], letters: &str,
     let members = collect_within_limits(members.iter().map(|name| resolve_member(pmus, name, hints)), text)?;
     let mut events: Vec<_> = members.iter().flat_map(Resolved::quantities).cloned().collect();
     for (index, event) in events.iter_mut().enumerate() {
-        let of_members = event.members.iter_mut().flat_map(|member| &mut member.encodings);
+        let of_members = event.shape.members_mut().into_iter().flatten().flat_map(|member| &mut member.encodings);
         for encoding in event.encodings.iter_mut().chain(of_members) {
             encoding.apply_modifiers(&modifiers, index == 0, letters)?;
         }
     }
-    let mut group = Resolved { is_group: true, input: text.to_owned(), ..Resolved::list_of(events) };
-    group.name = format!("{{{}}}", group.name);
+    let mut group = Resolved { input: text.to_owned(), ..Resolved::group_of(events) };
     group.add_notes(Note::for_modifiers(&modifiers));
     group.tool_letters = modifiers.tool_letters;
     Ok(group)

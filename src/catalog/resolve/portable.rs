@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::encoding::{Resolved, TargetPmu, UserTerms};
+use crate::encoding::{Portability, Resolved, Shape, TargetPmu, UserTerms};
 use crate::name::{self, Fault, Modifiers, NameErrorKind, Parsed, Term, suggest};
 use crate::pmu::{PmuSet, PmuView, Presence, prefer_present};
 use crate::source::{Formula, NameMatch, Note, Portable, Rule, Summand, order};
@@ -71,23 +71,23 @@ pub(in crate::catalog) fn resolve_on_cores(
     if shares.is_empty() {
         let mut reasons: Vec<_> = gaps.into_iter().map(|(_, reason)| reason).collect();
         reasons.dedup();
-        return Ok(Resolved { name, unmeasurable: Some(reasons.join("; ")), ..Resolved::default() });
+        return Ok(Resolved { name, shape: Shape::Unmeasurable(reasons.join("; ")), ..Resolved::default() });
     }
 
     let is_one_event = shares.iter().all(|share| share.formula.as_one_event().is_some());
-    let mut resolved = if is_one_event { as_one_event(pmus, &shares, terms)? } else { as_sum(pmus, &shares, terms)? };
+    let (mut resolved, stands_for) =
+        if is_one_event { as_one_event(pmus, &shares, terms)? } else { as_sum(pmus, event, &shares, terms)? };
     resolved.name = name;
-    resolved.is_exact = Some(gaps.is_empty() && shares.iter().all(|share| share.caveat.is_none()));
     let holds_for_all = gaps.is_empty() && shares.iter().all(|share| share.caveat == shares[0].caveat);
+    let left_out_cores = gaps.iter().map(|(pmu, _)| pmu.clone()).collect();
+    let notes_of_bits = resolved.notes.len();
     for share in &shares {
         let pmu = (!holds_for_all).then(|| share.core.name.clone());
-        resolved.add_caveats(share.caveat.map(|caveat| Note::Inexact { pmu, caveat }));
+        resolved.add_notes(share.caveat.map(|caveat| Note::Inexact { pmu, caveat }));
     }
-    resolved.left_out_cores = gaps.iter().map(|(pmu, _)| pmu.clone()).collect();
-    resolved.add_caveats(gaps.into_iter().map(|(pmu, reason)| Note::CoreLeftOut { pmu, reason }));
-    if resolved.is_sum {
-        resolved.unit = event.unit.map(str::to_owned);
-    }
+    resolved.add_notes(gaps.into_iter().map(|(pmu, reason)| Note::CoreLeftOut { pmu, reason }));
+    let caveats = resolved.notes[notes_of_bits..].to_vec();
+    resolved.portable = Some(Portability { exact: caveats.is_empty(), caveats, left_out_cores, stands_for }.into());
     Ok(resolved)
 }
 
@@ -162,22 +162,27 @@ fn family_views(pmus: &PmuSet, family: &str, core: &PmuView) -> Vec<Arc<PmuView>
     views
 }
 
-/// Each kind of core has an encoding of its own event.
-fn as_one_event(pmus: &PmuSet, shares: &[Share<'_>], terms: &UserTerms<'_>) -> Parsed<Resolved> {
-    let mut event = Resolved::default();
+/// Each kind of core has an encoding of its own event. The printed names of those come with it.
+fn as_one_event(pmus: &PmuSet, shares: &[Share<'_>], terms: &UserTerms<'_>) -> Parsed<(Resolved, Vec<String>)> {
+    let (mut event, mut stands_for) = (Resolved::default(), Vec::new());
     for instance in shares.iter().flat_map(|share| &share.events).flatten() {
         let name = instance.add_to(&mut event, pmus, terms)?;
-        if !event.stands_for.contains(&name) {
-            event.stands_for.push(name);
+        if !stands_for.contains(&name) {
+            stands_for.push(name);
         }
     }
-    Ok(event)
+    Ok((event, stands_for))
 }
 
-fn as_sum(pmus: &PmuSet, shares: &[Share<'_>], terms: &UserTerms<'_>) -> Parsed<Resolved> {
+fn as_sum(
+    pmus: &PmuSet,
+    event: &Portable,
+    shares: &[Share<'_>],
+    terms: &UserTerms<'_>,
+) -> Parsed<(Resolved, Vec<String>)> {
     let mut terms = terms.clone();
-    let mut sum = Resolved { is_sum: true, label: terms.modifiers.label.take(), ..Resolved::default() };
-    let mut summands = Vec::new();
+    let label = terms.modifiers.label.take();
+    let (mut members, mut summands, mut stands_for) = (Vec::new(), Vec::new(), Vec::new());
     for (summand, instances) in shares.iter().flat_map(|share| share.formula.summands().zip(&share.events)) {
         let mut member = Resolved { weight: Some(summand.weight), ..Resolved::default() };
         let mut names = Vec::new();
@@ -194,9 +199,11 @@ fn as_sum(pmus: &PmuSet, shares: &[Share<'_>], terms: &UserTerms<'_>) -> Parsed<
         let added_up = if names.len() > 1 { format!("({})", names.join(" + ")) } else { member.name.clone() };
         summands.push((summand.weight, added_up));
         member.input = member.name.clone();
-        sum.stands_for.append(&mut names);
-        sum.members.push(member);
+        stands_for.append(&mut names);
+        members.push(member);
     }
+    let mut sum =
+        Resolved { label, shape: Shape::Sum { members, unit: event.unit.map(str::to_owned) }, ..Resolved::default() };
     sum.add_notes([Note::Sum(summands)]);
-    Ok(sum)
+    Ok((sum, stands_for))
 }

@@ -1,24 +1,31 @@
 //! Opens an event in as many ways as it takes, and in none that its driver cannot accept.
 
-use super::candidate::Candidate;
-use super::way::Way;
 use crate::pmu::Support;
-use crate::probe::kernel::{Behaviour, Kernel, OpenGroup};
+use crate::probe::candidate::{Candidate, Way};
+use crate::probe::kernel::{Answer, Kernel, OpenGroup};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Attempt {
     pub way: Way,
-    /// `None` if it opened.
-    pub errno: Option<i32>,
+    pub answer: Answer,
 }
 
 impl Attempt {
     pub fn opened(&self) -> bool {
-        self.errno.is_none()
+        self.answer == Answer::Opened
+    }
+
+    pub fn errno(&self) -> Option<i32> {
+        if let Answer::Refused(errno) = self.answer { Some(errno) } else { None }
+    }
+
+    /// Why a recording does not say how it would have gone.
+    pub fn why_unknown(&self) -> Option<&'static str> {
+        if let Answer::NotRecorded(why) = self.answer { Some(why) } else { None }
     }
 
     pub fn lacked_privilege(&self) -> bool {
-        matches!(self.errno, Some(libc::EACCES | libc::EPERM))
+        matches!(self.errno(), Some(libc::EACCES | libc::EPERM))
     }
 }
 
@@ -58,7 +65,7 @@ impl Attempts {
     /// ENOENT is final, unless it came for a purpose that the driver may not serve.
     pub fn pmu_lacks_event(&self, candidate: &Candidate<'_>) -> bool {
         let is_final = |attempt: &Attempt| {
-            attempt.errno == Some(libc::ENOENT) && candidate.support_for_purpose(attempt.way) == Support::Yes
+            attempt.errno() == Some(libc::ENOENT) && candidate.support_for_purpose(attempt.way) == Support::Yes
         };
         self.0.iter().any(is_final) && !self.any_opened()
     }
@@ -66,7 +73,7 @@ impl Attempts {
     /// A core's driver that will not even count an event for a task takes it in no other way.
     fn core_refuses_event(&self, candidate: &Candidate<'_>) -> bool {
         let is_final = |attempt: &Attempt| {
-            matches!(attempt.errno, Some(libc::EINVAL | libc::EOPNOTSUPP))
+            matches!(attempt.errno(), Some(libc::EINVAL | libc::EOPNOTSUPP))
                 && !attempt.way.sample
                 && candidate.support_for(attempt.way) == Support::Yes
         };
@@ -83,7 +90,7 @@ impl Attempts {
 
     /// The first refusal that had one of `errnos`.
     pub fn refusal_with(&self, errnos: &[i32]) -> Option<i32> {
-        self.0.iter().filter_map(|attempt| attempt.errno).find(|errno| errnos.contains(errno))
+        self.0.iter().filter_map(Attempt::errno).find(|errno| errnos.contains(errno))
     }
 }
 
@@ -101,7 +108,7 @@ impl<'a> Opener<'a> {
 
     pub fn attempt(&mut self, candidate: &Candidate<'_>, way: Way) -> Attempt {
         let attempt = self.open_once(candidate, way);
-        if attempt.errno != Some(libc::EOPNOTSUPP) || way.host_only || !candidate.may_leave_out_guests() {
+        if attempt.errno() != Some(libc::EOPNOTSUPP) || way.host_only || !candidate.may_leave_out_guests() {
             return attempt;
         }
         let without_guests = self.open_once(candidate, Way { host_only: true, ..way });
@@ -109,25 +116,6 @@ impl<'a> Opener<'a> {
     }
 
     fn open_once(&mut self, candidate: &Candidate<'_>, way: Way) -> Attempt {
-        let Some(opened) = candidate.opened(way) else { return Attempt { way, errno: Some(libc::ENODEV) } };
-        match self.kernel.open(&opened.group(), opened.place(), Behaviour::default()) {
-            Ok(group) => {
-                if candidate.is_cheaper_held() {
-                    self.held.get_or_insert(group);
-                }
-                Attempt { way, errno: None }
-            }
-            Err(refusal) => Attempt { way, errno: Some(refusal.errno) },
-        }
+        Attempt { way, answer: self.kernel.attempt(candidate, way, &mut self.held) }
     }
-}
-
-/// What the settings say that the kernel would answer, for an event that must not be opened.
-pub(super) fn foreseen_attempt(candidate: &Candidate<'_>, way: Way, blanket_refusal: Option<i32>) -> Attempt {
-    let host = candidate.host;
-    let is_allowed = match candidate.quirks.needs_capability {
-        Some(capability) => host.has_right_of(capability),
-        None => host.is_privileged() || host.paranoid.is_some_and(|level| level <= candidate.highest_paranoid(way)),
-    };
-    Attempt { way, errno: blanket_refusal.or((!is_allowed).then_some(libc::EACCES)) }
 }

@@ -3,9 +3,9 @@
 //! An open does not tell: the kernel takes `PERF_SAMPLE_ADDR` and its kin on any event, and writes zeros where the
 //! driver has nothing. So these rules come from the drivers of Linux 7.3, and each names its function.
 
-use super::candidate::Candidate;
 use crate::attr::{TYPE_BREAKPOINT, TYPE_SOFTWARE};
 use crate::pmu::PmuView;
+use crate::probe::candidate::Candidate;
 use crate::probe::explain::Lack;
 use crate::verdict::Note;
 use crate::verdict::SampleFeature::{self, Address, BranchStack, DataSource, PhysicalAddress, Weight};

@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
-use super::attempts::{Attempts, Opener, foreseen_attempt};
-use super::candidate::Candidate;
+use super::attempts::{Attempt, Attempts, Opener};
 use super::memory::Memory;
-use super::way::Way;
 use super::{implemented, judge};
 use crate::attr::MAX_PRECISE;
 use crate::encoding::{Encoding, Resolved, one_per_family};
 use crate::pmu::{Hazard, PmuView, Presence, Support};
+use crate::probe::candidate::{Candidate, Way};
 use crate::probe::demand::Demand;
 use crate::probe::explain;
+use crate::probe::kernel::Answer;
 use crate::probe::prober::Prober;
 use crate::source::{Obstacle, Portable, Rule};
-use crate::verdict::{Cause, Evidence, Note, Status, Verdict};
+use crate::verdict::{Cause, Note, Status, Verdict};
 
 /// The most that every x86 core takes in one piece.
 const LONGEST_PERIOD: u64 = (1 << 31) - 1;
@@ -33,7 +33,7 @@ pub(crate) enum Depth {
 impl Prober<'_> {
     /// The verdict on a single event, with a part for each PMU family that has it.
     pub(crate) fn check_event(&self, event: &Resolved, demand: &Demand) -> Verdict {
-        if let Some(reason) = &event.unmeasurable {
+        if let Some(reason) = event.why_unmeasurable() {
             return self.unmeasurable(&event.name, reason);
         }
         let mut memory = Memory::default();
@@ -95,13 +95,13 @@ impl Prober<'_> {
         if let Some(verdict) = incomplete(encoding) {
             return verdict;
         }
-        if encoding.context.is_local && self.machine().is_live() {
-            return self.with_features(encoding, demand, |demand| self.check_live(encoding, demand, depth, memory));
+        if encoding.context.is_local != self.machine().is_live() || self.machine().host().is_none() {
+            return explain::other_machine();
         }
-        self.recorded(encoding, demand, depth != Depth::Mark)
+        self.with_features(encoding, demand, |demand| self.check_opening(encoding, demand, depth, memory))
     }
 
-    fn check_live(&self, encoding: &Encoding, demand: &Demand, depth: Depth, memory: &mut Memory) -> Verdict {
+    fn check_opening(&self, encoding: &Encoding, demand: &Demand, depth: Depth, memory: &mut Memory) -> Verdict {
         if demand.precise > MAX_PRECISE {
             return Verdict::unsupported(Cause::Precise, format!("the highest precise level is {MAX_PRECISE}"));
         }
@@ -109,20 +109,34 @@ impl Prober<'_> {
         if demand.counting {
             candidate = candidate.for_counting();
         }
-        if let Some(verdict) = judge::ruled_out(&candidate, demand) {
-            return verdict;
-        }
-        let verdict = match candidate.quirks.hazard {
+        let verdict = match self.kernel.earlier_verdict(&candidate, demand) {
+            Some(earlier) if depth == Depth::Mark => earlier.as_mark(),
+            Some(earlier) if earlier.is_usable() => {
+                Verdict { opened: self.decide(&candidate, demand, depth, memory).opened, ..earlier }
+            }
+            Some(earlier) => earlier,
+            None if self.machine().is_live() => self.decide(&candidate, demand, depth, memory),
+            None => {
+                let verdict = self.decide(&candidate, demand, depth, memory).inferred();
+                // If the settings refuse every way, nothing shows what the driver makes of the modifiers.
+                let is_untried = verdict.task == Some(false) && candidate.attr.in_every_mode().has_modifiers();
+                if verdict.status == Status::Denied { verdict.guessed(is_untried) } else { verdict }
+            }
+        };
+        Verdict { opened: verdict.opened.filter(|_| depth == Depth::Check), ..verdict }
+    }
+
+    fn decide(&self, candidate: &Candidate<'_>, demand: &Demand, depth: Depth, memory: &mut Memory) -> Verdict {
+        judge::ruled_out(candidate, demand).unwrap_or_else(|| match candidate.quirks.hazard {
             Some(Hazard::Harmful(effect)) if demand.counting && candidate.is_from_glob() => {
                 explain::only_by_its_own_name(effect)
             }
-            Some(Hazard::Harmful(effect)) => self.without_opening(&candidate, demand, effect, memory),
+            Some(Hazard::Harmful(effect)) => self.without_opening(candidate, demand, effect, memory),
             Some(Hazard::Noisy(effect)) if depth != Depth::Check => {
-                self.without_opening(&candidate, demand, effect, memory)
+                self.without_opening(candidate, demand, effect, memory)
             }
-            _ => self.by_opening(&candidate, demand, depth, memory),
-        };
-        Verdict { opened: verdict.opened.filter(|_| depth == Depth::Check), ..verdict }
+            _ => self.by_opening(candidate, demand, depth, memory),
+        })
     }
 
     fn by_opening(&self, candidate: &Candidate<'_>, demand: &Demand, depth: Depth, memory: &mut Memory) -> Verdict {
@@ -142,7 +156,7 @@ impl Prober<'_> {
         if let Some(refusal) = self.why_never_scheduled(candidate, &verdict) {
             return refusal;
         }
-        if verdict.cause() == Some(Cause::Filtered) {
+        if verdict.cause() == Some(Cause::Filtered) || verdict.status == Status::Unprobed {
             return verdict;
         }
         if depth != Depth::Mark {
@@ -168,10 +182,9 @@ impl Prober<'_> {
         memory: &mut Memory,
     ) -> Verdict {
         let blanket_refusal = memory.blanket_refusal(self);
-        let attempts = Attempts::make(candidate, true, |way| foreseen_attempt(candidate, way, blanket_refusal));
-        let verdict = judge::verdict(candidate, &attempts, demand, || blanket_refusal);
-        let verdict = Verdict { evidence: Evidence::Inferred, ..verdict };
-        verdict.with_reason(|reason| reason.errno = None).with_note(Note::NotOpened(effect))
+        let foresee = |way| candidate.refusal_by_settings(way, blanket_refusal).map_or(Answer::Opened, Answer::Refused);
+        let attempts = Attempts::make(candidate, true, |way| Attempt { way, answer: foresee(way) });
+        judge::verdict(candidate, &attempts, demand, || blanket_refusal).inferred().with_note(Note::NotOpened(effect))
     }
 }
 

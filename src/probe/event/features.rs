@@ -1,8 +1,8 @@
 //! The verdict on an event whose samples must carry some features, and which of them is to blame.
 
-use super::candidate::Candidate;
 use super::carried::Carried;
 use crate::encoding::Encoding;
+use crate::probe::candidate::Candidate;
 use crate::probe::demand::Demand;
 use crate::probe::explain;
 use crate::probe::prober::Prober;

@@ -3,15 +3,16 @@
 //! KVM's event filter never makes an open fail: a denied event gets a counter, runs, and stays at 0
 //! (`reprogram_counter` in `arch/x86/kvm/pmu.c`). Nothing here is done on bare metal.
 
-use super::candidate::Candidate;
 use super::glance::{CYCLES, Glance, IN_EVERY_CYCLE, INSTRUCTIONS};
+use super::verify::experiment_on;
 use crate::attr::Attr;
 use crate::pmu::{Facility, PmuView, Support};
+use crate::probe::candidate::Candidate;
 use crate::probe::explain;
-use crate::probe::kernel::{Observation, Work};
+use crate::probe::kernel::{Experiment, Observation, Work};
 use crate::probe::prober::Prober;
 use crate::source::Portable;
-use crate::verdict::{Status, Verdict};
+use crate::verdict::{Opened, Status, Verdict};
 
 /// Instructions, cycles and reference cycles, which Intel's driver puts on a fixed counter if nothing is added to them.
 const FIXED_COUNTER_CODES: [u64; 3] = [0xc0, 0x3c, 0x13c];
@@ -103,9 +104,14 @@ impl Prober<'_> {
         {
             return verdict;
         }
-        match verdict.opened.map(|opened| self.watch(candidate, &opened, Work::Varied)) {
+        let watch = |opened: Opened| {
+            let group = opened.group();
+            let experiment = experiment_on(candidate, &opened, &group, Work::Varied);
+            self.kernel.run(&Experiment { stands_in_for: Some(candidate.encoding), ..experiment })
+        };
+        match verdict.opened.map(watch) {
             Some(Ok(Observation::Ran { count: 0, .. })) => explain::energy_stays_at_zero().answered(None),
-            Some(Ok(Observation::Ran { .. })) => verdict,
+            Some(Ok(Observation::Ran { .. } | Observation::NotRecorded)) => verdict,
             _ => explain::energy_stays_at_zero().guessed(true),
         }
     }

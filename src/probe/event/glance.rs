@@ -2,9 +2,9 @@
 
 use std::sync::PoisonError;
 
-use super::candidate::Candidate;
 use crate::attr::{Attr, TYPE_HARDWARE};
 use crate::pmu::Support;
+use crate::probe::candidate::Candidate;
 use crate::probe::kernel::{Experiment, Observation, Work};
 use crate::probe::prober::Prober;
 use crate::sys::Place;
@@ -61,7 +61,14 @@ impl Prober<'_> {
             && attr.generic_hardware().is_none()
             && attr.config & IN_EVERY_CYCLE == IN_EVERY_CYCLE;
         let work = if counts_cycles { Work::Momentary } else { Work::Brief };
-        let experiment = Experiment { group: &[attr], place: Place::THIS_THREAD, work_cpu, work, tracing_member: None };
+        let experiment = Experiment {
+            group: &[attr],
+            place: Place::THIS_THREAD,
+            work_cpu,
+            work,
+            tracing_member: None,
+            stands_in_for: Some(candidate.encoding),
+        };
         self.kernel.run(&experiment).ok()
     }
 }

@@ -1,7 +1,7 @@
 //! What sysfs and the tables say of whether a core has an event, for when an open cannot tell.
 
-use super::candidate::Candidate;
 use crate::catalog::Catalog;
+use crate::probe::candidate::Candidate;
 use crate::source::{Generic, Mapping};
 use crate::tables::revision_without;
 

@@ -1,11 +1,10 @@
 //! From attempts to a verdict. The order in which causes are considered is decided here.
 
 use super::attempts::{Attempt, Attempts};
-use super::candidate::Candidate;
 use super::implemented;
-use super::way::Way;
 use crate::attr::{Attr, TYPE_BREAKPOINT};
 use crate::pmu::{Facility, Presence, Support};
+use crate::probe::candidate::{Candidate, Way};
 use crate::probe::demand::Demand;
 use crate::probe::explain::{self, Shortfall};
 use crate::source::{Generic, Obstacle};
@@ -88,7 +87,17 @@ pub(super) fn verdict(
             let status = if fitting.clone().any(|way| way.sample) { Status::Sample } else { Status::Count };
             Verdict { status, evidence: Evidence::Opened, opened: candidate.opened(way), ..Verdict::default() }
         }
-        None => Refused { candidate, attempts, demand }.verdict(blanket_refusal),
+        None => {
+            let refused = Refused { candidate, attempts, demand };
+            if let Some(why) = refused.fitting().find_map(Attempt::why_unknown) {
+                return explain::not_recorded(why);
+            }
+            // In a way that was not recorded, the driver might have had objections of its own.
+            if attempts.0.iter().any(|attempt| attempt.why_unknown().is_some()) {
+                return refused.verdict(blanket_refusal).guessed(true);
+            }
+            refused.verdict(blanket_refusal)
+        }
     };
     verdict.task = Some(successes.clone().any(|way| !way.cpu_wide));
     verdict.cpu_wide = Some(successes.clone().any(|way| way.cpu_wide));
@@ -131,8 +140,14 @@ impl Refused<'_> {
             return explain::busy().answered(Some(errno));
         }
         let blanket = if attempts.any_opened() { None } else { blanket_refusal() };
-        if blanket.is_some() && implemented::driver_maps_generic(candidate) == Some(false) {
-            return self.not_implemented();
+        // Whoever refused first, no privilege and no modifier gives the driver an event that it does not map.
+        if attempts.0.iter().all(|attempt| attempt.errno().is_some())
+            && implemented::driver_maps_generic(candidate) == Some(false)
+        {
+            return match attempts.refusal_with(&[libc::EINVAL, libc::EOPNOTSUPP]) {
+                None => self.not_implemented(),
+                errno => self.not_implemented().answered(errno),
+            };
         }
         self.for_lack_of_privilege(blanket).unwrap_or_else(|| self.by_the_driver())
     }
@@ -166,7 +181,7 @@ impl Refused<'_> {
             .filter(|attempt| self.could_open_with_privilege(attempt.way, blanket))
             .collect();
         let shortfall = Shortfall {
-            errno: stopped.first()?.errno?,
+            errno: stopped.first()?.errno()?,
             levels: stopped.iter().map(|attempt| candidate.highest_paranoid(attempt.way)).collect(),
             blanket_refusal: blanket,
             is_kernel_only: candidate.is_kernel_only() && !demand.system_wide && !demand.needs_sampling(),
@@ -186,7 +201,7 @@ impl Refused<'_> {
     fn could_open_with_privilege(&self, way: Way, blanket: Option<i32>) -> bool {
         let is_supported = |way| self.candidate.support_for(way) == Support::Yes;
         let rules_it_out = |other: &Attempt| {
-            let is_drivers_refusal = !other.opened() && other.errno != blanket && !other.lacked_privilege();
+            let is_drivers_refusal = other.errno().is_some() && other.errno() != blanket && !other.lacked_privilege();
             let asks_no_more = other.way.sample <= way.sample && other.way.cpu_wide <= way.cpu_wide;
             is_drivers_refusal && asks_no_more && is_supported(other.way)
         };
@@ -197,7 +212,7 @@ impl Refused<'_> {
     fn by_the_driver(&self) -> Verdict {
         // The driver's own answer, to a way that it takes, says most.
         let rank = |attempt: &&Attempt| (attempt.lacked_privilege(), self.candidate.support_for(attempt.way));
-        let errno = self.fitting().min_by_key(rank).and_then(|attempt| attempt.errno);
+        let errno = self.fitting().min_by_key(rank).or(self.attempts.0.last()).and_then(Attempt::errno);
         let verdict = self.drivers_objection(errno);
         if self.attempts.0.is_empty() { verdict } else { verdict.answered(errno) }
     }
@@ -242,10 +257,9 @@ impl Refused<'_> {
         }
     }
 
-    /// Whether it is a generic event with nothing added that its driver might object to.
+    /// Whether it is a generic event with nothing added that its driver might object to, but for a precise level.
     fn is_plain_generic(&self) -> bool {
-        let attr = self.candidate.attr;
-        let in_every_mode = Attr { exclude_kernel: false, exclude_hv: false, ..attr };
-        self.is_generic() && !in_every_mode.has_modifiers()
+        let attr = Attr { precise_ip: 0, sample_period: 0, ..self.candidate.attr }.in_every_mode();
+        self.is_generic() && !attr.has_modifiers()
     }
 }

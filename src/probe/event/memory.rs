@@ -1,9 +1,9 @@
 //! What the probe of one event tells the next, so that most of a listing takes one open an event.
 
 use super::attempts::{Attempt, Attempts, Opener};
-use super::candidate::Candidate;
 use crate::attr::{Attr, TYPE_HARDWARE, TYPE_TRACEPOINT};
 use crate::pmu::{PmuView, Quirks};
+use crate::probe::candidate::Candidate;
 use crate::probe::kernel::{Behaviour, OpenGroup};
 use crate::probe::prober::Prober;
 use crate::sys::Place;
@@ -42,7 +42,7 @@ impl Kinship {
 
 impl Memory {
     pub fn blanket_refusal(&mut self, prober: &Prober<'_>) -> Option<i32> {
-        *self.blanket_refusal.get_or_insert_with(|| prober.blanket_refusal())
+        *self.blanket_refusal.get_or_insert_with(|| prober.kernel.blanket_refusal())
     }
 
     /// On x86 the first core event allocates buffers for every CPU, and the last close frees them

@@ -1,11 +1,10 @@
 //! Finds the highest precise level at which an event opens.
 
 use super::attempts::{Attempts, Opener};
-use super::candidate::Candidate;
 use super::judge;
-use super::way::Way;
 use crate::attr::MAX_PRECISE;
 use crate::pmu::Facility;
+use crate::probe::candidate::{Candidate, Way};
 use crate::probe::demand::Demand;
 use crate::probe::explain;
 use crate::probe::prober::Prober;
@@ -34,15 +33,21 @@ impl Prober<'_> {
             None if may_be_to_blame => {
                 let imprecise = candidate.at_precise_level(0);
                 let attempts = Attempts::make(&imprecise, false, |way| opener.attempt(&imprecise, way));
-                let Some(way) = sampling_way(&imprecise, &attempts, demand) else { return verdict };
+                // No privilege gives a level that the event lacks, so any way that opens will do to find it.
+                let in_any_way = || sampling_way(&imprecise, &attempts, &Demand::new());
+                let Some(way) = sampling_way(&imprecise, &attempts, demand).or_else(in_any_way) else { return verdict };
                 way
             }
             None => return verdict,
         };
-        let opens = |level: &u8| opener.attempt(&candidate.at_precise_level(*level), way).opened();
-        let highest = (1..=MAX_PRECISE).rev().find(opens).unwrap_or(0);
+        let at_level = |level| (level, opener.attempt(&candidate.at_precise_level(level), way));
+        let first_not_refused = (1..=MAX_PRECISE).rev().map(at_level).find(|(_, attempt)| attempt.errno().is_none());
+        if let Some(why) = first_not_refused.and_then(|(_, attempt)| attempt.why_unknown()) {
+            return if wants_highest { explain::not_recorded(why) } else { verdict };
+        }
+        let highest = first_not_refused.map_or(0, |(level, _)| level);
         verdict.max_precise = Some(highest);
-        if may_be_to_blame {
+        if may_be_to_blame && highest < asked {
             let mut message = explain::beyond_precise(asked, highest);
             let hidden = [Facility::Pebs, Facility::Ibs].into_iter().find(|&facility| self.catalog.is_hidden(facility));
             if let Some(facility) = hidden.filter(|_| candidate.encoding.is_core()) {
@@ -51,7 +56,7 @@ impl Prober<'_> {
             return verdict.with_reason(|reason| (reason.code, reason.message) = (Cause::Precise, message));
         }
         // A count is no better for the level.
-        if wants_highest && !demand.counting {
+        if wants_highest && !demand.counting && verdict.is_usable() {
             verdict.opened = candidate.at_precise_level(highest).opened(way);
         }
         let is_of_interest = !demand.counting && (candidate.encoding.is_core() || asked > 0);

@@ -3,9 +3,9 @@
 //! The driver opens any code, and asks the firmware for a counter only when it schedules the event
 //! (`pmu_sbi_ctr_get_idx`). So an open shows nothing.
 
-use super::candidate::Candidate;
 use super::glance::{CYCLES, Glance, INSTRUCTIONS};
 use crate::attr::{Attr, TYPE_CACHE, TYPE_HARDWARE};
+use crate::probe::candidate::Candidate;
 use crate::probe::explain;
 use crate::probe::prober::Prober;
 use crate::verdict::{Cause, Verdict};

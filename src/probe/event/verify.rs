@@ -1,7 +1,8 @@
 //! Watches an event that opens, to see whether it counts.
 
-use super::candidate::Candidate;
+use crate::attr::Attr;
 use crate::pmu::Support;
+use crate::probe::candidate::Candidate;
 use crate::probe::demand::Demand;
 use crate::probe::explain;
 use crate::probe::kernel::{Experiment, Observation, Refusal, Work};
@@ -23,6 +24,9 @@ impl Prober<'_> {
         let work = if has_count { Work::Varied } else { Work::UntilSampled };
         let (count, recorded) = match self.watch(candidate, &opened, work) {
             Ok(Observation::Ran { count, recorded }) => (count, recorded),
+            Ok(Observation::NotRecorded) => {
+                return explain::not_recorded("a snapshot runs no workload, so the event was not seen counting");
+            }
             Ok(Observation::NoTraceBuffer) => return verdict.with_note(Note::TraceNotVerified),
             Ok(Observation::CpuForbidden) => return observed(Outcome::NeverScheduled, None, cpu_forbidden(candidate)),
             Ok(Observation::NeverScheduled) => {
@@ -68,16 +72,26 @@ impl Prober<'_> {
         recorded.filter(|&arrived| arrived || was_due)
     }
 
-    pub(super) fn watch(&self, candidate: &Candidate<'_>, opened: &Opened, work: Work) -> Result<Observation, Refusal> {
-        let group = opened.group();
-        let is_tied_to_cpus = candidate.encoding.cpus.is_some();
-        self.kernel.run(&Experiment {
-            group: &group,
-            place: opened.place(),
-            work_cpu: opened.cpu.or_else(|| candidate.cpu().filter(|_| is_tied_to_cpus)),
-            work,
-            tracing_member: candidate.quirks.traces.then_some(group.len() - 1),
-        })
+    fn watch(&self, candidate: &Candidate<'_>, opened: &Opened, work: Work) -> Result<Observation, Refusal> {
+        self.kernel.run(&experiment_on(candidate, opened, &opened.group(), work))
+    }
+}
+
+/// `group` is that of `opened`.
+pub(super) fn experiment_on<'a>(
+    candidate: &Candidate<'_>,
+    opened: &Opened,
+    group: &'a [Attr],
+    work: Work,
+) -> Experiment<'a> {
+    let is_tied_to_cpus = candidate.encoding.cpus.is_some();
+    Experiment {
+        group,
+        place: opened.place(),
+        work_cpu: opened.cpu.or_else(|| candidate.cpu().filter(|_| is_tied_to_cpus)),
+        work,
+        tracing_member: candidate.quirks.traces.then_some(group.len() - 1),
+        stands_in_for: None,
     }
 }
 

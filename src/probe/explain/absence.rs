@@ -176,7 +176,12 @@ pub(crate) fn other_cpu(view: &PmuView) -> Verdict {
 }
 
 pub(crate) fn other_machine() -> Verdict {
-    Verdict::refused(Status::Unprobed, Cause::OtherMachine, "this describes another machine, so nothing is opened")
+    not_recorded("this describes another machine, so nothing is opened")
+}
+
+/// The verdict where nothing can be tried, and no snapshot holds the answer.
+pub(crate) fn not_recorded(why: impl Into<String>) -> Verdict {
+    Verdict::refused(Status::Unprobed, Cause::OtherMachine, why)
 }
 
 pub(crate) fn needs_parameters(message: impl Into<String>) -> Verdict {

@@ -12,8 +12,8 @@ mod sampling;
 
 pub(super) use absence::{
     beyond_driver, beyond_precise, kernel_mode_left_out, missing_pmu, modes_not_told_apart, needs_parameters,
-    newer_kernel, no_breakpoints, no_counting, no_generic_event, no_such_cores, only_by_its_own_name, other_cpu,
-    other_machine, unmapped_generic,
+    newer_kernel, no_breakpoints, no_counting, no_generic_event, no_such_cores, not_recorded, only_by_its_own_name,
+    other_cpu, other_machine, unmapped_generic,
 };
 pub(super) use hypervisor::{
     energy_stays_at_zero, filtered, fuller_pmu, needs_hidden, not_listed_for_guest, pmu_counts_nothing,

@@ -4,10 +4,9 @@ use super::commands::{as_root, on_host};
 use super::container;
 use super::resources::{busy, no_descriptors};
 use crate::machine::{Capability, Host, Machine, NoTracefs, USUAL_MOUNT};
+use crate::probe::candidate::MAINLINE_STRICTEST;
 use crate::verdict::{Cause, Remedy, Status, Verdict};
 
-/// Above this, mainline kernels get no stricter. Debian's and Ubuntu's refuse everything.
-const MAINLINE_STRICTEST: i32 = 2;
 /// What Android's init sets when `security.perf_harden` is 0.
 const ANDROID_UNHARDENED: i32 = 1;
 const HYPERVISOR_CONSENT: &str =

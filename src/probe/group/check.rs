@@ -1,75 +1,59 @@
 //! The verdict on a group: it must run on every kind of core that has its members.
 
 use super::trial::Trial;
-use crate::encoding::{Encoding, Resolved};
+use crate::encoding::{Encoding, Resolved, Shape};
 use crate::probe::demand::Demand;
 use crate::probe::event::cpu_forbidden;
 use crate::probe::explain;
-use crate::probe::plan::{Clash, Lane, lanes};
+use crate::probe::plan::{Clash, Lane, Member, Seat, lanes, seats_of};
 use crate::probe::prober::Prober;
-use crate::verdict::{Cause, Evidence, Remedy, Status, Verdict};
-
-impl Resolved {
-    /// The members of a group. A single event is its own only member.
-    pub(crate) fn group_members(&self) -> &[Self] {
-        if self.is_group && !self.members.is_empty() { &self.members } else { std::slice::from_ref(self) }
-    }
-}
+use crate::verdict::{Cause, Remedy, Status, Verdict};
 
 impl Prober<'_> {
-    /// `group` has members.
+    /// The verdict has a part for each member as it was written.
     pub(crate) fn check_group(&self, group: &Resolved, demand: &Demand) -> Verdict {
-        let parts = self.check_members(&group.members, demand);
-        let lanes = match self.lanes_that_run(group, &parts) {
-            Ok(lanes) => lanes,
-            Err(verdict) => return Verdict { parts, ..*verdict },
+        let members = self.check_members(group, demand);
+        let lanes = self.lanes_that_run(group, &members);
+        let mut verdicts = members.into_iter().map(|member| member.verdict);
+        let part = |written: &Resolved| match written.is_sum() {
+            true => Verdict::of_formula(verdicts.by_ref().take(written.events().len()).collect()),
+            false => verdicts.next().unwrap_or_default(),
         };
-        let in_all = |flag: fn(&Verdict) -> Option<bool>| Some(parts.iter().all(|part| flag(part) == Some(true)));
-        let all_counted = parts.iter().all(|part| part.evidence == Evidence::Counted);
-        let any_inferred = parts.iter().any(|part| part.evidence == Evidence::Inferred);
-        Verdict {
-            status: if lanes.iter().all(first_member_leads_shares) { Status::Count } else { parts[0].status },
-            evidence: match (all_counted, any_inferred) {
-                (true, _) => Evidence::Counted,
-                (_, true) => Evidence::Inferred,
-                _ => Evidence::Opened,
+        let parts: Vec<_> = group.members().iter().map(part).collect();
+        match lanes {
+            Ok(lanes) => Verdict {
+                status: if lanes.iter().all(first_member_leads_shares) { Status::Count } else { parts[0].status },
+                notes: Vec::new(),
+                ..Verdict::all_of(parts)
             },
-            task: in_all(|part| part.task),
-            cpu_wide: in_all(|part| part.cpu_wide),
-            kernel: in_all(|part| part.kernel),
-            may_be_filtered: parts.iter().any(|part| part.may_be_filtered),
-            parts,
-            ..Verdict::default()
+            Err(verdict) => Verdict { parts, ..*verdict },
         }
     }
 
-    /// Checks each member alone. If one can only watch a CPU, then all must.
-    pub(crate) fn check_members(&self, members: &[Resolved], demand: &Demand) -> Vec<Verdict> {
-        let sampled = sampled_member(members);
-        let check_all = |demand: Demand| -> Vec<_> {
+    /// Checks alone each single event of an event, a sum or a group. If one can only watch a CPU, then all must.
+    pub(crate) fn check_members<'a>(&self, unit: &'a Resolved, demand: &Demand) -> Vec<Member<'a>> {
+        let sampled = sampled_member(unit.members());
+        let check_all = |demand: Demand| {
             let of_member = |position| if position == sampled { demand } else { demand.without_sampling() };
-            members
-                .iter()
-                .enumerate()
-                .map(|(position, member)| self.check_event(member, &of_member(position)))
-                .collect()
+            members_of(unit, |event, written_at| self.check_event(event, &of_member(written_at)))
         };
-        let parts = check_all(*demand);
-        let watches_cpu = |part: &Verdict| part.opened.is_some_and(|opened| opened.watched_cpu().is_some());
-        if parts.iter().any(watches_cpu) && !parts.iter().all(watches_cpu) {
+        let members = check_all(*demand);
+        let watches_cpu =
+            |member: &Member<'_>| member.verdict.opened.is_some_and(|opened| opened.watched_cpu().is_some());
+        if members.iter().any(watches_cpu) && !members.iter().all(watches_cpu) {
             return check_all(demand.system_wide(true));
         }
-        parts
+        members
     }
 
-    /// The lanes of an event or a group, or why it is not usable. `verdicts` are its members' own.
+    /// The lanes of an event or a group, or why it is not usable.
     pub(crate) fn lanes_that_run<'a>(
         &self,
-        unit: &'a Resolved,
-        verdicts: &[Verdict],
+        unit: &Resolved,
+        members: &[Member<'a>],
     ) -> Result<Vec<Lane<'a>>, Box<Verdict>> {
-        let mut lanes = usable_lanes(unit, verdicts)?;
-        if !unit.is_group {
+        let mut lanes = usable_lanes(unit, members)?;
+        if !unit.is_group() {
             return Ok(lanes);
         }
         let is_on_several = lanes.len() > 1;
@@ -80,8 +64,14 @@ impl Prober<'_> {
                 // That is no loss, so long as there is a kind of core where the process can run.
                 Trial::CpuForbidden(seat) => out_of_reach.push(cpu_forbidden(&self.candidate(seat.encoding()))),
                 Trial::Refused(seat, errno) => {
-                    let verdict = refused_member(unit, seat.position.unwrap_or_default(), errno, lane);
+                    let verdict = refused_member(unit, &seat, errno, lane);
                     return Err(on_family(verdict, lane, is_on_several).into());
+                }
+                Trial::NotRecorded => {
+                    return Err(explain::not_recorded(
+                        "no member is known to fail, but a snapshot does not say whether a group runs",
+                    )
+                    .into());
                 }
                 Trial::NeverRan => return Err(on_family(self.never_ran(unit, lane), lane, is_on_several).into()),
             }
@@ -98,16 +88,16 @@ impl Prober<'_> {
             |length: &usize| matches!(self.trial(&Lane { seats: lane.seats[..*length].to_vec() }), Trial::Runs);
         let running = Vec::from_iter(1..lane.seats.len()).partition_point(start_runs);
         let seat = &lane.seats[running];
-        let position = seat.position.unwrap_or_default();
+
         // x86 has already checked at open that the counters are enough, were they all free.
         let is_x86 = seat.encoding().view().is_some_and(|view| view.is_x86_core());
         if running == 0 || is_x86 {
             let busy = explain::never_scheduled(self.host(), lane.competes_with_watchdog());
-            return blame(busy, group, position, |name, why| {
+            return blame(busy, group, seat.event, seat.written_at, |name, why| {
                 format!("the group never runs with `{name}` in it: {why}")
             });
         }
-        blame(must_split().answered(None), group, position, |name, _| {
+        blame(must_split().answered(None), group, seat.event, seat.written_at, |name, _| {
             format!("the group opens, but never runs: no counter is left for `{name}`")
         })
     }
@@ -115,46 +105,83 @@ impl Prober<'_> {
 
 /// The position of the member that a group samples: its first, unless that is `mem-loads-aux`, which only helps the
 /// next. perf reads `{mem-loads-aux,mem-loads}` in the same way.
-pub(crate) fn sampled_member(members: &[Resolved]) -> usize {
+fn sampled_member(members: &[Resolved]) -> usize {
     let is_helper = |on: &Encoding| on.view().is_some_and(|view| view.is_load_helper(&on.attr));
     usize::from(members.len() > 1 && members[0].encodings.iter().any(is_helper))
 }
 
-/// The lanes of an event or a group, as far as can be told without running them.
-pub(crate) fn usable_lanes<'a>(unit: &'a Resolved, verdicts: &[Verdict]) -> Result<Vec<Lane<'a>>, Box<Verdict>> {
-    if let Some(position) = verdicts.iter().position(|verdict| !verdict.is_usable()) {
-        let refused = Verdict { opened: None, ..verdicts[position].clone() };
-        let reword = |name: &str, why: &str| format!("`{name}` is not usable: {why}");
-        return Err(if unit.is_group { blame(refused, unit, position, reword) } else { refused }.into());
+/// The single events of an event, a sum or a group. `check` is given each with the position at which it was written.
+pub(crate) fn members_of<'a>(
+    unit: &'a Resolved,
+    mut check: impl FnMut(&Resolved, usize) -> Verdict,
+) -> Vec<Member<'a>> {
+    let written = if unit.members().is_empty() { std::slice::from_ref(unit) } else { unit.members() };
+    let mut members = Vec::new();
+    for (written_at, member) in written.iter().enumerate() {
+        members.extend(member.events().into_iter().map(|event| Member {
+            event,
+            written_at,
+            verdict: check(event, written_at),
+        }));
     }
-    // A snapshot's verdicts say that an event was usable, and not how it opened.
-    if verdicts.iter().any(|verdict| verdict.opened.is_none()) {
-        return Err(explain::other_machine().into());
-    }
-    lanes(unit.group_members(), verdicts).map_err(|clash| {
-        let (position, problem) = match clash {
-            Clash::OtherPmu(position) => {
-                (position, "is not on the PMU of the members before it, and a group can use only one")
-            }
-            Clash::OtherModes(position) => {
-                (position, "is counted in the modes of the group's `slots`, and asks for others")
-            }
-        };
-        blame(must_split(), unit, position, |name, _| format!("`{name}` {problem}")).into()
-    })
+    members
 }
 
-fn refused_member(group: &Resolved, position: usize, errno: i32, lane: &Lane<'_>) -> Verdict {
+/// The refusal of a sum that `demand`, or its own modifiers, would have sampled. In a group only the leader is asked to
+/// sample.
+pub(crate) fn refusal_to_sample(unit: &Resolved, demand: &Demand) -> Option<Verdict> {
+    let is_sampled = |on: &Encoding| on.attr.sample_period != 0 || on.attr.precise_ip != 0 || on.context.most_precise;
+    match &unit.shape {
+        Shape::Group(members) => {
+            let demand_of = |position| if position == 0 { *demand } else { Demand::new() };
+            members.iter().enumerate().find_map(|(position, member)| refusal_to_sample(member, &demand_of(position)))
+        }
+        Shape::Sum { members, .. }
+            if demand.needs_sampling() || members.iter().flat_map(|member| &member.encodings).any(is_sampled) =>
+        {
+            let message = format!("`{}` is a sum of events here, and a sum cannot be sampled", unit.name);
+            let remedy = format!("sample one of its members, which `lspmu resolve {}` shows", unit.name);
+            Some(Verdict::unsupported(Cause::NoSampling, message).with_remedy(Remedy::in_words(remedy)))
+        }
+        _ => None,
+    }
+}
+
+/// The lanes of an event or a group, as far as can be told without running them.
+pub(crate) fn usable_lanes<'a>(unit: &Resolved, members: &[Member<'a>]) -> Result<Vec<Lane<'a>>, Box<Verdict>> {
+    let gravest = members.iter().rev().max_by_key(|member| member.verdict.gravity());
+    let refusal = gravest.filter(|member| !member.verdict.is_usable()).map(|member| {
+        let refused = Verdict { opened: None, ..member.verdict.clone() };
+        let reword = |name: &str, why: &str| format!("`{name}` is not usable: {why}");
+        if unit.is_group() { blame(refused, unit, member.event, member.written_at, reword) } else { refused }
+    });
+    let (position, problem) = match (refusal, lanes(&seats_of(members))) {
+        (None, Ok(lanes)) => return Ok(lanes),
+        // A clash among the others is certain, even where one member is not known.
+        (Some(refusal), _) if refusal.status != Status::Unprobed => return Err(refusal.into()),
+        (_, Err(Clash::OtherModes(position))) => {
+            (position, "is counted in the modes of the group's `slots`, and asks for others")
+        }
+        (_, Err(Clash::OtherPmu(position))) => {
+            (position, "is not on the PMU of the members before it, and a group can use only one")
+        }
+        (Some(refusal), Ok(_)) => return Err(refusal.into()),
+    };
+    let Member { event, written_at, .. } = members[position];
+    Err(blame(must_split(), unit, event, written_at, |name, _| format!("`{name}` {problem}")).into())
+}
+
+fn refused_member(group: &Resolved, seat: &Seat<'_>, errno: i32, lane: &Lane<'_>) -> Verdict {
     if matches!(errno, libc::EMFILE | libc::ENFILE) {
         return explain::no_descriptors(errno);
     }
     if first_member_leads_shares(lane) && lane.seats[0].opened.attr.sample_period != 0 {
         let verdict = Verdict::unsupported(Cause::NoSampling, "").answered(Some(errno));
-        return blame(verdict, group, 0, |name, _| {
+        return blame(verdict, group, lane.seats[0].event, 0, |name, _| {
             format!("`{name}` cannot be sampled while it leads top-down events")
         });
     }
-    blame(must_split().answered(Some(errno)), group, position, |name, _| {
+    blame(must_split().answered(Some(errno)), group, seat.event, seat.written_at, |name, _| {
         format!("the kernel refuses to add `{name}` to the members before it")
     })
 }
@@ -181,18 +208,21 @@ fn on_family(verdict: Verdict, lane: &Lane<'_>, is_on_several: bool) -> Verdict 
     }
 }
 
-/// `reword` makes the message from the member's name and the message so far.
-fn blame(verdict: Verdict, group: &Resolved, position: usize, reword: impl Fn(&str, &str) -> String) -> Verdict {
+/// `reword` makes the message from the event's name and the message so far.
+fn blame(
+    verdict: Verdict,
+    group: &Resolved,
+    event: &Resolved,
+    written_at: usize,
+    reword: impl Fn(&str, &str) -> String,
+) -> Verdict {
     // That nothing can be tried is no member's fault.
     if verdict.status == Status::Unprobed {
         return verdict;
     }
-    let members = group.group_members();
-    let as_written = |position: usize| members[position].written_at.unwrap_or(position);
     verdict.with_reason(|reason| {
-        let message = reword(&members[position].input, &reason.message);
-        reason.message =
-            format!("{message} (member {} of {})", as_written(position) + 1, as_written(members.len() - 1) + 1);
-        reason.member = Some(as_written(position));
+        let message = reword(&event.input, &reason.message);
+        reason.message = format!("{message} (member {} of {})", written_at + 1, group.members().len());
+        reason.member = Some(written_at);
     })
 }

@@ -1,11 +1,10 @@
 //! Splits events into groups that run.
 
+use crate::probe::plan::is_assumed;
 use serde::Serialize;
 
-use super::check::usable_lanes;
-use super::constraints::{self, ASSUMED_COUNTERS};
-use super::packer::{Bundle, Packer, Tester};
-use super::sum::refusal_in_group;
+use super::check::{members_of, refusal_to_sample, usable_lanes};
+use super::packer::{Bundle, Packer};
 use super::trial::Trial;
 use crate::attr::Attr;
 use crate::encoding::{Encoding, Resolved, one_per_family};
@@ -13,7 +12,7 @@ use crate::name::{dotted_name, without_pmu};
 use crate::probe::demand::Demand;
 use crate::probe::event::cpu_forbidden;
 use crate::probe::explain;
-use crate::probe::plan::{Lane, Seat};
+use crate::probe::plan::{ASSUMED_COUNTERS, Lane, Seat};
 use crate::probe::prober::Prober;
 use crate::source::Portable;
 use crate::verdict::{Cause, Note, Verdict};
@@ -51,20 +50,13 @@ impl Prober<'_> {
         let encodings = || events.iter().flat_map(Resolved::events).flat_map(|event| &event.encodings);
         let planned = !self.machine().is_live() || encodings().any(Encoding::is_for_other_cpu);
         let mut fit = Fit { planned, ..Fit::default() };
-        if planned && encodings().filter_map(Encoding::view).any(constraints::is_assumed) {
+        if planned && encodings().filter_map(Encoding::view).any(is_assumed) {
             fit.notes.push(Note::CountersAssumed(ASSUMED_COUNTERS).to_string());
         }
-        let units: Vec<_> =
-            events.iter().flat_map(Resolved::units).map(|unit| (unit, unit.with_sums_spread())).collect();
-        let tester = Tester { prober: self, planned };
+        let mut packer = Packer::new(self, planned);
         let mut bundles = Vec::new();
-        for (unit, spread) in &units {
-            let own = match refusal_in_group(unit, &Demand::new()) {
-                Some(refusal) => Err(refusal.into()),
-                None if unit.is_sum => tester.bundles_of_sum(unit),
-                None => tester.bundles_of(spread),
-            };
-            match own {
+        for unit in events.iter().flat_map(Resolved::units) {
+            match self.bundles_of(unit, planned) {
                 Ok(mut own) => {
                     bundles.append(&mut own);
                     fit.notes.extend(portable_notes(unit));
@@ -72,9 +64,9 @@ impl Prober<'_> {
                 Err(probe) => fit.left_out.push(LeftOut { input: unit.input.clone(), probe: *probe }),
             }
         }
-        let mut packer = Packer::new(tester);
+
         packer.place_hardest_first(bundles);
-        fit.groups = packer.groups.into_iter().map(|bundle| as_group(bundle.lane)).collect();
+        fit.groups = packer.groups.into_iter().map(|bundle| as_group(Lane { seats: bundle.seats })).collect();
         fit
     }
 }
@@ -82,56 +74,54 @@ impl Prober<'_> {
 /// The groups show only members, so these say how to get a portable event's value from them.
 fn portable_notes(unit: &Resolved) -> impl Iterator<Item = String> {
     unit.quantities().into_iter().flat_map(|event| {
-        let notes = if event.is_sum { &event.notes } else { &event.caveats };
+        let notes = if event.is_sum() { &event.notes } else { &event.portability().caveats };
         notes.iter().map(|note| format!("{}: {note}", event.name))
     })
 }
 
-impl<'a> Tester<'a> {
-    /// A bundle for each PMU family that the event or group is on.
-    fn bundles_of(&self, unit: &'a Resolved) -> Result<Vec<Bundle<'a>>, Box<Verdict>> {
-        let members = unit.group_members();
-        let verdicts = match self.planned {
-            true => members.iter().map(|member| self.prober.planned_verdict(member)).collect(),
-            false => self.prober.check_members(members, &Demand::new().counting()),
+impl Prober<'_> {
+    /// A bundle for each PMU family that an event or a group is on. A sum is in as few as hold its members.
+    fn bundles_of<'a>(&'a self, unit: &'a Resolved, planned: bool) -> Result<Vec<Bundle<'a>>, Box<Verdict>> {
+        if let Some(refusal) = refusal_to_sample(unit, &Demand::new()) {
+            return Err(refusal.into());
+        }
+        let mut packer = Packer::new(self, planned);
+        if unit.is_sum() {
+            // It is all of them or none, since a part of a sum is of no use.
+            for member in unit.members() {
+                packer.place_in_order(&self.bundles_of(member, planned)?);
+            }
+            return Ok(packer.groups);
+        }
+        let members = match planned {
+            true => members_of(unit, |event, _| self.planned_verdict(event)),
+            false => self.check_members(unit, &Demand::new().counting()),
         };
         let (mut bundles, mut out_of_reach) = (Vec::new(), Verdict::default());
-        for bundle in usable_lanes(unit, &verdicts)?.into_iter().map(Bundle::of) {
-            match self.trial(&bundle) {
+        for lane in usable_lanes(unit, &members)? {
+            let competes_with_watchdog = lane.competes_with_watchdog();
+            let bundle = Bundle::of(lane.seats);
+            match packer.trial(&bundle) {
                 Trial::Runs => bundles.push(bundle),
-                Trial::CpuForbidden(seat) => out_of_reach = cpu_forbidden(&self.prober.candidate(seat.encoding())),
-                _ if unit.is_group => {
+                Trial::CpuForbidden(seat) => out_of_reach = cpu_forbidden(&self.candidate(seat.encoding())),
+                _ if unit.is_group() => {
                     let message = "the group's members cannot run together; give them without braces";
                     return Err(Verdict::unsupported(Cause::Group, message).into());
                 }
-                Trial::Refused(_, errno) => return Err(explain::late_refusal(errno, false, self.prober.host()).into()),
-                Trial::NeverRan => {
-                    return Err(
-                        explain::never_scheduled(self.prober.host(), bundle.lane.competes_with_watchdog()).into()
-                    );
+                Trial::Refused(_, errno) => return Err(explain::late_refusal(errno, false, self.host()).into()),
+                Trial::NeverRan | Trial::NotRecorded => {
+                    return Err(explain::never_scheduled(self.host(), competes_with_watchdog).into());
                 }
             }
         }
         if bundles.is_empty() { Err(out_of_reach.into()) } else { Ok(bundles) }
-    }
-
-    /// As few bundles as hold the members. It is all of them or none, since a part of a sum is of no use.
-    fn bundles_of_sum(&self, sum: &'a Resolved) -> Result<Vec<Bundle<'a>>, Box<Verdict>> {
-        let mut own = Packer::new(*self);
-        for member in &sum.members {
-            own.place_in_order(&self.bundles_of(member)?);
-        }
-        Ok(own.groups)
     }
 }
 
 fn as_group(lane: Lane<'_>) -> Resolved {
     let seats = lane.with_leader().seats;
     let as_member = |seat: &Seat<'_>| if seat.position.is_some() { on_own_family(seat) } else { added_leader(seat) };
-    let members: Vec<_> = seats.iter().map(as_member).collect();
-    let names: Vec<_> = members.iter().map(|member| member.name.as_str()).collect();
-    let name = format!("{{{}}}", names.join(","));
-    Resolved { input: name.clone(), name, members, is_group: true, ..Resolved::default() }
+    Resolved::group_of(seats.iter().map(as_member).collect())
 }
 
 fn added_leader(seat: &Seat<'_>) -> Resolved {

@@ -1,13 +1,13 @@
 //! Whether events run together, and how to split them so that they do.
 
 mod check;
-mod constraints;
+
 mod fit;
 mod packer;
-mod sum;
+
 mod trial;
 
-pub(super) use check::{sampled_member, usable_lanes};
+pub(super) use check::{members_of, refusal_to_sample};
 pub use fit::{Fit, LeftOut};
-pub(super) use sum::refusal_in_group;
+pub(super) use packer::{Bundle, Packer};
 pub(super) use trial::Trial;

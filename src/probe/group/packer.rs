@@ -1,4 +1,5 @@
-//! Puts bundles of events into as few groups as it can, with a number of trials in proportion to the events.
+//! The one packer, for `fit`, sums and metrics. It puts bundles of events into as few groups as it can, with a number
+//! of trials in proportion to the events.
 //!
 //! Each bundle goes to the first group that still runs with it. Groups only grow, so one that has turned down a
 //! kind of bundle is not offered that kind again.
@@ -6,9 +7,8 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, VecDeque};
 
-use super::constraints::{self, Need};
 use super::trial::Trial;
-use crate::probe::plan::{Lane, Seat};
+use crate::probe::plan::{Lane, Need, Seat, fits, lanes};
 use crate::probe::prober::Prober;
 
 /// What one `read(2)` of a group can hold (`perf_event_validate_size`).
@@ -18,20 +18,18 @@ const GROWTH: usize = 8;
 /// How many bundles of a kind a group may turn down, where they are not all alike, before it is passed over.
 const PATIENCE: u8 = 4;
 
-/// Events that stay together, on one PMU family.
+/// Events that stay together. Seats with one [position](Seat::position) are of one event, which a group has only once.
 #[derive(Clone, Default)]
-pub(super) struct Bundle<'a> {
-    pub lane: Lane<'a>,
-    /// One for each seat.
-    needs: Vec<Need>,
-    /// The kernel, or the limit on descriptors, allows it no more members of any kind.
+pub(crate) struct Bundle<'a> {
+    pub seats: Vec<Seat<'a>>,
+    /// It takes no more members: the kernel or the limit on descriptors allows none, or it is to stay apart.
     is_full: bool,
 }
 
 /// Bundles that a group is likely to take or turn down alike.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct Kind<'a> {
-    pmu: Option<&'a str>,
+    pmus: Vec<&'a str>,
     size: usize,
     /// What a lone event needs, if anything.
     need: Option<Need>,
@@ -47,38 +45,44 @@ struct Openings {
 }
 
 impl<'a> Bundle<'a> {
-    pub fn of(lane: Lane<'a>) -> Self {
-        Self { needs: lane.seats.iter().map(need_of).collect(), lane, is_full: false }
+    pub fn of(seats: impl IntoIterator<Item = Seat<'a>>) -> Self {
+        Self { seats: seats.into_iter().map(|seat| Seat { need: need_of(&seat), ..seat }).collect(), is_full: false }
     }
 
     fn len(&self) -> usize {
-        self.needs.len()
+        self.seats.len()
     }
 
-    fn pmu(&self) -> Option<&'a str> {
-        self.lane.anchor().map(|seat| seat.encoding().pmu.as_str())
+    /// The PMU of each family whose counters it takes.
+    pub fn pmus(&self) -> Vec<&'a str> {
+        let mut pmus =
+            Vec::from_iter(self.seats.iter().filter(|seat| seat.is_tied()).map(|seat| seat.encoding().pmu.as_str()));
+        pmus.sort_unstable();
+        pmus.dedup();
+        pmus
+    }
+
+    /// The position of each of its events.
+    pub fn events(&self) -> impl Iterator<Item = usize> {
+        self.seats.chunk_by(|a, b| a.position == b.position).filter_map(|seats| seats[0].position)
     }
 
     fn needs_nothing(&self) -> bool {
-        self.needs.iter().all(Need::is_nothing)
+        self.seats.iter().all(|seat| seat.need.is_nothing())
     }
 
     fn lone_need(&self) -> Option<Need> {
-        Some(self.needs[0]).filter(|need| self.len() == 1 && !need.is_nothing())
+        Some(self.seats[0].need).filter(|need| self.len() == 1 && !need.is_nothing())
     }
 
     fn kind(&self) -> Kind<'a> {
-        Kind { pmu: self.pmu(), size: self.len(), need: self.lone_need().map(Need::with_any_value) }
+        Kind { pmus: self.pmus(), size: self.len(), need: self.lone_need().map(Need::with_any_value) }
     }
 
-    fn add(&mut self, other: &Self) {
-        self.lane.seats.extend(&other.lane.seats);
-        self.needs.extend(&other.needs);
-    }
-
-    fn truncate(&mut self, length: usize) {
-        self.lane.seats.truncate(length);
-        self.needs.truncate(length);
+    /// Less the events that `group` has already.
+    fn beyond(&self, group: &Self) -> Self {
+        let is_new = |seat: &&Seat<'_>| group.seats.iter().all(|own| own.position != seat.position);
+        Self { seats: self.seats.iter().filter(is_new).copied().collect(), is_full: false }
     }
 }
 
@@ -86,49 +90,71 @@ fn need_of(seat: &Seat<'_>) -> Need {
     Need::of(seat.encoding().view(), &seat.opened.attr)
 }
 
-/// How to tell whether a bundle runs.
-#[derive(Clone, Copy)]
-pub(super) struct Tester<'a> {
-    pub prober: &'a Prober<'a>,
-    /// It goes by the tables, and opens nothing.
-    pub planned: bool,
-}
-
-impl<'a> Tester<'a> {
-    pub fn trial(self, bundle: &Bundle<'a>) -> Trial<'a> {
-        if bundle.lane.clash().is_some() {
-            return Trial::NeverRan;
-        }
-        if !self.planned {
-            return self.prober.trial(&bundle.lane);
-        }
-        let led = bundle.lane.clone().with_leader();
-        let added_leader = led.seats.first().filter(|seat| seat.position.is_none());
-        let needs: Vec<_> = bundle.needs.iter().copied().chain(added_leader.map(need_of)).collect();
-        if constraints::fits(&needs) { Trial::Runs } else { Trial::NeverRan }
-    }
-}
-
 /// The groups so far.
-pub(super) struct Packer<'a> {
-    tester: Tester<'a>,
+pub(crate) struct Packer<'a> {
+    prober: &'a Prober<'a>,
+    /// It goes by the tables, and opens nothing.
+    by_tables: bool,
     pub groups: Vec<Bundle<'a>>,
     openings: HashMap<Kind<'a>, Openings>,
     /// The last group to get each value of an extra register. It may take more events with that value, and no others.
-    holders: HashMap<(Option<&'a str>, Need), usize>,
+    holders: HashMap<(Vec<&'a str>, Need), usize>,
 }
 
 impl<'a> Packer<'a> {
-    pub fn new(tester: Tester<'a>) -> Self {
-        Self { tester, groups: Vec::new(), openings: HashMap::new(), holders: HashMap::new() }
+    pub fn new(prober: &'a Prober<'a>, by_tables: bool) -> Self {
+        Self { prober, by_tables, groups: Vec::new(), openings: HashMap::new(), holders: HashMap::new() }
+    }
+
+    /// Whether a bundle runs as one group, on every core type where this process may run.
+    pub fn trial(&self, bundle: &Bundle<'a>) -> Trial<'a> {
+        let Ok(lanes) = lanes(&bundle.seats) else { return Trial::NeverRan };
+        let mut outcome = None;
+        for lane in lanes {
+            match if self.by_tables { trial_by_tables(lane) } else { self.prober.trial(&lane) } {
+                Trial::Runs => outcome = Some(Trial::Runs),
+                forbidden @ Trial::CpuForbidden(_) => outcome = outcome.or(Some(forbidden)),
+                failure => return failure,
+            }
+        }
+        outcome.unwrap_or(Trial::NeverRan)
+    }
+
+    /// The first group that has all the events of a bundle.
+    pub fn group_with(&self, bundle: &Bundle<'a>) -> Option<usize> {
+        self.groups.iter().position(|group| bundle.beyond(group).seats.is_empty())
+    }
+
+    /// Gives a bundle a group that takes no others, unless one has its events already.
+    pub fn place_apart(&mut self, bundle: &Bundle<'a>) -> usize {
+        self.group_with(bundle).unwrap_or_else(|| {
+            self.groups.push(Bundle { is_full: true, ..bundle.clone() });
+            self.groups.len() - 1
+        })
+    }
+
+    /// Places a bundle whose events other bundles may have too, and gives its group. Those that have most of the
+    /// events already are tried first.
+    pub fn place_shared(&mut self, bundle: &Bundle<'a>) -> usize {
+        let is_alike = |(_, group): &(usize, &Bundle<'a>)| group.pmus() == bundle.pmus();
+        let lacking = self.groups.iter().enumerate().filter(is_alike).map(|(at, group)| (at, bundle.beyond(group)));
+        let mut choices: Vec<_> =
+            lacking.filter(|(at, rest)| rest.seats.is_empty() || !self.groups[*at].is_full).collect();
+        choices.sort_by_key(|(at, rest)| (rest.len(), self.groups[*at].len()));
+        let takes_rest =
+            |(at, rest): &(usize, Bundle<'a>)| rest.seats.is_empty() || self.fill(*at, std::slice::from_ref(rest)) == 1;
+        choices.into_iter().take(PATIENCE.into()).find(takes_rest).map(|(at, _)| at).unwrap_or_else(|| {
+            self.groups.push(bundle.clone());
+            self.groups.len() - 1
+        })
     }
 
     /// Places the hardest first, and what is tied to no PMU last. Each bundle runs on its own.
     pub fn place_hardest_first(&mut self, mut bundles: Vec<Bundle<'a>>) {
         bundles.sort_by_cached_key(|bundle| {
-            let choices = bundle.needs.iter().map(|need| need.counters.count_ones()).min();
-            let batch = bundle.pmu().filter(|_| bundle.needs_nothing());
-            (bundle.pmu().is_none(), Reverse(bundle.len()), choices, batch)
+            let choices = bundle.seats.iter().map(|seat| seat.need.counters.count_ones()).min();
+            let pmus = bundle.pmus();
+            (pmus.is_empty(), Reverse(bundle.len()), choices, bundle.needs_nothing().then_some(pmus))
         });
         self.place_in_order(&bundles);
     }
@@ -146,8 +172,8 @@ impl<'a> Packer<'a> {
     /// Places one or more from the start of `bundles`, which are of one kind, and says how many.
     fn place_first_of(&mut self, bundles: &[Bundle<'a>]) -> usize {
         let first = &bundles[0];
-        let register = first.lone_need().and_then(Need::register_alone).map(|register| (first.pmu(), register));
-        if let Some(&holder) = register.and_then(|register| self.holders.get(&register))
+        let register = first.lone_need().and_then(Need::register_alone).map(|register| (first.pmus(), register));
+        if let Some(&holder) = register.as_ref().and_then(|register| self.holders.get(register))
             && self.fill(holder, bundles) == 1
         {
             return 1;
@@ -187,35 +213,41 @@ impl<'a> Packer<'a> {
     }
 
     fn may_join(&self, group: &Bundle<'_>, bundle: &Bundle<'_>) -> bool {
-        match [group, bundle].map(|bundle| bundle.lane.anchor().map(Seat::encoding)) {
-            [Some(own), Some(other)] => own.pmu == other.pmu,
+        match [group, bundle].map(|bundle| bundle.seats.iter().find(|seat| seat.is_tied()).map(Seat::encoding)) {
+            [Some(_), Some(_)] => group.pmus() == bundle.pmus(),
             // In a group that runs on only some CPUs, a software event would miss the others.
-            [Some(own), None] => own.is_core() && self.tester.prober.catalog.core_views().nth(1).is_none(),
+            [Some(own), None] => own.is_core() && self.prober.catalog.core_views().nth(1).is_none(),
             [None, other] => other.is_none(),
         }
     }
 
     /// Adds some from the start of `bundles`, which are of one size, to a group. Says how many it still runs with.
-    fn fill(&mut self, group: usize, bundles: &[Bundle<'a>]) -> usize {
-        let group = &mut self.groups[group];
+    fn fill(&mut self, position: usize, bundles: &[Bundle<'a>]) -> usize {
+        let mut group = std::mem::take(&mut self.groups[position]);
         let (length_before, size) = (group.len(), bundles[0].len());
         let room = if group.is_full { 0 } else { MOST_MEMBERS.saturating_sub(length_before) / size };
         let mut offered = bundles.len().min(room).min((length_before * GROWTH).div_ceil(size));
         while offered > 0 {
-            bundles[..offered].iter().for_each(|bundle| group.add(bundle));
-            let trial = self.tester.trial(group);
-            let worth_trying = match trial {
+            bundles[..offered].iter().for_each(|bundle| group.seats.extend(&bundle.seats));
+            let worth_trying = match self.trial(&group) {
                 Trial::Runs => break,
                 Trial::Refused(refused, errno) => {
                     group.is_full |= size == 1 && matches!(errno, libc::E2BIG | libc::EMFILE | libc::ENFILE);
-                    let added = &group.lane.seats[length_before..];
+                    let added = &group.seats[length_before..];
                     added.iter().position(|seat| std::ptr::eq(seat.event, refused.event)).map(|seat| seat / size)
                 }
-                Trial::NeverRan | Trial::CpuForbidden(_) => None,
+                Trial::NeverRan | Trial::CpuForbidden(_) | Trial::NotRecorded => None,
             };
-            group.truncate(length_before);
+            group.seats.truncate(length_before);
             offered = worth_trying.unwrap_or(offered / 2);
         }
+        self.groups[position] = group;
         offered
     }
+}
+
+fn trial_by_tables(lane: Lane<'_>) -> Trial<'_> {
+    let of_seat = |seat: &Seat<'_>| if seat.position.is_some() { seat.need } else { need_of(seat) };
+    let needs: Vec<_> = lane.with_leader().seats.iter().map(of_seat).collect();
+    if fits(&needs) { Trial::Runs } else { Trial::NeverRan }
 }

@@ -13,6 +13,8 @@ pub(crate) enum Trial<'a> {
     NeverRan,
     /// This process may not run on the CPUs where this member counts.
     CpuForbidden(Seat<'a>),
+    /// The machine is a snapshot, which ran no group.
+    NotRecorded,
 }
 
 impl Prober<'_> {
@@ -39,10 +41,12 @@ impl Prober<'_> {
             work_cpu,
             work: Work::Least,
             tracing_member: candidates.iter().position(|candidate| candidate.quirks.traces),
+            stands_in_for: None,
         });
         match (observed, narrow) {
             (Ok(Observation::Ran { .. } | Observation::NoTraceBuffer), _) => Trial::Runs,
             (Ok(Observation::CpuForbidden), Some(seat)) => Trial::CpuForbidden(*seat),
+            (Ok(Observation::NotRecorded), _) => Trial::NotRecorded,
             (Ok(_), _) => Trial::NeverRan,
             (Err(refusal), _) => Trial::Refused(lane.seats[refusal.member], refusal.errno),
         }

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashMapExt};
 
 use crate::attr::Attr;
 use crate::catalog::{Binder, Metric, NeededEvent, Needs, NoFormula, Watching};
-use crate::encoding::{Resolved, one_per_family};
+use crate::encoding::{Encoding, Resolved, one_per_family};
 use crate::machine::Origin;
 use crate::metric::is_retirement_latency;
 use crate::name::{NameError, NameErrorKind};
@@ -52,6 +52,15 @@ impl Prober<'_> {
             .iter()
             .map(|metric| self.catalog.describe_metric(&metric.definition, &mut binder, demand.watching()))
             .collect()
+    }
+
+    /// The verdict that a snapshot holds on a metric, if `demand` is the one that it was reached for.
+    fn recorded_metric(&self, metric: &Metric, demand: &Demand) -> Option<Verdict> {
+        let recording = self.catalog.recording.as_ref().filter(|_| *demand == Demand::new())?;
+        let position = recording.by_metric.get(&(metric.full_name.clone(), metric.pmu.clone()))?;
+        let events = metric.needs.iter().flat_map(|needs| &needs.events).flat_map(|event| &event.resolved);
+        let is_on_a_core = events.flat_map(Resolved::events).flat_map(|one| &one.encodings).any(Encoding::is_core);
+        Some(recording.doubted_if_untested(recording.verdicts.get(*position)?.clone(), is_on_a_core))
     }
 
     fn binder(&self) -> Binder<'_> {
@@ -150,7 +159,7 @@ impl<'a> Marker<'a> {
                 return refusal.with_reason(|reason| reason.message += &why);
             }
         }
-        let mut verdict = Verdict::of_sum(parts.iter().map(|part| Verdict::clone(part)).collect());
+        let mut verdict = Verdict::of_formula(parts.iter().map(|part| Verdict::clone(part)).collect());
         // It is for user mode only if all its events are. A clock counts all of a task's time, however it was opened.
         let has_kernel = |(event, part): (&Arc<NeededEvent>, &Arc<Verdict>)| {
             part.kernel != Some(false) || attrs_of(event).all(is_clock)
@@ -189,8 +198,8 @@ impl<'a> Marker<'a> {
             return Arc::clone(known);
         }
         let verdict = match &event.resolved {
-            Ok(resolved) if resolved.is_sum => {
-                Verdict::of_sum(resolved.members.iter().map(|member| self.try_event(member, demand)).collect())
+            Ok(resolved) if resolved.is_sum() => {
+                Verdict::of_formula(resolved.members().iter().map(|member| self.try_event(member, demand)).collect())
             }
             Ok(resolved) => self.try_event(resolved, demand),
             Err(error) => self.unresolved(&event.written, error, demand),
@@ -203,12 +212,10 @@ impl<'a> Marker<'a> {
         if event.encodings.is_empty() {
             return self.prober.check_event(event, demand);
         }
-        if self.prober.catalog.recording.is_some() {
-            return self.prober.settle(event, demand);
-        }
+
         let on_family =
             |encoding| self.prober.check_encoding(encoding, &demand.counting(), self.depth, &mut self.memory);
-        Verdict::of_sum(one_per_family(&event.encodings).map(on_family).collect())
+        Verdict::of_formula(one_per_family(&event.encodings).map(on_family).collect())
     }
 
     fn unresolved(&self, name: &str, error: &NameError, demand: &Demand) -> Verdict {
@@ -221,7 +228,7 @@ impl<'a> Marker<'a> {
             NameErrorKind::UnknownPmu | NameErrorKind::UnknownEvent | NameErrorKind::UnknownTerm
                 if is_for_sysfs && !self.prober.machine().has_sysfs =>
             {
-                Verdict::refused(Status::Unprobed, Cause::OtherMachine, "only the machine's own sysfs can describe it")
+                explain::not_recorded("only the machine's own sysfs can describe it")
             }
             NameErrorKind::UnknownPmu => Verdict::unsupported(Cause::NoPmu, &error.message),
             _ => Verdict::unsupported(Cause::NotImplemented, &error.message),
@@ -240,11 +247,7 @@ impl<'a> Marker<'a> {
                 Cause::NotImplemented,
                 format!("its formula has `#{name}`, and this machine does not give that"),
             ),
-            _ => Verdict::refused(
-                Status::Unprobed,
-                Cause::OtherMachine,
-                format!("its formula has `#{name}`, which is not known for that machine"),
-            ),
+            _ => explain::not_recorded(format!("its formula has `#{name}`, which is not known for that machine")),
         }
     }
 }
@@ -262,14 +265,10 @@ fn is_clock(attr: &Attr) -> bool {
     Generic::of(attr).is_some_and(Generic::is_clock)
 }
 
-/// The refusal that is hardest to mend. Of several denials, that is the one whose fix mends the others too.
+/// The refusal that is hardest to mend, with the event that it is of.
 fn worst_refusal(needs: &Needs, parts: &[Arc<Verdict>]) -> Option<Verdict> {
-    let gravity = |verdict: &Verdict| {
-        let level = verdict.remedy.as_ref().and_then(|remedy| remedy.paranoid).unwrap_or(i32::MIN);
-        (verdict.status != Status::Unprobed, verdict.status, verdict.remedy.is_none(), std::cmp::Reverse(level))
-    };
     let refused = needs.events.iter().zip(parts).filter(|(_, part)| !part.is_usable());
-    let (event, verdict) = refused.rev().max_by_key(|(_, part)| gravity(part))?;
+    let (event, verdict) = refused.rev().max_by_key(|(_, part)| part.gravity())?;
     Some(blame(Verdict::clone(verdict), event))
 }
 

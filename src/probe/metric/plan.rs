@@ -1,10 +1,10 @@
 //! Plans the counting of metrics: which are usable, what is opened for them, and which readings each takes.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::groups::{Packer, Piece, identity};
+use super::groups::{MetricGroups, Piece};
 use super::mark::Marker;
 use crate::catalog::{Metric, Needs, Watching};
 use crate::encoding::Resolved;
@@ -12,7 +12,7 @@ use crate::metric::{Definition, Grouping};
 use crate::probe::demand::Demand;
 use crate::probe::event::Depth;
 use crate::probe::prober::Prober;
-use crate::verdict::Verdict;
+use crate::verdict::{Status, Verdict};
 
 #[derive(Debug)]
 pub(crate) struct MetricPlan {
@@ -37,17 +37,7 @@ impl Prober<'_> {
     /// The groups, sums and single events that counting `metrics` together would open. A metric that
     /// is not usable has no part in them. For another machine they are planned from the tables, as by [`Prober::fit`].
     pub fn groups_for_metrics(&self, metrics: &[Metric], demand: &Demand) -> Vec<Resolved> {
-        let watching = demand.watching();
-        if self.machine().is_live() {
-            return self.plan_metrics(metrics, watching).units;
-        }
-        let mut marker = Marker::new(self, Depth::Mark);
-        let all_needs: Vec<_> = metrics.iter().map(|metric| marker.needs(metric, watching)).collect();
-        let needed = all_needs.iter().flat_map(|needs| needs.iter()).flat_map(|needs| &needs.events);
-        let mut events: Vec<Resolved> = needed.flat_map(|event| event.resolved.clone()).collect();
-        let mut seen = HashSet::new();
-        events.retain(|event| event.unmeasurable.is_none() && seen.insert(identity(event)));
-        self.fit(&events).groups
+        self.plan_metrics(metrics, demand.watching()).units
     }
 
     pub(crate) fn plan_metrics(&self, metrics: &[Metric], watching: Watching) -> MetricPlan {
@@ -56,7 +46,10 @@ impl Prober<'_> {
         let usable_needs = |metric: &Metric| {
             let needs = marker.binder.needs(&metric.definition, watching);
             let verdict = marker.judge(metric, &needs, &demand);
-            needs.ok().filter(|_| verdict.is_usable()).ok_or_else(|| Box::new(verdict))
+            needs
+                .ok()
+                .filter(|_| verdict.is_usable() || verdict.status == Status::Unprobed)
+                .ok_or_else(|| Box::new(verdict))
         };
         let all_needs: Vec<_> = metrics.iter().map(usable_needs).collect();
 
@@ -66,22 +59,21 @@ impl Prober<'_> {
             usable.extend(needs.iter().map(|needs| (at, needs, self.may_group(metric.definition.grouping))));
         }
         usable.sort_by_key(|&(_, needs, may_group)| (!may_group, Reverse(needs.events.len())));
-        let mut packer = Packer::new(self, demand);
-        let place = |(at, needs, may_group)| (at, packer.place_formula(needs, may_group));
-        let mut pieces: HashMap<_, _> = usable.into_iter().map(place).collect();
+        let mut groups = MetricGroups::new(self, demand);
+        let place = |(at, needs, may_group)| (at, groups.place_formula(needs, may_group));
+        let pieces: HashMap<_, _> = usable.into_iter().map(place).collect();
 
-        let mut plan = MetricPlan { units: packer.units(), metrics: Vec::new() };
-        for (at, (metric, needs)) in metrics.iter().zip(all_needs).enumerate() {
-            let pieces: Vec<_> =
-                pieces.remove(&at).unwrap_or_default().iter().map(|piece| packer.with_readings(piece)).collect();
+        let readings = groups.readings();
+        let planned = |(at, (metric, needs)): (usize, (&Metric, &Result<_, _>))| {
+            let pieces: Vec<_> = pieces.get(&at).into_iter().flatten().map(|piece| piece.among(&readings)).collect();
             let threshold = marker.binder.needs_of_threshold(&metric.definition, watching).map(|threshold| {
-                let readings = packer.readings_near(&threshold, &pieces);
-                (threshold, readings)
+                let near = groups.readings_near(&threshold, &pieces, &readings);
+                (threshold, near)
             });
             let (definition, full_name) = (Arc::clone(&metric.definition), metric.full_name.clone());
-            plan.metrics.push(PlannedMetric { definition, full_name, needs, pieces, threshold });
-        }
-        plan
+            PlannedMetric { definition, full_name, needs: needs.clone(), pieces, threshold }
+        };
+        MetricPlan { metrics: metrics.iter().zip(&all_needs).enumerate().map(planned).collect(), units: groups.units() }
     }
 
     fn may_group(&self, grouping: Grouping) -> bool {

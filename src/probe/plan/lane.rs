@@ -1,19 +1,33 @@
 //! Divides a group among the PMU families that count it, and gives each part the leader that it needs.
+//!
+//! Such a part is a [`Lane`], which the kernel sees as one group. A hybrid CPU has one for each core type.
 
+use super::constraints::Need;
 use crate::attr::Attr;
 use crate::encoding::{Encoding, Resolved, by_family};
 use crate::verdict::{Opened, Verdict};
+
+/// A single event of a group or a sum, with its own verdict.
+pub(crate) struct Member<'a> {
+    pub event: &'a Resolved,
+    /// The position of the member that the user wrote. The events of a sum in a group share one.
+    pub written_at: usize,
+    pub verdict: Verdict,
+}
 
 /// An event on one PMU family, with the way that it opens there on its own.
 #[derive(Clone, Copy)]
 pub(crate) struct Seat<'a> {
     /// For a leader that was added, the event that needs it.
     pub event: &'a Resolved,
-    /// Its position among the group's members. `None` for a leader that was added.
+    /// The position of its [`Member`]. `None` for a leader that was added.
     pub position: Option<usize>,
+    pub written_at: usize,
     /// There is at least one.
     pub instances: &'a [Encoding],
     pub opened: Opened,
+    /// What it takes up, once a packer has worked that out.
+    pub need: Need,
 }
 
 /// The members of a group that are opened together: on one kind of core, or on one other PMU family.
@@ -22,7 +36,7 @@ pub(crate) struct Lane<'a> {
     pub seats: Vec<Seat<'a>>,
 }
 
-/// Why some members can never be in one group. Each has the position of the member to blame.
+/// Why some members can never be in one group. Each has the position of the [`Member`] to blame.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Clash {
     /// It shares no PMU with the members before it, and a group can use the counters of only one.
@@ -57,40 +71,46 @@ impl<'a> Seat<'a> {
     }
 }
 
-/// One lane for each kind of core, or other family, that has any of the members. `verdicts` has a
-/// usable one for each member.
-pub(crate) fn lanes<'a>(members: &'a [Resolved], verdicts: &[Verdict]) -> Result<Vec<Lane<'a>>, Clash> {
-    let by_member = members.iter().zip(verdicts).enumerate();
-    let seats: Vec<_> =
-        by_member.flat_map(|(position, (member, verdict))| seats_of(member, position, verdict)).collect();
-    check_common_pmu(&seats)?;
+/// A seat for each member on each family on which it is usable.
+pub(crate) fn seats_of<'a>(members: &[Member<'a>]) -> Vec<Seat<'a>> {
+    let mut seats = Vec::new();
+    for (position, &Member { event, written_at, ref verdict }) in members.iter().enumerate() {
+        let by_family_verdicts = if verdict.parts.is_empty() { std::slice::from_ref(verdict) } else { &verdict.parts };
+        for (instances, part) in by_family(&event.encodings).zip(by_family_verdicts) {
+            let Some(opened) = part.opened.filter(|_| part.is_usable()) else { continue };
+            seats.push(Seat { event, position: Some(position), written_at, instances, opened, need: Need::default() });
+        }
+    }
+    seats
+}
+
+/// One lane for each core type, or other family, that has any of the seats.
+pub(crate) fn lanes<'a>(seats: &[Seat<'a>]) -> Result<Vec<Lane<'a>>, Clash> {
+    check_common_pmu(seats)?;
     let families = distinct(seats.iter().filter(|seat| seat.is_tied()).map(|seat| seat.encoding().family()));
     let lane_on = |family: &&str| {
         let belongs = |seat: &&Seat<'_>| !seat.is_tied() || seat.encoding().family() == *family;
         Lane { seats: seats.iter().filter(belongs).copied().collect() }
     };
-    let lanes = if families.is_empty() { vec![Lane { seats }] } else { families.iter().map(lane_on).collect() };
+    let mut lanes =
+        if families.is_empty() { vec![Lane { seats: seats.to_vec() }] } else { families.iter().map(lane_on).collect() };
+    // Each event of a sum has the sum's modifiers, and the kernel takes these two from a leader only.
+    for seat in
+        lanes.iter_mut().flat_map(|lane| lane.seats.iter_mut().skip(1)).filter(|seat| seat.event.weight.is_some())
+    {
+        (seat.opened.attr.pinned, seat.opened.attr.exclusive) = (false, false);
+    }
     match lanes.iter().find_map(Lane::clash) {
         Some(clash) => Err(clash),
         None => Ok(lanes),
     }
 }
 
-/// A seat for each family on which the event is usable.
-fn seats_of<'a>(event: &'a Resolved, position: usize, verdict: &Verdict) -> Vec<Seat<'a>> {
-    let by_part = if verdict.parts.is_empty() { std::slice::from_ref(verdict) } else { &verdict.parts };
-    let seat = |(instances, part): (_, &Verdict)| {
-        let opened = part.opened.filter(|_| part.is_usable())?;
-        Some(Seat { event, position: Some(position), instances, opened })
-    };
-    by_family(&event.encodings).zip(by_part).filter_map(seat).collect()
-}
-
 fn check_common_pmu(seats: &[Seat<'_>]) -> Result<(), Clash> {
     let mut common: Option<Vec<&str>> = None;
     // A sum may have members on each kind of core, so together they count as one.
-    let written_at = |seat: &Seat<'_>| seat.event.written_at.or(seat.position);
-    for member in seats.chunk_by(|a, b| written_at(a) == written_at(b)).filter(|member| member[0].is_tied()) {
+
+    for member in seats.chunk_by(|a, b| a.written_at == b.written_at).filter(|member| member[0].is_tied()) {
         let mut own: Vec<_> = member.iter().flat_map(|seat| seat.instances).map(|on| on.pmu.as_str()).collect();
         own.retain(|pmu| common.as_ref().is_none_or(|common| common.contains(pmu)));
         if own.is_empty() {
@@ -146,7 +166,7 @@ impl<'a> Lane<'a> {
             Some(member) => self.seats.remove(member),
             None => {
                 let opened = Opened { attr: leader, leader: None, ..demander.opened };
-                Seat { position: None, opened, ..demander }
+                Seat { position: None, opened, need: Need::default(), ..demander }
             }
         };
         // The kernel takes these two from a leader only.

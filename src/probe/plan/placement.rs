@@ -1,6 +1,6 @@
 //! Decides on which CPUs each lane is opened, so that everything is counted exactly once.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::os::fd::{AsFd, AsRawFd, RawFd};
 
 use super::lane::{Lane, Seat};
@@ -142,17 +142,20 @@ impl<'a> Placement<'a> {
         groups
     }
 
-    /// What the descriptors of each member add up to, or why it has none.
-    pub fn coverage(&self, members: usize) -> Vec<Result<Coverage, Box<Verdict>>> {
-        let mut spots_by_member = vec![Vec::new(); members];
+    /// For each member by its position, what its descriptors add up to, or why it has none.
+    pub fn coverage(&self) -> impl Iterator<Item = (usize, Result<Coverage, Box<Verdict>>)> {
+        let mut spots_by_member: BTreeMap<_, _> =
+            self.seats().filter_map(|seat| Some((seat.position?, Vec::new()))).collect();
         for spot in &self.spots {
             for seat in &spot.lane.seats {
-                seat.position.iter().for_each(|&position| spots_by_member[position].push((seat, &spot.runs_on)));
+                seat.position
+                    .iter()
+                    .for_each(|&position| spots_by_member.entry(position).or_default().push((seat, &spot.runs_on)));
             }
         }
-        let of_member =
-            |(position, spots): (usize, &Vec<_>)| self.covered_by(spots).ok_or_else(|| self.unplaced(position));
-        spots_by_member.iter().enumerate().map(of_member).collect()
+        spots_by_member
+            .into_iter()
+            .map(|(position, spots)| (position, self.covered_by(&spots).ok_or_else(|| self.unplaced(position))))
     }
 
     fn covered_by(&self, spots: &[(&Seat<'_>, &CpuList)]) -> Option<Coverage> {

@@ -1,5 +1,7 @@
 //! The parts of an open plan, as plain data.
 
+use serde::Serialize;
+
 use crate::attr::Attr;
 use crate::cpu_list::CpuList;
 use crate::sys::Place;
@@ -38,13 +40,16 @@ pub(crate) enum Role {
 }
 
 /// What an event's descriptors add up to. Two counts can be compared only if this is the same.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub(crate) struct Coverage {
     /// The PMU families that count it.
     pub pmus: Vec<String>,
     /// The CPUs on which it counts, if those are fewer than were asked for.
     pub only_on: Option<CpuList>,
+    #[serde(skip)]
     pub system_wide: bool,
+    #[serde(skip)]
     pub exclude_user: bool,
+    #[serde(skip)]
     pub exclude_kernel: bool,
 }

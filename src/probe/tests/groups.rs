@@ -106,8 +106,8 @@ fn a_group_that_a_caller_has_emptied_is_not_usable() {
     let root = Script::root("server").build();
     let mut without_members = root.catalog.resolve("{cycles,faults}").unwrap();
     let mut without_encodings = without_members.clone();
-    without_members.members.clear();
-    without_encodings.members[1].encodings.clear();
+    without_members.take_members();
+    without_encodings.shape.members_mut().unwrap()[1].encodings.clear();
     for event in [without_members, without_encodings, Resolved::default()] {
         assert_eq!(root.prober().check(&event, &Demand::new()).status, Unprobed);
         let fit = root.prober().fit(&[event]);
@@ -130,6 +130,6 @@ fn a_plan_from_the_tables_leaves_out_what_the_driver_lacks() {
 fn fit_prints_what_it_ran() {
     let root = Script::root("server").build();
     let fit = root.prober().fit(&[root.catalog.resolve("cpu/mem-loads,period=1000/").unwrap()]);
-    assert_eq!(fit.groups[0].members[0].name, "cpu::mem-loads-aux");
+    assert_eq!(fit.groups[0].members()[0].name, "cpu::mem-loads-aux");
     assert!(fit.groups[0].to_perf().ends_with("/p}"), "{}", fit.groups[0].to_perf());
 }

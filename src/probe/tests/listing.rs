@@ -84,7 +84,7 @@ fn no_probe_does_harm_or_writes_to_the_kernels_log() {
             setup.prober().diagnose();
             let is_opened_if_named = |name: &str| name.starts_with("hns3") || name.starts_with("xe_");
             let with_bits = events.iter().filter(|event| !event.encodings.is_empty());
-for event in with_bits.filter(|event| !is_opened_if_named(&event.name) && event.pmu != "cpu") {
+            for event in with_bits.filter(|event| !is_opened_if_named(&event.name) && event.pmu != "cpu") {
                 let group = setup.catalog.resolve(&format!("{{{},faults}}", event.name)).unwrap();
                 setup.prober().check(&group, &Demand::new().sample(true).verify(true));
                 setup.prober().check(&group, &Demand::new().verify(true));

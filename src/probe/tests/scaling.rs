@@ -57,6 +57,6 @@ fn events_with_one_value_for_an_extra_register_still_share_it() {
     let catalog = Catalog::new(Machine::builder().cpu("skylakex").build().unwrap(), Tables::built_in()).unwrap();
     let offcore = |value| catalog.resolve(&format!("cpu/event=0xb7,umask=1,offcore_rsp={value}/")).unwrap();
     let events = [1, 2, 3, 4, 1, 4].map(offcore);
-    let sizes: Vec<_> = Prober::new(&catalog).fit(&events).groups.iter().map(|group| group.members.len()).collect();
+    let sizes: Vec<_> = Prober::new(&catalog).fit(&events).groups.iter().map(|group| group.members().len()).collect();
     assert_eq!(sizes, [3, 3]);
 }

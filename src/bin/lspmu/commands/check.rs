@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use lspmu::{Catalog, Demand, FleetAnswer, FleetCheck, Origin, Prober, Resolved, SampleFeature};
+use lspmu::{Catalog, Demand, FleetCheck, Origin, Prober, Resolved, SampleFeature};
 
 use crate::failure::{Exit, Failure, answer};
 use crate::inputs::{self, EVENT_OR_METRIC};
 use crate::machine_args::MachineArgs;
 use crate::named;
-use crate::render::{Answer, Named, Out, Output, Report, UnreadFile, messages};
+use crate::render::Stream;
+use crate::render::{Answer, EventAnswer, Examined, Out, Output, Report, UnreadFile, messages};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -81,16 +82,17 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     let mut all_usable = true;
     let check = |event: Resolved| {
         let verdict = prober.check(&event, &demand);
-        (event, verdict)
+        EventAnswer::new(event, verdict, &|_| None)
     };
     let mut answers = names.iter().flat_map(|name| named::answers(name, catalog, &demand, check)).inspect(|answer| {
         all_usable &= match answer {
-            Answer::Found(Named::Event((_, verdict))) => verdict.is_usable(),
-            Answer::Found(Named::Metric(metric)) => metric.probe.is_usable(),
+            Answer::Found(Examined::Event(event)) => event.probe.is_usable(),
+            Answer::Found(Examined::Metric(metric)) => metric.probe.is_usable(),
             Answer::Refused(_) => false,
         };
     });
-    let printed = if args.quiet { Ok(()) } else { output.print(Report::Check { catalog, answers: &mut answers }) };
+    let printed =
+        if args.quiet { Ok(()) } else { output.print(Report::Check { catalog, results: Stream::of(&mut answers) }) };
     // The exit status is the answer, so the rest are checked even if the reader has closed the pipe.
     answers.for_each(drop);
     outlive_closed_pipe(printed, output)?;
@@ -115,13 +117,15 @@ pub fn run_on_fleet(args: &Args, machine: &MachineArgs, output: &mut Output) -> 
             Err(other) => return Err(other),
         }
     }
-    let answers = check.finish();
+    let mut answers = check.finish();
+    // With a file unread, no name is known to be usable on all.
+    answers.iter_mut().for_each(|answer| answer.is_usable &= unread.is_empty());
     if !args.quiet && !machines.is_empty() {
-        let printed = output.print(Report::Fleet { machines: &machines, unread: &unread, answers: &answers });
+        let printed = output.print(Report::Fleet { machines: &machines, unread: &unread, results: &answers });
         outlive_closed_pipe(printed, output)?;
     }
     if unread.is_empty() {
-        return answer(answers.iter().all(FleetAnswer::is_usable));
+        return answer(answers.iter().all(|answer| answer.is_usable));
     }
     for file in &unread {
         // The exit status tells of the failure even if this cannot be written.

@@ -63,7 +63,7 @@ pub fn run(args: &Args, cli: clap::Command, output: &mut Output) -> Exit {
         Shell::Zsh => wrap_in(ZSH, &generate(clap_complete::Shell::Zsh, cli)),
         Shell::Fish => generate(clap_complete::Shell::Fish, cli) + FISH,
     };
-    output.print(Report::Script(&script))?;
+    output.print(Report::Script { script: &script })?;
     answer(true)
 }
 

@@ -4,6 +4,7 @@ use lspmu::Catalog;
 
 use crate::failure::{Exit, answer};
 use crate::inputs;
+use crate::render::Stream;
 use crate::render::{Answer, Output, Report};
 
 #[derive(clap::Args)]
@@ -21,6 +22,6 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
         all_named &= result.as_ref().is_ok_and(|decoded| !decoded.matches.is_empty());
         Answer::new(code, result)
     });
-    output.print(Report::Decode { catalog, answers: &mut answers })?;
+    output.print(Report::Decode { catalog, results: Stream::of(&mut answers) })?;
     answer(all_named)
 }

@@ -32,7 +32,7 @@ pub fn run(args: &Args, output: &mut Output) -> Exit {
     }
     let diff = comparison.finish();
     if args.common {
-        output.print(Report::CommonEvents(&diff.common))?;
+        output.print(Report::CommonEvents { common: &diff.common })?;
         return answer(!diff.common.is_empty());
     }
     output.print(Report::Diff { diff: &diff, in_full: args.all })?;

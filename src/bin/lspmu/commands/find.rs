@@ -1,5 +1,6 @@
 //! `lspmu find`
 
+use crate::render::next_command;
 use std::num::NonZeroUsize;
 
 use clap::ValueHint;
@@ -21,6 +22,10 @@ pub struct Args {
 
 pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     let findings = Prober::new(catalog).find(&args.words.join(" "), args.limit.get())?;
-    output.print(Report::Find { catalog, findings: &findings })?;
+    output.print(Report::Find {
+        catalog,
+        findings: &findings,
+        command: findings.results.first().and_then(next_command),
+    })?;
     answer(!findings.results.is_empty())
 }

@@ -1,11 +1,11 @@
 //! `lspmu fit`
 
 use lspmu::limits::NAME_EVENTS;
-use lspmu::{Catalog, Demand, Prober};
+use lspmu::{Catalog, Demand, Fit, Prober, Resolved};
 
 use crate::failure::{Exit, Failure, answer};
 use crate::inputs::{self, EVENT};
-use crate::render::{Output, Refusal, Report};
+use crate::render::{Answer, FittedGroup, Output, Refusal, Report};
 
 /// Room for every uncore event of a large server, on every instance.
 const MOST_ENCODINGS: usize = 262_144;
@@ -37,7 +37,20 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
             )));
         }
     }
-    let fit = prober.fit(&events);
-    output.print(Report::Fit { catalog, fit: &fit, refused: &refused })?;
-    answer(refused.is_empty() && fit.left_out.is_empty())
+    let Fit { groups, left_out, planned, notes, .. } = prober.fit(&events);
+    let fitted = |mut group: Resolved| {
+        let events = group.members().iter().map(|member| member.input.clone()).collect();
+        FittedGroup { events, perf: group.to_perf(), members: group.take_members() }
+    };
+    let left_out: Vec<_> =
+        left_out.into_iter().map(Answer::Found).chain(refused.into_iter().map(Answer::Refused)).collect();
+    let has_all = left_out.is_empty();
+    output.print(Report::Fit {
+        catalog,
+        planned,
+        groups: groups.into_iter().map(fitted).collect(),
+        left_out,
+        notes,
+    })?;
+    answer(has_all)
 }

@@ -5,7 +5,8 @@ use lspmu::{Catalog, Demand, Prober, Resolved, Verdict};
 use crate::failure::{Exit, answer};
 use crate::inputs::{self, EVENT_OR_METRIC};
 use crate::named;
-use crate::render::{Answer, Output, Report};
+use crate::render::Stream;
+use crate::render::{Answer, Description, EventAnswer, Output, Report, Spellings};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,10 +19,21 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     let names = inputs::gather(std::slice::from_ref(&args.event))?;
     let (prober, demand) = (Prober::new(catalog), Demand::new());
     let mut all_resolved = true;
-    let answers = names.iter().flat_map(|name| named::answers(name, catalog, &demand, |event| event));
+    let describe = |event: &Resolved| {
+        let spellings = Spellings { perf: event.to_perf(), libpfm: event.to_libpfm().ok(), raw: event.to_raw() };
+        Some(Description {
+            spellings,
+            details: (event.members().is_empty() || event.is_sum()).then(|| catalog.details(event)),
+        })
+    };
+    let examine = |event: Resolved| {
+        let verdict = without_opened_attr(prober.check(&event, &demand));
+        EventAnswer::new(event, verdict, &describe)
+    };
+    let answers = names.iter().flat_map(|name| named::answers(name, catalog, &demand, examine));
     let mut answers = answers.inspect(|answer| all_resolved &= matches!(answer, Answer::Found(_)));
-    let probe = |event: &Resolved| without_opened_attr(prober.check(event, &demand));
-    output.print(Report::Info { catalog, answers: &mut answers, probe: &probe })?;
+
+    output.print(Report::Info { catalog, results: Stream::of(&mut answers) })?;
     answer(all_resolved)
 }
 

@@ -5,7 +5,8 @@ use std::io;
 use lspmu::{Catalog, Effort, Event, Folded, NameError, Prober, Query, Verdict};
 
 use crate::failure::{Exit, Failure, answer};
-use crate::render::{Listing, Out, Output, Progress, Refusal, Report, messages};
+use crate::render::Stream;
+use crate::render::{Listing, Marked, Out, Output, Progress, Refusal, Report, messages};
 
 #[derive(clap::Args, Default)]
 pub struct Args {
@@ -74,10 +75,7 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
 
     let prober = Prober::new(catalog);
     let effort = Effort::new().no_probe(args.no_probe).exhaustive(args.exhaustive).verify(args.verify);
-    let mark_folded = |folded: Folded| {
-        let verdict = prober.mark_folded(&folded, effort);
-        (folded, verdict)
-    };
+    let mark_folded = |item: Folded| Marked { probe: prober.mark_folded(&item, effort), item };
     let folded = folded.into_iter().map(mark_folded).collect();
     let marked: Box<dyn Iterator<Item = _>> = if args.exhaustive || args.verify {
         Box::new(mark_with_progress(&prober, events.collect(), effort, &mut output.terminal.err)?.into_iter())
@@ -90,13 +88,14 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     };
 
     let mut found_any = false;
-    let mut events = marked.filter(|(_, verdict)| verdict.is_usable() || !args.usable).inspect(|_| found_any = true);
-    let listing = Listing { query: &query, has_patterns: !args.patterns.is_empty(), events: &mut events, folded };
-    output.print(if args.is_first_screen {
-        Report::FirstScreen { catalog, listing }
-    } else {
-        Report::List { catalog, listing }
-    })?;
+    let mut events = marked.filter(|(_, verdict)| verdict.is_usable() || !args.usable).map(|(mut item, probe)| {
+        found_any = true;
+        probe.share_out(&mut item.encodings);
+        Marked { item, probe }
+    });
+    let listing =
+        Listing { query: &query, has_patterns: !args.patterns.is_empty(), events: Stream::of(&mut events), folded };
+    output.print(Report::List { catalog, listing, is_first_screen: args.is_first_screen })?;
     if args.usable {
         messages::hint_if_nothing_is_tried(&mut output.terminal, catalog)?;
     }
@@ -121,6 +120,6 @@ fn refuse_pmu(args: &Args, catalog: &Catalog, output: &mut Output, error: NameEr
     let is_unknown = |pmu: &&String| catalog.events(&Query::new().pmu(*pmu)).is_err();
     let refusal = Refusal::new(args.pmu.iter().find(is_unknown).map_or("", String::as_str), error);
     messages::refusal(&mut output.terminal, &refusal)?;
-    output.print(Report::ListRefused { catalog, error: &refusal.error })?;
+    output.print(Report::ListRefused { events: [], folded: [], catalog, error: &refusal.error })?;
     answer(false)
 }

@@ -22,7 +22,7 @@ pub fn run(args: &Args, cli: clap::Command, output: &mut Output) -> Exit {
     let mut files = Vec::new();
     std::fs::create_dir_all(&args.folder).map_err(Failure::of_file(&args.folder))?;
     write_pages(cli, &args.folder, &mut files).map_err(Failure::of_file(&args.folder))?;
-    output.print(Report::ManPages(&files))?;
+    output.print(Report::ManPages { files: &files })?;
     answer(true)
 }
 

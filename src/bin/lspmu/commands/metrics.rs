@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use lspmu::{Catalog, Demand, Effort, Metric, MetricGroup, Prober, Query, Verdict};
 
 use crate::failure::{Exit, answer};
-use crate::render::{MarkedGroup, MetricListing, Output, Report, messages};
+use crate::render::{Marked, MarkedGroup, MetricListing, Output, Report, messages};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,14 +30,14 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     let is_in_guest = catalog.machine().host().is_some_and(|host| host.virtual_machine);
     let metrics =
         if is_in_guest && !args.no_probe { prober.metrics_as_counted(&metrics, &Demand::new()) } else { metrics };
-    let mut metrics: Vec<_> = metrics.into_iter().zip(verdicts).collect();
+    let mut metrics: Vec<_> = metrics.into_iter().zip(verdicts).map(|(item, probe)| Marked { item, probe }).collect();
 
     // A group is shown if its name matches, and then so do all its metrics.
     let mut groups = catalog.metric_groups();
     groups.retain(|group| query.matches_all([group.name.as_str()]));
     let mut groups = mark_groups(groups, &metrics);
     if args.usable {
-        metrics.retain(|(_, verdict)| verdict.is_usable());
+        metrics.retain(|metric| metric.probe.is_usable());
         groups.retain(|group| group.usable > 0);
     }
     let listing = MetricListing { query: &query, metrics: &metrics, groups: &groups };
@@ -49,9 +49,9 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
 }
 
 /// A metric has the worst of its marks on each kind of core, and a group the worst of its metrics'.
-fn mark_groups(groups: Vec<MetricGroup>, metrics: &[(Metric, Verdict)]) -> Vec<MarkedGroup> {
+fn mark_groups(groups: Vec<MetricGroup>, metrics: &[Marked<Metric>]) -> Vec<MarkedGroup> {
     let mut by_name = HashMap::<&str, &Verdict>::new();
-    for (metric, verdict) in metrics {
+    for Marked { item: metric, probe: verdict } in metrics {
         let kept = by_name.entry(&metric.full_name).or_insert(verdict);
         *kept = std::cmp::max_by_key(verdict, *kept, |verdict| verdict.status);
     }

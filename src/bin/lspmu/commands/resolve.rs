@@ -5,6 +5,7 @@ use lspmu::{Catalog, NameError, Resolved};
 
 use crate::failure::{Exit, answer};
 use crate::inputs::{self, EVENT};
+use crate::render::Stream;
 use crate::render::{Answer, CodeWriter, Output, Report, Spelled, Spelling};
 
 #[derive(clap::Args)]
@@ -41,7 +42,7 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
         all_resolved &= result.is_ok();
         Answer::new(name, result)
     });
-    output.print(Report::Resolve { catalog, answers: &mut answers })?;
+    output.print(Report::Resolve { catalog, results: Stream::of(&mut answers) })?;
     answer(all_resolved)
 }
 

@@ -8,47 +8,64 @@ use std::ffi::OsString;
 use std::time::Duration;
 
 use lspmu::{CpuList, MetricValue, Ratio, Reading, Readings, Runs, Summary, Target};
-
-/// Above this share of its time an event ran throughout: a clock and a counter are never read at the same instant.
-pub const RAN_THROUGHOUT: f64 = 0.999;
+use serde::Serialize;
+use serde::ser::Serializer;
 
 /// What is counted, and what else holds for all of a report.
+#[derive(Serialize)]
 pub struct Subject<'a> {
     /// The command and its arguments. Empty if counting goes on until Ctrl-C.
+    #[serde(serialize_with = "as_text")]
     pub command: &'a [OsString],
+    #[serde(skip)]
     pub target: Target,
     /// What `-x` puts between columns.
+    #[serde(skip)]
     pub separator: Option<&'a str>,
 }
 
 /// The report at the end.
+#[derive(Serialize)]
 pub struct Counts<'a> {
+    #[serde(flatten)]
     pub subject: &'a Subject<'a>,
     /// Warm-ups come first. At least one is not a warm-up.
     pub runs: Vec<Run>,
     /// Over the runs that are not warm-ups.
+    #[serde(flatten)]
     pub mean: Measurement,
     /// The command's first exit status that was not 0, or else 0.
+    #[serde(rename = "exit_status")]
     pub status: u8,
     /// Whether a signal kept the command from making all its runs to their end.
+    #[serde(rename = "interrupted")]
     pub is_interrupted: bool,
 }
 
+#[derive(Serialize)]
 pub struct Run {
+    #[serde(rename = "warmup")]
     pub is_warmup: bool,
-    /// The command's exit status.
+    #[serde(rename = "exit_status")]
     pub status: u8,
+    #[serde(flatten)]
     pub measurement: Measurement,
 }
 
 /// One of the reports of `-I`.
+#[derive(Serialize)]
 pub struct Interval<'a> {
+    #[serde(skip)]
     pub subject: &'a Subject<'a>,
     /// When it ended, from the start of the first.
+    #[serde(serialize_with = "in_seconds")]
     pub time: Duration,
+    #[serde(skip)]
     pub is_first: bool,
+    #[serde(flatten)]
     pub measurement: Measurement,
-    /// The exit status, which only the last has.
+    /// Only the last has it.
+    #[serde(rename = "exit_status", skip_serializing_if = "Option::is_none")]
     pub status: Option<u8>,
 }
 
@@ -79,15 +96,23 @@ pub enum Place {
 }
 
 /// One event of a block.
+#[derive(Serialize)]
 pub struct Line<'a> {
     /// Its position among the readings.
+    #[serde(skip)]
     pub position: usize,
+    #[serde(flatten)]
     pub reading: &'a Reading,
     /// For a mean this is exact, while the reading's count is rounded.
+    #[serde(serialize_with = "whole_if_it_is")]
     pub value: Option<f64>,
+    #[serde(flatten, serialize_with = "spread_of")]
     pub summary: Option<&'a Summary>,
     /// The value for each second of elapsed time.
     pub rate: Option<f64>,
+    pub running: f64,
+    /// The reading's notes, and if it opened and never ran, why.
+    pub notes: Vec<String>,
 }
 
 impl Subject<'_> {
@@ -198,6 +223,8 @@ impl Block {
                 reading,
                 value,
                 summary,
+                running: reading.running(),
+                notes: reading.notes.iter().cloned().chain(reading.explanation()).collect(),
                 rate: value.filter(|_| has_rate).map(|value| value / self.seconds()),
             }
         })
@@ -206,6 +233,17 @@ impl Block {
     /// The elapsed time.
     pub fn seconds(&self) -> f64 {
         self.readings.elapsed().as_secs_f64()
+    }
+
+    /// On a hybrid CPU, how much of the target's time was on the metric's kind of core, if the other kinds have it too.
+    pub fn share_of_time(&self, metric: &MetricValue) -> Option<f64> {
+        // Whole CPUs are watched for as long whether they are busy or idle.
+        metric.pmu.as_ref().filter(|_| !metric.system_wide)?;
+        let on_each_kind = self.metrics.iter().filter(|other| other.full_name == metric.full_name);
+        let total: f64 = on_each_kind
+            .map(|other| other.missing.is_none().then_some(other.time_enabled.as_secs_f64()))
+            .sum::<Option<_>>()?;
+        (total > 0.0).then(|| metric.time_enabled.as_secs_f64() / total)
     }
 
     pub fn ratios_of(&self, line: &Line<'_>) -> impl Iterator<Item = &Ratio> {
@@ -248,29 +286,72 @@ impl<'a> Line<'a> {
             _ => Some(self.rate.filter(|_| self.is_clock())? / 1e3),
         }
     }
-
-    /// The reading's notes, and if it opened and never ran, why.
-    pub fn notes(&self) -> Vec<String> {
-        let reading = self.reading;
-        let why = match (reading.count, reading.time_enabled.is_zero(), reading.only_on()) {
-            _ if reading.missing.is_some() => None,
-            (None, false, _) => Some(
-                "it never got a counter, since other events held them; `lspmu fit` finds groups that run".to_owned(),
-            ),
-            (None, true, Some(cpus)) => Some(format!(
-                "the target was never on a CPU where `{}` counts it; to keep it there, run it with `taskset -c {cpus}`",
-                reading.pmus().join("` or `")
-            )),
-            (Some(0), true, _) => Some("the target did not run while it was watched".to_owned()),
-            (None, true, None) if reading.notes.is_empty() => Some("the kernel never started it".to_owned()),
-            _ => reading.doubt_about_zero().map(str::to_owned),
-        };
-        reading.notes.iter().cloned().chain(why).collect()
-    }
 }
 
 /// A number of things a second, with a prefix that keeps it below 1,000: 12,500 gives `(12.5, "K")`.
 pub fn with_prefix(rate: f64) -> (f64, &'static str) {
     let prefixes = [(1e9, "G"), (1e6, "M"), (1e3, "K")];
     prefixes.into_iter().find(|(step, _)| rate >= *step).map_or((rate, ""), |(step, prefix)| (rate / step, prefix))
+}
+
+impl Serialize for Measurement {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Shown<'a> {
+            #[serde(flatten)]
+            place: Where<'a>,
+            counts: Vec<Line<'a>>,
+            ratios: &'a [Ratio],
+            metrics: Vec<&'a MetricValue>,
+        }
+        #[derive(Serialize)]
+        #[serde(untagged)]
+        enum Where<'a> {
+            Whole { elapsed: f64 },
+            InCpus { elapsed: f64, cpus: Vec<Shown<'a>> },
+            InSockets { elapsed: f64, sockets: Vec<Shown<'a>> },
+            Cpu { cpu: u32 },
+            Socket { socket: u32, cpus: Option<&'a CpuList> },
+        }
+        fn shown<'a>(all: &'a Measurement, block: &'a Block) -> Shown<'a> {
+            let (elapsed, parts) = (block.seconds(), || all.parts.iter().map(|part| shown(all, part)).collect());
+            let place = match (block.place, all.parts.first().map(|part| part.place)) {
+                (Place::Cpu(cpu), _) => Where::Cpu { cpu },
+                (Place::Socket(socket), _) => Where::Socket { socket, cpus: block.readings.cpus() },
+                (Place::Whole, None) => Where::Whole { elapsed },
+                (Place::Whole, Some(Place::Socket(_))) => Where::InSockets { elapsed, sockets: parts() },
+                (Place::Whole, Some(_)) => Where::InCpus { elapsed, cpus: parts() },
+            };
+            Shown { place, counts: all.lines_of(block), ratios: &block.ratios, metrics: all.metrics_of(block) }
+        }
+        shown(self, &self.whole).serialize(serializer)
+    }
+}
+
+fn as_text<S: Serializer>(words: &[OsString], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(words.iter().map(|word| word.to_string_lossy()))
+}
+
+fn in_seconds<S: Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_f64(time.as_secs_f64())
+}
+
+/// A whole number is written without `.0`.
+fn whole_if_it_is<S: Serializer>(value: &Option<f64>, serializer: S) -> Result<S::Ok, S::Error> {
+    match *value {
+        Some(whole) if whole == (whole as u64) as f64 => serializer.serialize_u64(whole as u64),
+        other => other.serialize(serializer),
+    }
+}
+
+fn spread_of<S: Serializer>(summary: &Option<&Summary>, serializer: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct Spread {
+        std_dev: Option<f64>,
+        #[serde(serialize_with = "whole_if_it_is")]
+        min: Option<f64>,
+        #[serde(serialize_with = "whole_if_it_is")]
+        max: Option<f64>,
+    }
+    summary.map(|&Summary { std_dev, min, max, .. }| Spread { std_dev, min, max }).serialize(serializer)
 }

@@ -90,7 +90,7 @@ impl Span<'_> {
             time,
             cpu,
             socket,
-            spreadsheet_text(&line.notes().join(". ")),
+            spreadsheet_text(&line.notes.join(". ")),
             "event".to_owned(),
             String::new(),
         ]

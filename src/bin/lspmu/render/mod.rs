@@ -1,6 +1,6 @@
 //! How answers look. A command hands over a [`Report`], and [`Output::print`] writes it in the chosen [`Format`].
 //!
-//! Each format has a file or folder of its own: `text`, `json`, `csv` and `perf_columns`. To add one, write its file
+//! JSON is derived from the report. Each format has a file or folder of its own: `text`, `json`, `csv` and `perf_columns`. To add one, write its file
 //! and give it an arm in `format.rs`. `code` spells an attr in C or Rust, which the formats then carry like any other
 //! spelling. All of them write through `terminal`.
 
@@ -11,6 +11,7 @@ mod csv;
 mod format;
 mod json;
 mod next_command;
+mod on_machine;
 mod perf_columns;
 mod progress;
 mod report;
@@ -21,9 +22,19 @@ mod text;
 pub use code::CodeWriter;
 pub use counts::{Block, Counts, Interval, Measurement, Place, Run, Subject};
 pub use format::{Format, Output};
+pub use next_command::next_command;
+pub use on_machine::OnMachine;
 pub use progress::Progress;
+pub use report::Description;
+pub use report::EventAnswer;
+pub use report::Examined;
+pub use report::FittedGroup;
+pub use report::KnownTables;
+pub use report::Marked;
+pub use report::Spellings;
+pub use report::Stream;
 pub use report::{
-    Answer, Listing, MarkedGroup, MetricAnswer, MetricListing, Named, Refusal, Report, Spelled, Spelling, UnreadFile,
+    Answer, Listing, MarkedGroup, MetricAnswer, MetricListing, Refusal, Report, Spelled, Spelling, UnreadFile,
 };
 pub use styled::Text;
 pub use terminal::{Out, Terminal};

@@ -1,101 +1,168 @@
 //! What each command has to say, before it is put into any format.
 
+use std::cell::RefCell;
+
+use super::on_machine::{OnMachine, on_machine};
 use lspmu::{
-    Catalog, Decoded, Demand, Diagnosis, Diff, Event, Findings, Fit, FleetAnswer, Folded, Imported, Metric,
-    MetricGroup, NameError, PmuInfo, Prober, Query, Resolved, Snapshot, Tables, Verdict,
+    Catalog, Decoded, Demand, Details, Diagnosis, Diff, Event, Findings, FleetAnswer, Folded, Imported, LeftOut,
+    Metric, MetricGroup, ModelInfo, NameError, PmuInfo, Prober, Query, Resolved, Snapshot, Verdict, Warning,
 };
+
 use serde::Serialize;
+use serde::ser::Serializer;
 
 use super::counts::{Counts, Interval};
 
-/// A command's answer. Its `catalog` is the machine that the answer holds for.
+/// A command's answer. Its JSON is derived from it. Its `catalog` is the machine that the answer holds for, and comes
+/// last, since warnings turn up as the rest is worked out.
+#[derive(Serialize)]
+#[serde(untagged)]
 pub enum Report<'a> {
     List {
-        catalog: &'a Catalog,
+        #[serde(flatten)]
         listing: Listing<'a>,
-    },
-    /// The overview for someone who gave no command. On a terminal it is summed up; elsewhere it is a `List`.
-    FirstScreen {
+        /// It is for someone who gave no command, and on a terminal is summed up.
+        #[serde(skip)]
+        is_first_screen: bool,
+        #[serde(flatten, serialize_with = "on_machine")]
         catalog: &'a Catalog,
-        listing: Listing<'a>,
     },
     /// `list` was given a PMU that does not exist. Standard error has already said so.
     ListRefused {
-        catalog: &'a Catalog,
+        events: [(); 0],
+        folded: [(); 0],
         error: &'a NameError,
+        #[serde(flatten, serialize_with = "on_machine")]
+        catalog: &'a Catalog,
     },
     Find {
-        catalog: &'a Catalog,
+        #[serde(flatten)]
         findings: &'a Findings,
+        command: Option<String>,
+        #[serde(flatten, serialize_with = "on_machine")]
+        catalog: &'a Catalog,
     },
     Metrics {
-        catalog: &'a Catalog,
+        #[serde(flatten)]
         listing: MetricListing<'a>,
+        #[serde(flatten, serialize_with = "on_machine")]
+        catalog: &'a Catalog,
     },
     Pmus {
-        catalog: &'a Catalog,
         pmus: &'a [PmuInfo],
+        #[serde(flatten, serialize_with = "on_machine")]
+        catalog: &'a Catalog,
     },
     Resolve {
+        results: Answers<'a, Spelled>,
+        #[serde(flatten, serialize_with = "on_machine")]
         catalog: &'a Catalog,
-        answers: Answers<'a, Spelled>,
     },
     Decode {
+        results: Answers<'a, Decoded>,
+        #[serde(flatten, serialize_with = "on_machine")]
         catalog: &'a Catalog,
-        answers: Answers<'a, Decoded>,
     },
-    /// The format calls `probe`, since text describes the members of a group one by one, and JSON the whole.
     Info {
+        results: Answers<'a, Examined>,
+        #[serde(flatten, serialize_with = "on_machine")]
         catalog: &'a Catalog,
-        answers: Answers<'a, Named<Resolved>>,
-        probe: Probe<'a>,
     },
     Check {
+        results: Answers<'a, Examined>,
+        #[serde(flatten, serialize_with = "on_machine")]
         catalog: &'a Catalog,
-        answers: Answers<'a, Named<(Resolved, Verdict)>>,
     },
     /// `check` on several snapshots, which have these labels.
     Fleet {
         machines: &'a [String],
         unread: &'a [UnreadFile],
-        answers: &'a [FleetAnswer],
+        results: &'a [FleetAnswer],
     },
     Fit {
+        planned: bool,
+        groups: Vec<FittedGroup>,
+        left_out: Vec<Answer<LeftOut>>,
+        notes: Vec<String>,
+        #[serde(flatten, serialize_with = "on_machine")]
         catalog: &'a Catalog,
-        fit: &'a Fit,
-        refused: &'a [Refusal],
     },
     Doctor {
-        catalog: &'a Catalog,
+        #[serde(flatten)]
         diagnosis: &'a Diagnosis,
+        #[serde(flatten, serialize_with = "on_machine")]
+        catalog: &'a Catalog,
     },
     Count {
-        catalog: &'a Catalog,
+        #[serde(flatten)]
         counts: &'a Counts<'a>,
-    },
-    CountInterval {
+        #[serde(flatten, serialize_with = "on_machine")]
         catalog: &'a Catalog,
-        interval: &'a Interval<'a>,
     },
+    /// Only the first has a catalog.
+    CountInterval {
+        #[serde(flatten)]
+        interval: &'a Interval<'a>,
+        #[serde(flatten)]
+        catalog: Option<OnMachine<'a>>,
+    },
+    #[serde(skip)]
     Snapshot(&'a Snapshot),
     Diff {
+        #[serde(flatten)]
         diff: &'a Diff,
+        #[serde(skip)]
         in_full: bool,
     },
     /// The events that are usable in every snapshot.
-    CommonEvents(&'a [String]),
-    Tables(&'a Tables),
+    CommonEvents {
+        common: &'a [String],
+    },
+    Tables(KnownTables<'a>),
     Import(&'a Imported),
     /// A shell's completion script.
-    Script(&'a str),
+    Script {
+        script: &'a str,
+    },
     /// The paths of the pages that were written.
-    ManPages(&'a [String]),
+    ManPages {
+        files: &'a [String],
+    },
 }
 
-/// One answer for each input. Each is worked out when it is about to be printed, so a long list takes little memory.
-pub type Answers<'a, T> = &'a mut dyn Iterator<Item = Answer<T>>;
+/// Items that are worked out as they are printed, so that a long list takes little memory.
+pub struct Stream<'a, T>(RefCell<&'a mut dyn Iterator<Item = T>>);
 
-pub type Probe<'a> = &'a dyn Fn(&Resolved) -> Verdict;
+impl<'a, T> Stream<'a, T> {
+    pub fn of(items: &'a mut dyn Iterator<Item = T>) -> Self {
+        Self(items.into())
+    }
+}
+
+impl<T> Iterator for Stream<'_, T> {
+    type Item = T;
+
+    fn next(&mut self) -> Option<T> {
+        self.0.get_mut().next()
+    }
+}
+
+impl<T: Serialize> Serialize for Stream<'_, T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(&mut **self.0.borrow_mut())
+    }
+}
+
+/// Something with its verdict.
+#[derive(Serialize)]
+pub struct Marked<T> {
+    #[serde(flatten)]
+    pub item: T,
+    pub probe: Verdict,
+}
+
+/// One answer for each input.
+pub type Answers<'a, T> = Stream<'a, Answer<T>>;
 
 /// What was found for one input, or why nothing was.
 #[derive(Serialize)]
@@ -110,13 +177,6 @@ impl<T> Answer<T> {
         match result {
             Ok(found) => Self::Found(found),
             Err(error) => Self::Refused(Refusal::new(input, error)),
-        }
-    }
-
-    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Answer<U> {
-        match self {
-            Self::Found(found) => Answer::Found(convert(found)),
-            Self::Refused(refusal) => Answer::Refused(refusal),
         }
     }
 }
@@ -145,12 +205,15 @@ impl Refusal {
     }
 }
 
-/// The events that `list` found, each with its verdict.
+/// The events that `list` found.
+#[derive(Serialize)]
 pub struct Listing<'a> {
+    #[serde(skip)]
     pub query: &'a Query,
+    #[serde(skip)]
     pub has_patterns: bool,
-    pub events: &'a mut dyn Iterator<Item = (Event, Verdict)>,
-    pub folded: Vec<(Folded, Verdict)>,
+    pub events: Stream<'a, Marked<Event>>,
+    pub folded: Vec<Marked<Folded>>,
 }
 
 /// A resolved event, with the spelling that `--as` asked for.
@@ -179,33 +242,117 @@ pub struct UnreadFile {
 }
 
 /// What a name given to `check` or `info` turned out to be.
-pub enum Named<T> {
-    Event(T),
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Examined {
+    Event(Box<EventAnswer>),
     Metric(Box<MetricAnswer>),
+}
+
+/// An event, a group, a list or a sum, with its verdict.
+#[derive(Serialize)]
+pub struct EventAnswer {
+    /// Its members have been taken out.
+    #[serde(flatten)]
+    pub event: Resolved,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub members: Vec<Self>,
+    /// Only `info` has it.
+    #[serde(flatten)]
+    pub description: Option<Description>,
+    pub probe: Verdict,
+}
+
+#[derive(Serialize)]
+pub struct Description {
+    pub spellings: Spellings,
+    /// A group and a list have none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub details: Option<Vec<Details>>,
+}
+
+#[derive(Serialize)]
+pub struct Spellings {
+    pub perf: String,
+    pub libpfm: Option<String>,
+    pub raw: String,
+}
+
+impl EventAnswer {
+    pub fn new(mut event: Resolved, probe: Verdict, describe: &dyn Fn(&Resolved) -> Option<Description>) -> Self {
+        let description = describe(&event);
+        probe.share_out(&mut event.encodings);
+        let members = event.take_members().into_iter().zip(&probe.parts);
+        Self {
+            members: members.map(|(member, part)| Self::new(member, part.clone(), describe)).collect(),
+            event,
+            description,
+            probe,
+        }
+    }
+
+    /// The single events and sums that it stands for.
+    pub fn quantities(&self) -> Vec<&Self> {
+        if self.members.is_empty() || self.event.is_sum() {
+            vec![self]
+        } else {
+            self.members.iter().flat_map(Self::quantities).collect()
+        }
+    }
+}
+
+/// One of the groups that `fit` found.
+#[derive(Serialize)]
+pub struct FittedGroup {
+    pub events: Vec<String>,
+    pub perf: String,
+    pub members: Vec<Resolved>,
+}
+
+/// What `tables` shows.
+#[derive(Serialize)]
+pub struct KnownTables<'a> {
+    pub models: Vec<ModelInfo>,
+    /// How many were imported.
+    pub metrics: Option<usize>,
+    pub libpfm: &'a str,
+    pub folder: Option<String>,
+    pub warnings: Vec<Warning>,
 }
 
 /// One of the metrics that a name stands for.
 #[derive(Serialize)]
+#[serde(tag = "kind", rename = "metric")]
 pub struct MetricAnswer {
     pub input: String,
     #[serde(flatten)]
     pub metric: Metric,
+    pub uses: Vec<UsedMetric>,
     /// The names of the events that are counted together, when the metric is counted alone.
     pub event_groups: Vec<Vec<String>>,
     pub probe: Verdict,
 }
 
+#[derive(Serialize)]
+pub struct UsedMetric {
+    pub name: String,
+    pub formula: String,
+}
+
 impl MetricAnswer {
     pub fn new(input: &str, metric: Metric, probe: Verdict, groups: &[Resolved]) -> Self {
         let names = |group: &Resolved| group.quantities().iter().map(|event| event.input.clone()).collect();
-        Self { input: input.to_owned(), metric, probe, event_groups: groups.iter().map(names).collect() }
+        let uses = metric.uses.iter().cloned().map(|(name, formula)| UsedMetric { name, formula }).collect();
+        Self { input: input.to_owned(), metric, uses, probe, event_groups: groups.iter().map(names).collect() }
     }
 }
 
 /// What `metrics` found.
+#[derive(Serialize)]
 pub struct MetricListing<'a> {
+    #[serde(skip)]
     pub query: &'a Query,
-    pub metrics: &'a [(Metric, Verdict)],
+    pub metrics: &'a [Marked<Metric>],
     pub groups: &'a [MarkedGroup],
 }
 

@@ -25,6 +25,7 @@ pub use args::Args;
 use program::Program;
 use reporter::Reporter;
 use session::{Halt, Session};
+
 use supervisor::Supervisor;
 use tasks::Task;
 use witness::Witness;

@@ -11,7 +11,7 @@ use super::supervisor::{Awaited, LOOK_AGAIN_AFTER, Supervisor};
 use super::tasks::Task;
 use super::{blind_spots, opening};
 use crate::failure::Failure;
-use crate::render::{Block, Counts, Interval, Measurement, Place, Report, Run, Subject};
+use crate::render::{Block, Counts, Interval, Measurement, OnMachine, Place, Report, Run, Subject};
 use crate::sys;
 
 pub struct Session<'a> {
@@ -88,7 +88,8 @@ impl<'a> Session<'a> {
             let caution = status.and_then(|_| self.caution(seen, used_before));
             let measurement = self.measurement(readings, counters, caution)?;
             let interval = Interval { subject: self.subject, time, is_first, measurement, status };
-            let report = Report::CountInterval { catalog: self.catalog, interval: &interval };
+            let report =
+                Report::CountInterval { catalog: is_first.then_some(OnMachine(self.catalog)), interval: &interval };
             self.reporter.write(report, || self.supervisor.heed_signals(status.is_none().then_some(&awaited)));
             match status {
                 Some(status) => return Ok(status),

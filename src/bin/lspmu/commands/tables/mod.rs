@@ -9,7 +9,7 @@ use clap::{Subcommand, ValueHint};
 use lspmu::{Imported, Tables};
 
 use crate::failure::{Exit, Failure, answer};
-use crate::render::{Output, Report, Terminal, messages};
+use crate::render::{KnownTables, Output, Report, Terminal, messages};
 use crate::sys::{ENDING_SIGNALS, HeldSignals, is_ignored};
 
 #[derive(clap::Args)]
@@ -63,7 +63,13 @@ fn update(url: &OsStr, signals: HeldSignals, terminal: &mut Terminal) -> Result<
 fn list(output: &mut Output) -> Exit {
     let tables = Tables::load();
     tables.verify();
-    output.print(Report::Tables(&tables))?;
+    output.print(Report::Tables(KnownTables {
+        models: tables.models(),
+        metrics: tables.imported_metrics(),
+        libpfm: tables.libpfm_version(),
+        folder: Tables::user_folder().map(|folder| folder.display().to_string()),
+        warnings: tables.warnings(),
+    }))?;
     messages::warnings(&mut output.terminal, &tables.warnings())?;
     answer(true)
 }

@@ -2,51 +2,50 @@
 
 use std::io;
 
-use lspmu::{Attr, Catalog, Resolved, Verdict};
+use lspmu::{Attr, Catalog, Shape, Verdict};
 
 use super::attr::attr_text;
 use super::verdict::{caveats, findings, mark, parts_by_family};
 use super::words::{fact, label, note};
 use super::{machine, messages, metrics};
-use crate::render::report::{Answer, Answers, Named};
+use crate::render::report::{Answer, Answers, EventAnswer, Examined};
 use crate::render::styled::{Text, style};
 use crate::render::terminal::{Out, Terminal};
 
-pub fn write(
-    terminal: &mut Terminal,
-    catalog: &Catalog,
-    answers: Answers<Named<(Resolved, Verdict)>>,
-) -> io::Result<()> {
+pub fn write(terminal: &mut Terminal, catalog: &Catalog, answers: Answers<Examined>) -> io::Result<()> {
     for answer in answers {
         match answer {
-            Answer::Found(Named::Event((event, verdict))) => describe(&mut terminal.out, &event, &verdict)?,
-            Answer::Found(Named::Metric(metric)) => metrics::write_checked(&mut terminal.out, &metric)?,
+            Answer::Found(Examined::Event(answer)) => describe(&mut terminal.out, &answer)?,
+            Answer::Found(Examined::Metric(metric)) => metrics::write_checked(&mut terminal.out, &metric)?,
             Answer::Refused(refusal) => messages::refusal(terminal, &refusal)?,
         }
     }
     machine::heading_if_recorded(terminal, catalog)
 }
 
-fn describe(out: &mut Out, event: &Resolved, verdict: &Verdict) -> io::Result<()> {
-    let mut members = event.members.iter().zip(&verdict.parts);
-    let is_list = !event.members.is_empty() && !event.is_group && !event.is_sum;
-    if is_list {
-        return members.try_for_each(|(member, verdict)| describe(out, member, verdict));
+fn describe(out: &mut Out, answer: &EventAnswer) -> io::Result<()> {
+    let EventAnswer { event, members, probe: verdict, .. } = answer;
+    if let Shape::List(_) = event.shape {
+        return members.iter().try_for_each(|member| describe(out, member));
     }
     let mut line = Text::styled(&event.input, style::STRONG).and(": ", style::PLAIN);
     line.append(&mark(verdict));
-    if event.is_group && verdict.is_usable() {
+    if event.is_group() && verdict.is_usable() {
         line.push(", and the group runs", style::PLAIN);
     }
     out.paragraph(&line)?;
     findings(out, event, verdict)?;
     if verdict.is_usable() {
-        if let Some(leader) = added_leader(verdict).filter(|_| event.is_group) {
+        if let Some(leader) = added_leader(verdict).filter(|_| event.is_group()) {
             fact(out, "led by", &attr_text(&leader))?;
         }
-        members.try_for_each(|(member, verdict)| describe_member(out, member, verdict))?;
+        members.iter().try_for_each(|member| describe_member(out, member))?;
     }
-    let inexact = event.quantities().into_iter().filter(|event| event.is_exact == Some(false) || event.is_sum);
+    let inexact = answer
+        .quantities()
+        .into_iter()
+        .map(|one| &one.event)
+        .filter(|event| event.is_exact() == Some(false) || event.is_sum());
     inexact.flat_map(|event| &event.notes).try_for_each(|text| note(out, "  ", text))
 }
 
@@ -60,10 +59,11 @@ fn added_leader(group: &Verdict) -> Option<Attr> {
 }
 
 /// A line for each kind of core, or other PMU family, on which the member opens.
-fn describe_member(out: &mut Out, member: &Resolved, verdict: &Verdict) -> io::Result<()> {
-    for (summand, part) in member.members.iter().zip(&verdict.parts) {
-        describe_member(out, summand, part)?;
-    }
+fn describe_member(
+    out: &mut Out,
+    EventAnswer { event: member, members, probe: verdict, .. }: &EventAnswer,
+) -> io::Result<()> {
+    members.iter().try_for_each(|summand| describe_member(out, summand))?;
     for (encoding, part) in parts_by_family(member, verdict) {
         let Some(opened) = part.opened else { continue };
         let place = if verdict.parts.is_empty() { String::new() } else { format!(" on {}:", encoding.family()) };

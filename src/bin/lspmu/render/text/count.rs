@@ -2,12 +2,12 @@
 
 use std::io;
 
-use lspmu::{MetricValue, Ratio, RatioKind, Target};
+use lspmu::{Absence, MetricValue, Ratio, RatioKind, Standing, Target};
 
 use super::metric_values;
 use super::verdict::{telling_cause, why_not};
 use super::words::{count_of, cpus_in_words, gather, note, with_commas, write_notes};
-use crate::render::counts::{Block, Counts, Interval, Line, Measurement, Place, RAN_THROUGHOUT, Subject, with_prefix};
+use crate::render::counts::{Block, Counts, Interval, Line, Measurement, Place, Subject, with_prefix};
 use crate::render::styled::{Text, style};
 use crate::render::terminal::Out;
 
@@ -41,11 +41,11 @@ pub fn write(out: &mut Out, counts: &Counts) -> io::Result<()> {
         let metrics = blocks.flat_map(|block| mean.metrics_of(block).into_iter().map(move |metric| (block, metric)));
         out.blank()?;
         out.table(&rows_of_metrics(counts.subject, mean, metrics), &[figure_column(mean)])?;
-        metric_values::write_top_down(out, &mean.whole.metrics)?;
+        metric_values::write_top_down(out, &mean.whole)?;
     }
     explain_missing(out, &mean.whole)?;
     metric_values::explain(out, &mean.whole)?;
-    write_notes(out, mean.whole.lines().map(|line| (line.label(), line.notes())))
+    write_notes(out, mean.whole.lines().map(|line| (line.label(), line.notes)))
 }
 
 /// What holds for every interval is said once, before the first.
@@ -146,7 +146,7 @@ fn rows_of_metrics<'a>(
     metrics: impl Iterator<Item = (&'a Block, &'a MetricValue)>,
 ) -> Vec<Vec<Text>> {
     let row = |(block, metric): (&Block, _)| {
-        let cells = metric_values::cells(metric, &block.metrics, &subject.target);
+        let cells = metric_values::cells(metric, block, &subject.target);
         place_cell(measurement, block).into_iter().chain(cells).collect()
     };
     // Within a block, each kind of core has its metrics together.
@@ -197,7 +197,7 @@ fn cautions(line: &Line<'_>, target: &Target) -> Vec<String> {
     if reading.system_wide && !matches!(target, Target::AllCpus | Target::Cpus(_)) {
         remarks.push("system-wide".to_owned());
     }
-    if reading.count.is_some() && reading.running() < RAN_THROUGHOUT {
+    if reading.standing() == Standing::Estimate {
         remarks.push(format!("ran {:.0}%, scaled up", (100.0 * reading.running()).floor()));
     }
     remarks
@@ -220,7 +220,7 @@ fn explain_missing(out: &mut Out, block: &Block) -> io::Result<()> {
 fn figure(line: &Line<'_>) -> Text {
     let reading = line.reading;
     let Some(value) = line.value else {
-        let never_ran = reading.missing.is_none() && (reading.only_on().is_some() || !reading.time_enabled.is_zero());
+        let never_ran = matches!(reading.standing(), Standing::Absent(Absence::NoCounter | Absence::Elsewhere));
         return Text::styled(if never_ran { "never ran" } else { "not counted" }, style::WARY);
     };
     let decimals = if reading.scale.is_some() { 3 } else { usize::from(value.fract() != 0.0) };

@@ -2,26 +2,30 @@
 
 use std::io;
 
-use lspmu::{Catalog, Cause, DescriptionSource, Finding, FindingKind, Findings, Measuring, Origin, Status};
+use lspmu::{Catalog, Cause, Correction, DescriptionSource, Finding, FindingKind, Findings, Measuring, Origin, Status};
 
 use super::machine;
 use super::verdict::{mark, why_not};
 use super::words::note;
-use crate::render::next_command::next_command;
 use crate::render::styled::{Text, style};
 use crate::render::terminal::{Out, Terminal};
 
 /// A portable name or a metric that stands for more events than this only says how many.
 const MOST_EVENTS_NAMED: usize = 3;
 
-pub fn write(terminal: &mut Terminal, catalog: &Catalog, findings: &Findings) -> io::Result<()> {
+pub fn write(
+    terminal: &mut Terminal,
+    catalog: &Catalog,
+    findings: &Findings,
+    command: Option<String>,
+) -> io::Result<()> {
     let is_piped = terminal.out.width.is_none();
     if is_piped {
         findings.results.iter().try_for_each(|finding| write_row(&mut terminal.out, finding))?;
     }
     let out = if is_piped { terminal.messages()? } else { &mut terminal.out };
     machine::heading(out, catalog)?;
-    for (typed, read) in &findings.corrected {
+    for Correction { typed, read } in &findings.corrected {
         note(out, "", &format!("read `{typed}` as `{read}`"))?;
     }
     if !findings.unknown.is_empty() {
@@ -34,7 +38,7 @@ pub fn write(terminal: &mut Terminal, catalog: &Catalog, findings: &Findings) ->
         findings.results.iter().try_for_each(|finding| write_entry(out, finding))?;
         out.blank()?;
     }
-    write_next_step(out, best)
+    write_next_step(out, best, command)
 }
 
 fn write_row(out: &mut Out, finding: &Finding) -> io::Result<()> {
@@ -76,7 +80,7 @@ fn description(Finding { event, kind, .. }: &Finding) -> Text {
     Text::styled(lead, style::FAINT).and(&event.description, style::PLAIN).and(deprecated, style::WARY)
 }
 
-fn write_next_step(out: &mut Out, best: &Finding) -> io::Result<()> {
+fn write_next_step(out: &mut Out, best: &Finding, command: Option<String>) -> io::Result<()> {
     if let Some(caveat) = &best.caveat {
         note(out, "", caveat)?;
     }
@@ -88,7 +92,7 @@ fn write_next_step(out: &mut Out, best: &Finding) -> io::Result<()> {
             note(out, "", "`lspmu count -- ./your-program` gives CPU time, page faults and the like without a PMU")?;
         }
     }
-    let Some(command) = next_command(best) else { return Ok(()) };
+    let Some(command) = command else { return Ok(()) };
     let lead = match (best.measuring, is_blocked) {
         (Measuring::Recording | Measuring::PreciseSamples, _) => "The first is made for sampling. To record it:",
         (_, true) => "Where it is usable, this counts it:",

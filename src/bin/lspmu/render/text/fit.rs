@@ -2,37 +2,44 @@
 
 use std::io;
 
-use lspmu::Fit;
+use lspmu::LeftOut;
 
 use super::messages;
 use super::verdict::{mark, why_not};
 use super::words::{count_of, gather, note};
-use crate::render::report::Refusal;
+use crate::render::report::{Answer, FittedGroup};
 use crate::render::styled::{Text, style};
 use crate::render::terminal::Terminal;
 
-pub fn write(terminal: &mut Terminal, fit: &Fit, refused: &[Refusal]) -> io::Result<()> {
-    for group in &fit.groups {
-        terminal.out.argument(&group.to_perf())?;
-    }
-    for refusal in refused {
-        messages::refusal(terminal, refusal)?;
+pub fn write(
+    terminal: &mut Terminal,
+    groups: &[FittedGroup],
+    left_out: &[Answer<LeftOut>],
+    notes: &[String],
+    planned: bool,
+) -> io::Result<()> {
+    groups.iter().try_for_each(|group| terminal.out.argument(&group.perf))?;
+    let mut unusable = Vec::new();
+    for answer in left_out {
+        match answer {
+            Answer::Found(event) => unusable.push((event.input.as_str(), &event.probe)),
+            Answer::Refused(refusal) => messages::refusal(terminal, refusal)?,
+        }
     }
     let err = terminal.messages()?;
-    let left_out = fit.left_out.iter().map(|left_out| (left_out.input.as_str(), &left_out.probe));
-    for (events, verdict) in gather(left_out, |verdict| &verdict.reason) {
+    for (events, verdict) in gather(unusable.into_iter(), |verdict| &verdict.reason) {
         let verb = if events.len() == 1 { " is left out, " } else { " are left out, " };
         let mut line = Text::styled(events.join(", "), style::STRONG).and(verb, style::PLAIN);
         line.append(&mark(verdict));
         err.paragraph(&line)?;
         why_not(err, verdict)?;
     }
-    fit.notes.iter().try_for_each(|text| note(err, "", text))?;
-    if fit.groups.is_empty() {
+    notes.iter().try_for_each(|text| note(err, "", text))?;
+    if groups.is_empty() {
         return Ok(());
     }
-    let groups = count_of(fit.groups.len(), "group");
-    let summary = if fit.planned {
+    let groups = count_of(groups.len(), "group");
+    let summary = if planned {
         let caveat = "the NMI watchdog or a hypervisor may leave fewer counters";
         format!("{groups}. This is a plan from the tables, and was not tried: {caveat}.")
     } else {

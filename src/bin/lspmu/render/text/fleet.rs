@@ -15,7 +15,7 @@ const MOST_NAMED: usize = 8;
 
 pub fn write(out: &mut Out, machines: &[String], answers: &[FleetAnswer]) -> io::Result<()> {
     let view = View { machines, most_named: if out.width.is_some() { MOST_NAMED } else { usize::MAX } };
-    let (usable, others): (Vec<_>, Vec<_>) = answers.iter().partition(|answer| answer.is_usable());
+    let (usable, others): (Vec<_>, Vec<_>) = answers.iter().partition(|answer| answer.is_usable);
     for alike in folded(&usable, |a, b| view.limits(a) == view.limits(b)) {
         view.write_heading(out, &alike)?;
         view.write_limits(out, alike[0])?;
@@ -71,7 +71,7 @@ impl View<'_> {
         let findings = &alike[0].findings;
         let usable: usize = findings.iter().filter(|one| one.is_usable()).map(|one| one.machines.len()).sum();
         let (words, colour) = match usable {
-            _ if alike[0].is_usable() => ("usable on every machine".to_owned(), style::GOOD),
+            _ if alike[0].is_usable => ("usable on every machine".to_owned(), style::GOOD),
             0 if findings.iter().any(FleetFinding::is_unknown) => {
                 ("not known to be usable on any machine".to_owned(), style::WARY)
             }

@@ -2,35 +2,28 @@
 
 use std::io;
 
-use lspmu::{Catalog, DescriptionSource, Details, Event, PreciseSupport, Resolved, UnitMask, Verdict};
+use lspmu::{Catalog, DescriptionSource, Details, Event, PreciseSupport, Resolved, UnitMask};
 
 use super::attr::encoding_text;
 use super::verdict::{findings, mark};
 use super::words::{fact, label, note};
 use super::{machine, messages, metrics};
-use crate::render::report::{Answer, Answers, Named, Probe};
+use crate::render::report::{Answer, Answers, Description, EventAnswer, Examined};
 use crate::render::styled::{Text, style};
 use crate::render::terminal::{Out, Terminal};
 
 /// Offcore events have hundreds of unit masks; `list` shows them all.
 const MOST_UMASKS: usize = 60;
 
-pub fn write(
-    terminal: &mut Terminal,
-    catalog: &Catalog,
-    answers: Answers<Named<Resolved>>,
-    probe: Probe,
-) -> io::Result<()> {
+pub fn write(terminal: &mut Terminal, catalog: &Catalog, answers: Answers<Examined>) -> io::Result<()> {
     machine::heading(&mut terminal.out, catalog)?;
     for answer in answers {
         match answer {
-            Answer::Found(Named::Metric(metric)) => metrics::write_info(&mut terminal.out, &metric)?,
-            Answer::Found(Named::Event(resolved)) => {
+            Answer::Found(Examined::Metric(metric)) => metrics::write_info(&mut terminal.out, &metric)?,
+            Answer::Found(Examined::Event(whole)) => {
                 // A sum comes before its members.
-                for event in
-                    resolved.quantities().into_iter().flat_map(|event| [event].into_iter().chain(&event.members))
-                {
-                    describe(&mut terminal.out, catalog, event, &probe(event))?;
+                for one in whole.quantities().into_iter().flat_map(|one| [one].into_iter().chain(&one.members)) {
+                    describe(&mut terminal.out, one)?;
                 }
             }
             Answer::Refused(refusal) => messages::refusal(terminal, &refusal)?,
@@ -39,8 +32,8 @@ pub fn write(
     Ok(())
 }
 
-fn describe(out: &mut Out, catalog: &Catalog, event: &Resolved, verdict: &Verdict) -> io::Result<()> {
-    let details = catalog.details(event);
+fn describe(out: &mut Out, EventAnswer { event, description, probe: verdict, .. }: &EventAnswer) -> io::Result<()> {
+    let Some(Description { spellings, details: Some(details) }) = description else { return Ok(()) };
     out.blank()?;
     out.line(&Text::styled(&event.name, style::STRONG))?;
     if let Some(listed) = details.iter().find_map(|details| details.event.as_ref()) {
@@ -49,15 +42,15 @@ fn describe(out: &mut Out, catalog: &Catalog, event: &Resolved, verdict: &Verdic
         out.hanging(&label("counts"), &Text::from(&listed.description).and(source, style::FAINT))?;
         fact(out, "also", &listed.aliases.join("  "))?;
     }
-    if event.is_exact == Some(true) {
+    if event.is_exact() == Some(true) {
         fact(out, "exact", "yes")?;
     }
-    fact(out, "unit", event.unit.as_deref().unwrap_or_default())?;
-    if !event.is_sum {
-        fact(out, "perf", &event.to_perf())?;
-        fact(out, "libpfm", &event.to_libpfm().unwrap_or_default().replace(',', ", "))?;
-        fact(out, "raw", &event.to_raw())?;
-        for details in &details {
+    fact(out, "unit", event.unit().filter(|_| event.is_sum()).unwrap_or_default())?;
+    if !event.is_sum() {
+        fact(out, "perf", &spellings.perf)?;
+        fact(out, "libpfm", &spellings.libpfm.as_deref().unwrap_or_default().replace(',', ", "))?;
+        fact(out, "raw", &spellings.raw)?;
+        for details in details {
             describe_on_pmu(out, event, details)?;
         }
     }

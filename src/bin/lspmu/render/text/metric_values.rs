@@ -2,13 +2,13 @@
 
 use std::io;
 
-use lspmu::{MetricValue, Target};
+use lspmu::{MetricValue, Standing, Target};
 use owo_colors::Style;
 
 use super::metrics::title;
 use super::verdict::{cause_in_words, telling_cause, why_not};
 use super::words::{gather, with_commas, write_notes};
-use crate::render::counts::{Block, RAN_THROUGHOUT};
+use crate::render::counts::Block;
 use crate::render::styled::{Text, style};
 use crate::render::terminal::Out;
 
@@ -25,14 +25,17 @@ const WIDEST_BAR: usize = 60;
 /// A kind of core that had less of the target's time than this gets no bar and no advice.
 const LEAST_SHARE_OF_TIME: f64 = 0.05;
 
-/// The figure, its unit, its name and remarks. `all` are the metrics of its block.
-pub fn cells(metric: &MetricValue, all: &[MetricValue], target: &Target) -> [Text; 4] {
+/// The figure, its unit, its name and remarks.
+pub fn cells(metric: &MetricValue, block: &Block, target: &Target) -> [Text; 4] {
     let figure = match metric.value {
         Some(value) => Text::styled(with_commas(value, decimals(value)), style::STRONG),
         None => Text::styled("no value", style::WARY),
     };
     let mut remarks = Vec::new();
-    if let Some(share) = share_of_time(metric, all).filter(|share| metric.value.is_some() && *share < RAN_THROUGHOUT) {
+    if let Some(share) = block
+        .share_of_time(metric)
+        .filter(|&share| metric.value.is_some() && Standing::of_share(share) != Standing::Exact)
+    {
         remarks.push(format!("for {:.1}% of the time", 100.0 * share));
     }
     if let (Some(std_dev), Some(mean)) = (metric.std_dev, metric.value.filter(|mean| *mean != 0.0)) {
@@ -43,29 +46,18 @@ pub fn cells(metric: &MetricValue, all: &[MetricValue], target: &Target) -> [Tex
         remarks.push(format!("{}{cause}", verdict.status));
     }
     let cautions = [
-        (metric.over_threshold == Some(true), "past its threshold"),
+        (metric.over_threshold == Some(true), metric.crossed_bound.as_deref().unwrap_or("worth a look")),
         (metric.user_only, "user mode only"),
         (metric.system_wide && !matches!(target, Target::AllCpus | Target::Cpus(_)), "system-wide"),
     ];
     remarks.extend(
         cautions.iter().filter(|(holds, _)| *holds && metric.value.is_some()).map(|(_, words)| (*words).into()),
     );
-    if let Some(running) = metric.running.filter(|running| *running < RAN_THROUGHOUT) {
+    if let Some(running) = metric.running.filter(|&running| Standing::of_share(running) == Standing::Estimate) {
         remarks.push(format!("an estimate: ran {:.0}%", (100.0 * running).floor()));
     }
     let unit = metric.unit.as_deref().unwrap_or_default();
     [figure, unit.into(), title(&metric.full_name, metric.pmu.as_deref()), remarks.join(", ").into()]
-}
-
-/// On a hybrid CPU, how much of the target's time was on the metric's kind of core, if the other kinds have it too.
-fn share_of_time(metric: &MetricValue, all: &[MetricValue]) -> Option<f64> {
-    // Whole CPUs are watched for as long whether they are busy or idle.
-    metric.pmu.as_ref().filter(|_| !metric.system_wide)?;
-    let on_each_kind = all.iter().filter(|other| other.full_name == metric.full_name);
-    let total: f64 = on_each_kind
-        .map(|other| other.missing.is_none().then_some(other.time_enabled.as_secs_f64()))
-        .sum::<Option<_>>()?;
-    (total > 0.0).then(|| metric.time_enabled.as_secs_f64() / total)
 }
 
 /// Enough for three digits that are not zero.
@@ -74,9 +66,9 @@ fn decimals(value: f64) -> usize {
 }
 
 /// For each kind of core that has all the top-down shares: a bar if this is a terminal, and what to look at next.
-pub fn write_top_down(out: &mut Out, metrics: &[MetricValue]) -> io::Result<()> {
-    let matters =
-        |metric: &&MetricValue| share_of_time(metric, metrics).is_none_or(|share| share >= LEAST_SHARE_OF_TIME);
+pub fn write_top_down(out: &mut Out, block: &Block) -> io::Result<()> {
+    let metrics = &block.metrics;
+    let matters = |metric: &&MetricValue| block.share_of_time(metric).is_none_or(|share| share >= LEAST_SHARE_OF_TIME);
     for retiring in metrics.iter().filter(|metric| metric.full_name == SHARES[0].0).filter(matters) {
         let on_same_core = |name| metrics.iter().find(|metric| metric.full_name == name && metric.pmu == retiring.pmu);
         let with_value =

@@ -9,7 +9,7 @@ use super::list::{CausesGiven, highlighted};
 use super::machine;
 use super::verdict::{caveats, mark, mark_style, why_not};
 use super::words::{count_of, fact, grouped, label, note};
-use crate::render::report::{MarkedGroup, MetricAnswer, MetricListing};
+use crate::render::report::{Marked, MarkedGroup, MetricAnswer, MetricListing};
 use crate::render::styled::{Text, style};
 use crate::render::terminal::{Out, Terminal};
 
@@ -25,8 +25,10 @@ pub fn write(terminal: &mut Terminal, catalog: &Catalog, listing: &MetricListing
     }
     let out = &mut terminal.out;
     machine::heading(out, catalog)?;
-    let sections = [(MetricSource::BuiltIn, "built in"), (MetricSource::Vendor, "the vendor's")]
-        .map(|(source, title)| (title, clusters(listing.metrics.iter().filter(|(metric, _)| metric.source == source))));
+    let sections =
+        [(MetricSource::BuiltIn, "built in"), (MetricSource::Vendor, "the vendor's")].map(|(source, title)| {
+            (title, clusters(listing.metrics.iter().filter(|Marked { item: metric, .. }| metric.source == source)))
+        });
     let mut causes = CausesGiven::default();
     for (title, clusters) in sections.iter().filter(|(_, clusters)| !clusters.is_empty()) {
         out.blank()?;
@@ -45,13 +47,13 @@ pub fn write(terminal: &mut Terminal, catalog: &Catalog, listing: &MetricListing
 /// Metrics whose verdicts read alike, but for the event to blame.
 struct Cluster<'a> {
     verdict: Verdict,
-    metrics: Vec<&'a (Metric, Verdict)>,
+    metrics: Vec<&'a Marked<Metric>>,
 }
 
 /// What is usable comes first.
-fn clusters<'a>(metrics: impl Iterator<Item = &'a (Metric, Verdict)>) -> Vec<Cluster<'a>> {
+fn clusters<'a>(metrics: impl Iterator<Item = &'a Marked<Metric>>) -> Vec<Cluster<'a>> {
     let mut clusters = BTreeMap::new();
-    for marked @ (_, verdict) in metrics {
+    for marked @ Marked { probe: verdict, .. } in metrics {
         let key = (verdict.status, caveats(verdict), verdict.reason.as_ref().map(|reason| &reason.message));
         let cluster = clusters.entry(key).or_insert_with(|| {
             let mut verdict = verdict.clone();
@@ -69,13 +71,14 @@ fn write_cluster(out: &mut Out, Cluster { verdict, metrics }: &Cluster, query: &
         && !verdict.is_usable()
         && verdict.status != Status::Unprobed
     {
-        let mut names: Vec<_> = metrics.iter().map(|(metric, _)| metric.full_name.as_str()).collect();
+        let mut names: Vec<_> = metrics.iter().map(|Marked { item: metric, .. }| metric.full_name.as_str()).collect();
         names.dedup();
         return out.hanging(&Text::from("    "), &Text::styled(names.join("  "), style::FAINT));
     }
     let status = verdict.status.to_string();
-    let name_width = metrics.iter().map(|(metric, _)| metric.full_name.len()).max().unwrap_or(0).min(WIDEST_NAME);
-    for (metric, verdict) in metrics {
+    let name_width =
+        metrics.iter().map(|Marked { item: metric, .. }| metric.full_name.len()).max().unwrap_or(0).min(WIDEST_NAME);
+    for Marked { item: metric, probe: verdict } in metrics {
         let mut head = Text::from("    ").and(&status, mark_style(verdict.status)).and("  ", style::PLAIN);
         head.append(&highlighted(&metric.full_name, query));
         if metric.full_name.len() > name_width {
@@ -144,10 +147,9 @@ fn group_description(MarkedGroup { group, probe, usable }: &MarkedGroup) -> Text
 }
 
 fn write_rows(out: &mut Out, listing: &MetricListing) -> io::Result<()> {
-    let metrics = listing
-        .metrics
-        .iter()
-        .map(|(metric, verdict)| (&metric.full_name, verdict, description(metric, verdict, listing.query)));
+    let metrics = listing.metrics.iter().map(|Marked { item: metric, probe: verdict }| {
+        (&metric.full_name, verdict, description(metric, verdict, listing.query))
+    });
     let groups = listing.groups.iter().map(|marked| (&marked.group.name, &marked.probe, group_description(marked)));
     for (name, verdict, description) in metrics.chain(groups) {
         let mut row = Text::from(name);
@@ -162,7 +164,7 @@ fn write_rows(out: &mut Out, listing: &MetricListing) -> io::Result<()> {
 
 fn write_totals(out: &mut Out, catalog: &Catalog, listing: &MetricListing) -> io::Result<()> {
     let mut totals = BTreeMap::new();
-    listing.metrics.iter().for_each(|(_, verdict)| *totals.entry(verdict.status).or_insert(0) += 1);
+    listing.metrics.iter().for_each(|Marked { probe: verdict, .. }| *totals.entry(verdict.status).or_insert(0) += 1);
     let totals: Vec<_> = totals.into_iter().map(|(status, count)| format!("{} {status}", grouped(count))).collect();
     let (summary, hint) = match listing.metrics.len() {
         0 => ("No metric matches.".to_owned(), " `lspmu find` takes plain words."),

@@ -34,30 +34,32 @@ use super::terminal::Terminal;
 pub fn write(terminal: &mut Terminal, report: Report) -> io::Result<()> {
     let out = &mut terminal.out;
     match report {
-        Report::FirstScreen { catalog, listing } if out.width.is_some() => list::write_summary(out, catalog, listing),
-        Report::List { catalog, listing } | Report::FirstScreen { catalog, listing } => {
-            list::write(terminal, catalog, listing)
+        Report::List { catalog, listing, is_first_screen: true } if out.width.is_some() => {
+            list::write_summary(out, catalog, listing)
         }
+        Report::List { catalog, listing, .. } => list::write(terminal, catalog, listing),
         Report::ListRefused { .. } => Ok(()),
-        Report::Find { catalog, findings } => find::write(terminal, catalog, findings),
+        Report::Find { catalog, findings, command } => find::write(terminal, catalog, findings, command),
         Report::Metrics { catalog, listing } => metrics::write(terminal, catalog, &listing),
         Report::Pmus { catalog, pmus } => pmus::write(out, catalog, pmus),
-        Report::Resolve { catalog, answers } => resolve::write(terminal, catalog, answers),
-        Report::Decode { catalog, answers } => decode::write(terminal, catalog, answers),
-        Report::Info { catalog, answers, probe } => info::write(terminal, catalog, answers, probe),
-        Report::Check { catalog, answers } => check::write(terminal, catalog, answers),
-        Report::Fleet { machines, answers, .. } => fleet::write(out, machines, answers),
-        Report::Fit { fit, refused, .. } => fit::write(terminal, fit, refused),
+        Report::Resolve { catalog, results } => resolve::write(terminal, catalog, results),
+        Report::Decode { catalog, results } => decode::write(terminal, catalog, results),
+        Report::Info { catalog, results } => info::write(terminal, catalog, results),
+        Report::Check { catalog, results } => check::write(terminal, catalog, results),
+        Report::Fleet { machines, results, .. } => fleet::write(out, machines, results),
+        Report::Fit { planned, groups, left_out, notes, .. } => {
+            fit::write(terminal, &groups, &left_out, &notes, planned)
+        }
         Report::Doctor { catalog, diagnosis } => doctor::write(out, catalog, diagnosis),
         Report::Count { counts, .. } => count::write(out, counts),
         Report::CountInterval { interval, .. } => count::write_interval(out, interval),
         // A snapshot has no form but JSON.
         Report::Snapshot(snapshot) => json::write_snapshot(out, snapshot),
         Report::Diff { diff, in_full } => diff::write(out, diff, in_full),
-        Report::Tables(tables) => tables::write_models(out, tables),
+        Report::Tables(tables) => tables::write_models(out, &tables),
         Report::Import(imported) => tables::write_import(out, imported),
-        Report::Script(script) => out.raw().write_all(script.as_bytes()),
-        Report::CommonEvents(lines) | Report::ManPages(lines) => {
+        Report::Script { script } => out.raw().write_all(script.as_bytes()),
+        Report::CommonEvents { common: lines } | Report::ManPages { files: lines } => {
             lines.iter().try_for_each(|line| out.line(&Text::from(line)))
         }
     }

@@ -28,7 +28,7 @@ fn write_spelling(terminal: &mut Terminal, event: &Resolved, spelling: &Spelling
         Spelling::Name(name) => terminal.out.argument(name)?,
         Spelling::Code(code) => code.lines().try_for_each(|line| terminal.out.line(&Text::from(line)))?,
     }
-    let sums = event.quantities().into_iter().filter(|event| event.is_sum);
+    let sums = event.quantities().into_iter().filter(|event| event.is_sum());
     let members = event.events();
     let notes = sums.chain(members.iter().copied());
     let notes = notes.flat_map(|event| event.notes.iter().map(|text| (event.name.as_str(), text)));
@@ -46,12 +46,12 @@ fn weight_in_words(weight: f64) -> String {
 
 fn describe(out: &mut Out, event: &Resolved, indent: &str) -> io::Result<()> {
     let inner = format!("{indent}  ");
-    if event.members.is_empty() {
+    if event.members().is_empty() {
         let weight = event.weight.map(|weight| format!(", weight {}", weight_in_words(weight))).unwrap_or_default();
         out.line(&Text::from(indent).and(&event.name, style::STRONG).and(weight, style::FAINT))?;
     } else {
-        let size = event.members.len();
-        let what = match (event.is_group, event.is_sum) {
+        let size = event.members().len();
+        let what = match (event.is_group(), event.is_sum()) {
             (true, _) => format!("a group of {size}"),
             (_, true) => format!("worked out from {}", count_of(size, "event")),
             _ => format!("a list of {size}"),
@@ -62,6 +62,6 @@ fn describe(out: &mut Out, event: &Resolved, indent: &str) -> io::Result<()> {
     for encoding in &event.encodings {
         out.hanging(&Text::styled(format!("{inner}{:width$}  ", encoding.pmu), style::CODE), &encoding_text(encoding))?;
     }
-    event.members.iter().try_for_each(|member| describe(out, member, &inner))?;
+    event.members().iter().try_for_each(|member| describe(out, member, &inner))?;
     event.notes.iter().try_for_each(|text| note(out, &inner, text))
 }

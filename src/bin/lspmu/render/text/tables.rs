@@ -2,30 +2,31 @@
 
 use std::io;
 
-use lspmu::{Imported, ModelInfo, Tables};
+use lspmu::{Imported, ModelInfo};
 
 use super::words::{count_of, grouped};
+use crate::render::report::KnownTables;
 use crate::render::styled::{Text, style};
 use crate::render::terminal::Out;
 
-pub fn write_models(out: &mut Out, tables: &Tables) -> io::Result<()> {
-    let models = tables.models();
+pub fn write_models(out: &mut Out, tables: &KnownTables) -> io::Result<()> {
+    let models = &tables.models;
     let heading = ["model", "arch", "events", "metrics", "source", "version", "libpfm"];
     let mut rows = vec![heading.map(|name| Text::styled(name, style::STRONG)).to_vec()];
     rows.extend(models.iter().map(model_row));
     out.table(&rows, &[2, 3])?;
 
     let events = count_of(models.iter().map(|model| model.events).sum(), "event");
-    let metrics = match tables.imported_metrics() {
+    let metrics = match tables.metrics {
         Some(count @ 1..) => format!(" and {}", count_of(count, "metric")),
         _ => String::new(),
     };
     let summary = format!(
         "{} with {events}{metrics}, and the names of libpfm {}.",
         count_of(models.len(), "model"),
-        tables.libpfm_version()
+        tables.libpfm
     );
-    let hint = match tables.imported_metrics() {
+    let hint = match tables.metrics {
         None => {
             " * has an import, made before lspmu knew metrics. `lspmu tables update` or a new import of a kernel \
              tree adds them."

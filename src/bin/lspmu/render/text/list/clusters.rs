@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use lspmu::{DescriptionSource, Event, Query, Verdict};
 
+use crate::render::report::Marked;
 use crate::render::styled::{Text, style};
 use crate::render::text::verdict::caveats;
 
@@ -47,10 +48,10 @@ impl Cluster {
 }
 
 impl Clustered {
-    pub fn new(events: impl Iterator<Item = (Event, Verdict)>, query: &Query) -> Self {
+    pub fn new(events: impl Iterator<Item = Marked<Event>>, query: &Query) -> Self {
         let mut all = Self::default();
-        for (event, verdict) in events {
-            all.add(event, verdict, query);
+        for Marked { item, probe } in events {
+            all.add(item, probe, query);
         }
         // What is usable comes first, at both levels. Clusters with no caveat have no heading, so they must lead.
         for pmu in &mut all.pmus {

@@ -24,8 +24,8 @@ const GENERIC_PMU: &str = "perf";
 
 pub fn write(out: &mut Out, catalog: &Catalog, listing: Listing) -> io::Result<()> {
     let mut summary = Summary::default();
-    listing.events.for_each(|(event, verdict)| summary.add(event, verdict));
-    listing.folded.into_iter().for_each(|(folded, verdict)| summary.add_folded(folded, verdict));
+    listing.events.for_each(|event| summary.add(event.item, event.probe));
+    listing.folded.into_iter().for_each(|folded| summary.add_folded(folded.item, folded.probe));
     summary.sort();
     machine::heading(out, catalog)?;
     summary.write_usable(out)?;

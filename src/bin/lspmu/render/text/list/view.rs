@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use lspmu::{Catalog, Evidence, Folded, Status, Verdict};
+use lspmu::{Catalog, Evidence, Folded, Status};
 
 use super::causes::CausesGiven;
 use super::clusters::{Cluster, Clustered, PmuSection, Row};
-use crate::render::report::Listing;
+use crate::render::report::{Listing, Marked};
 use crate::render::styled::{Text, style};
 use crate::render::terminal::{Out, Terminal};
 use crate::render::text::machine;
@@ -33,7 +33,7 @@ pub fn write(terminal: &mut Terminal, catalog: &Catalog, listing: Listing) -> io
 
 struct View {
     events: Clustered,
-    folded: Vec<(Folded, Verdict)>,
+    folded: Vec<Marked<Folded>>,
     is_overview: bool,
     has_patterns: bool,
 }
@@ -117,16 +117,16 @@ impl View {
 
     fn write_folded<'v>(&'v self, out: &mut Out, causes: &mut CausesGiven<'v>) -> io::Result<()> {
         let is_search_with_results = self.has_patterns && !self.events.pmus.is_empty();
-        for same in self.folded.chunk_by(|(_, a), (_, b)| a.reason.is_some() && a.reason == b.reason) {
-            let verdict = &same[0].1;
+        for same in self.folded.chunk_by(|a, b| a.probe.reason.is_some() && a.probe.reason == b.probe.reason) {
+            let verdict = &same[0].probe;
             // A search that found something needs no more than a word on what it could not look through.
             if is_search_with_results && let Some(reason) = &verdict.reason {
                 note(out, "", &format!("tracepoints were not searched: {reason}"))?;
                 continue;
             }
             // PMUs with one cause share a heading, so that it is seen to hold for them all.
-            let pmus: Vec<_> = same.iter().map(|(folded, _)| folded.pmu.as_str()).collect();
-            let events: Option<usize> = same.iter().map(|(folded, _)| folded.events).sum();
+            let pmus: Vec<_> = same.iter().map(|folded| folded.item.pmu.as_str()).collect();
+            let events: Option<usize> = same.iter().map(|folded| folded.item.events).sum();
             let size = events.map_or("cannot be listed".to_owned(), |events| count_of(events, "event") + ", folded");
             out.paragraph(&Text::styled(pmus.join(", "), style::STRONG).and(format!(": {size}"), style::FAINT))?;
             causes.heading(out, verdict)?;
@@ -154,7 +154,7 @@ impl View {
         if self.events.has_derived {
             hints += " ~ is derived from the name.";
         }
-        if self.folded.iter().any(|(folded, _)| folded.events.is_some()) {
+        if self.folded.iter().any(|folded| folded.item.events.is_some()) {
             hints += " A pattern, --pmu or --all unfolds the rest.";
         }
         let is_inferred = |Cluster { verdict, .. }: &Cluster| {

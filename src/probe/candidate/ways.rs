@@ -2,7 +2,6 @@
 
 use perf_event_open_sys::bindings::{PERF_SAMPLE_IP, PERF_SAMPLE_RAW, PERF_SAMPLE_TID, PERF_SAMPLE_TIME};
 
-use super::way::Way;
 use super::{feature_bits, tracepoint};
 use crate::attr::{Attr, TYPE_BREAKPOINT, TYPE_SOFTWARE, TYPE_TRACEPOINT};
 use crate::cpu_list::CpuList;
@@ -14,10 +13,24 @@ use crate::source::{Generic, Mapping, Tracepoint};
 use crate::sys::Place;
 use crate::verdict::{FeatureSet, Opened, SampleFeature};
 
+/// Above this paranoid level, mainline kernels get no stricter. Debian's and Ubuntu's refuse everything.
+pub(crate) const MAINLINE_STRICTEST: i32 = 2;
 /// A prime, so that samples do not fall into step with a loop, and above every PMU's minimum.
 const USUAL_PERIOD: u64 = 1_000_003;
 /// `context-switches`, `cpu-migrations` and `cgroup-switches` are raised from the scheduler.
 const SCHEDULER_EVENTS: [u64; 3] = [3, 4, 11];
+
+/// One way to open an event.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Way {
+    /// It watches a whole CPU, and not the calling thread.
+    pub cpu_wide: bool,
+    pub sample: bool,
+    /// The probe leaves kernel mode out, which the name did not.
+    pub user_only: bool,
+    /// The probe leaves virtual machines out, which the name did not.
+    pub host_only: bool,
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Candidate<'a> {
@@ -117,7 +130,7 @@ impl<'a> Candidate<'a> {
             let has_online_cpu = !self.cpus_asked_for(online).is_empty();
             return cpus.iter().chain(self.pmus_own_cpus().iter()).next().filter(|_| has_online_cpu);
         }
-        let allowed = allowed_cpus();
+        let allowed = if self.machine.is_live() { allowed_cpus() } else { online.clone() };
         cpus.iter().find(|&cpu| allowed.contains(cpu)).or_else(|| cpus.iter().next())
     }
 
@@ -218,6 +231,17 @@ impl<'a> Candidate<'a> {
             (false, false) => 2,
         };
         self.quirks.highest_paranoid.min(usual)
+    }
+
+    /// The errno with which the machine's settings refuse this way, if they do. `blanket_refusal` is the one that
+    /// every event gets.
+    pub fn refusal_by_settings(&self, way: Way, blanket_refusal: Option<i32>) -> Option<i32> {
+        let allows = |level: i32| level.min(MAINLINE_STRICTEST) <= self.highest_paranoid(way);
+        let is_allowed = match self.quirks.needs_capability {
+            Some(capability) => self.host.has_right_of(capability),
+            None => self.host.is_privileged() || self.host.paranoid.is_some_and(allows),
+        };
+        blanket_refusal.or((!is_allowed).then_some(libc::EACCES))
     }
 
     /// How to open the event this way. `None` if it needs a CPU and has none.

@@ -11,11 +11,11 @@ use crate::source::Generic;
 const FIRST_FIXED: u32 = 32;
 const EVEN_COUNTERS: u64 = 0x5555_5555;
 /// No PMU that the tables know has fewer on its core.
-pub(super) const ASSUMED_COUNTERS: u32 = 4;
+pub(crate) const ASSUMED_COUNTERS: u32 = 4;
 
 /// What an event takes up on its PMU.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Need {
+pub(crate) struct Need {
     /// Any one of these. None for an event that takes no counter.
     pub counters: u64,
     /// One of Intel's few extra registers: which kind, and the value that it must hold.
@@ -116,7 +116,7 @@ fn has_scarce_counters(view: &PmuView) -> bool {
 }
 
 /// Whether the number of the PMU's counters is only assumed.
-pub(super) fn is_assumed(view: &PmuView) -> bool {
+pub(crate) fn is_assumed(view: &PmuView) -> bool {
     has_scarce_counters(view) && known_counters(view).is_none()
 }
 
@@ -143,7 +143,7 @@ fn parse_counters(text: &str) -> Option<u64> {
 }
 
 /// Whether each event can have a counter of its own, and the extra registers are enough.
-pub(super) fn fits(needs: &[Need]) -> bool {
+pub(crate) fn fits(needs: &[Need]) -> bool {
     let has_registers = [(Register::Offcore, 2), (Register::LoadLatency, 1), (Register::Frontend, 1)].into_iter().all(
         |(kind, count)| {
             let mut values: Vec<_> = needs
