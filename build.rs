@@ -1,35 +1,87 @@
-//! Builds in the files of `data/events`, each with its index, and of `data/libpfm`, so that a new
-//! table is only a new file.
+//! Compiles the tables of `data/events`, and builds in those of `data/libpfm`, so that a new table is only a new file.
+//!
+//! It uses the library's own code for that, which compiles imported tables too.
+#![allow(dead_code, unused_imports, unused_macros, reason = "the library uses the rest of these modules")]
 
 use std::error::Error;
-use std::fmt::Write;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::{env, fs};
 
-#[allow(dead_code, reason = "only the library reads an index")]
-#[path = "src/tables/index.rs"]
-mod index;
+use tables::cpu_tables::CpuTables;
+use tables::rows::{Draft, Origin, PoolWriter, merged, sections_in};
 
-fn main() -> Result<(), Box<dyn Error>> {
-    let events = lookup("events", "(&'static str, &'static [u32])", |include, text| {
-        format!("({include}, &{:?})", index::of(text))
-    })?;
-    let libpfm = lookup("libpfm", "&'static str", |include, _| include.to_owned())?;
-    fs::write(PathBuf::from(env::var("OUT_DIR")?).join("data.rs"), events + &libpfm)?;
-    Ok(())
+#[path = "src/bits.rs"]
+mod bits;
+#[path = "src/family.rs"]
+mod family;
+#[path = "src/text.rs"]
+mod text;
+
+#[path = "src/tables"]
+mod tables {
+    pub mod caveats;
+    pub mod compose;
+    pub mod cpu_tables;
+    pub mod glossary;
+    pub mod layouts;
+    pub mod libpfm;
+    pub mod rows;
+
+    pub mod data {
+        pub fn libpfm(name: &str) -> Option<&'static str> {
+            crate::LIBPFM.iter().find(|(own, _)| own == name).map(|(_, text)| text.as_str())
+        }
+    }
 }
 
-/// A function named after a folder of `data`, from a file's name to what `value` makes of it.
-fn lookup(folder: &str, returns: &str, value: impl Fn(&str, &str) -> String) -> Result<String, Box<dyn Error>> {
-    println!("cargo::rerun-if-changed=data/{folder}");
-    let mut files =
-        fs::read_dir(format!("data/{folder}"))?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
+/// The name and the text of each file of `data/libpfm`, sorted.
+static LIBPFM: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
+    let read = |path: PathBuf| Some((path.file_stem()?.to_str()?.to_owned(), fs::read_to_string(&path).ok()?));
+    let files = fs::read_dir("data/libpfm").expect("data/libpfm is a folder");
+    let mut files: Vec<_> =
+        files.map(|file| read(file.ok()?.path())).collect::<Option<_>>().expect("its files are text");
     files.sort();
-    let mut code = format!("pub fn {folder}(name: &str) -> Option<{returns}> {{\nSome(match name {{\n");
-    for file in files {
-        let stem = file.file_stem().ok_or("a table has no name")?;
-        let include = format!("include_str!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/\", {file:?}))");
-        writeln!(code, "{stem:?} => {},", value(&include, &fs::read_to_string(&file)?))?;
+    files
+});
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=data/events\ncargo::rerun-if-changed=data/libpfm");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let include = |name| format!("include_str!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/data/libpfm/{name}.tsv\"))");
+    let files = LIBPFM.iter().map(|(name, _)| (name.as_str(), include(name)));
+    fs::write(out.join("libpfm.rs"), lookup("pub fn libpfm", "&'static str", files))?;
+
+    let (index, mut pool, mut models) =
+        (fs::read_to_string("data/events/index.tsv")?, PoolWriter::sharing(), Vec::new());
+    for row in index.lines() {
+        let columns: Vec<_> = row.split('\t').collect();
+        let tables = CpuTables::new(columns[0], columns[1], columns[5..].iter().copied());
+        let text = fs::read_to_string(format!("data/events/{}.tsv", columns[0]))?;
+        if models.iter().all(|(name, _)| *name != columns[0]) {
+            models.push((columns[0], compile_model(&mut pool, &tables, &text).to_string()));
+        }
     }
-    Ok(code + "_ => return None,\n})\n}\n")
+    fs::write(out.join("models.rs"), lookup("fn record_of_model", "usize", models.into_iter()))?;
+    let pool = pool.finish();
+    fs::write(out.join("strings"), &*pool.strings)?;
+    Ok(fs::write(out.join("records"), pool.records)?)
+}
+
+/// Gives the offset of the model's record, which has the heading and the rows of each section.
+fn compile_model(pool: &mut PoolWriter, tables: &CpuTables, text: &str) -> usize {
+    let mut record = Vec::new();
+    pool.size(&mut record, sections_in(text).count());
+    for (heading, section) in sections_in(text) {
+        let rows = tables.compile_section(pool, heading.pmu(), &merged(Draft::all_in(section, Origin::BuiltIn)));
+        pool.text(&mut record, heading.0);
+        pool.size(&mut record, rows);
+    }
+    pool.add(&record)
+}
+
+/// The code of a function from a name to a value.
+fn lookup<'a>(function: &str, returns: &str, values: impl Iterator<Item = (&'a str, String)>) -> String {
+    let arms: String = values.map(|(name, value)| format!("{name:?} => {value},\n")).collect();
+    format!("{function}(name: &str) -> Option<{returns}> {{\nSome(match name {{\n{arms}_ => return None,\n}})\n}}\n")
 }

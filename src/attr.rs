@@ -3,7 +3,8 @@
 use perf_event_open_sys::bindings::{self, perf_event_attr};
 use serde::Serialize;
 
-use crate::bits::{Words, hex};
+use crate::bits::Words;
+use crate::bits_as_json::hex;
 
 pub(crate) const TYPE_HARDWARE: u32 = bindings::PERF_TYPE_HARDWARE;
 pub(crate) const TYPE_SOFTWARE: u32 = bindings::PERF_TYPE_SOFTWARE;

@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use serde::ser::{Serialize, SerializeStruct, Serializer};
-
 use crate::text::{Cut, excerpt};
 
 /// An attr's `config`, and `config1` to `config4`.
@@ -135,24 +133,13 @@ impl fmt::Display for Field {
     }
 }
 
-impl Serialize for Field {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut field = serializer.serialize_struct("Field", 2)?;
-        field.serialize_field("name", &self.name)?;
-        field.serialize_field("bits", &self.to_string())?;
-        field.end()
-    }
-}
-
 /// A field with the value that an event gives it.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct FieldValue {
     /// The field. Bits that no field covers come under the name of their word.
-    #[serde(flatten)]
     pub field: Field,
     /// Its value.
-    #[serde(serialize_with = "hex")]
     pub value: u64,
 }
 
@@ -164,11 +151,6 @@ impl fmt::Display for FieldValue {
             (_, value) => write!(f, "{}={value:#x}", self.field.name),
         }
     }
-}
-
-/// jq and JavaScript lose the low bits of a large number, so 64-bit words travel as hex strings.
-pub(crate) fn hex<S: Serializer>(value: &u64, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(&format_args!("{value:#x}"))
 }
 
 /// All the fields of one PMU, in the order of their lowest bits.
@@ -209,30 +191,37 @@ impl Layout {
         stray
     }
 
-    /// Encodes the terms of a sysfs alias or a table row.
+    /// Encodes the terms of a sysfs alias.
     pub fn encode(&self, terms: &str) -> Result<Definition, String> {
         let mut definition = Definition::default();
         for term in terms.pieces(b',') {
             let (key, text) = term.cut(b'=').unwrap_or((term, "1"));
             let (key, text) = (key.trim_ascii(), text.trim_ascii());
-            let value = || parse_number(text).map_err(|_| format!("`{}` has no number", excerpt(term)));
-            if let Some(field) = self.get(key) {
-                if text == "?" {
-                    definition.parameters.push(field.name.clone());
-                    continue;
-                }
-                definition.words[field.word] |= field
-                    .spread(value()?)
-                    .ok_or_else(|| format!("`{}` does not fit the field's {} bits", excerpt(term), field.width()))?;
-            } else if let Some(word) = word_index(key) {
-                definition.words[word] |= value()?;
-            } else if key == "period" {
-                definition.period = value()?;
-            } else {
-                return Err(format!("the PMU has no field `{}`", excerpt(key)));
+            match (text, self.get(key)) {
+                ("?", Some(field)) => definition.parameters.push(field.name.clone()),
+                _ => self.add_term(
+                    &mut definition,
+                    key,
+                    parse_number(text).map_err(|_| format!("`{}` has no number", excerpt(term)))?,
+                )?,
             }
         }
         Ok(definition)
+    }
+
+    #[inline]
+    pub fn add_term(&self, definition: &mut Definition, key: &str, value: u64) -> Result<(), String> {
+        if let Some(field) = self.get(key) {
+            let too_wide = || format!("`{}={value:#x}` does not fit the field's {} bits", excerpt(key), field.width());
+            definition.words[field.word] |= field.spread(value).ok_or_else(too_wide)?;
+        } else if let Some(word) = word_index(key) {
+            definition.words[word] |= value;
+        } else if key == "period" {
+            definition.period = value;
+        } else {
+            return Err(format!("the PMU has no field `{}`", excerpt(key)));
+        }
+        Ok(())
     }
 
     /// Divides `words` among fields that do not overlap, so that the parts add up to the whole.
@@ -297,4 +286,15 @@ mod tests {
         assert_eq!(text(""), "event=0xcd,config1=0x3");
         assert_eq!(text("ldlat"), "event=0xcd,ldlat=0x3");
     }
+}
+
+/// An event that a driver names in sysfs.
+#[derive(Debug)]
+pub(crate) struct Alias {
+    pub terms: String,
+    pub definition: Definition,
+    pub scale: Option<f64>,
+    pub unit: Option<String>,
+    /// The value is a level, such as a temperature, and not a running total.
+    pub is_level: bool,
 }

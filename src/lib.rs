@@ -39,11 +39,13 @@
 
 mod attr;
 mod bits;
+mod bits_as_json;
 mod catalog;
 mod counter;
 mod cpu_list;
 mod encoding;
 mod error;
+mod family;
 mod file;
 pub mod limits;
 mod machine;

@@ -9,7 +9,7 @@ use crate::machine::{CpuId, Machine, Origin};
 use crate::metric::MetricSet;
 use crate::name::suggest;
 use crate::pmu::{Facility, PmuSet, PmuView};
-use crate::tables::{Glossary, Tables};
+use crate::tables::Tables;
 use crate::text::excerpt;
 use crate::verdict::Recording;
 
@@ -20,8 +20,7 @@ use crate::verdict::Recording;
 #[derive(Debug)]
 pub struct Catalog {
     pub(super) pmu_set: PmuSet,
-    /// For the events of PMUs that have no table.
-    pub(super) general_glossary: OnceLock<Glossary>,
+
     pub(super) built_in_metrics: OnceLock<MetricSet>,
     pub(super) vendor_metrics: OnceLock<MetricSet>,
     tracepoints_by_id: OnceLock<HashMap<u64, String>>,
@@ -46,7 +45,7 @@ impl Catalog {
         }
         Ok(Self {
             pmu_set: PmuSet::new(machine, tables),
-            general_glossary: OnceLock::new(),
+
             built_in_metrics: OnceLock::new(),
             vendor_metrics: OnceLock::new(),
             tracepoints_by_id: OnceLock::new(),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::base::Catalog;
+use super::event::aliases_of;
 use super::offcore::offcore_note;
 use crate::attr::{TYPE_RAW, TYPE_TRACEPOINT};
 use crate::bits::{FieldValue, Words};
@@ -110,13 +111,11 @@ impl Catalog {
         }
         let words = encoding.attr.words();
         let events: Vec<_> = families(views).flat_map(family_entries).collect();
-        let as_match = |listed: &FamilyEntry<'_>| {
+        let as_match = |listed: &FamilyEntry| {
             let prefix = if listed.view.is_of_other_cpu() { typed_pmu } else { &listed.view.family };
-            let event = self.pmu_event(prefix, listed.clone());
-            exact(event.name, event.aliases)
+            exact(format!("{prefix}::{}", listed.entry().name()), aliases_of(&listed.entry()))
         };
-        let matches: Vec<_> =
-            events.iter().filter(|listed| listed.entry.event.definition.words == words).map(as_match).collect();
+        let matches: Vec<_> = events.iter().filter(|listed| listed.words() == Some(words)).map(as_match).collect();
         if !matches.is_empty() {
             return matches;
         }
@@ -141,14 +140,14 @@ struct Difference {
 }
 
 /// `None` if the event has another code than `words`.
-fn difference(listed: &FamilyEntry<'_>, words: &Words) -> Option<Difference> {
-    let (layout, own) = (listed.view.layout(), &listed.entry.event.definition.words);
+fn difference(listed: &FamilyEntry, words: &Words) -> Option<Difference> {
+    let (layout, own) = (listed.view.layout(), &listed.words()?);
     let code = layout.get("event")?;
     if code.value_in(own) != code.value_in(words) {
         return None;
     }
     let changed: Words = std::array::from_fn(|word| own[word] ^ words[word]);
-    let row = listed.row();
+    let row = listed.entry().row;
     let (mut distance, mut terms) = (0, Vec::new());
     for FieldValue { field, value: flipped } in layout.split(&changed, |field| row.sets(field) || field == "umask") {
         if flipped == 0 {

@@ -1,16 +1,14 @@
 //! All that is known of one event.
 
-use std::borrow::Cow;
-use std::sync::Arc;
-
 use serde::Serialize;
 
 use super::base::Catalog;
 use super::event::Event;
-use crate::bits::{FieldValue, hex};
+use crate::bits::{FieldValue, Words};
+use crate::bits_as_json::hex;
 use crate::encoding::{Encoding, Resolved, by_family, fields_of};
 use crate::pmu::PmuView;
-use crate::source::{Entry, FamilyEntry, Generic, LIBPFM_FIELDS, Mapping, Portable};
+use crate::source::{Entry, Generic, LIBPFM_FIELDS, Mapping, Portable};
 use crate::text::before;
 
 const COMMON_MODIFIERS: [&str; 7] = ["u", "k", "h", "period=N", "freq=N", "pinned", "excl"];
@@ -107,10 +105,8 @@ impl Catalog {
             }
             (None, Some(view), None) => {
                 let (prefix, name) = name.split_once("::").unwrap_or((&view.family, name));
-                details.event = listed_entry(view, name).map(|entry| {
-                    let entry = Cow::Borrowed(entry);
-                    self.pmu_event(prefix, FamilyEntry { view: Arc::clone(view), entry, instances: family.len() })
-                });
+                details.event =
+                    listed_entry(view, name).and_then(|entry| self.listed_event(prefix, view, &entry, family.len()));
                 details.umasks = umasks(view, before(name, b':'));
                 details.modifiers = modifiers(view);
             }
@@ -121,20 +117,19 @@ impl Catalog {
 }
 
 /// The entry with the longest name that `name` starts with. The rest of `name` is the user's terms.
-fn listed_entry<'v>(view: &'v PmuView, name: &str) -> Option<&'v Entry> {
+fn listed_entry<'v>(view: &'v PmuView, name: &str) -> Option<Entry<'v>> {
     let starts_name = |own: &str| name.strip_prefix(own).is_some_and(|rest| rest.is_empty() || rest.starts_with(':'));
-    view.inventory().iter().filter(|entry| starts_name(&entry.event.name)).max_by_key(|entry| entry.event.name.len())
+    view.entries()
+        .map(|(entry, _)| entry)
+        .filter(|entry| starts_name(&entry.name()))
+        .max_by_key(|entry| entry.dotted_name().len())
 }
 
 /// The vendor's names for what the driver counts for a generic event, or else its terms.
 fn events_behind(view: &PmuView, generic: Generic) -> Vec<String> {
     let Mapping::Bits(words) = generic.mapping_on(view) else { return Vec::new() };
-    let mut names = Vec::new();
-    for Entry { event, row, .. } in view.inventory() {
-        if event.definition.words == words && row.is_some() {
-            names.push(format!("{}::{}", view.family, event.name));
-        }
-    }
+    let same_bits = view.entries_where(|own| *own == words).filter(|(entry, _)| entry.is_vendors());
+    let mut names: Vec<_> = same_bits.map(|(entry, _)| format!("{}::{}", view.family, entry.name())).collect();
     if names.is_empty() {
         let terms: Vec<_> = fields_of(view, &words).iter().map(ToString::to_string).collect();
         names.push(format!("{}/{}/", view.family, terms.join(",")));
@@ -143,18 +138,20 @@ fn events_behind(view: &PmuView, generic: Generic) -> Vec<String> {
 }
 
 fn umasks(view: &PmuView, event: &str) -> Vec<UnitMask> {
-    let umask = |entry: &Entry| {
-        let name = entry.event.name.strip_prefix(event)?.strip_prefix(':')?;
-        let in_libpfm =
-            entry.libpfm.iter().find_map(|alias| view.libpfm()[alias.pmu].table.get(alias.event)?.umask(alias.umask?));
+    let umask = |(entry, words): (Entry<'_>, Words)| {
+        let name = entry.name().strip_prefix(event)?.strip_prefix(':')?.to_owned();
+        let in_libpfm = entry.libpfm_names().find_map(|alias| {
+            let (event, umask) = alias.parts(view.libpfm());
+            view.libpfm()[alias.pmu].table.get(event)?.umask(umask?)
+        });
         Some(UnitMask {
-            name: name.to_owned(),
-            config: entry.event.definition.words[0],
+            name,
+            config: words[0],
             default: in_libpfm.is_some_and(|umask| umask.default),
             combines: in_libpfm.is_some_and(|umask| !umask.alone),
         })
     };
-    view.inventory().iter().filter_map(umask).collect()
+    view.entries().filter_map(umask).collect()
 }
 
 fn modifiers(view: &PmuView) -> Vec<String> {

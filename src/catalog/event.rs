@@ -1,16 +1,17 @@
 //! An event as a listing shows it.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::base::Catalog;
 use crate::attr::{TYPE_SOFTWARE, TYPE_TRACEPOINT};
 use crate::encoding::{Encoding, Resolved, TargetPmu, encode, field_terms, generic_for_perf};
-use crate::name::{dotted_name, without_pmu};
+use crate::name::without_pmu;
 use crate::pmu::PmuView;
-use crate::source::{DefinedBy, Entry, EventDef, FamilyEntry, Generic, LibpfmName, Tracepoint, sysfs};
-use crate::tables::{Glossary, VendorEvent};
+use crate::source::{DefinedBy, Entry, EventDef, Generic, Tracepoint, sysfs};
+use crate::tables::Row;
 use crate::text::{Cut, joined};
 
 /// One event, with all that the tables say of it.
@@ -155,78 +156,85 @@ impl Catalog {
         Some(event)
     }
 
-    /// An event of a PMU. `prefix` is what to print before `::`.
-    pub(super) fn pmu_event(&self, prefix: &str, FamilyEntry { view, entry, instances }: FamilyEntry<'_>) -> Event {
-        let Entry { mut event, row, libpfm } = entry.into_owned();
-        let name = std::mem::take(&mut event.name);
-        let row = row.and_then(|id| view.vendor_row(id));
-        let dotted = row.map_or_else(|| Cow::from(dotted_name(&name)), |row| Cow::from(row.name));
-        let row = row.unwrap_or_default();
-        let mut aliases: Vec<_> =
-            libpfm.iter().filter(|alias| alias.differs_from(&name)).map(LibpfmName::text).collect();
-        aliases.sort_unstable();
-        aliases.dedup();
-        let (defined_by, parameters) = (event.defined_by, event.definition.parameters.clone());
-        let (description, description_source) = self.describe(&view, &row, defined_by, &dotted);
-        // A note that holds for the whole PMU is not repeated for each of its events.
-        let notes = event.all_notes(None).iter().map(ToString::to_string).collect();
-        let encoding = encode(&self.pmu_set, TargetPmu::View(&view), *event);
-        let pmu = if prefix == view.name { prefix } else { &view.family };
-        let perf_terms = match defined_by {
-            DefinedBy::Sysfs if !parameters.is_empty() => format!("{dotted},{}=?", parameters.join("=?,")).into(),
-            DefinedBy::Sysfs | DefinedBy::Vendor => dotted,
-            _ => field_terms(&encoding).join(",").into(),
-        };
-        let unless_empty = |text: &str| (!text.is_empty()).then(|| text.to_owned());
-        Event {
-            perf_name: joined([pmu, "/", &perf_terms, "/"]),
-            aliases,
-            topic: unless_empty(row.topic),
-            description,
-            description_source,
-            instances,
-            encodings: vec![encoding],
-            parameters,
-            deprecated: row.has("deprecated"),
-            experimental: row.has("experimental"),
-            counters: unless_empty(row.counters),
-            precise: precise_support(&row),
-            default_period: row.period.parse().ok(),
-            errata: row.value("errata").map(|ids| ids.split(',').map(str::to_owned).collect()).unwrap_or_default(),
-            notes,
-            ..Event::named(prefix, &name)
-        }
+    /// An entry of a PMU's inventory. `prefix` is what to print before `::`. `None` if it cannot be encoded.
+    pub(super) fn listed_event(
+        &self,
+        prefix: &str,
+        view: &Arc<PmuView>,
+        entry: &Entry<'_>,
+        instances: usize,
+    ) -> Option<Event> {
+        let mut event = self.pmu_event(prefix, view, entry.define()?, entry.dotted_name(), &entry.row);
+        (event.aliases, event.instances) = (aliases_of(entry), instances);
+        Some(event)
     }
 
-    pub(super) fn describe(
+    /// `row` is the one of the event's name, or an empty one.
+    pub(super) fn pmu_event(
         &self,
-        view: &PmuView,
-        row: &VendorEvent<'_>,
-        defined_by: DefinedBy,
-        dotted_name: &str,
-    ) -> (String, DescriptionSource) {
-        if !row.description.is_empty() {
-            return (row.description.to_owned(), DescriptionSource::Vendor);
-        }
-        if defined_by == DefinedBy::Number
-            && let Some(text) = sysfs::whole_pmu_description(view)
-        {
-            return (text.to_owned(), DescriptionSource::BuiltIn);
-        }
-        let glossary = match &view.cpu {
-            Some(cpu) => cpu.glossary(),
-            None => self.general_glossary.get_or_init(|| Glossary::for_vendor("")),
+        prefix: &str,
+        view: &Arc<PmuView>,
+        event: EventDef,
+        dotted: &str,
+        row: &Row<'_>,
+    ) -> Event {
+        let mut listed = Event::named(prefix, &event.name);
+        let defined_by = event.defined_by;
+        (listed.description, listed.description_source) = description_of(view, row, dotted);
+        listed.parameters.clone_from(&event.definition.parameters);
+        // A note that holds for the whole PMU is not repeated for each of its events.
+        listed.notes = event.all_notes(None).iter().map(ToString::to_string).collect();
+        let encoding = encode(&self.pmu_set, TargetPmu::View(view), event);
+        let terms = match defined_by {
+            DefinedBy::Sysfs if !listed.parameters.is_empty() => {
+                format!("{dotted},{}=?", listed.parameters.join("=?,")).into()
+            }
+            DefinedBy::Sysfs | DefinedBy::Vendor => Cow::from(dotted),
+            _ => field_terms(&encoding).join(",").into(),
         };
-        (glossary.describe(dotted_name), DescriptionSource::Derived)
+        listed.perf_name = joined([if prefix == view.name { prefix } else { &view.family }, "/", &terms, "/"]);
+        (listed.encodings, listed.instances) = (vec![encoding], 1);
+        let unless_empty = |text: &str| (!text.is_empty()).then(|| text.to_owned());
+        (listed.topic, listed.counters) = (unless_empty(row.topic), unless_empty(row.counters));
+        listed.default_period = (row.period != 0).then_some(row.period);
+        if !row.flags.is_empty() {
+            (listed.deprecated, listed.experimental) = (row.has("deprecated"), row.has("experimental"));
+            listed.precise = precise_support(row);
+            listed.errata.extend(row.value("errata").into_iter().flat_map(|ids| ids.split(',')).map(str::to_owned));
+        }
+        listed
     }
 }
 
-fn precise_support(row: &VendorEvent<'_>) -> Option<PreciseSupport> {
+fn precise_support(row: &Row<'_>) -> Option<PreciseSupport> {
     if row.has("precise-only") {
         Some(PreciseSupport::Required)
     } else if row.has("precise") || row.has("address") {
         Some(PreciseSupport::Supported)
     } else {
         None
+    }
+}
+
+/// libpfm's other names for an entry, sorted.
+pub(super) fn aliases_of(entry: &Entry<'_>) -> Vec<String> {
+    let mut aliases: Vec<_> =
+        entry.libpfm_names().filter(|name| name.is_alias).map(|name| name.text(entry.view.libpfm())).collect();
+    aliases.sort_unstable();
+    aliases.dedup();
+    aliases
+}
+
+/// `row` is the one of the event's name, or an empty one.
+pub(super) fn description_of(view: &PmuView, row: &Row<'_>, dotted_name: &str) -> (String, DescriptionSource) {
+    if !row.name.is_empty() {
+        return (
+            joined(row.description),
+            if row.has_vendors_words { DescriptionSource::Vendor } else { DescriptionSource::Derived },
+        );
+    }
+    match sysfs::whole_pmu_description(view).filter(|_| view.alias(dotted_name).is_none()) {
+        Some(text) => (text.to_owned(), DescriptionSource::BuiltIn),
+        None => (view.glossary().describe(dotted_name), DescriptionSource::Derived),
     }
 }

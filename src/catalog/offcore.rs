@@ -15,7 +15,7 @@ pub(super) fn offcore_note(view: &PmuView, words: &Words) -> Option<Note> {
     let event = layout.get("event").filter(|_| mask != 0)?;
     let (mut named_masks, mut is_offcore, mut is_other_event) = (Vec::new(), false, false);
     for row in view.vendor_events() {
-        let Ok(definition) = layout.encode(row.terms) else { continue };
+        let Ok(definition) = row.encode(layout) else { continue };
         let has_mask = MASK_FIELDS.iter().any(|field| row.sets(field));
         if event.value_in(&definition.words) == event.value_in(words) {
             is_offcore |= has_mask;

@@ -1,16 +1,15 @@
 //! PMUs and the names of their events, for a caller that builds its own listing a little at a time.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::base::Catalog;
-use super::event::Event;
+use super::event::{Event, description_of};
 use crate::bits::Field;
 use crate::cpu_list::CpuList;
 use crate::encoding::Encoding;
 use crate::machine::Tracefs;
 use crate::pmu::{PmuKind, PmuView, Presence, Support};
-use crate::source::{DefinedBy, Entry, FamilyEntry, order, sysfs};
+use crate::source::{order, sysfs};
 use crate::tables::LibpfmPmu;
 
 /// One instance of a PMU. Unlike a [`PmuInfo`](crate::PmuInfo) it reads no file, and encodes no event, until asked.
@@ -143,14 +142,12 @@ impl Catalog {
     /// For any other name, such as an event without its unit mask, it has only a description.
     pub fn event_of(&self, pmu: &PmuOutline, name: &str) -> Event {
         let (view, name) = (&pmu.0, &name.to_ascii_lowercase());
-        let row = view.vendor_event(name);
-        let Some(Ok(event)) = order::by_perf_name(view, name) else {
-            let (description, description_source) =
-                self.describe(view, &row.unwrap_or_default(), DefinedBy::Libpfm, name);
-            return Event { description, description_source, ..Event::default() };
-        };
-        let entry = Entry { event: Box::new(event), row: row.map(|row| row.id), libpfm: Vec::new() };
-        self.pmu_event(&view.name, FamilyEntry { view: Arc::clone(view), entry: Cow::Owned(entry), instances: 1 })
+        let row = view.vendor_event(name).unwrap_or_default();
+        if let Some(Ok(event)) = order::by_perf_name(view, name) {
+            return self.pmu_event(&view.name, view, event, name, &row);
+        }
+        let (description, description_source) = description_of(view, &row, name);
+        Event { description, description_source, ..Event::default() }
     }
 
     /// Each tracepoint as `system:name`. None if tracefs cannot be read. A listing also reads the id of each.

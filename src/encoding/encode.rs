@@ -9,7 +9,9 @@ use crate::attr::{Attr, TYPE_BREAKPOINT, TYPE_SOFTWARE, TYPE_TRACEPOINT};
 use crate::bits::{Words, word_index};
 use crate::name::{Fault, NameErrorKind, Parsed};
 use crate::pmu::{PmuSet, PmuView};
-use crate::source::{DefinedBy, EventDef, Generic, Mapping, Note, Obstacle, adopt_listed_name, fields, sysfs};
+use crate::source::{
+    DefinedBy, EventDef, Generic, Mapping, Note, Obstacle, adopt_listed_name, fields, modifiers_of, sysfs,
+};
 
 /// The PMU that an event is encoded for.
 #[derive(Clone, Copy)]
@@ -76,7 +78,8 @@ fn with_fields_set(mut event: EventDef, view: Option<&PmuView>, terms: &UserTerm
         event = alias;
     }
     let owner_of_fields = if matches!(event.defined_by, DefinedBy::Generic(_)) { None } else { view };
-    fields::set(&mut event.definition, owner_of_fields, event.libpfm_modifiers, &terms.fields, terms.style)?;
+    let modifiers = view.map(|view| modifiers_of(view, &event)).unwrap_or_default();
+    fields::set(&mut event.definition, owner_of_fields, modifiers, &terms.fields, terms.style)?;
     event.name += &terms.name_suffix();
     Ok(event)
 }

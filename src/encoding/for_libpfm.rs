@@ -7,7 +7,8 @@ use crate::attr::{TYPE_RAW, TYPE_SOFTWARE};
 use crate::bits::Words;
 use crate::name::{Fault, NameError, NameErrorKind};
 use crate::pmu::PmuView;
-use crate::source::{Generic, LIBPFM_FIELDS, LibpfmName};
+use crate::source::{Generic, LIBPFM_FIELDS};
+use crate::tables::LibpfmName;
 use crate::text::excerpt;
 
 impl Resolved {
@@ -63,12 +64,11 @@ fn event_name(encoding: &Encoding) -> Option<String> {
 fn name_in_table(encoding: &Encoding) -> Option<String> {
     let (view, wanted) = (encoding.view()?, encoding.attr.words());
     let mut candidates = Vec::new();
-    for entry in view.inventory() {
-        for name in entry.libpfm.iter().filter(|name| name.words[0] & 0xffff == wanted[0] & 0xffff) {
-            let Some(text) = spelled_to_match(view, name, &wanted) else { continue };
+    for (entry, _) in view.entries() {
+        for name in entry.libpfm_names().filter(|name| name.words[0] & 0xffff == wanted[0] & 0xffff) {
+            let Some(text) = spelled_to_match(view, &name, &wanted) else { continue };
             // The best needs no modifiers, is of the CPU's own table, and is the name that is listed.
-            let drawbacks =
-                (name.words != wanted, view.libpfm()[name.pmu].only_adds_names(), name.differs_from(&entry.event.name));
+            let drawbacks = (name.words != wanted, view.libpfm()[name.pmu].only_adds_names(), name.is_alias);
             candidates.push((drawbacks, text));
         }
     }
@@ -78,8 +78,8 @@ fn name_in_table(encoding: &Encoding) -> Option<String> {
 /// `name` with its PMU, and the modifiers that turn its bits into `wanted`. `None` if none do.
 fn spelled_to_match(view: &PmuView, name: &LibpfmName, wanted: &Words) -> Option<String> {
     let pmu = &view.libpfm()[name.pmu];
-    let event = pmu.table.get(name.event)?;
-    let (mut words, mut text) = (name.words, format!("{}::{}", pmu.name, name.text()));
+    let event = pmu.table.get(name.parts(view.libpfm()).0)?;
+    let (mut words, mut text) = (name.words, format!("{}::{}", pmu.name, name.text(view.libpfm())));
     for modifier in LIBPFM_FIELDS.iter().map(|(name, _)| *name).chain(["ldlat"]) {
         let Some((field, _)) = event.modifiers.get(modifier) else { continue };
         let (has, needs) = (field.value_in(&words), field.value_in(wanted));

@@ -112,7 +112,9 @@ fn is_used_with_code(view: &PmuView, field: &str, words: &Words) -> bool {
     if aliases.any(|alias| alias.definition.words[0] == words[0] && alias.terms.contains(&term)) {
         return true;
     }
-    view.layout().get("event").is_some_and(|event| view.vendor_sets_field(event.value_in(words), field))
+    let Some(event) = view.layout().get("event") else { return false };
+    view.entries_where(|own| own[1..] != [0; 4] && event.value_in(own) == event.value_in(words))
+        .any(|(entry, _)| entry.row.sets(field))
 }
 
 /// Divides encodings by PMU family. A verdict has one part for each.

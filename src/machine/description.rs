@@ -11,11 +11,12 @@ use super::constants::{self, Constants};
 use super::cpu_id::{CpuId, CpuInfo};
 use super::folder::{self, leads_nowhere};
 use super::host::Host;
-use super::pmu::{Pmu, family_of};
+use super::pmu::Pmu;
 use super::system::{System, Unit};
 use super::tracefs::{self, NoTracefs, Tracefs};
 use crate::cpu_list::CpuList;
 use crate::error::{Error, Warning, Warnings};
+use crate::family::family_of;
 use crate::{file, limits};
 
 const DEVICES: &str = "/sys/bus/event_source/devices";

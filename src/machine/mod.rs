@@ -19,7 +19,7 @@ pub use description::{Machine, MachineBuilder, Origin};
 pub(crate) use host::Capability;
 pub use host::Host;
 pub use isolation::ContainerRuntime;
-pub(crate) use pmu::{Alias, Pmu, family_of, is_instance_suffix};
+pub(crate) use pmu::Pmu;
 #[cfg(test)]
 pub(crate) use system::System;
 pub(crate) use system::allowed_cpus;

@@ -1,11 +1,12 @@
 //! One PMU as sysfs describes it. Each file is read on first use, and once.
 
+use crate::family::UNNAMED_BOX;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use super::folder::{Files, Folder};
-use crate::bits::{Definition, Field, Layout, parse_number};
+use crate::bits::{Alias, Field, Layout, parse_number};
 use crate::cpu_list::CpuList;
 use crate::error::Warnings;
 use crate::name::is_plain;
@@ -13,7 +14,7 @@ use crate::text::excerpt;
 
 /// Files that describe the event of the same name, less the suffix.
 const COMPANIONS: [&str; 4] = [".scale", ".unit", ".per-pkg", ".snapshot"];
-const UNNAMED_BOX: &str = "uncore_type";
+
 const UNWRITABLE: &str = "no event name could hold this name";
 
 #[derive(Debug)]
@@ -43,16 +44,6 @@ pub(crate) struct AliasFile {
     file_name: String,
     has_companions: bool,
     alias: OnceLock<Option<Alias>>,
-}
-
-#[derive(Debug)]
-pub(crate) struct Alias {
-    pub terms: String,
-    pub definition: Definition,
-    pub scale: Option<f64>,
-    pub unit: Option<String>,
-    /// The value is a level, such as a temperature, and not a running total.
-    pub is_level: bool,
 }
 
 impl Pmu {
@@ -228,20 +219,4 @@ impl Pmu {
 
 fn not_a_number(text: &str) -> String {
     format!("`{}` is not a number", excerpt(text))
-}
-
-/// The name that the instances of a PMU share: `uncore_imc` for `uncore_imc_3`.
-///
-/// A hex suffix needs three digits, or `amd_df` would be instance 0xdf of `amd`. The first number of an unnamed box
-/// is its kind, so `uncore_type_5` is a family of its own.
-pub(crate) fn family_of(name: &str) -> &str {
-    let separator = name.bytes().rposition(|byte| byte == b'_');
-    separator
-        .filter(|&at| at > 0 && name[..at] != *UNNAMED_BOX && is_instance_suffix(&name[at + 1..]))
-        .map_or(name, |at| &name[..at])
-}
-
-pub(crate) fn is_instance_suffix(suffix: &str) -> bool {
-    let all = |test: fn(&u8) -> bool| suffix.as_bytes().iter().all(test);
-    !suffix.is_empty() && all(u8::is_ascii_digit) || suffix.len() >= 3 && all(u8::is_ascii_hexdigit)
 }

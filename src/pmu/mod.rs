@@ -15,4 +15,4 @@ pub use kind::PmuKind;
 pub(crate) use quirks::{Hazard, Quirks, Support};
 pub(crate) use select::{Selection, prefer_present};
 pub(crate) use set::{PmuSet, families};
-pub(crate) use view::{Attachment, PmuView, Presence};
+pub(crate) use view::{PmuView, Presence, Slot};

@@ -3,19 +3,20 @@
 use std::cell::LazyCell;
 use std::sync::Arc;
 
-use super::view::{CpuTables, PmuView, Presence};
-use crate::machine::{Machine, Pmu, family_of};
+use super::view::{PmuView, Presence};
+use crate::family::family_of;
+use crate::machine::{Machine, Pmu};
 use crate::tables::{CORE, KnownPmu, Model, Section, Tables, matches_whole, vendor_of_id};
 
 /// The tables of each kind of core, with the name of its PMU where each has its own CPU id.
-type TablesByCore<'a> = [(Option<&'a str>, Arc<CpuTables>)];
+type TablesByCore<'a> = [(Option<&'a str>, Arc<Model>)];
 
 /// The views of a machine: its PMUs, then those that only its CPU's tables know.
 pub(super) fn views_of(machine: &Machine, tables: &Tables) -> Vec<Arc<PmuView>> {
     let mut cpus = Vec::new();
     for id in machine.cpu_ids() {
         if let Some(model) = tables.model_for(&id.id) {
-            cpus.push((id.pmu.as_deref(), CpuTables::new(model)));
+            cpus.push((id.pmu.as_deref(), model));
         }
     }
     let socs = LazyCell::new(|| tables.soc_models());
@@ -30,7 +31,7 @@ pub(super) fn views_of(machine: &Machine, tables: &Tables) -> Vec<Arc<PmuView>> 
             for soc in socs.iter() {
                 if let Some(section) = soc_section_for(pmu, &identifier, soc) {
                     sections.push(Arc::clone(section));
-                    cpu = Some(CpuTables::new(Arc::clone(soc)));
+                    cpu = Some(Arc::clone(soc));
                 }
             }
         }
@@ -60,19 +61,21 @@ fn add_unlisted_cpu(views: &mut Vec<PmuView>, vendor: &'static str, presence: Pr
 }
 
 /// A core PMU has the tables of its own CPU id, or none. Every other PMU has those of the first id.
-fn tables_for(pmu: &Pmu, machine: &Machine, cpus: &TablesByCore<'_>) -> Option<Arc<CpuTables>> {
+fn tables_for(pmu: &Pmu, machine: &Machine, cpus: &TablesByCore<'_>) -> Option<Arc<Model>> {
     let has_own_id = machine.cpu_ids().iter().any(|id| id.pmu.as_ref() == Some(&pmu.name));
     let wanted = has_own_id.then_some(pmu.name.as_str());
     let (_, cpu) = cpus.iter().find(|(core_name, _)| !pmu.is_core || *core_name == wanted)?;
     Some(Arc::clone(cpu))
 }
 
-fn sections_for(pmu: &Pmu, cpu: &CpuTables) -> Vec<Arc<Section>> {
+fn sections_for(pmu: &Pmu, cpu: &Model) -> Vec<Arc<Section>> {
     let family = family_of(&pmu.name);
     let applies = |section: &&Arc<Section>| {
-        section.pmu == CORE && pmu.is_core || section.is_for(&pmu.name) || cpu.is_renamed_to(section, family)
+        section.pmu == CORE && pmu.is_core
+            || section.is_for(&pmu.name)
+            || cpu.tables.names_in_sysfs(&section.pmu).any(|name| name == family)
     };
-    cpu.model.sections.iter().filter(applies).cloned().collect()
+    cpu.sections.iter().filter(applies).cloned().collect()
 }
 
 /// A system-on-chip's table goes by the PMU's `identifier` file, and not by the CPU.
@@ -83,13 +86,13 @@ fn soc_section_for<'a>(pmu: &Pmu, identifier: &str, soc: &'a Model) -> Option<&'
 
 pub(super) fn views_of_other_cpu(model: Arc<Model>) -> Vec<Arc<PmuView>> {
     let mut views = Vec::new();
-    add_missing(&mut views, &CpuTables::new(model), None, &Presence::OtherCpu);
+    add_missing(&mut views, &model, None, &Presence::OtherCpu);
     with_family_sizes(views)
 }
 
 /// Adds a view for each PMU of `cpu`'s tables that has none yet.
-fn add_missing(views: &mut Vec<PmuView>, cpu: &Arc<CpuTables>, core_name: Option<&str>, presence: &Presence) {
-    let usual_core_name = if cpu.model.vendor == "arm" { "armv8_pmuv3" } else { "cpu" };
+fn add_missing(views: &mut Vec<PmuView>, cpu: &Arc<Model>, core_name: Option<&str>, presence: &Presence) {
+    let usual_core_name = if cpu.vendor == "arm" { "armv8_pmuv3" } else { "cpu" };
     let mut add = |name: &str, is_core, sections: Vec<Arc<Section>>| {
         let covers = |view: &PmuView| match sections.first() {
             Some(section) if section.pmu == CORE && view.sysfs().is_none() => view.name == name,
@@ -100,15 +103,15 @@ fn add_missing(views: &mut Vec<PmuView>, cpu: &Arc<CpuTables>, core_name: Option
             views.push(PmuView::new(name, is_core, presence.clone(), Some(Arc::clone(cpu)), sections));
         }
     };
-    for section in &cpu.model.sections {
-        let name = match cpu.name_in_sysfs(section) {
+    for section in &cpu.sections {
+        let name = match cpu.tables.names_in_sysfs(&section.pmu).next() {
             _ if section.pmu == CORE => core_name.unwrap_or(usual_core_name),
             Some(name) => name,
             None => &section.pmu.replace(',', "_"),
         };
         add(name, section.is_for_a_core(), vec![Arc::clone(section)]);
     }
-    let mut families: Vec<_> = cpu.libpfm.iter().map(|pmu| family_of(pmu.sysfs_name)).collect();
+    let mut families: Vec<_> = cpu.tables.libpfm().iter().map(|pmu| family_of(pmu.sysfs_name)).collect();
     families.dedup();
     // HiSilicon's names carry their instance in the middle, and its sections already cover them.
     for family in families.into_iter().filter(|family| !family.is_empty() && !family.starts_with("hisi_")) {

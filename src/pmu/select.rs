@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::pairing::views_of_other_cpu;
 use super::view::{PmuView, Presence};
-use crate::machine::{Pmu, family_of, is_instance_suffix};
+use crate::family::{family_of, is_instance_suffix};
+use crate::machine::Pmu;
 use crate::name::Glob;
 use crate::tables::{PfmPmu, Tables};
 

@@ -1,51 +1,16 @@
 //! One PMU, present or not, with the tables that apply to it.
 
-use std::any::Any;
 use std::fmt;
-use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
-use foldhash::{HashMap, HashMapExt};
-
-use crate::bits::Layout;
+use crate::bits::{Alias, Layout, Words};
 use crate::cpu_list::CpuList;
-use crate::machine::{Alias, Pmu, family_of};
+use crate::family::family_of;
+use crate::machine::Pmu;
 use crate::tables;
-use crate::tables::{CORE, Glossary, KnownPmu, Model, PfmPmu, RowId, Section, VendorEvent};
-use crate::text::Cut;
-
-/// All that the tables hold for one kind of core.
-pub(crate) struct CpuTables {
-    pub model: Arc<Model>,
-    pub libpfm: Vec<PfmPmu>,
-    renames: Vec<(&'static str, &'static str)>,
-    glossary: OnceLock<Glossary>,
-}
-
-impl CpuTables {
-    pub fn new(model: Arc<Model>) -> Arc<Self> {
-        Arc::new(Self {
-            libpfm: PfmPmu::of_model(&model.name),
-            renames: KnownPmu::renames(&model),
-            model,
-            glossary: OnceLock::new(),
-        })
-    }
-
-    /// The driver's name for a section's PMU, if it is not the table's.
-    pub fn name_in_sysfs(&self, section: &Section) -> Option<&'static str> {
-        self.renames.iter().find(|(table_name, _)| *table_name == section.pmu).map(|(_, name)| *name)
-    }
-
-    /// Whether any kernel has a section's events on PMUs of this family, which is not the table's name for them.
-    pub fn is_renamed_to(&self, section: &Section, family: &str) -> bool {
-        self.renames.iter().any(|&(table_name, name)| table_name == section.pmu && name == family)
-    }
-
-    pub fn glossary(&self) -> &Glossary {
-        self.glossary.get_or_init(|| Glossary::for_vendor(&self.model.vendor))
-    }
-}
+use crate::tables::{
+    CORE, Context, Glossary, KnownPmu, Model, PfmPmu, PoolWriter, Row, Rows, Section, compile, merged,
+};
 
 /// Whether the machine has a PMU.
 #[derive(Clone)]
@@ -59,8 +24,14 @@ pub(crate) enum Presence {
     OtherCpu,
 }
 
-/// What [`PmuView::attachment`] can keep. The bounds are those of the public types that hold a view.
-pub(crate) trait Attachment: Any + Send + Sync + UnwindSafe + RefUnwindSafe {}
+/// Where one of a PMU's events is: in sysfs, among its [rows](PmuView::rows), or both.
+#[derive(Default)]
+pub(crate) struct Slot {
+    pub alias: Option<Box<str>>,
+    pub row: Option<usize>,
+    /// The rows that only libpfm has, and that have the alias's bits.
+    pub synonyms: Vec<usize>,
+}
 
 /// A PMU as sysfs describes it, joined with what the tables know of it.
 pub(crate) struct PmuView {
@@ -71,7 +42,7 @@ pub(crate) struct PmuView {
     pub family_size: usize,
     pub is_core: bool,
     pub presence: Presence,
-    pub cpu: Option<Arc<CpuTables>>,
+    pub cpu: Option<Arc<Model>>,
     /// The parts of the vendor's table that are for this PMU.
     pub sections: Vec<Arc<Section>>,
     /// For a core of a CPU that no table knows, the vendor that its id names.
@@ -81,9 +52,11 @@ pub(crate) struct PmuView {
     known: OnceLock<Option<KnownPmu>>,
     libpfm: OnceLock<Vec<PfmPmu>>,
     usual_aliases: OnceLock<Vec<(&'static str, Alias)>>,
-    /// For each first term of a vendor's row, such as `event=0xb7`, the other fields that such rows set.
-    fields_by_code: OnceLock<HashMap<String, Vec<String>>>,
-    attachment: OnceLock<Box<dyn Attachment>>,
+    /// Its rows, if they are not just those of one section.
+    own_rows: OnceLock<Rows>,
+    /// What a listing has of it, and the bits of each of those. `source/inventory.rs` fills them in.
+    pub slots: OnceLock<Vec<Slot>>,
+    pub bits_of_slots: OnceLock<Vec<Option<Words>>>,
 }
 
 impl fmt::Debug for PmuView {
@@ -97,7 +70,7 @@ impl PmuView {
         name: &str,
         is_core: bool,
         presence: Presence,
-        cpu: Option<Arc<CpuTables>>,
+        cpu: Option<Arc<Model>>,
         sections: Vec<Arc<Section>>,
     ) -> Self {
         Self {
@@ -114,8 +87,9 @@ impl PmuView {
             known: OnceLock::new(),
             libpfm: OnceLock::new(),
             usual_aliases: OnceLock::new(),
-            fields_by_code: OnceLock::new(),
-            attachment: OnceLock::new(),
+            own_rows: OnceLock::new(),
+            slots: OnceLock::new(),
+            bits_of_slots: OnceLock::new(),
         }
     }
 
@@ -147,7 +121,7 @@ impl PmuView {
     }
 
     pub fn model(&self) -> Option<&Model> {
-        self.cpu.as_ref().map(|cpu| &*cpu.model)
+        self.cpu.as_deref()
     }
 
     pub fn is_from(&self, vendor: &str) -> bool {
@@ -249,13 +223,13 @@ impl PmuView {
         }
     }
 
-    pub fn vendor_event(&self, name: &str) -> Option<VendorEvent<'_>> {
-        self.sections.iter().find_map(|section| section.get(name))
+    pub fn vendor_event(&self, name: &str) -> Option<Row<'_>> {
+        self.sections.iter().find_map(|section| section.rows().find(name))
     }
 
     /// Whether sysfs or the vendor's table has this lower-case, dotted name.
     pub fn has_event(&self, name: &str) -> bool {
-        self.sections.iter().any(|section| section.has(name)) || self.alias(name).is_some()
+        self.vendor_event(name).is_some() || self.alias(name).is_some()
     }
 
     /// Whether it is an instance of the same family with the same names and tables. It reads no event's file.
@@ -267,62 +241,54 @@ impl PmuView {
             && self.libpfm().iter().map(table).eq(other.libpfm().iter().map(table))
     }
 
-    pub fn vendor_row(&self, id: RowId) -> Option<VendorEvent<'_>> {
-        self.sections.iter().find_map(|section| section.row(id))
+    pub fn vendor_events(&self) -> impl Iterator<Item = Row<'_>> {
+        self.sections.iter().flat_map(|section| section.rows().iter())
     }
 
-    pub fn vendor_events(&self) -> impl Iterator<Item = VendorEvent<'_>> {
-        self.sections.iter().flat_map(|section| section.events())
+    /// The vendor's events and those that only libpfm has, joined with the names of [`Self::libpfm`].
+    pub fn rows(&self) -> &Rows {
+        if let [only] = &self.sections[..]
+            && only.rows().are_joined_with(self.libpfm())
+        {
+            return only.rows();
+        }
+        self.own_rows.get_or_init(|| {
+            let (mut pool, drafts) =
+                (PoolWriter::default(), merged(self.sections.iter().flat_map(|section| section.drafts())));
+            let context = Context {
+                libpfm: self.libpfm(),
+                layout: self.built_in_layout(),
+                describe: &|name| self.glossary().describe(name),
+            };
+            let offset = compile(&mut pool, &drafts, &context);
+            Rows::at(&pool.finish().into(), offset)
+        })
     }
 
-    /// Whether a vendor's event with this code sets `field`.
-    pub fn vendor_sets_field(&self, code: u64, field: &str) -> bool {
-        let by_code = self.fields_by_code.get_or_init(|| {
-            let mut by_code = HashMap::<_, Vec<String>>::new();
-            for (first, others) in self.vendor_events().filter_map(|row| row.terms.cut(b',')) {
-                let fields = by_code.entry(first.to_owned()).or_default();
-                for (name, _) in others.pieces(b',').filter_map(|term| term.cut(b'=')) {
-                    if !fields.iter().any(|known| known == name) {
-                        fields.push(name.to_owned());
-                    }
-                }
-            }
-            by_code
-        });
-        by_code.get(&format!("event={code:#x}")).is_some_and(|fields| fields.iter().any(|known| known == field))
+    /// Where there is none, that of sysfs.
+    pub fn built_in_layout(&self) -> &Layout {
+        self.known().map_or_else(|| self.layout(), KnownPmu::layout)
+    }
+
+    pub fn glossary(&self) -> &Glossary {
+        static GENERAL: LazyLock<Glossary> = LazyLock::new(|| Glossary::for_vendor(""));
+        self.model().map_or_else(|| &*GENERAL, |model| model.tables.glossary())
     }
 
     /// The lower-case, dotted names in sysfs and the vendor's table that start with `prefix`.
     pub fn names_starting<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a str> {
-        let vendor = self.sections.iter().flat_map(move |section| section.names_starting(prefix));
+        let vendor = self.sections.iter().flat_map(move |section| section.rows().names_starting(prefix));
         vendor.chain(self.alias_names().filter(move |name| name.starts_with(prefix)))
     }
 
     /// libpfm's PMUs for this one. Those that only add names come last.
     pub fn libpfm(&self) -> &[PfmPmu] {
         self.libpfm.get_or_init(|| {
-            let Some(cpu) = self.cpu.as_ref().filter(|cpu| !cpu.libpfm.is_empty()) else {
+            let Some(all) = self.model().map(|model| model.tables.libpfm()).filter(|all| !all.is_empty()) else {
                 // Intel's architectural events are the same on every core, so they need no table of the CPU's own.
                 return if self.is_core && self.is_from("intel") { PfmPmu::named("ix86arch") } else { Vec::new() };
             };
-            let is_own =
-                |pmu: &&PfmPmu| if pmu.sysfs_name.is_empty() { self.is_core } else { pmu.sysfs_name == self.name };
-            let mut own: Vec<_> = cpu.libpfm.iter().filter(is_own).cloned().collect();
-            if own.is_empty() {
-                // libpfm may know fewer instances than a chip has, or number a PMU that sysfs does not.
-                let is_sibling = |pmu: &&PfmPmu| {
-                    pmu.sysfs_name.starts_with(&self.family) && family_of(pmu.sysfs_name) == self.family
-                };
-                own.extend(cpu.libpfm.iter().rfind(is_sibling).cloned());
-            }
-            own.sort_by_key(PfmPmu::only_adds_names);
-            own
+            PfmPmu::for_pmu(all, &self.name, self.is_core)
         })
-    }
-
-    /// A value that the layer above keeps with the PMU, made on first use. There is room for one type.
-    pub fn attachment<T: Attachment + Default>(&self) -> &T {
-        let kept: &dyn Any = self.attachment.get_or_init(|| Box::new(T::default())).as_ref();
-        kept.downcast_ref().expect("a view has only one type of attachment")
     }
 }

@@ -5,8 +5,7 @@ use super::vocabulary::Generic;
 use crate::bits::{Definition, Words};
 use crate::name::UsedParts;
 use crate::pmu::PmuView;
-use crate::tables::{Caveat, PfmModifiers, RowId};
-use crate::text::{Cut, joined};
+use crate::tables::{Caveat, PfmModifiers};
 
 /// Where an event's bits come from.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -36,7 +35,8 @@ pub(crate) struct EventDef {
     pub default_period: Option<u64>,
     pub notes: Vec<Note>,
     pub obstacle: Option<Obstacle>,
-    pub libpfm_modifiers: PfmModifiers,
+    /// `None` unless it was found by a name of libpfm's.
+    pub libpfm_modifiers: Option<PfmModifiers>,
     /// Its name must be printed with libpfm's PMU, because with any other it stands for other bits.
     pub needs_libpfm_prefix: bool,
     /// Its bits are the same whatever fields the PMU has.
@@ -111,42 +111,5 @@ impl From<EventDef> for NameMatch {
     /// For an event whose name is a single part.
     fn from(event: EventDef) -> Self {
         Self { event, used: UsedParts::FIRST }
-    }
-}
-
-/// An event in a PMU's inventory.
-#[derive(Clone, Debug)]
-pub(crate) struct Entry {
-    /// It is boxed because entries are sorted, and it is large.
-    pub event: Box<EventDef>,
-    /// The vendor's row of the same name.
-    pub row: Option<RowId>,
-    pub libpfm: Vec<LibpfmName>,
-}
-
-/// One of libpfm's names for an [`Entry`].
-#[derive(Clone, Debug)]
-pub(crate) struct LibpfmName {
-    pub event: &'static str,
-    pub umask: Option<&'static str>,
-    /// An index into [`PmuView::libpfm`].
-    pub pmu: usize,
-    /// What libpfm itself makes of the name, which may not be the entry's bits.
-    pub words: Words,
-}
-
-impl LibpfmName {
-    /// `EVENT:UMASK`
-    pub fn text(&self) -> String {
-        match self.umask {
-            Some(umask) => joined([self.event, ":", umask]),
-            None => self.event.to_owned(),
-        }
-    }
-
-    /// Whether it differs from a printed name in more than letter case.
-    pub fn differs_from(&self, name: &str) -> bool {
-        let (event, umask) = name.cut(b':').unwrap_or((name, ""));
-        !(self.event.eq_ignore_ascii_case(event) && self.umask.unwrap_or_default().eq_ignore_ascii_case(umask))
     }
 }

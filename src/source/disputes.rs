@@ -5,59 +5,63 @@
 //! is a row that the vendor has deprecated: under one of libpfm's own PMU names, libpfm wins over it.
 
 use super::definition::{EventDef, NameMatch};
-use super::libpfm::{self, Composition};
+use super::libpfm::{self};
 use super::note::Note;
 use super::vendor;
+use crate::bits::Words;
 use crate::name::{Parsed, Term, UsedParts};
 use crate::pmu::PmuView;
-use crate::tables::{PfmPmu, Umask, VendorEvent};
+use crate::tables::{Composition, PfmPmu, Row, Umask};
 
 /// A row of the vendor's table, held against what libpfm makes of its name.
-pub(super) fn vendor_event(view: &PmuView, row: &VendorEvent<'_>) -> Parsed<EventDef> {
-    settle(view, row, libpfm::counterpart(view, row.name).as_ref())
+pub(super) fn vendor_event(view: &PmuView, row: &Row<'_>) -> Parsed<EventDef> {
+    settle(view, row, row.libpfm_words())
 }
 
-fn settle(view: &PmuView, row: &VendorEvent<'_>, in_libpfm: Option<&Composition<'_>>) -> Parsed<EventDef> {
+fn settle(view: &PmuView, row: &Row<'_>, libpfm_words: Option<Words>) -> Parsed<EventDef> {
     let mut event = vendor::define(view, row)?;
-    if let Some(theirs) = in_libpfm {
-        event.libpfm_modifiers = theirs.event.modifiers;
-        if theirs.libpfm_words != event.definition.words {
-            event.notes.push(Note::LibpfmDiffers(theirs.libpfm_words));
-        }
-    }
+    event.notes.extend(libpfm_words.filter(|theirs| *theirs != event.definition.words).map(Note::LibpfmDiffers));
     Ok(event)
 }
 
 /// Reads a name against one of libpfm's tables, and holds the result against the vendor's.
 pub(super) fn libpfm_event_by_parts(view: &PmuView, pmu: &PfmPmu, parts: &[Term<'_>]) -> Option<Parsed<NameMatch>> {
-    let composition = libpfm::compose(view, &pmu.table, parts)?;
-    Some(composition.and_then(|composition| {
-        Ok(NameMatch { event: libpfm_event(view, parts, &composition)?, used: composition.used })
-    }))
+    let composed = libpfm::compose(&pmu.table, parts)?;
+    Some(
+        composed.and_then(|(composition, used)| {
+            Ok(NameMatch { event: libpfm_event(view, parts, used, &composition)?, used })
+        }),
+    )
 }
 
 /// What libpfm made of `parts`, held against the vendor's table.
-pub(super) fn libpfm_event(view: &PmuView, parts: &[Term<'_>], composition: &Composition<'_>) -> Parsed<EventDef> {
-    let mut name = libpfm::written_name(parts, composition.used, ".");
+fn libpfm_event(
+    view: &PmuView,
+    parts: &[Term<'_>],
+    used: UsedParts,
+    composition: &Composition<'_>,
+) -> Parsed<EventDef> {
+    let mut name = libpfm::written_name(parts, used, ".");
     if libpfm::has_raw_umask(parts) {
         return Ok(libpfm::define(view, &name, composition));
     }
     let mut row = view.vendor_event(&name);
     if row.is_none()
-        && let Some(in_full) = composition.name_with_default()
+        && let Some(in_full) = libpfm::name_with_default(composition, used)
     {
         name = in_full;
         row = view.vendor_event(&name);
     }
     let rival = match row {
         Some(row) => {
-            let vendors = settle(view, &row, Some(composition))?;
+            let mut vendors = settle(view, &row, Some(composition.libpfm_words))?;
+            vendors.libpfm_modifiers = Some(composition.event.modifiers);
             if !row.has("deprecated") || vendors.definition.words == composition.words {
                 return Ok(vendors);
             }
             Some(vendors)
         }
-        None => disputed_equivalent(view, composition).or_else(|| disputed_member(view, composition)),
+        None => disputed_equivalent(view, composition, used).or_else(|| disputed_member(view, composition)),
     };
     let mut event = libpfm::define(view, &name, composition);
     event.needs_libpfm_prefix = row.is_some();
@@ -67,17 +71,17 @@ pub(super) fn libpfm_event(view: &PmuView, parts: &[Term<'_>], composition: &Com
 
 /// For a synonym, or an event with no unit mask: the vendor's event that libpfm takes it to equal,
 /// if the vendor gives that event other bits.
-fn disputed_equivalent(view: &PmuView, composition: &Composition<'_>) -> Option<EventDef> {
+fn disputed_equivalent(view: &PmuView, composition: &Composition<'_>, used: UsedParts) -> Option<EventDef> {
     let stands_for = if composition.has_modifiers { &[][..] } else { &composition.umasks[..] };
     let if_disputed = |umask: &Umask| {
         let name = libpfm::dotted_name(composition.event, umask);
         let (row, theirs) = (view.vendor_event(&name)?, libpfm::counterpart(view, &name)?);
         let is_equivalent =
             theirs.words == composition.words || matches!(stands_for, [only] if only.name == umask.name);
-        let vendors = settle(view, &row, Some(&theirs)).ok()?;
+        let vendors = vendor::define(view, &row).ok()?;
         (is_equivalent && vendors.definition.words != composition.words).then_some(vendors)
     };
-    if composition.used == UsedParts::FIRST {
+    if used == UsedParts::FIRST {
         composition.event.umasks.iter().find_map(if_disputed)
     } else if composition.has_synonym {
         stands_for.iter().copied().find_map(if_disputed)

@@ -1,228 +1,185 @@
-//! Every event of a PMU, once, with libpfm's names for it beside it.
+//! Every event of a PMU, once, as a view that borrows its row. Nothing is encoded or described until it is asked for.
 //!
-//! The entries are made by the code that resolves names, so a listing and `resolve` cannot differ.
+//! An entry is defined by the code that resolves names, so a listing and `resolve` cannot differ.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
-
-use super::definition::{DefinedBy, Entry, EventDef, LibpfmName};
-use super::kept::Kept;
-use super::libpfm::Composition;
-use super::listed_name::adopt_listed_name;
-use super::order::{PMU_SOURCES, PmuSource};
-use super::{disputes, libpfm, sysfs};
+use super::definition::EventDef;
+use super::{disputes, sysfs, vendor};
 use crate::attr::Attr;
-use crate::name::{Term, dotted_name};
-use crate::pmu::PmuView;
-use crate::tables::{PfmEvent, VendorEvent};
+use crate::bits::Words;
+use crate::name::{Term, printed_name};
+use crate::pmu::{PmuView, Slot};
+use crate::tables::{LibpfmName, Row};
+
+/// One event of a PMU.
+#[derive(Clone, Copy)]
+pub(crate) struct Entry<'v> {
+    pub view: &'v PmuView,
+    slot: &'v Slot,
+    /// Empty if only sysfs has the event.
+    pub row: Row<'v>,
+}
 
 impl PmuView {
-    /// The PMU's events. They are kept for the next question.
-    pub fn inventory(&self) -> &[Entry] {
-        Kept::of(self).inventory.get_or_init(|| take_inventory(self))
+    /// Its events, sorted by their dotted names.
+    fn slots(&self) -> &[Slot] {
+        self.slots.get_or_init(|| {
+            let rows = self.rows();
+            let mut slots: Vec<_> = (0..rows.len()).map(|row| Slot { row: Some(row), ..Slot::default() }).collect();
+            let mut only_in_sysfs = Vec::new();
+            for name in sysfs::names(self) {
+                match rows.position_of(name) {
+                    Some(row) => slots[row].alias = Some(name.into()),
+                    None => only_in_sysfs.push(Slot { alias: Some(name.into()), ..Slot::default() }),
+                }
+            }
+            slots.append(&mut only_in_sysfs);
+            self.give_synonyms_to_sysfs(&mut slots);
+            if slots.last().is_some_and(|last| last.row.is_none()) {
+                slots.sort_by(|a, b| self.name_in(a).cmp(self.name_in(b)));
+                slots.dedup_by(|a, b| a.alias.is_some() && a.alias == b.alias);
+            }
+            slots
+        })
     }
-}
 
-fn take_inventory(view: &PmuView) -> Vec<Entry> {
-    let mut entries = Vec::new();
-    for source in PMU_SOURCES {
-        match source {
-            PmuSource::Sysfs => add_sysfs_events(view, &mut entries),
-            PmuSource::Vendor => add_vendor_events(view, &mut entries),
-            PmuSource::Libpfm => add_libpfm_events(view, &mut entries),
+    /// An event that only libpfm's table has goes by the name that sysfs has for its bits, where no vendor's table
+    /// could name it: on a PMU that has none, and for the top-down shares.
+    fn give_synonyms_to_sysfs(&self, slots: &mut Vec<Slot>) {
+        let rows = self.rows();
+        for position in (0..rows.len()).rev().filter(|&position| rows.is_libpfm_only(position)) {
+            let Some(name) = rows.get(position).libpfm_names().next().filter(|_| slots[position].alias.is_none())
+            else {
+                continue;
+            };
+            let has_bits = |slot: &Slot| {
+                slot.alias
+                    .as_ref()
+                    .and_then(|alias| self.alias(alias))
+                    .is_some_and(|alias| alias.definition.words == name.words)
+            };
+            let may_be_in_sysfs = self.sections.is_empty() || self.is_top_down_share(&Attr::new(None, name.words));
+            let owner = if may_be_in_sysfs { slots.iter().position(has_bits) } else { None };
+            owner.into_iter().for_each(|owner| slots[owner].synonyms.push(position));
+            // The architectural events are all that a core with no table has.
+            if owner.is_some()
+                || self.libpfm()[name.pmu].only_adds_names() && !(self.is_core && self.sections.is_empty())
+            {
+                slots.remove(position);
+            }
         }
     }
-    entries
+
+    fn name_in<'v>(&'v self, slot: &'v Slot) -> &'v str {
+        slot.alias.as_deref().or_else(|| Some(self.rows().name(slot.row?))).unwrap_or_default()
+    }
+
+    /// The event at a position of the listing.
+    pub fn entry(&self, position: usize) -> Entry<'_> {
+        let slot = &self.slots()[position];
+        Entry { view: self, slot, row: slot.row.map(|row| self.rows().get(row)).unwrap_or_default() }
+    }
+
+    /// The bits of the event at each position, or `None` if it cannot be encoded. They are kept for the next question.
+    fn bits(&self) -> &[Option<Words>] {
+        self.bits_of_slots
+            .get_or_init(|| (0..self.slots().len()).map(|position| self.entry(position).words()).collect())
+    }
+
+    /// The events whose bits `is_wanted` accepts, with those bits.
+    pub fn entries_where(&self, is_wanted: impl Fn(&Words) -> bool) -> impl Iterator<Item = (Entry<'_>, Words)> {
+        let wanted = self
+            .bits()
+            .iter()
+            .enumerate()
+            .filter_map(move |(position, words)| Some((position, words.filter(&is_wanted)?)));
+        wanted.map(|(position, words)| (self.entry(position), words))
+    }
+
+    /// All that can be encoded.
+    pub fn entries(&self) -> impl Iterator<Item = (Entry<'_>, Words)> {
+        self.entries_where(|_| true)
+    }
 }
 
-fn new_entry(view: &PmuView, event: EventDef) -> Entry {
-    let row = view.vendor_event(&dotted_name(&event.name)).map(|row| row.id);
-    Entry { event: Box::new(event), row, libpfm: Vec::new() }
-}
+impl<'v> Entry<'v> {
+    /// In lower case, with a dot before a unit mask.
+    pub fn dotted_name(&self) -> &'v str {
+        self.slot.alias.as_deref().unwrap_or(self.row.name)
+    }
 
-fn add_sysfs_events(view: &PmuView, entries: &mut Vec<Entry>) {
-    let names = sysfs::names(view).filter(|name| !PmuSource::Sysfs.is_preceded(view, name));
-    entries.extend(names.filter_map(|name| sysfs::find(view, name)).map(|event| new_entry(view, event)));
-}
+    /// As lspmu prints it, less the PMU.
+    pub fn name(&self) -> Cow<'v, str> {
+        self.slot.alias.as_deref().map_or_else(|| printed_name(self.row.name).into(), Cow::from)
+    }
 
-fn add_vendor_events(view: &PmuView, entries: &mut Vec<Entry>) {
-    entries.reserve(view.sections.iter().map(|section| section.row_count()).sum());
-    for row in view.vendor_events() {
-        let Ok(event) = disputes::vendor_event(view, &row) else { continue };
-        if !PmuSource::Vendor.is_preceded(view, row.name) {
-            entries.push(Entry { event: Box::new(event), row: Some(row.id), libpfm: Vec::new() });
+    /// Whether the vendor's table has it.
+    pub fn is_vendors(&self) -> bool {
+        self.slot.row.is_some() && !self.row.is_libpfm_only
+    }
+
+    pub fn libpfm_names(&self) -> impl Iterator<Item = LibpfmName> + use<'v> {
+        let view = self.view;
+        let synonyms = self.slot.synonyms.iter().flat_map(|&row| view.rows().get(row).libpfm_names());
+        self.row.libpfm_names().chain(synonyms.map(|name| name.as_alias()))
+    }
+
+    /// `None` if its file in sysfs is damaged, or its terms fit no layout.
+    pub fn define(&self) -> Option<EventDef> {
+        let view = self.view;
+        if let Some(event) = self.slot.alias.as_ref().and_then(|alias| sysfs::find(view, alias)) {
+            return Some(event);
+        }
+        if self.is_vendors() {
+            return disputes::vendor_event(view, &self.row).ok();
+        }
+        let name = self.row.libpfm_names().next()?;
+        let (event, umask) = name.parts(view.libpfm());
+        let parts = [event, umask.unwrap_or_default()].map(Term::word);
+        let found = disputes::libpfm_event_by_parts(
+            view,
+            &view.libpfm()[name.pmu],
+            &parts[..1 + usize::from(umask.is_some())],
+        )?;
+        Some(found.ok()?.event)
+    }
+
+    fn words(&self) -> Option<Words> {
+        match self.slot.alias {
+            None if self.is_vendors() => Some(vendor::encode(self.view, &self.row).ok()?.0.words),
+            _ => Some(self.define()?.definition.words),
         }
     }
-}
-
-/// Each of libpfm's names joins the entry with the same name or the same bits, or else makes a new one.
-fn add_libpfm_events(view: &PmuView, entries: &mut Vec<Entry>) {
-    if view.libpfm().is_empty() {
-        return;
-    }
-    let mut by_name = HashMap::with_capacity(entries.len());
-    by_name.extend(entries.iter().enumerate().map(|(index, entry)| (entry.event.name.as_str(), index)));
-    let (mut joining, mut added, mut added_by_name) = (Vec::new(), Vec::new(), HashMap::new());
-    let mut text = String::new();
-    for (pmu, event, umask) in libpfm_names(view) {
-        let parts = Parts::of(event, umask);
-        let Some(Ok(composition)) = libpfm::compose(view, &view.libpfm()[pmu].table, parts.terms()) else { continue };
-        let name = LibpfmName { event, umask, pmu, words: composition.libpfm_words };
-        let index_of = |name: &str| by_name.get(name).or_else(|| added_by_name.get(name)).copied();
-        if let Some(index) = index_of(parts.spell(':', &mut text)) {
-            joining.push((index, name));
-            continue;
-        }
-        let Some(event) = listed_event(view, parts.terms(), &composition) else { continue };
-        if let Some(index) = index_of(&event.name) {
-            joining.push((index, name));
-        } else if makes_an_entry(view, pmu, &event) {
-            added_by_name.insert(event.name.clone(), entries.len() + added.len());
-            added.push(Entry { libpfm: vec![name], ..new_entry(view, event) });
-        }
-    }
-    entries.append(&mut added);
-    for (index, name) in joining {
-        entries[index].libpfm.reserve_exact(1);
-        entries[index].libpfm.push(name);
-    }
-}
-
-/// How many events a family has.
-///
-/// The overview counts the events of every PMU that the machine lacks. Making their entries only to
-/// count them was half the instructions of `lspmu list`, so this goes by names where it can.
-pub(crate) fn count_family_entries(views: &[Arc<PmuView>]) -> usize {
-    match views {
-        // Every built-in row encodes for the built-in layout.
-        [view] if view.sysfs().is_none() && view.sections.iter().all(|section| section.is_built_in()) => {
-            let in_sysfs_only = sysfs::names(view).filter(|name| view.vendor_event(name).is_none()).count();
-            let rows: usize = view.sections.iter().map(|section| section.row_count()).sum();
-            in_sysfs_only + rows + count_libpfm_entries(view)
-        }
-        _ => family_entries_once(views).len(),
-    }
-}
-
-/// How many entries [`add_libpfm_events`] makes.
-fn count_libpfm_entries(view: &PmuView) -> usize {
-    let (mut names, mut text) = (HashSet::new(), String::new());
-    for (pmu, event, umask) in libpfm_names(view) {
-        let parts = Parts::of(event, umask);
-        if !view.has_event(parts.spell('.', &mut text))
-            && let Some(Ok(composition)) = libpfm::compose(view, &view.libpfm()[pmu].table, parts.terms())
-            && let Some(event) = listed_event(view, parts.terms(), &composition)
-            && makes_an_entry(view, pmu, &event)
-            && !view.has_event(&dotted_name(&event.name))
-        {
-            names.insert(event.name);
-        }
-    }
-    names.len()
-}
-
-/// Each of libpfm's events with each of its unit masks, after the index of its PMU.
-fn libpfm_names(view: &PmuView) -> impl Iterator<Item = (usize, &'static str, Option<&'static str>)> {
-    view.libpfm().iter().enumerate().flat_map(|(index, pmu)| {
-        // Where two of libpfm's PMUs have a name, it means what the first says.
-        let earlier = &view.libpfm()[..index];
-        let events = pmu.table.events().filter(|event| earlier.iter().all(|pmu| pmu.table.get(event.name).is_none()));
-        events.flat_map(names_of).map(move |(event, umask)| (index, event, umask))
-    })
-}
-
-/// An event of libpfm's with one unit mask or none, as the parts of a name.
-struct Parts {
-    terms: [Term<'static>; 2],
-    count: usize,
-}
-
-impl Parts {
-    fn of(event: &'static str, umask: Option<&'static str>) -> Self {
-        Self { terms: [event, umask.unwrap_or_default()].map(Term::word), count: 1 + usize::from(umask.is_some()) }
-    }
-
-    fn terms(&self) -> &[Term<'static>] {
-        &self.terms[..self.count]
-    }
-
-    /// The name in lower case, written over what `text` had.
-    fn spell<'t>(&self, separator: char, text: &'t mut String) -> &'t str {
-        text.clear();
-        text.push_str(self.terms[0].text);
-        if let [_, umask] = self.terms() {
-            text.push(separator);
-            text.push_str(umask.text);
-        }
-        text.make_ascii_lowercase();
-        text
-    }
-}
-
-/// What libpfm made of `parts`, under the name that its bits are listed by.
-fn listed_event(view: &PmuView, parts: &[Term<'_>], composition: &Composition<'_>) -> Option<EventDef> {
-    let mut event = disputes::libpfm_event(view, parts, composition).ok()?;
-    adopt_listed_name(view, &mut event);
-    // No vendor's table has the top-down shares that libpfm calls `TOPDOWN_M`, but sysfs names them.
-    let words = event.definition.words;
-    if view.is_top_down_share(&Attr::new(None, words)) {
-        let mut aliases = sysfs::names(view).filter_map(|name| sysfs::find(view, name));
-        return aliases.find(|alias| alias.definition.words == words).or(Some(event));
-    }
-    Some(event)
-}
-
-/// Whether an event of the libpfm PMU with this index gets an entry, if none has its name yet.
-fn makes_an_entry(view: &PmuView, pmu: usize, event: &EventDef) -> bool {
-    // The architectural events are all that a core with no table has.
-    let adds_events = !view.libpfm()[pmu].only_adds_names() || view.is_core && view.sections.is_empty();
-    adds_events && event.defined_by == DefinedBy::Libpfm
-}
-
-/// The event with each of its unit masks, or alone if it has none. Synonyms come last, so that an
-/// entry is named by the real unit mask.
-fn names_of(event: &PfmEvent) -> impl Iterator<Item = (&'static str, Option<&'static str>)> {
-    let umasks = |are_synonyms| event.umasks.iter().filter(move |umask| umask.same_as.is_some() == are_synonyms);
-    let alone = event.umasks.is_empty().then_some((event.name, None));
-    umasks(false).chain(umasks(true)).map(|umask| (event.name, Some(umask.name))).chain(alone)
 }
 
 /// An event of a family of PMUs.
 #[derive(Clone)]
-pub(crate) struct FamilyEntry<'a> {
+pub(crate) struct FamilyEntry {
     /// The first instance that has the event.
     pub view: Arc<PmuView>,
-    pub entry: Cow<'a, Entry>,
+    position: usize,
     /// How many instances have it.
     pub instances: usize,
 }
 
-impl FamilyEntry<'_> {
-    /// The vendor's row, or an empty one.
-    pub fn row(&self) -> VendorEvent<'_> {
-        self.entry.row.and_then(|id| self.view.vendor_row(id)).unwrap_or_default()
+impl FamilyEntry {
+    pub fn entry(&self) -> Entry<'_> {
+        self.view.entry(self.position)
+    }
+
+    pub fn words(&self) -> Option<Words> {
+        self.view.bits()[self.position]
+    }
+
+    fn name(&self) -> &str {
+        self.view.name_in(&self.view.slots()[self.position])
     }
 }
 
-/// The events of one family's instances, sorted by name.
-pub(crate) fn family_entries(views: &[Arc<PmuView>]) -> Vec<FamilyEntry<'_>> {
-    merge_instances(views, |view| view.inventory().iter().map(Cow::Borrowed))
-}
-
-/// The same, but they are not kept, so that a listing needs room for only one family at a time.
-pub(crate) fn family_entries_once(views: &[Arc<PmuView>]) -> Vec<FamilyEntry<'static>> {
-    merge_instances(views, |view| {
-        let kept = Kept::of(view).inventory.get().cloned();
-        kept.unwrap_or_else(|| take_inventory(view)).into_iter().map(Cow::Owned)
-    })
-}
-
-fn merge_instances<'v, 'e, E>(views: &'v [Arc<PmuView>], entries_of: impl Fn(&'v PmuView) -> E) -> Vec<FamilyEntry<'e>>
-where
-    E: Iterator<Item = Cow<'e, Entry>>,
-{
+/// The events of one family's instances, sorted by their dotted names.
+pub(crate) fn family_entries(views: &[Arc<PmuView>]) -> Vec<FamilyEntry> {
     // Of instances that have the same events, only the first is read.
     let mut distinct: Vec<(&Arc<PmuView>, usize)> = Vec::new();
     for view in views.iter().filter(|view| view.is_sound()) {
@@ -232,16 +189,31 @@ where
         }
     }
     let mut events = Vec::new();
-    for (view, instances) in distinct {
-        events.extend(entries_of(view).map(|entry| FamilyEntry { view: Arc::clone(view), entry, instances }));
+    for &(view, instances) in &distinct {
+        events.extend((0..view.slots().len()).map(|position| FamilyEntry {
+            view: Arc::clone(view),
+            position,
+            instances,
+        }));
     }
-    events.sort_by(|a, b| a.entry.event.name.cmp(&b.entry.event.name));
-    events.dedup_by(|next, kept| {
-        let is_same = next.entry.event.name == kept.entry.event.name;
-        if is_same {
-            kept.instances += next.instances;
-        }
-        is_same
-    });
+    if distinct.len() > 1 {
+        events.sort_by(|a, b| a.name().cmp(b.name()));
+        events.dedup_by(|next, kept| {
+            let is_same = next.name() == kept.name();
+            kept.instances += if is_same { next.instances } else { 0 };
+            is_same
+        });
+    }
     events
+}
+
+/// How many events a family has.
+pub(crate) fn count_family_entries(views: &[Arc<PmuView>]) -> usize {
+    match views {
+        // Every built-in row encodes for the built-in layout.
+        [view] if view.sysfs().is_none() && view.sections.iter().all(|section| section.is_built_in()) => {
+            view.slots().len()
+        }
+        _ => family_entries(views).iter().filter(|listed| listed.words().is_some()).count(),
+    }
 }

@@ -1,9 +1,7 @@
 //! Gives an event the name under which its bits are listed, whatever name it was found by.
 
 use super::definition::{DefinedBy, EventDef};
-use super::kept::Kept;
-use super::rows_by_bits::RowsByBits;
-use super::sysfs;
+use super::{sysfs, vendor};
 use crate::bits::Words;
 use crate::name::printed_name;
 use crate::pmu::PmuView;
@@ -26,6 +24,6 @@ pub(crate) fn adopt_listed_name(view: &PmuView, event: &mut EventDef) {
 }
 
 fn vendor_name_of(view: &PmuView, words: &Words) -> Option<String> {
-    let row = Kept::of(view).rows_by_bits.get_or_init(|| RowsByBits::of(view)).get(view, words)?;
-    view.sections.iter().find_map(|section| section.name_of(row)).map(printed_name)
+    let row = view.sections.iter().find_map(|section| section.rows().naming(words, view.built_in_layout()))?;
+    vendor::encode(view, &row).is_ok_and(|(own, _)| own.words == *words).then(|| printed_name(row.name))
 }

@@ -1,5 +1,7 @@
 //! What a core's driver counts when it is asked for a generic hardware or cache event.
 
+use std::ops::Deref;
+
 use super::vocabulary::Generic;
 use crate::attr::{TYPE_CACHE, TYPE_HARDWARE};
 use crate::bits::Words;
@@ -32,7 +34,7 @@ impl Generic {
         let mut pmu_names = vec![view.name.as_str()];
         pmu_names.extend(view.has_pmuv3_name().then_some("pmuv3"));
         pmu_names.extend(view.sysfs().is_none().then_some("not-in-sysfs"));
-        let Some(map) = GenericMap::find(view.model(), &pmu_names) else { return Mapping::Unknown };
+        let Some(map) = GenericMap::find(view.model().map(Deref::deref), &pmu_names) else { return Mapping::Unknown };
         for words in map.candidates(&self.name()) {
             match is_implemented(view, words[0]) {
                 Some(true) => return Mapping::Bits(words),
@@ -47,7 +49,7 @@ impl Generic {
     /// that is older than a hybrid CPU calls both kinds of core `cpu`.
     pub fn is_mapped_by_newest_x86_driver(self, view: &PmuView) -> bool {
         let names: &[&str] = if view.name == "cpu" { &["cpu", "cpu_core", "cpu_atom"] } else { &[&view.name] };
-        let mut maps = names.iter().filter_map(|name| GenericMap::find(view.model(), &[name]));
+        let mut maps = names.iter().filter_map(|name| GenericMap::find(view.model().map(Deref::deref), &[name]));
         view.is_x86_core() && maps.any(|map| map.candidates(&self.name()).into_iter().next().is_some())
     }
 
@@ -75,6 +77,6 @@ fn is_implemented(view: &PmuView, code: u64) -> Option<bool> {
         return Some(view.alias_with_code(code).is_some());
     }
     // Many of Arm's tables leave the common events to sysfs, so a missing row proves nothing.
-    let mut encodings = view.vendor_events().filter_map(|row| view.layout().encode(row.terms).ok());
+    let mut encodings = view.vendor_events().filter_map(|row| row.encode(view.layout()).ok());
     encodings.any(|definition| definition.words[0] == code).then_some(true)
 }

@@ -13,7 +13,7 @@ mod energy;
 pub(crate) mod fields;
 mod generic;
 mod inventory;
-mod kept;
+
 mod libpfm;
 mod listed_name;
 mod mapping;
@@ -21,7 +21,7 @@ mod note;
 pub(crate) mod order;
 mod portable;
 mod raw_code;
-mod rows_by_bits;
+
 pub(crate) mod sysfs;
 mod trace_defaults;
 mod tracepoint;
@@ -29,11 +29,12 @@ mod umask_faults;
 mod vendor;
 mod vocabulary;
 
-pub(crate) use definition::{DefinedBy, Entry, EventDef, LibpfmName, NameMatch, Obstacle};
+pub(crate) use definition::{DefinedBy, EventDef, NameMatch, Obstacle};
 pub(crate) use energy::EnergyDomain;
 pub(crate) use fields::{LIBPFM_FIELDS, Style};
 pub(crate) use generic::generic_by_parts;
-pub(crate) use inventory::{FamilyEntry, count_family_entries, family_entries, family_entries_once};
+pub(crate) use inventory::{Entry, FamilyEntry, count_family_entries, family_entries};
+pub(crate) use libpfm::modifiers_of;
 pub(crate) use listed_name::adopt_listed_name;
 pub(crate) use mapping::Mapping;
 pub(crate) use note::Note;

@@ -85,7 +85,7 @@ impl Spelling {
 
 /// A source of the events of one PMU.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum PmuSource {
+enum PmuSource {
     Sysfs,
     Vendor,
     Libpfm,
@@ -93,7 +93,7 @@ pub(super) enum PmuSource {
 
 /// Where several have a name, the first defines it, both when it is resolved and when it is listed.
 /// The vendor's table and libpfm give the same bits for a name that both have: see `disputes`.
-pub(super) const PMU_SOURCES: [PmuSource; 3] = [PmuSource::Sysfs, PmuSource::Vendor, PmuSource::Libpfm];
+const PMU_SOURCES: [PmuSource; 3] = [PmuSource::Sysfs, PmuSource::Vendor, PmuSource::Libpfm];
 
 impl PmuSource {
     /// The event of a lower-case, dotted name. libpfm has no such names.
@@ -103,12 +103,6 @@ impl PmuSource {
             Self::Vendor => view.vendor_event(name).map(|row| disputes::vendor_event(view, &row)),
             Self::Libpfm => None,
         }
-    }
-
-    /// Whether a source before this one has the dotted name.
-    pub fn is_preceded(self, view: &PmuView, name: &str) -> bool {
-        let mut earlier = PMU_SOURCES.into_iter().take_while(|source| *source != self);
-        earlier.any(|source| source.by_dotted_name(view, name).is_some())
     }
 }
 

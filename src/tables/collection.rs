@@ -11,7 +11,8 @@ use super::layer::{Kind, Layer};
 use super::libpfm::{self, PfmPmu};
 use super::metrics::{MetricLayer, MetricTable};
 use super::model::Model;
-use super::{cpu_names, store};
+use super::rows::Rows;
+use super::{built_in, cpu_names, store};
 use crate::error::{Error, Warning, Warnings};
 
 /// The event tables of every known CPU: those built in, and any that the user imported.
@@ -233,7 +234,7 @@ impl Tables {
     /// The built-in models that have an event of this lower-case name.
     pub(crate) fn models_with_event(&self, name: &str) -> Vec<&str> {
         let mut layers: Vec<_> =
-            self.layers.iter().filter(|layer| layer.built_in_names_from(name).any(|own| own == name)).collect();
+            self.layers.iter().filter(|layer| built_in_rows(layer).any(|rows| rows.find(name).is_some())).collect();
         // The largest tables are those of recent servers, which are the likeliest to be meant.
         layers.sort_by_key(|layer| Reverse(layer.row_count()));
         layers.into_iter().map(Layer::model).collect()
@@ -242,7 +243,7 @@ impl Tables {
     /// Whether any built-in model has unit masks for an event of this lower-case name.
     pub(crate) fn has_umasks_of(&self, event: &str) -> bool {
         let start = format!("{event}.");
-        self.layers.iter().any(|layer| layer.built_in_names_from(&start).any(|name| name.starts_with(&start)))
+        self.layers.iter().any(|layer| built_in_rows(layer).any(|rows| rows.names_starting(&start).next().is_some()))
     }
 
     /// The imported metrics of the CPU that has this id or name.
@@ -293,4 +294,8 @@ impl Tables {
             other => self.warnings.add(Path::new("tables"), other),
         }
     }
+}
+
+fn built_in_rows(layer: &Layer) -> impl Iterator<Item = Rows> {
+    built_in::sections(if layer.is_imported() { "" } else { layer.model() }).map(|(_, rows)| rows)
 }

@@ -1,3 +1,3 @@
-//! The files of `data/events` and `data/libpfm` by their names, as `build.rs` builds them in.
+//! The files of `data/libpfm` by their names, as `build.rs` builds them in.
 
-include!(concat!(env!("OUT_DIR"), "/data.rs"));
+include!(concat!(env!("OUT_DIR"), "/libpfm.rs"));

@@ -1,6 +1,6 @@
 //! What each core driver counts for the generic events, from `data/generic.tsv`.
 
-use super::model::Model;
+use super::layouts::ModelName;
 use crate::bits::{Words, parse_number};
 use crate::text::Cut;
 
@@ -11,7 +11,7 @@ pub(crate) struct GenericMap(&'static str);
 
 impl GenericMap {
     /// `pmu_names` are the words that stand for the PMU in the file.
-    pub fn find(model: Option<&Model>, pmu_names: &[&str]) -> Option<Self> {
+    pub fn find(model: Option<&ModelName>, pmu_names: &[&str]) -> Option<Self> {
         MAPS.pieces(b'\n').find_map(|row| {
             let mut columns = row.strip_prefix("pmu\t")?.pieces(b'\t');
             let (models, pmus, maps) = (columns.next()?, columns.next()?, columns.next()?);

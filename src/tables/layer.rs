@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::path::Path;
 
+use super::rows::{Heading, Rows, sections_in};
 use super::stored::Stored;
-use super::{cpu_match, data, index};
+use super::{built_in, cpu_match};
 use crate::error::Error;
 use crate::limits;
 use crate::name::is_plain;
-use crate::text::{Cut, before, lines_of};
+use crate::text::{Cut, lines_of};
 
 pub(super) const PERFMON: &str = "intel/perfmon";
 
@@ -43,18 +44,16 @@ impl Kind {
     }
 }
 
-#[derive(Debug)]
-pub(crate) struct Table {
-    pub text: Cow<'static, str>,
-    pub index: Cow<'static, [u32]>,
+pub(super) enum Table {
+    BuiltIn(Vec<(Heading<'static>, Rows)>),
+    Imported(String),
 }
 
 impl Layer {
     /// The built-in layers, in the order in which their ids must be tried.
     pub fn built_in() -> Vec<Self> {
-        let (index, _) = data::events("index").unwrap_or_default();
         let layer = |row: &'static str| Self { kind: Kind::Events, row: row.into(), body: Body::BuiltIn };
-        lines_of(index).map(layer).collect()
+        lines_of(built_in::MODELS).map(layer).collect()
     }
 
     pub fn from_index_row(kind: Kind, row: &str, body: Body) -> Option<Self> {
@@ -109,21 +108,12 @@ impl Layer {
         !matches!(self.body, Body::BuiltIn)
     }
 
-    /// For each section of a built-in layer, the first name that is not less than this lower-case one.
-    pub fn built_in_names_from<'a>(&self, name: &'a str) -> impl Iterator<Item = &'static str> + use<'a> {
-        let (text, index) = data::events(self.model()).filter(|_| !self.is_imported()).unwrap_or_default();
-        let name_at = |row: u32| before(&text[row as usize..], b'\t');
-        index::spans(index).filter_map(move |span| {
-            let rows = &index[span.rows];
-            rows.get(rows.partition_point(|&row| name_at(row) < name)).map(|&row| name_at(row))
-        })
-    }
-
-    pub fn text(&self) -> Result<Cow<'static, str>, Error> {
+    /// An imported table. A built-in one has no text.
+    pub fn text(&self) -> Result<String, Error> {
         match &self.body {
-            Body::BuiltIn => Ok(data::events(self.model()).unwrap_or_default().0.into()),
-            Body::Text(text) => Ok(text.clone().into()),
-            Body::Stored(stored) => stored.read(self.model()).map(Cow::Owned),
+            Body::BuiltIn => Ok(String::new()),
+            Body::Text(text) => Ok(text.clone()),
+            Body::Stored(stored) => stored.read(self.model()),
         }
     }
 
@@ -131,20 +121,21 @@ impl Layer {
         if let Body::Text(text) = &self.body { text.len() } else { 0 }
     }
 
-    pub fn table(&self) -> Result<Table, Error> {
-        let text = self.text()?;
-        let index: Cow<'static, [u32]> = match self.body {
-            Body::BuiltIn => data::events(self.model()).unwrap_or_default().1.into(),
-            _ => index::of(&text).into(),
-        };
+    pub(super) fn table(&self) -> Result<Table, Error> {
+        if !self.is_imported() {
+            return Ok(Table::BuiltIn(built_in::sections(self.model()).collect()));
+        }
         // A stored table passed an import. One in a snapshot may come from anywhere.
-        if let Body::Text(_) = self.body {
-            let spans = || index::spans(&index);
-            limits::at_most(limits::TABLE_PMUS, spans().count(), "PMUs")
-                .and(limits::at_most(limits::TABLE_EVENTS, spans().map(|span| span.rows.len()).sum(), "events"))
+        if let Body::Text(text) = &self.body {
+            limits::at_most(limits::TABLE_PMUS, sections_in(text).count(), "PMUs")
+                .and(limits::at_most(
+                    limits::TABLE_EVENTS,
+                    text.lines().filter(|line| !line.starts_with('@')).count(),
+                    "events",
+                ))
                 .map_err(|problem| Error::invalid(Path::new(self.model()), format!("its table has {problem}")))?;
         }
-        Ok(Table { text, index })
+        self.text().map(Table::Imported)
     }
 
     /// Greater is newer. An import of unknown age counts as new, since the user asked for it.

@@ -2,12 +2,29 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use super::model::Model;
-use crate::bits::{Field, Layout};
-use crate::machine::Alias;
+use crate::bits::{Alias, Field, Layout};
+
 use crate::text::{Cut, Pieces, lines_of, setting};
 
 const LAYOUTS: &str = include_str!("../../data/layouts.tsv");
+
+/// The section of a table that is for the core PMU, whatever sysfs calls it.
+pub(crate) const CORE: &str = "core";
+
+/// A CPU model as the files of `data/` name it.
+#[derive(Debug)]
+pub(crate) struct ModelName {
+    pub name: String,
+    /// `intel`, `amd`, `arm`, `powerpc`, `s390` or `riscv`.
+    pub vendor: String,
+}
+
+impl ModelName {
+    /// Whether a list of models has this one, by its name or as `@vendor`.
+    pub fn is_among(&self, models: &str) -> bool {
+        models.pieces(b' ').any(|name| name == self.name || name.strip_prefix('@') == Some(&self.vendor))
+    }
+}
 
 /// A `pmu` row of `data/layouts.tsv`.
 #[derive(Debug)]
@@ -20,7 +37,7 @@ pub(crate) struct KnownPmu {
 
 impl KnownPmu {
     /// `family` is a PMU family's name, or `CORE`.
-    pub fn find(model: &Model, family: &str) -> Option<Self> {
+    pub fn find(model: &ModelName, family: &str) -> Option<Self> {
         Self::from_columns(rows_for("pmu", model, family).next()?)
     }
 
@@ -37,7 +54,7 @@ impl KnownPmu {
 
     /// The model's PMUs that the driver calls by another name than the table does, with that name. The name in
     /// today's kernels comes first.
-    pub fn renames(model: &Model) -> Vec<(&'static str, &'static str)> {
+    pub fn renames(model: &ModelName) -> Vec<(&'static str, &'static str)> {
         let rename = |row: &'static str| {
             let table_name = row.pieces(b'\t').nth(2)?;
             let settings = columns_if_for(row, "pmu", model, table_name)?.nth(1)?;
@@ -80,12 +97,12 @@ fn field_set(name: &str) -> Option<&'static str> {
 }
 
 /// The rows of one kind that apply to a model's PMU, each from its fourth column on.
-fn rows_for<'a>(kind: &'a str, model: &'a Model, pmu: &'a str) -> impl Iterator<Item = Pieces<'static>> + 'a {
+fn rows_for<'a>(kind: &'a str, model: &'a ModelName, pmu: &'a str) -> impl Iterator<Item = Pieces<'static>> + 'a {
     static ROWS: LazyLock<Vec<&str>> = LazyLock::new(|| lines_of(LAYOUTS).collect());
     ROWS.iter().filter_map(move |row| columns_if_for(row, kind, model, pmu))
 }
 
-fn columns_if_for(row: &'static str, kind: &str, model: &Model, pmu: &str) -> Option<Pieces<'static>> {
+fn columns_if_for(row: &'static str, kind: &str, model: &ModelName, pmu: &str) -> Option<Pieces<'static>> {
     let mut columns = row.strip_prefix(kind)?.strip_prefix('\t')?.pieces(b'\t');
     let (models, pmus) = (columns.next()?, columns.next()?);
     let fits = (pmus == "*" || pmus.pieces(b' ').any(|name| name == pmu)) && model.is_among(models);
@@ -94,7 +111,7 @@ fn columns_if_for(row: &'static str, kind: &str, model: &Model, pmu: &str) -> Op
 
 /// The events that only sysfs names, and no vendor's table. Few PMUs have any, and so need `layout`.
 pub(crate) fn usual_aliases<'l>(
-    model: &Model,
+    model: &ModelName,
     pmu: &str,
     layout: impl Fn() -> &'l Layout,
 ) -> Vec<(&'static str, Alias)> {

@@ -1,5 +1,6 @@
 //! libpfm's PMU names, its events, and its rules for putting unit masks together.
 
+use crate::family::family_of;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
@@ -39,6 +40,23 @@ impl PfmPmu {
     pub fn left_out(name: &str) -> Option<&'static str> {
         let mut rows = data::libpfm("left_out")?.lines().filter_map(|row| row.split_once('\t'));
         rows.find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, subject)| subject)
+    }
+
+    /// Those of a CPU's PMUs that are for the one of this name in sysfs. Those that only add names come last.
+    pub fn for_pmu(all: &[Self], name: &str, is_core: bool) -> Vec<Self> {
+        let is_own = |pmu: &&Self| if pmu.sysfs_name.is_empty() { is_core } else { pmu.sysfs_name == name };
+        let mut own: Vec<_> = all.iter().filter(is_own).cloned().collect();
+        if own.is_empty() {
+            // libpfm may know fewer instances than a chip has, or number a PMU that sysfs does not.
+            let family = if is_core { name } else { family_of(name) };
+            own.extend(
+                all.iter()
+                    .rfind(|pmu| pmu.sysfs_name.starts_with(family) && family_of(pmu.sysfs_name) == family)
+                    .cloned(),
+            );
+        }
+        own.sort_by_key(Self::only_adds_names);
+        own
     }
 
     /// The CPU models that have this PMU. The first stands in on a machine that is none of them.
@@ -83,7 +101,7 @@ fn pmus_in(rows: impl IntoIterator<Item = &'static str>) -> Vec<PfmPmu> {
         let known = tables.iter().rposition(|(own, _)| *own == table);
         if known.is_none() {
             let Some(text) = data::libpfm(table) else { continue };
-            tables.push((table, Arc::new(PfmTable::new(text))));
+            tables.push((table, Arc::new(PfmTable::new(table, text))));
         }
         let (_, table) = &tables[known.unwrap_or(tables.len() - 1)];
         pmus.push(PfmPmu { name, sysfs_name, table: Arc::clone(table), models });
@@ -94,7 +112,8 @@ fn pmus_in(rows: impl IntoIterator<Item = &'static str>) -> Vec<PfmPmu> {
 /// The events of one of libpfm's PMUs. Each is parsed when it is first asked for.
 #[derive(Debug)]
 pub(crate) struct PfmTable {
-    text: &'static str,
+    pub name: &'static str,
+    pub text: &'static str,
     rows: OnceLock<Vec<EventRows>>,
     by_name: OnceLock<HashMap<Caseless<'static>, usize>>,
 }
@@ -180,6 +199,8 @@ pub(crate) enum UmaskProblem {
     /// This group of unit masks has no default.
     NeedsUmask(u32),
     Conflict(&'static str, &'static str),
+    /// A synonym stands for this modifier, which the event does not take.
+    LacksModifier(&'static str),
 }
 
 fn hex(text: &str) -> u64 {
@@ -187,8 +208,8 @@ fn hex(text: &str) -> u64 {
 }
 
 impl PfmTable {
-    fn new(text: &'static str) -> Self {
-        Self { text, rows: OnceLock::new(), by_name: OnceLock::new() }
+    fn new(name: &'static str, text: &'static str) -> Self {
+        Self { name, text, rows: OnceLock::new(), by_name: OnceLock::new() }
     }
 
     fn rows(&self) -> &[EventRows] {

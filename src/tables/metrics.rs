@@ -67,7 +67,7 @@ impl MetricLayer {
 
     /// A table that cannot be read is empty, and its error goes to `warn`.
     pub fn read(&self, warn: impl FnOnce(Error)) -> MetricTable<'_> {
-        let text = self.text.get_or_init(|| self.layer.text().map_err(warn).unwrap_or_default().into_owned());
+        let text = self.text.get_or_init(|| self.layer.text().map_err(warn).unwrap_or_default());
         MetricTable { model: self.layer.model(), text }
     }
 }

@@ -1,15 +1,17 @@
 //! What lspmu knows of CPUs: the vendors' events and metrics, libpfm's names, bit layouts and the glossary.
 //! They are built in from `data/`, whose README has the formats, or imported by the user.
 
+mod built_in;
 mod caveats;
 mod collection;
+mod compose;
 mod cpu_match;
 mod cpu_names;
+mod cpu_tables;
 mod data;
 mod generic_maps;
 mod glossary;
 mod import;
-mod index;
 mod layer;
 mod layouts;
 mod libpfm;
@@ -18,6 +20,7 @@ mod metrics;
 mod model;
 mod record;
 mod renamed;
+mod rows;
 mod store;
 mod stored;
 mod well_known;
@@ -25,17 +28,19 @@ mod withheld;
 
 pub(crate) use caveats::Caveat;
 pub use collection::{ModelInfo, Tables};
+pub(crate) use compose::{Composition, Request};
 pub(crate) use cpu_match::{id_matches, matches_whole};
 pub(crate) use cpu_names::{vendor_name, vendor_of_id};
 pub(crate) use generic_maps::GenericMap;
 pub(crate) use glossary::Glossary;
 pub use import::Imported;
-pub(crate) use layouts::{KnownPmu, unlisted_aliases, usual_aliases};
+pub(crate) use layouts::{CORE, KnownPmu, unlisted_aliases, usual_aliases};
 pub(crate) use libpfm::{PfmEvent, PfmModifiers, PfmPmu, PfmTable, Umask, UmaskProblem};
 pub use libpfm_names::{LibpfmEvent, LibpfmPmu, LibpfmUnitMask};
 pub(crate) use metrics::{MetricRow, MetricTable};
-pub(crate) use model::{CORE, Model, RowId, Section, VendorEvent, is_for_pmu};
+pub(crate) use model::{Model, Section};
 pub(crate) use record::LayerRecord;
 pub(crate) use renamed::names_over_time;
+pub(crate) use rows::{Context, LibpfmName, PoolWriter, Row, Rows, compile, merged};
 pub(crate) use well_known::WellKnownPmu;
 pub(crate) use withheld::revision_without;

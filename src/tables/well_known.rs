@@ -1,6 +1,6 @@
 //! What the well-known PMUs are, from `data/pmus.tsv`.
 
-use crate::machine::family_of;
+use crate::family::family_of;
 
 const PMUS: &str = include_str!("../../data/pmus.tsv");
 

@@ -123,10 +123,12 @@ impl<'a> Scorer<'a> {
     /// The terms of the name, with its abbreviations spelled out.
     fn name_in_words(&mut self, event: &Event) -> Vec<Term> {
         let name = without_pmu(&event.name);
-        let cpu = event.encodings.first().and_then(|encoding| encoding.view()?.cpu.as_ref());
+        let cpu = event.encodings.first().and_then(|encoding| encoding.view()?.model());
         match (event.description_source, cpu) {
             (DescriptionSource::Derived, _) if event.pmu != "tracepoint" => self.lexicon.learn(&event.description),
-            (DescriptionSource::Vendor, Some(cpu)) => self.lexicon.learn(&cpu.glossary().describe(&dotted_name(name))),
+            (DescriptionSource::Vendor, Some(cpu)) => {
+                self.lexicon.learn(&cpu.tables.glossary().describe(&dotted_name(name)))
+            }
             _ => self.lexicon.learn(name),
         }
     }

@@ -14,7 +14,7 @@ use crate::encoding::{Encoding, TargetPmu, encode};
 use crate::machine::{NoTracefs, Tracefs};
 use crate::name::NameError;
 use crate::pmu::{PmuView, Presence, families};
-use crate::source::{EventDef, Generic, Portable, count_family_entries, family_entries_once};
+use crate::source::{Entry, EventDef, FamilyEntry, Generic, Portable, count_family_entries, family_entries};
 
 /// The answer to a [`Query`].
 #[derive(Clone, Debug, Default)]
@@ -109,7 +109,7 @@ impl Catalog {
         if batch.is_folded(&query) {
             return Box::new(std::iter::empty());
         }
-        let is_narrowed = query.is_narrowed();
+        let (is_narrowed, early_query) = (query.is_narrowed(), Arc::clone(&query));
         let is_wanted = move |event: &Event| match is_narrowed {
             true => query.matches_all(event.texts()),
             false => !(event.deprecated && query.is_overview()),
@@ -119,12 +119,14 @@ impl Catalog {
                 let generics = Generic::all().filter(move |generic| !only_software || generic.type_id == TYPE_SOFTWARE);
                 Box::new(generics.map(|generic| self.generic_event(generic)).filter(is_wanted))
             }
-            Batch::Family(views, prefix) => Box::new(
-                family_entries_once(&views)
-                    .into_iter()
-                    .map(move |listed| self.pmu_event(&prefix, listed))
-                    .filter(is_wanted),
-            ),
+            Batch::Family(views, prefix) => {
+                let event = move |listed: FamilyEntry| {
+                    let entry = listed.entry();
+                    may_match(&early_query, &prefix, &entry)
+                        .then(|| self.listed_event(&prefix, &listed.view, &entry, listed.instances))?
+                };
+                Box::new(family_entries(&views).into_iter().filter_map(event).filter(is_wanted))
+            }
             Batch::Portable => {
                 let wanted =
                     Portable::all().iter().filter(move |portable| is_wanted(&Self::portable_heading(portable)));
@@ -162,6 +164,20 @@ impl Catalog {
             _ => None,
         }
     }
+}
+
+/// Whether the event of an entry could match, going by what the entry borrows.
+fn may_match(query: &Query, prefix: &str, entry: &Entry<'_>) -> bool {
+    let row = &entry.row;
+    let aliases = || entry.libpfm_names().filter(|name| name.is_alias).map(|name| name.parts(entry.view.libpfm()));
+    // What only sysfs has is described when it is listed.
+    row.name.is_empty()
+        || query.may_match(|has_word| {
+            [prefix, &entry.view.family, row.name, row.description[0], row.description[1], row.topic]
+                .into_iter()
+                .any(has_word)
+                || aliases().any(|(event, umask)| has_word(event) || umask.is_some_and(has_word))
+        })
 }
 
 impl Batch {

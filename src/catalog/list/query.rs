@@ -1,5 +1,6 @@
 //! What to list.
 
+use regex_syntax::hir::literal::{Extractor, Literal};
 use std::ops::Range;
 
 use regex::{Regex, RegexBuilder};
@@ -16,6 +17,8 @@ use crate::text::{excerpt, regex_problem};
 #[must_use]
 pub struct Query {
     patterns: Vec<Regex>,
+    /// For some of the patterns, words in lower case of which any match has one.
+    required_words: Vec<Vec<String>>,
     pub(super) pmus: Vec<String>,
     all: bool,
     pub(super) skips_tracepoints: bool,
@@ -43,6 +46,7 @@ impl Query {
             }
             other => refuse(&format!("is not a regular expression: {}", regex_problem(&other))),
         })?);
+        self.required_words.extend(required_words(pattern));
         Ok(self)
     }
 
@@ -95,8 +99,33 @@ impl Query {
         !self.is_narrowed() && !self.all
     }
 
+    /// False only if an event cannot match. `any_text` says whether any of its texts passes a test for a word.
+    pub(super) fn may_match(&self, any_text: impl Fn(&dyn Fn(&str) -> bool) -> bool) -> bool {
+        self.required_words.iter().all(|words| any_text(&|text| words.iter().any(|word| has_word(text, word))))
+    }
+
     /// Whether every pattern matches at least one of `texts`.
     pub fn matches_all<'a>(&self, texts: impl IntoIterator<Item = &'a str> + Clone) -> bool {
         self.patterns.iter().all(|pattern| texts.clone().into_iter().any(|text| pattern.is_match(text)))
     }
+}
+
+/// The longest word of each literal that a match can start with. `None` if a match need have no word.
+fn required_words(pattern: &str) -> Option<Vec<String>> {
+    let starts = Extractor::new().extract(&regex_syntax::parse(pattern).ok()?);
+    let longest_word = |start: &Literal| {
+        let word = start
+            .as_bytes()
+            .split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_')
+            .max_by_key(|word| word.len())?;
+        (!word.is_empty()).then(|| String::from_utf8_lossy(word).to_ascii_lowercase())
+    };
+    starts.literals()?.iter().map(longest_word).collect()
+}
+
+/// Ignores the case of the text.
+fn has_word(text: &str, word: &str) -> bool {
+    let (text, word) = (text.as_bytes(), word.as_bytes());
+    let starts_word = |at: usize| text.get(at..at + word.len()).is_some_and(|part| part.eq_ignore_ascii_case(word));
+    text.len() >= word.len() && memchr::memchr2_iter(word[0], word[0].to_ascii_uppercase(), text).any(starts_word)
 }

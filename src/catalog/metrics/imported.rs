@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use crate::catalog::base::Catalog;
-use crate::tables::{MetricRow, MetricTable, is_for_pmu, matches_whole};
+use crate::family::is_for_pmu;
+use crate::tables::{MetricRow, MetricTable, matches_whole};
 
 impl Catalog {
     /// The imported metrics of the machine's CPUs, then of its system PMUs, then those for every CPU.

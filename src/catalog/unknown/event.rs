@@ -5,7 +5,7 @@ use crate::encoding::Hints;
 use crate::machine::Machine;
 use crate::name::{Fault, Modifiers, NameErrorKind, Term, printed_name, suggest};
 use crate::pmu::{Facility, PmuSet, Selection};
-use crate::source::{Generic, LibpfmName, Portable, order, split_tracepoint};
+use crate::source::{Generic, Portable, order, split_tracepoint};
 
 /// The parts of a name that are its event and unit masks.
 fn words_of<'a>(parts: &[Term<'a>]) -> Vec<&'a str> {
@@ -99,20 +99,20 @@ fn same_name_on_any_pmu(pmus: &PmuSet, dotted: &str) -> Vec<String> {
 
 /// The printed names of the events that have a name near `dotted`.
 fn near_events(pmus: &PmuSet, dotted: &str, selection: Option<&Selection>) -> Vec<String> {
-    let generics: Vec<_> = Generic::all().map(|generic| (generic, generic.name())).collect();
     let mut candidates = Vec::new();
     if selection.is_none_or(|selection| selection.views[0].is_core) {
-        for (generic, printed) in &generics {
+        for generic in Generic::all() {
             let names = generic.perf_names().into_iter().chain([generic.libpfm_name()]);
-            candidates.extend(names.map(|name| (name, ("perf", printed.as_str()))));
+            candidates.extend(names.map(|name| (name, ("perf", generic.name()))));
         }
     }
     let views = selection.map_or(pmus.views(), |selection| &selection.views);
     for view in views.chunk_by(|a, b| a.family == b.family).map(|family| &family[0]) {
         let prefix = selection.and_then(|selection| selection.prefix.as_deref()).unwrap_or(&view.family);
-        for entry in view.inventory() {
-            let names = [entry.event.name.clone()].into_iter().chain(entry.libpfm.iter().map(LibpfmName::text));
-            candidates.extend(names.map(|name| (name, (prefix, entry.event.name.as_str()))));
+        for (entry, _) in view.entries() {
+            let printed = entry.name().into_owned();
+            let names = [printed.clone()].into_iter().chain(entry.libpfm_names().map(|name| name.text(view.libpfm())));
+            candidates.extend(names.map(|name| (name, (prefix, printed.clone()))));
         }
     }
     let near = suggest::nearest(dotted, candidates.into_iter());

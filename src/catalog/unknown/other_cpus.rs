@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use crate::bits::Words;
 use crate::name::{dotted_name, printed_name};
 use crate::pmu::{PmuSet, PmuView, Selection};
-use crate::source::EventDef;
-use crate::tables::{Model, PfmPmu, Section, VendorEvent, names_over_time};
+use crate::tables::{Model, PfmPmu, Row, Section, names_over_time};
 use crate::text::before;
 
 const MOST_MODELS_NAMED: usize = 3;
@@ -37,7 +37,7 @@ impl OnOtherCpus {
         models.sort_by_key(|model| !is_same_vendor(model));
         let mut successors = Vec::new();
         for section in models.iter().filter(|model| is_same_vendor(model)).flat_map(|model| &model.sections) {
-            let Some(row) = section.get(&dotted) else { continue };
+            let Some(row) = section.rows().find(&dotted) else { continue };
             for view in views.chunk_by(|a, b| a.family == b.family).map(|family| &family[0]) {
                 let prefix = selection.and_then(|selection| selection.prefix.as_deref()).unwrap_or(&view.family);
                 successors.extend(successors_on(view, section, &row).iter().map(|name| format!("{prefix}::{name}")));
@@ -87,25 +87,34 @@ fn models_where_libpfm_has(words: &[&str]) -> Vec<&'static str> {
 /// A name counts if the other table has it too, for the same bits as `row`. So does a name that has
 /// those bits here, but only if it is much like the old one, since vendors reuse codes. What neither
 /// rule finds is in `data/renamed.tsv`.
-fn successors_on<'v>(view: &'v PmuView, section: &Section, row: &VendorEvent<'_>) -> Vec<&'v str> {
+fn successors_on(view: &PmuView, section: &Section, row: &Row<'_>) -> Vec<String> {
     let is_same_pmu = if view.is_core { section.is_for_a_core() } else { section.is_for(&view.name) };
     if !is_same_pmu {
         return Vec::new();
     }
-    let old_words = view.layout().encode(row.terms).ok().map(|definition| definition.words);
-    let synonyms: Vec<_> =
-        section.events().filter(|other| other.terms == row.terms).map(|other| printed_name(other.name)).collect();
+    let old_words = row.encode(view.layout()).ok().map(|definition| definition.words);
+    let synonyms: Vec<_> = section
+        .rows()
+        .iter()
+        .filter(|other| other.terms().eq(row.terms()))
+        .map(|other| printed_name(other.name))
+        .collect();
     let other_names: Vec<_> = names_over_time(row.name).into_iter().map(printed_name).collect();
-    let is_successor = |event: &&EventDef| {
-        if other_names.contains(&event.name) {
-            return true;
-        }
-        let is_alike = || are_alike(row.name, &dotted_name(&event.name));
-        let has_same_bits = Some(event.definition.words) == old_words;
-        let is_same_event = before(&event.name, b':') == before(row.name, b'.');
-        if synonyms.contains(&event.name) { has_same_bits || is_same_event } else { has_same_bits && is_alike() }
+    let is_successor = |(name, words): &(String, Words)| {
+        let has_same_bits = Some(*words) == old_words;
+        let is_same_event = before(name, b':') == before(row.name, b'.');
+        other_names.contains(name)
+            || if synonyms.contains(name) {
+                has_same_bits || is_same_event
+            } else {
+                has_same_bits && are_alike(row.name, &dotted_name(name))
+            }
     };
-    view.inventory().iter().map(|entry| &*entry.event).filter(is_successor).map(|event| event.name.as_str()).collect()
+    view.entries()
+        .map(|(entry, words)| (entry.name().into_owned(), words))
+        .filter(is_successor)
+        .map(|(name, _)| name)
+        .collect()
 }
 
 /// Whether the events share most of their words, and their unit masks at least half.

@@ -1,7 +1,9 @@
 //! An event that is about to be tried: the ways to open it, and the attr and the privilege that each takes.
 
 mod feature_bits;
+mod opening;
 pub(super) mod tracepoint;
-mod ways;
+mod way;
 
-pub(crate) use ways::{Candidate, MAINLINE_STRICTEST, Way};
+pub(crate) use opening::{Candidate, MAINLINE_STRICTEST};
+pub(crate) use way::Way;

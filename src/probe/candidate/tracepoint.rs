@@ -1,6 +1,6 @@
 //! The privilege that tracepoints take, which is the same for all of one class.
 
-use super::ways::Way;
+use super::way::Way;
 
 /// The class of every tracepoint that the kernel has no special rule for.
 pub(crate) const ORDINARY: &str = "";

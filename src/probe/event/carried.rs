@@ -131,6 +131,5 @@ fn table_gives_address(view: &PmuView, code: u64) -> bool {
     if matches!(code & 0xff, 0xd0..=0xd4) {
         return view.vendor_events().next().is_none() || view.vendor_events().any(|row| row.has("address"));
     }
-    let same_code = view.inventory().iter().filter(|entry| entry.event.definition.words[0] & X86_CODE == code);
-    same_code.filter_map(|entry| view.vendor_row(entry.row?)).any(|row| row.has("address"))
+    view.entries_where(|words| words[0] & X86_CODE == code).any(|(entry, _)| entry.row.has("address"))
 }

@@ -2,7 +2,8 @@
 
 use super::commands::{as_root, on_host};
 use crate::attr::{Attr, TYPE_CACHE};
-use crate::machine::{Host, Machine, family_of};
+use crate::family::family_of;
+use crate::machine::{Host, Machine};
 use crate::pmu::{PmuView, Quirks, Support};
 use crate::source::Generic;
 use crate::verdict::{Cause, Remedy, Status, Verdict};

@@ -133,8 +133,8 @@ fn general_counters(view: &PmuView) -> u64 {
 
 /// The counters of the table's event with this code and unit mask; thresholds make no difference.
 fn listed_counters(view: &PmuView, config: u64) -> Option<u64> {
-    let same_code = view.inventory().iter().filter(|entry| (entry.event.definition.words[0] ^ config) & 0xffff == 0);
-    same_code.filter_map(|entry| parse_counters(view.vendor_row(entry.row?)?.counters)).next()
+    view.entries_where(|words| (words[0] ^ config) & 0xffff == 0)
+        .find_map(|(entry, _)| parse_counters(entry.row.counters))
 }
 
 fn parse_counters(text: &str) -> Option<u64> {

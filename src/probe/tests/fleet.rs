@@ -2,6 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select, subsequence};
+use proptest::test_runner::RngSeed;
 
 use super::script::{Script, Setup};
 use crate::catalog::Named;
@@ -47,37 +48,38 @@ impl Pair {
         let live = verdicts(&self.live.prober(), name, &demand);
         let recorded = verdicts(&Prober::new(&self.recorded), name, &demand);
         assert_eq!(recorded.len(), live.len(), "{name}");
-        for (recorded, live) in recorded.iter().zip(&live).filter(|(recorded, _)| recorded.status != Status::Unprobed) {
-            let Script { machine, host, .. } = &self.live.script;
-            let context = format!(
-                "{name} on {machine}, root {}, paranoid {:?}:\n{recorded}\n{live}\n{demand:?}",
-                host.root, host.paranoid
-            );
-            let is_guess = |verdict: &Verdict| verdict.reason.as_ref().is_some_and(|reason| reason.guess);
-            assert_eq!(recorded.is_usable(), live.is_usable(), "{context}");
-            // Where some of it was never tried, the snapshot has a true cause, and the machine may have a graver one.
-            let is_open = |part: &Verdict| part.status == Status::Unprobed || is_guess(part);
-            let lacks_feature = recorded.cause() == Some(Cause::SampleFeature);
-            if recorded.parts.iter().any(is_open)
-                || (is_guess(recorded) || lacks_feature) && live.status == Status::Unsupported
-            {
-                continue;
-            }
-            assert_eq!((recorded.status, recorded.cause()), (live.status, live.cause()), "{context}");
-            assert_eq!(recorded.remedy, live.remedy, "{context}");
-            if live.is_usable() {
-                let reach =
-                    |verdict: &Verdict| (verdict.task, verdict.cpu_wide, verdict.kernel, verdict.may_be_filtered);
-                assert_eq!(reach(recorded), reach(live), "{context}");
-                assert_eq!(
-                    recorded.opened.map(|opened| opened.attr),
-                    live.opened.map(|opened| opened.attr),
-                    "{context}"
-                );
-            }
+        let Script { machine, host, .. } = &self.live.script;
+        let question = format!("{name} on {machine}, root {}, paranoid {:?}, {demand:?}", host.root, host.paranoid);
+        for (recorded, live) in recorded.iter().zip(&live) {
+            assert_agrees(recorded, live, &question);
         }
         recorded.iter().all(|verdict| verdict.status != Status::Unprobed)
     }
+}
+
+/// Says whether the snapshot knew all that the machine did.
+#[track_caller]
+fn assert_agrees(recorded: &Verdict, live: &Verdict, question: &str) -> bool {
+    if recorded.status == Status::Unprobed {
+        return false;
+    }
+    let context = format!("{question}:\n{recorded}\n{live}");
+    assert_eq!(recorded.is_usable(), live.is_usable(), "{context}");
+    let parts = recorded.parts.iter().zip(&live.parts);
+    let knew_all_parts = parts.fold(true, |knew, (recorded, live)| assert_agrees(recorded, live, question) && knew);
+    // Where some of it was never tried, the snapshot has a true cause, and the machine may have a graver one.
+    let is_guess = recorded.reason.as_ref().is_some_and(|reason| reason.guess || reason.code == Cause::SampleFeature);
+    if !knew_all_parts || is_guess && live.status == Status::Unsupported && recorded.cause() != live.cause() {
+        return false;
+    }
+    assert_eq!((recorded.status, recorded.cause()), (live.status, live.cause()), "{context}");
+    assert_eq!(recorded.remedy, live.remedy, "{context}");
+    if live.is_usable() {
+        let reach = |verdict: &Verdict| (verdict.task, verdict.cpu_wide, verdict.kernel, verdict.may_be_filtered);
+        assert_eq!(reach(recorded), reach(live), "{context}");
+        assert_eq!(recorded.opened.map(|opened| opened.attr), live.opened.map(|opened| opened.attr), "{context}");
+    }
+    true
 }
 
 fn verdicts(prober: &Prober<'_>, name: &str, demand: &Demand) -> Vec<Verdict> {
@@ -129,7 +131,8 @@ fn a_snapshot_answers_as_the_kernel_would_or_not_at_all() {
             3 => (select(common), select(&MODIFIERS[..])).prop_map(|(name, letters)| format!("{name}{letters}")),
             1 => select(events),
         ];
-        proptest!(|(first in event.clone(), second in event, metric: Index, form in 0..8, demand in any_demand())| {
+        let seeded = ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() };
+        proptest!(seeded, |(first in event.clone(), second in event, metric: Index, form in 0..8, demand in any_demand())| {
             let name = match form {
                 0 => format!("{{{first},{second}}}"),
                 1 => format!("{first},{second}"),

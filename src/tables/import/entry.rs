@@ -11,7 +11,7 @@ use crate::bits::parse_number;
 use crate::error::{Error, Warnings};
 use crate::limits;
 use crate::name::is_plain;
-use crate::tables::model::CORE;
+use crate::tables::layouts::CORE;
 use crate::text::excerpt;
 
 /// The values by which the files say that a key does not apply.

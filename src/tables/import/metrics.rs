@@ -9,8 +9,8 @@ use super::files::read_json;
 use crate::error::{Error, Warnings};
 use crate::limits;
 use crate::tables::layer::{Kind, Layer};
+use crate::tables::layouts::CORE;
 use crate::tables::metrics::{GROUP_MARK, METRIC_MARK, MetricRow};
-use crate::tables::model::CORE;
 
 #[derive(Default)]
 pub(super) struct MetricDraft {

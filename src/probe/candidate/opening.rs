@@ -1,7 +1,8 @@
-//! An event that is about to be tried: the ways that its driver takes, and the attr for each.
+//! The ways that an event's driver takes, and the attr for each.
 
 use perf_event_open_sys::bindings::{PERF_SAMPLE_IP, PERF_SAMPLE_RAW, PERF_SAMPLE_TID, PERF_SAMPLE_TIME};
 
+use super::way::Way;
 use super::{feature_bits, tracepoint};
 use crate::attr::{Attr, TYPE_BREAKPOINT, TYPE_SOFTWARE, TYPE_TRACEPOINT};
 use crate::cpu_list::CpuList;
@@ -19,18 +20,6 @@ pub(crate) const MAINLINE_STRICTEST: i32 = 2;
 const USUAL_PERIOD: u64 = 1_000_003;
 /// `context-switches`, `cpu-migrations` and `cgroup-switches` are raised from the scheduler.
 const SCHEDULER_EVENTS: [u64; 3] = [3, 4, 11];
-
-/// One way to open an event.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Way {
-    /// It watches a whole CPU, and not the calling thread.
-    pub cpu_wide: bool,
-    pub sample: bool,
-    /// The probe leaves kernel mode out, which the name did not.
-    pub user_only: bool,
-    /// The probe leaves virtual machines out, which the name did not.
-    pub host_only: bool,
-}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Candidate<'a> {

@@ -1,0 +1,61 @@
+//! What the rows of a CPU model's PMUs depend on, besides the vendor's table.
+
+use std::sync::OnceLock;
+
+use super::glossary::Glossary;
+use super::layouts::{CORE, KnownPmu, ModelName};
+use super::libpfm::PfmPmu;
+use super::rows::{Context, Draft, PoolWriter, compile};
+use crate::bits::Layout;
+use crate::family::family_of;
+
+#[derive(Debug)]
+pub(crate) struct CpuTables {
+    pub model: ModelName,
+    libpfm: OnceLock<Vec<PfmPmu>>,
+    renames: OnceLock<Vec<(&'static str, &'static str)>>,
+    glossary: OnceLock<Glossary>,
+}
+
+impl CpuTables {
+    /// The last two are from the model's row of an index.
+    pub fn new<'a>(name: &str, architecture: &str, mut cpu_ids: impl Iterator<Item = &'a str>) -> Self {
+        let vendor = match architecture {
+            "x86" if cpu_ids.any(|id| id.contains("Intel")) => "intel",
+            "x86" => "amd",
+            "arm64" => "arm",
+            other => other,
+        };
+        let model = ModelName { name: name.to_owned(), vendor: vendor.to_owned() };
+        Self { model, libpfm: OnceLock::new(), renames: OnceLock::new(), glossary: OnceLock::new() }
+    }
+
+    pub fn libpfm(&self) -> &[PfmPmu] {
+        self.libpfm.get_or_init(|| PfmPmu::of_model(&self.model.name))
+    }
+
+    /// The drivers' names for a PMU of the table, where they are not the table's. That of today's kernels comes first.
+    pub fn names_in_sysfs(&self, pmu: &str) -> impl Iterator<Item = &'static str> {
+        let renames = self.renames.get_or_init(|| KnownPmu::renames(&self.model));
+        renames.iter().filter(move |(in_table, _)| *in_table == pmu).map(|(_, name)| *name)
+    }
+
+    pub fn glossary(&self) -> &Glossary {
+        self.glossary.get_or_init(|| Glossary::for_vendor(&self.model.vendor))
+    }
+
+    /// Compiles the section of the table that is for `pmu`, joined with the libpfm PMUs that it usually has.
+    pub fn compile_section(&self, pool: &mut PoolWriter, pmu: &str, drafts: &[Draft<'_>]) -> usize {
+        let (is_core, name) = (is_a_core(pmu), self.names_in_sysfs(pmu).next().unwrap_or(pmu));
+        let known = KnownPmu::find(&self.model, if is_core { CORE } else { family_of(pmu) });
+        let (libpfm, no_fields) =
+            (PfmPmu::for_pmu(self.libpfm(), if pmu == CORE { "cpu" } else { name }, is_core), Layout::EMPTY);
+        let layout = known.as_ref().map_or(&no_fields, KnownPmu::layout);
+        compile(pool, drafts, &Context { libpfm: &libpfm, layout, describe: &|name| self.glossary().describe(name) })
+    }
+}
+
+/// Whether a table's name for a PMU is that of a core's.
+pub(crate) fn is_a_core(pmu: &str) -> bool {
+    pmu == CORE || pmu == "cpum_cf" || pmu.starts_with("cpu_")
+}

@@ -1,0 +1,168 @@
+//! Joins a PMU's events with libpfm's names for them, describes them, and writes the rows.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+
+use super::draft::{Draft, Origin};
+use super::pool::PoolWriter;
+use super::row::{LIBPFM_ONLY, LibpfmName, encode_terms, has_flag, naming_rows};
+use crate::bits::{Layout, Words};
+use crate::tables::compose::Request;
+use crate::tables::libpfm::{PfmEvent, PfmPmu};
+use crate::text::{Cut, before};
+
+/// Where Intel's uncore PMUs keep the extended unit mask.
+const EXTENDED_UMASK: u64 = !0 << 32;
+
+/// What a PMU's rows depend on, besides the table.
+pub(crate) struct Context<'a> {
+    /// Those that only add names come last.
+    pub libpfm: &'a [PfmPmu],
+    /// The built-in one, so that the rows are the same on every machine.
+    pub layout: &'a Layout,
+    pub describe: &'a dyn Fn(&str) -> String,
+}
+
+struct Joined<'a> {
+    name: Cow<'a, str>,
+    /// `None` if only libpfm has it.
+    draft: Option<&'a Draft<'a>>,
+    libpfm_names: Vec<LibpfmName>,
+}
+
+/// `drafts` are [merged](super::merged). Gives the offset of the [`Rows`](super::Rows).
+pub(crate) fn compile(pool: &mut PoolWriter, drafts: &[Draft<'_>], context: &Context<'_>) -> usize {
+    let mut rows = join(drafts, context);
+    rows.sort_by(|a, b| a.name.cmp(&b.name));
+    let (mut index, mut record) = (Vec::new(), Vec::new());
+    for row in &rows {
+        record.clear();
+        write_row(pool, &mut record, row, drafts, context);
+        index.extend((pool.add(&record) as u32 | if row.draft.is_none() { LIBPFM_ONLY } else { 0 }).to_le_bytes());
+    }
+    record.clear();
+    pool.size(&mut record, context.libpfm.len());
+    context.libpfm.iter().for_each(|pmu| pool.text(&mut record, pmu.table.name));
+    let head = [pool.add(&index), rows.len(), pool.add(&record)];
+    record.clear();
+    head.into_iter().for_each(|size| pool.size(&mut record, size));
+    pool.add(&record)
+}
+
+/// Each of libpfm's names joins the row with the same name or the same bits, or else makes a new one.
+fn join<'a>(drafts: &'a [Draft<'a>], context: &Context<'_>) -> Vec<Joined<'a>> {
+    let mut rows: Vec<_> = drafts
+        .iter()
+        .map(|draft| Joined { name: draft.name.into(), draft: Some(draft), libpfm_names: Vec::new() })
+        .collect();
+    if context.libpfm.is_empty() {
+        return rows;
+    }
+    let encoded = |(position, draft): (usize, &'a Draft<'a>)| {
+        Some((position, &*draft.flags, encode_terms(draft.terms.iter().copied(), context.layout).ok()?.words))
+    };
+    let by_bits = naming_rows(drafts.iter().enumerate().filter_map(encoded));
+    let mut added = HashMap::<String, usize>::default();
+    for (number, pmu) in context.libpfm.iter().enumerate() {
+        // Where two of libpfm's PMUs have a name, it means what the first says.
+        let is_new =
+            |event: &&PfmEvent| context.libpfm[..number].iter().all(|earlier| earlier.table.get(event.name).is_none());
+        for (event, umask) in pmu.table.events().filter(is_new).flat_map(names_of) {
+            let Some(composed) = Request::compose_named(&pmu.table, event, umask.into_iter()) else { continue };
+            let name = [event].into_iter().chain(umask).collect::<Vec<_>>().join(".").to_ascii_lowercase();
+            let by_name =
+                drafts.binary_search_by(|draft| draft.name.cmp(&name)).ok().or_else(|| added.get(&name).copied());
+            let position =
+                match by_name.or_else(|| by_bits.get(&composed.words).copied().filter(|_| composed.needs.is_none())) {
+                    Some(position) => position,
+                    None if pmu.only_adds_names() && !drafts.is_empty() => continue,
+                    None => {
+                        added.insert(name.clone(), rows.len());
+                        rows.push(Joined { name: name.into(), draft: None, libpfm_names: Vec::new() });
+                        rows.len() - 1
+                    }
+                };
+            let offset = |name: &str| name.as_ptr().addr() - pmu.table.text.as_ptr().addr();
+            let offsets = [offset(event), umask.map_or(0, offset)];
+            rows[position].libpfm_names.push(LibpfmName {
+                pmu: number,
+                offsets,
+                is_alias: by_name.is_none() && position < drafts.len(),
+                words: composed.libpfm_words,
+            });
+        }
+    }
+    rows
+}
+
+/// The event with each of its unit masks, or alone if it has none. Synonyms come last, so that a row is named by the
+/// real unit mask.
+fn names_of(event: &PfmEvent) -> impl Iterator<Item = (&'static str, Option<&'static str>)> {
+    let umasks = |are_synonyms| event.umasks.iter().filter(move |umask| umask.same_as.is_some() == are_synonyms);
+    let alone = event.umasks.is_empty().then_some((event.name, None));
+    umasks(false).chain(umasks(true)).map(|umask| (event.name, Some(umask.name))).chain(alone)
+}
+
+fn write_row(
+    pool: &mut PoolWriter,
+    record: &mut Vec<u8>,
+    row: &Joined<'_>,
+    drafts: &[Draft<'_>],
+    context: &Context<'_>,
+) {
+    let (none, derived) = (Draft::default(), std::cell::LazyCell::new(|| (context.describe)(&row.name)));
+    let draft = row.draft.unwrap_or(&none);
+    let [start, end] = match (draft.description, draft.derived) {
+        ("", Some(pieces)) => pieces,
+        ("", None) => derived.split_at(before(&derived, b':').len()).into(),
+        (vendors, _) => [vendors, ""],
+    };
+    let lost_umask = if has_lost_extended_umask(draft, drafts, context.layout) { " extended-umask-lost" } else { "" };
+
+    // What the unit masks of one event often share is a record of its own.
+    pool.text(record, start);
+    pool.size(record, usize::from(!draft.description.is_empty()));
+    pool.text(record, draft.topic);
+    pool.text(record, draft.counters);
+    pool.number(record, draft.period);
+    pool.text(record, &[&draft.flags, lost_umask].concat());
+    pool.text(record, &Vec::from_iter(draft.terms.iter().map(|(field, _)| *field)).join(","));
+    let shared = pool.add(record);
+    record.clear();
+
+    pool.text(record, &row.name);
+    pool.text(record, end);
+    pool.size(record, shared);
+    let write_words =
+        |record: &mut Vec<u8>, words: &Words| words[..3].iter().for_each(|&word| pool.number(record, word));
+    let mut names = Vec::new();
+    pool.size(&mut names, row.libpfm_names.len());
+    for LibpfmName { pmu, offsets: [event, umask], is_alias, words } in &row.libpfm_names {
+        [*pmu, *event, *umask, usize::from(*is_alias)].into_iter().for_each(|size| pool.size(&mut names, size));
+        write_words(&mut names, words);
+    }
+    pool.size(record, names.len());
+    record.append(&mut names);
+    let counterpart =
+        row.draft.zip(context.libpfm.first()).and_then(|(_, pmu)| Request::counterpart(&pmu.table, &row.name));
+    pool.size(record, usize::from(counterpart.is_some()));
+    counterpart.iter().for_each(|theirs| write_words(record, &theirs.libpfm_words));
+    draft.terms.iter().for_each(|&(_, value)| pool.number(record, value));
+}
+
+/// The kernel's copy of Intel's tables drops the extended unit mask when the plain one is 0. The built-in rows have it
+/// back. In an imported row, the sign is a sibling with the same terms.
+fn has_lost_extended_umask(draft: &Draft<'_>, drafts: &[Draft<'_>], layout: &Layout) -> bool {
+    let could_have = draft.origin == Origin::KernelImport
+        && draft.terms.iter().all(|(field, _)| *field != "umask")
+        && layout.get("thresh").is_some()
+        && layout.get("umask").is_some_and(|umask| umask.mask() & EXTENDED_UMASK != 0);
+    let Some((event, _)) = draft.name.cut(b'.').filter(|_| could_have) else { return false };
+    let start = &draft.name[..=event.len()];
+    let mut siblings = drafts[drafts.partition_point(|other| other.name < start)..]
+        .iter()
+        .take_while(|other| other.name.starts_with(start));
+    siblings
+        .any(|other| other.name != draft.name && other.terms == draft.terms && !has_flag(&other.flags, "deprecated"))
+}

@@ -1,0 +1,276 @@
+//! Reads compiled rows. `compile.rs` writes what is read here, in the same order.
+
+use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
+
+use super::pool::{Pool, Reader};
+use crate::bits::{Definition, Layout, Words};
+use crate::tables::caveats::{self, Caveat};
+use crate::tables::libpfm::PfmPmu;
+use crate::text::{Cut, before, joined, setting};
+
+/// In the index, this bit is set for a row that only libpfm has.
+pub(super) const LIBPFM_ONLY: u32 = 1 << 31;
+
+/// The events of one PMU, sorted by name.
+#[derive(Debug, Default)]
+pub(crate) struct Rows {
+    pool: Arc<Pool>,
+    /// Where the index starts. It has four bytes for each row.
+    index: usize,
+    count: usize,
+    /// The record that names the tables of libpfm's that are joined to the rows.
+    joined_tables: usize,
+    by_bits: OnceLock<HashMap<Words, usize>>,
+}
+
+/// One event.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Row<'a> {
+    /// In lower case, with a dot before a unit mask.
+    pub name: &'a str,
+    pub topic: &'a str,
+    pub counters: &'a str,
+    /// The vendor's suggestion, or 0.
+    pub period: u64,
+    pub flags: &'a str,
+    /// In two pieces, since the unit masks of one event share the first.
+    pub description: [&'a str; 2],
+    pub has_vendors_words: bool,
+    /// The vendor's table lacks it, so its first libpfm name defines it.
+    pub is_libpfm_only: bool,
+    /// The names of its terms, with commas between them.
+    fields: &'a str,
+    /// Its libpfm names, libpfm's bits for its own name, and the values of its terms.
+    rest: Reader<'a>,
+}
+
+/// One of libpfm's names for a row.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct LibpfmName {
+    /// Which of the PMUs that the rows were joined with has it.
+    pub pmu: usize,
+    /// Where the event and the unit mask are in that PMU's table. No unit mask is at 0.
+    pub(super) offsets: [usize; 2],
+    /// It is not just the row's own name in capitals.
+    pub is_alias: bool,
+    /// What libpfm itself makes of the name, which may not be the row's bits.
+    pub words: Words,
+}
+
+impl Rows {
+    /// The rows whose record is at `offset`.
+    pub fn at(pool: &Arc<Pool>, offset: usize) -> Self {
+        let mut record = pool.at(offset);
+        let (index, count, joined_tables) = (record.size(), record.size(), record.size());
+        Self { pool: Arc::clone(pool), index, count, joined_tables, by_bits: OnceLock::new() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.count
+    }
+
+    /// Whether they were joined with the tables of just these PMUs.
+    pub fn are_joined_with(&self, libpfm: &[PfmPmu]) -> bool {
+        let mut tables = self.pool.at(self.joined_tables);
+        tables.size() == libpfm.len() && libpfm.iter().all(|pmu| pmu.table.name == tables.text())
+    }
+
+    #[inline]
+    fn index(&self) -> &[[u8; 4]] {
+        &self.pool.records[self.index..].as_chunks().0[..self.count]
+    }
+
+    #[inline]
+    fn record(&self, entry: [u8; 4]) -> Reader<'_> {
+        self.pool.at((u32::from_le_bytes(entry) & !LIBPFM_ONLY) as usize)
+    }
+
+    #[inline]
+    pub fn name(&self, position: usize) -> &str {
+        self.record(self.index()[position]).text()
+    }
+
+    #[inline]
+    pub fn is_libpfm_only(&self, position: usize) -> bool {
+        u32::from_le_bytes(self.index()[position]) & LIBPFM_ONLY != 0
+    }
+
+    pub fn get(&self, position: usize) -> Row<'_> {
+        let mut rest = self.record(self.index()[position]);
+        let (name, description_end) = (rest.text(), rest.text());
+        let mut shared = self.pool.at(rest.size());
+        Row {
+            name,
+            description: [shared.text(), description_end],
+            has_vendors_words: shared.size() == 1,
+            topic: shared.text(),
+            counters: shared.text(),
+            period: shared.number(),
+            flags: shared.text(),
+            fields: shared.text(),
+            is_libpfm_only: self.is_libpfm_only(position),
+            rest,
+        }
+    }
+
+    fn first_from(&self, name: &str) -> usize {
+        self.index().partition_point(|&entry| self.record(entry).text() < name)
+    }
+
+    pub fn position_of(&self, name: &str) -> Option<usize> {
+        Some(self.first_from(name)).filter(|&position| position < self.count && self.name(position) == name)
+    }
+
+    /// The vendor's row of this name.
+    pub fn find(&self, name: &str) -> Option<Row<'_>> {
+        self.position_of(name).filter(|&position| !self.is_libpfm_only(position)).map(|position| self.get(position))
+    }
+
+    /// The vendor's names that start with `prefix`.
+    pub fn names_starting<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a str> {
+        let vendors = (self.first_from(prefix)..self.count).filter(|&position| !self.is_libpfm_only(position));
+        vendors.map(|position| self.name(position)).take_while(move |name| name.starts_with(prefix))
+    }
+
+    /// The vendor's rows.
+    pub fn iter(&self) -> impl Iterator<Item = Row<'_>> {
+        (0..self.count).filter(|&position| !self.is_libpfm_only(position)).map(|position| self.get(position))
+    }
+
+    /// The vendor's row that lends its name to some bits. `layout` is the same at every call.
+    pub fn naming(&self, words: &Words, layout: &Layout) -> Option<Row<'_>> {
+        let by_bits = self.by_bits.get_or_init(|| {
+            let vendors = (0..self.count)
+                .filter(|&position| !self.is_libpfm_only(position))
+                .map(|position| (position, self.get(position)));
+            naming_rows(
+                vendors.filter_map(|(position, row)| Some((position, row.flags, row.encode(layout).ok()?.words))),
+            )
+        });
+        by_bits.get(words).map(|&position| self.get(position))
+    }
+}
+
+/// Takes each row's position, flags and bits. Of rows with the same bits the first lends its name, unless it is
+/// deprecated and a later one is not. One with a scale is a measure in other units, and lends none.
+pub(super) fn naming_rows<'a>(rows: impl Iterator<Item = (usize, &'a str, Words)>) -> HashMap<Words, usize> {
+    let (mut by_bits, mut deprecated) = (HashMap::default(), Vec::new());
+    by_bits.reserve(rows.size_hint().1.unwrap_or(0));
+    for (position, flags, words) in rows.filter(|(_, flags, _)| setting(flags, "scale").is_none()) {
+        match has_flag(flags, "deprecated") {
+            true => deprecated.push((words, position)),
+            false => _ = by_bits.entry(words).or_insert(position),
+        }
+    }
+    for (words, position) in deprecated {
+        by_bits.entry(words).or_insert(position);
+    }
+    by_bits
+}
+
+#[inline]
+pub(super) fn has_flag(flags: &str, flag: &str) -> bool {
+    flags.len() >= flag.len() && flags.pieces(b' ').any(|word| word == flag)
+}
+
+/// The off-module register took the place of the off-core one in config1. A driver names only one of the two fields,
+/// and a table may have been written for the other.
+pub(super) fn encode_terms<'a>(
+    terms: impl Iterator<Item = (&'a str, u64)>,
+    layout: &Layout,
+) -> Result<Definition, String> {
+    let mut definition = Definition::default();
+    for (field, value) in terms {
+        let other_name = match field {
+            "offcore_rsp" => "offmodule_rsp",
+            "offmodule_rsp" => "offcore_rsp",
+            _ => "",
+        };
+        let is_renamed = !other_name.is_empty() && layout.get(field).is_none() && layout.get(other_name).is_some();
+        layout.add_term(&mut definition, if is_renamed { other_name } else { field }, value)?;
+    }
+    Ok(definition)
+}
+
+impl<'a> Row<'a> {
+    #[inline]
+    pub fn has(&self, flag: &str) -> bool {
+        has_flag(self.flags, flag)
+    }
+
+    pub fn value(&self, key: &str) -> Option<&'a str> {
+        setting(self.flags, key)
+    }
+
+    pub fn caveats(&self) -> impl Iterator<Item = Caveat> {
+        caveats::in_flags(self.flags)
+    }
+
+    pub fn libpfm_names(&self) -> impl Iterator<Item = LibpfmName> + use<'a> {
+        let mut names = self.rest;
+        names.size();
+        (0..names.size()).map(move |_| LibpfmName {
+            pmu: names.size(),
+            offsets: [names.size(), names.size()],
+            is_alias: names.size() == 1,
+            words: read_words(&mut names),
+        })
+    }
+
+    /// What follows its libpfm names.
+    fn after_names(&self) -> Reader<'a> {
+        let mut rest = self.rest;
+        let length = rest.size();
+        rest.skip(length)
+    }
+
+    /// What libpfm makes of the row's own name, if it knows that.
+    pub fn libpfm_words(&self) -> Option<Words> {
+        let mut rest = self.after_names();
+        (rest.size() == 1).then(|| read_words(&mut rest))
+    }
+
+    pub fn terms(&self) -> impl Iterator<Item = (&'a str, u64)> + use<'a> {
+        let mut values = self.after_names();
+        if values.size() == 1 {
+            read_words(&mut values);
+        }
+        self.fields.pieces(b',').filter(|field| !field.is_empty()).map(move |field| (field, values.number()))
+    }
+
+    pub fn sets(&self, field: &str) -> bool {
+        self.fields.pieces(b',').any(|own| own == field)
+    }
+
+    pub fn encode(&self, layout: &Layout) -> Result<Definition, String> {
+        encode_terms(self.terms(), layout)
+    }
+}
+
+/// libpfm uses no word after config2.
+fn read_words(record: &mut Reader<'_>) -> Words {
+    [record.number(), record.number(), record.number(), 0, 0]
+}
+
+impl LibpfmName {
+    /// The event and any unit mask. `libpfm` are the PMUs that the rows were joined with.
+    pub fn parts(&self, libpfm: &[PfmPmu]) -> (&'static str, Option<&'static str>) {
+        let [event, umask] = self.offsets.map(|offset| before(&libpfm[self.pmu].table.text[offset..], b'\t'));
+        (event, (self.offsets[1] != 0).then_some(umask))
+    }
+
+    /// The same for an event that has another name than its row.
+    pub fn as_alias(self) -> Self {
+        Self { is_alias: true, ..self }
+    }
+
+    /// `EVENT:UMASK`
+    pub fn text(&self, libpfm: &[PfmPmu]) -> String {
+        match self.parts(libpfm) {
+            (event, Some(umask)) => joined([event, ":", umask]),
+            (event, None) => event.to_owned(),
+        }
+    }
+}
