@@ -17,6 +17,8 @@ mod bits;
 mod family;
 #[path = "src/text.rs"]
 mod text;
+#[path = "src/vendor.rs"]
+mod vendor;
 
 #[path = "src/tables"]
 mod tables {

@@ -19,7 +19,7 @@ import rust_imports
 from rust_imports import Mention, Segments
 
 LIBRARY = [
-    "attr bits bits_as_json cpu_list family file limits sys text",
+    "attr bits bits_as_json cpu_list family file limits sys text vendor",
     "name",
     "verdict error",
     "machine",

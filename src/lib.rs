@@ -58,39 +58,55 @@ mod source;
 mod sys;
 mod tables;
 mod text;
+mod vendor;
 mod verdict;
 
 pub use attr::Attr;
-pub use bits::{Field, FieldValue};
-pub use catalog::{
-    Catalog, Correction, DecodeMatch, Decoded, DescriptionSource, Details, Event, Finding, FindingKind, Findings,
-    Folded, Listing, Measuring, Metric, MetricGroup, Named, PmuInfo, PmuInstance, PmuOutline, PreciseSupport, Query,
-    UnitMask,
-};
-pub use counter::{
-    Absence, CounterDescriptor, Counters, CountersBuilder, MetricValue, Ratio, RatioKind, Reading, Readings, Region,
-    Run, Runs, Standing, Summary,
-};
+pub use catalog::{Catalog, Event, Query};
+pub use counter::{Counters, CountersBuilder, Reading, Readings, Runs};
 pub use cpu_list::CpuList;
-pub use encoding::{Encoding, Resolved, Shape};
-pub use error::{Error, Warning};
-#[doc(hidden)]
-pub use file::OutputFile;
-pub use machine::{ContainerRuntime, CpuId, Host, Machine, MachineBuilder, Origin};
-pub use metric::MetricSource;
+pub use encoding::{Encoding, Resolved};
+pub use error::Error;
+pub use machine::{Machine, MachineBuilder};
 pub use name::{NameError, NameErrorKind};
 /// The crate whose struct [`Attr::to_sys`] makes, at the version that lspmu uses.
 #[cfg(feature = "perf-event-open-sys")]
 pub use perf_event_open_sys;
-pub use pmu::PmuKind;
-pub use probe::{
-    Demand, Effort, Fit, LeftOut, Plan, PlanOptions, PlannedDescriptor, PlannedEvent, Prober, Survey, Target,
-};
-pub use snapshot::{
-    Comparison, Diff, Difference, DifferenceKind, FleetAnswer, FleetCheck, FleetFinding, MachineGroup, Side, Snapshot,
-};
-pub use tables::{Imported, LibpfmEvent, LibpfmPmu, LibpfmUnitMask, ModelInfo, Tables};
-pub use verdict::{
-    Ability, Cause, Diagnosis, Evidence, Fix, FreeCounters, MissingFacility, Opened, Outcome, Problem, Reason, Remedy,
-    SampleFeature, Status, Verdict, Verified, VirtualMachine,
-};
+pub use probe::{Demand, Effort, Plan, PlanOptions, Prober, Target};
+pub use snapshot::{Comparison, FleetCheck, Snapshot};
+pub use tables::Tables;
+pub use verdict::{Cause, Remedy, SampleFeature, Status, Verdict};
+
+/// The data that the library's methods return. A program reads its fields, and seldom needs to name a type.
+pub mod report {
+    pub use crate::bits::{Field, FieldValue};
+    pub use crate::catalog::{
+        Correction, DecodeMatch, Decoded, DescriptionSource, Details, Finding, FindingKind, Findings, Folded, Listing,
+        Measuring, Metric, MetricGroup, Named, PmuInfo, PmuInstance, PreciseSupport, UnitMask,
+    };
+    pub use crate::counter::{
+        Absence, CounterDescriptor, MetricValue, Ratio, RatioKind, Region, Run, Standing, Summary,
+    };
+    pub use crate::encoding::Shape;
+    pub use crate::error::Warning;
+    pub use crate::machine::{ContainerRuntime, CpuId, Host, Origin};
+    pub use crate::metric::MetricSource;
+    pub use crate::pmu::PmuKind;
+    pub use crate::probe::{Fit, LeftOut, PlannedDescriptor, PlannedEvent, Survey};
+    pub use crate::snapshot::{Diff, Difference, DifferenceKind, FleetAnswer, FleetFinding, MachineGroup, Side};
+    pub use crate::tables::{Imported, ModelInfo};
+    pub use crate::verdict::{
+        Ability, AbilityKind, Capability, Diagnosis, Evidence, Facility, Fix, FreeCounters, MissingFacility, Opened,
+        Outcome, Problem, Reason, Verified, VirtualMachine,
+    };
+}
+
+/// What only this project's command and bindings use. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::catalog::PmuOutline;
+    pub use crate::file::OutputFile;
+    pub use crate::name::{DividedName, Term};
+    pub use crate::tables::{LibpfmEvent, LibpfmPmu, LibpfmUnitMask};
+    pub use crate::vendor::Vendor;
+}

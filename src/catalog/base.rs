@@ -8,10 +8,10 @@ use crate::error::{Error, Warning};
 use crate::machine::{CpuId, Machine, Origin};
 use crate::metric::MetricSet;
 use crate::name::suggest;
-use crate::pmu::{Facility, PmuSet, PmuView};
+use crate::pmu::{PmuSet, PmuView};
 use crate::tables::Tables;
 use crate::text::excerpt;
-use crate::verdict::Recording;
+use crate::verdict::{Facility, Recording};
 
 /// The events of one machine, and the names that they go by.
 ///

@@ -11,8 +11,9 @@ use crate::machine::Tracefs;
 use crate::pmu::{PmuKind, PmuView, Presence, Support};
 use crate::source::{order, sysfs};
 use crate::tables::LibpfmPmu;
+use crate::vendor::Vendor;
 
-/// One instance of a PMU. Unlike a [`PmuInfo`](crate::PmuInfo) it reads no file, and encodes no event, until asked.
+/// One instance of a PMU. Unlike a [`PmuInfo`](crate::report::PmuInfo) it reads no file, and encodes no event, until asked.
 ///
 /// Two are equal if they are the same instance in the same catalog.
 ///
@@ -77,9 +78,9 @@ impl PmuOutline {
         self.0.model().map(|model| model.name.as_str())
     }
 
-    /// Who designed the CPU: `intel`, `amd`, `arm`, `powerpc`, `s390` or `riscv`.
-    pub fn vendor(&self) -> Option<&str> {
-        self.0.model().map(|model| model.vendor.as_str()).or(self.0.unlisted_vendor)
+    /// Who designed the CPU.
+    pub fn vendor(&self) -> Option<Vendor> {
+        self.0.vendor()
     }
 
     /// Its general-purpose and its fixed-function counters, where a table says.
@@ -118,6 +119,7 @@ impl PmuOutline {
     }
 }
 
+#[doc(hidden)]
 impl Encoding {
     /// The PMU that it is for. `None` for software events, tracepoints and breakpoints.
     pub fn outline(&self) -> Option<PmuOutline> {
@@ -125,6 +127,7 @@ impl Encoding {
     }
 }
 
+#[doc(hidden)]
 impl Catalog {
     /// Each PMU in sysfs, core PMUs first, and then those that only the CPU's tables know.
     pub fn outlines(&self) -> Vec<PmuOutline> {
@@ -148,6 +151,11 @@ impl Catalog {
         }
         let (description, description_source) = description_of(view, &row, name);
         Event { description, description_source, ..Event::default() }
+    }
+
+    /// The scheduler's measure of a CPU's speed against the machine's fastest, where the kernel gives one.
+    pub fn capacity_of(&self, cpu: u32) -> Option<u32> {
+        self.machine().capacity_of(cpu)
     }
 
     /// Each tracepoint as `system:name`. None if tracefs cannot be read. A listing also reads the id of each.

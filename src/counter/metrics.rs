@@ -19,9 +19,9 @@ use crate::verdict::Verdict;
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct MetricValue {
-    /// Its [own name](crate::Metric::name).
+    /// Its [own name](crate::report::Metric::name).
     pub name: String,
-    /// Its [full name](crate::Metric::full_name).
+    /// Its [full name](crate::report::Metric::full_name).
     pub full_name: String,
     /// In `unit`. A percentage goes from 0 to 100. `None` if no true value can be given.
     pub value: Option<f64>,

@@ -10,6 +10,7 @@ use crate::pmu::PmuView;
 use crate::source::{Generic, LIBPFM_FIELDS};
 use crate::tables::LibpfmName;
 use crate::text::excerpt;
+use crate::vendor::Vendor;
 
 impl Resolved {
     /// Names that libpfm turns into the same bits, with commas between them.
@@ -56,7 +57,7 @@ fn event_name(encoding: &Encoding) -> Option<String> {
     if let Some(name) = name_in_table(encoding) {
         return Some(name);
     }
-    let takes_raw_codes = attr.is(TYPE_RAW) || encoding.is_core() && encoding.view()?.is_from("arm");
+    let takes_raw_codes = attr.is(TYPE_RAW) || encoding.is_core() && encoding.view()?.is_from(Vendor::Arm);
     (takes_raw_codes && has_only_config).then(|| format!("perf_raw::r{:x}", attr.config))
 }
 

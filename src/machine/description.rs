@@ -60,7 +60,7 @@ pub struct Machine {
 ///
 /// ```
 /// let zen5 = lspmu::Machine::builder().cpu("amdzen5").build()?;
-/// assert_eq!(zen5.origin(), lspmu::Origin::Described);
+/// assert_eq!(zen5.origin(), lspmu::report::Origin::Described);
 /// # Ok::<(), lspmu::Error>(())
 /// ```
 #[derive(Clone, Debug, Default)]
@@ -172,6 +172,11 @@ impl Machine {
         self.cpu_ids.get_or_init(|| if self.is_live() { self.find_cpu_ids() } else { Vec::new() })
     }
 
+    /// The type number that sysfs has for a PMU.
+    pub fn type_of_pmu(&self, name: &str) -> Option<u32> {
+        Some(self.pmu(name)?.identity()?.type_id)
+    }
+
     pub(crate) fn is_live(&self) -> bool {
         self.origin == Origin::Live
     }
@@ -195,6 +200,10 @@ impl Machine {
     /// The online CPUs of the core that `cpu` is in. `None` unless the machine is live.
     pub(crate) fn cpus_sharing_core(&self, cpu: u32) -> Option<CpuList> {
         self.is_live().then(|| self.system.cpus_sharing(Unit::Core, cpu))?
+    }
+
+    pub(crate) fn capacity_of(&self, cpu: u32) -> Option<u32> {
+        self.is_live().then(|| self.system.text(format!("sys/devices/system/cpu/cpu{cpu}/cpu_capacity")))??.parse().ok()
     }
 
     /// The number of the package that `cpu` is in. `None` unless the machine is live.

@@ -1,7 +1,5 @@
 //! The kernel's settings and this process's privileges: what explains a refusal.
 
-use std::fmt;
-
 use rustix::thread::CapabilitySet;
 use serde::{Deserialize, Serialize};
 
@@ -9,29 +7,7 @@ use super::cpu_id::CpuInfo;
 use super::isolation::{self, ContainerRuntime};
 use super::system::{System, allowed_cpus};
 use crate::cpu_list::CpuList;
-
-/// A capability that perf events can need.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Capability {
-    Perfmon,
-    SysAdmin,
-}
-
-impl Capability {
-    /// As `docker run --cap-add` takes it.
-    pub fn short_name(self) -> &'static str {
-        match self {
-            Self::Perfmon => "PERFMON",
-            Self::SysAdmin => "SYS_ADMIN",
-        }
-    }
-}
-
-impl fmt::Display for Capability {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "CAP_{}", self.short_name())
-    }
-}
+use crate::verdict::Capability;
 
 /// The kernel and the privileges that marks hold for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -16,7 +16,7 @@ pub(crate) use cgroup::Cgroup;
 pub use cpu_id::CpuId;
 pub(crate) use description::MachineRecord;
 pub use description::{Machine, MachineBuilder, Origin};
-pub(crate) use host::Capability;
+
 pub use host::Host;
 pub use isolation::ContainerRuntime;
 pub(crate) use pmu::Pmu;

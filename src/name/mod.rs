@@ -1,6 +1,7 @@
 //! Both grammars, from text to a parsed name. Every part is a slice of the input, so that a
 //! refusal can point at it.
 
+mod divided;
 mod error;
 mod foreign;
 mod glob;
@@ -11,6 +12,7 @@ mod printed;
 pub(crate) mod suggest;
 mod term;
 
+pub use divided::DividedName;
 pub(crate) use error::{Fault, Parsed};
 pub use error::{NameError, NameErrorKind};
 pub(crate) use foreign::respell;
@@ -19,7 +21,8 @@ pub(crate) use modifiers::{LIBPFM_MODIFIERS, Modifiers, PERF_TERMS, is_perf_modi
 pub(crate) use parse::{Form, Item, Name, parse, split_pmu};
 pub(crate) use parts::{UsedParts, parts};
 pub(crate) use printed::{dotted_name, printed_name, without_pmu};
-pub(crate) use term::{Term, fits_a_perf_value, is_plain, number, raw_code};
+pub use term::Term;
+pub(crate) use term::{fits_a_perf_value, is_plain, number, raw_code};
 
 /// perf's names for the elapsed time, and for CPU time in user and in kernel mode.
 pub(crate) const TIMES: [&str; 3] = ["duration_time", "user_time", "system_time"];

@@ -19,14 +19,17 @@ pub(crate) fn fits_a_perf_value(character: char) -> bool {
 
 /// `key` or `key=value`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Term<'a> {
+pub struct Term<'a> {
+    /// All of it.
     pub text: &'a str,
+    /// What comes before `=`.
     pub key: &'a str,
+    /// What comes after `=`.
     pub value: Option<&'a str>,
 }
 
 impl<'a> Term<'a> {
-    pub fn new(text: &'a str) -> Self {
+    pub(crate) fn new(text: &'a str) -> Self {
         let text = text.trim_ascii();
         match text.cut(b'=') {
             Some((key, value)) => Self { text, key: key.trim_ascii(), value: Some(value.trim_ascii()) },
@@ -35,16 +38,16 @@ impl<'a> Term<'a> {
     }
 
     /// A term with no value, from text that has no space around it.
-    pub fn word(text: &'a str) -> Self {
+    pub(crate) fn word(text: &'a str) -> Self {
         Self { text, key: text, value: None }
     }
 
-    pub fn is(&self, key: &str) -> bool {
+    pub(crate) fn is(&self, key: &str) -> bool {
         self.key.eq_ignore_ascii_case(key)
     }
 
     /// The value as a number. A term with no value counts as 1.
-    pub fn number(&self) -> Parsed<u64> {
+    pub(crate) fn number(&self) -> Parsed<u64> {
         match self.value {
             Some("") => Err(Fault::quoting(NameErrorKind::Syntax, self.text, "has no value")),
             Some(value) => number(value),
@@ -53,7 +56,7 @@ impl<'a> Term<'a> {
     }
 
     /// As `number`, but libpfm also writes a flag's value as y, n, t or f.
-    pub fn flag(&self) -> Parsed<u64> {
+    pub(crate) fn flag(&self) -> Parsed<u64> {
         match self.value {
             Some("y" | "Y" | "t" | "T") => Ok(1),
             Some("n" | "N" | "f" | "F") => Ok(0),

@@ -3,24 +3,15 @@
 use super::kind::PmuKind;
 use super::set::PmuSet;
 use super::view::PmuView;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Facility {
-    CorePmu,
-    TopDownRegister,
-    Pebs,
-    Ibs,
-    BranchRecords,
-    Uncore,
-    Energy,
-}
+use crate::vendor::Vendor;
+use crate::verdict::Facility;
 
 impl Facility {
-    pub const ALL: [Self; 7] =
+    pub(crate) const ALL: [Self; 7] =
         [Self::CorePmu, Self::TopDownRegister, Self::Pebs, Self::Ibs, Self::BranchRecords, Self::Uncore, Self::Energy];
 
     /// The one without which the driver does not list an event of this lower-case name.
-    pub fn behind_alias(name: &str) -> Option<Self> {
+    pub(crate) fn behind_alias(name: &str) -> Option<Self> {
         match name {
             "slots"
             | "topdown-retiring"
@@ -36,22 +27,22 @@ impl Facility {
         }
     }
 
-    /// A stable word for it, and a phrase that says what it is.
-    pub fn name_and_description(self) -> (&'static str, &'static str) {
+    pub(crate) fn description(self) -> &'static str {
         match self {
-            Self::CorePmu => ("core-pmu", "the core PMU"),
-            Self::TopDownRegister => ("top-down-register", "the top-down register"),
-            Self::Pebs => ("pebs", "precise sampling (PEBS)"),
-            Self::Ibs => ("ibs", "precise sampling (IBS)"),
-            Self::BranchRecords => ("branch-records", "branch records (LBR)"),
-            Self::Uncore => ("uncore", "the uncore PMUs"),
-            Self::Energy => ("energy", "the energy counters"),
+            Self::CorePmu => "the core PMU",
+            Self::TopDownRegister => "the top-down register",
+            Self::Pebs => "precise sampling (PEBS)",
+            Self::Ibs => "precise sampling (IBS)",
+            Self::BranchRecords => "branch records (LBR)",
+            Self::Uncore => "the uncore PMUs",
+            Self::Energy => "the energy counters",
+            Self::Unknown => "a facility",
         }
     }
 
     /// As in "it needs ...".
-    pub fn as_lacking(self) -> String {
-        format!("{}, which this virtual machine lacks", self.name_and_description().1)
+    pub(crate) fn as_lacking(self) -> String {
+        format!("{}, which this virtual machine lacks", self.description())
     }
 }
 
@@ -62,7 +53,7 @@ impl PmuView {
     }
 
     pub(crate) fn lacks_pebs(&self) -> bool {
-        self.is_from("intel") && self.capability("max_precise").is_some_and(|level| level == "0")
+        self.is_from(Vendor::Intel) && self.capability("max_precise").is_some_and(|level| level == "0")
     }
 
     /// The text of a file in the PMU's `caps` folder.
@@ -81,18 +72,20 @@ impl PmuSet {
         let cores = || present().filter(|view| view.is_core);
         let is_energy = |view: &PmuView| view.name.starts_with("power");
         match facility {
+            Facility::Unknown => false,
             Facility::CorePmu => cores().next().is_none(),
             Facility::TopDownRegister => cores().any(|core| core.lacks_top_down_register()),
             Facility::Pebs => cores().any(|core| core.lacks_pebs()),
-            Facility::Ibs => cores().any(|core| core.is_from("amd")) && self.machine.pmu("ibs_op").is_none(),
-            Facility::BranchRecords => cores()
-                .any(|core| core.is_from("intel") && core.capability("branches").is_none_or(|depth| depth == "0")),
+            Facility::Ibs => cores().any(|core| core.is_from(Vendor::Amd)) && self.machine.pmu("ibs_op").is_none(),
+            Facility::BranchRecords => cores().any(|core| {
+                core.is_from(Vendor::Intel) && core.capability("branches").is_none_or(|depth| depth == "0")
+            }),
             Facility::Uncore => {
-                matches!(self.vendor(), Some("intel" | "amd" | "arm"))
+                matches!(self.vendor(), Some(Vendor::Intel | Vendor::Amd | Vendor::Arm))
                     && !present().any(|view| view.kind() == PmuKind::Uncore && !is_energy(view))
             }
             Facility::Energy => {
-                matches!(self.vendor(), Some("intel" | "amd"))
+                matches!(self.vendor(), Some(Vendor::Intel | Vendor::Amd))
                     && !present().any(|view| is_energy(view) && view.alias("energy-pkg").is_some())
             }
         }

@@ -10,7 +10,6 @@ mod select;
 mod set;
 mod view;
 
-pub(crate) use hidden::Facility;
 pub use kind::PmuKind;
 pub(crate) use quirks::{Hazard, Quirks, Support};
 pub(crate) use select::{Selection, prefer_present};

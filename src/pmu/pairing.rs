@@ -7,6 +7,7 @@ use super::view::{PmuView, Presence};
 use crate::family::family_of;
 use crate::machine::{Machine, Pmu};
 use crate::tables::{CORE, KnownPmu, Model, Section, Tables, matches_whole, vendor_of_id};
+use crate::vendor::Vendor;
 
 /// The tables of each kind of core, with the name of its PMU where each has its own CPU id.
 type TablesByCore<'a> = [(Option<&'a str>, Arc<Model>)];
@@ -51,7 +52,7 @@ pub(super) fn views_of(machine: &Machine, tables: &Tables) -> Vec<Arc<PmuView>> 
 }
 
 /// A CPU that no table knows still has what all cores of its vendor have.
-fn add_unlisted_cpu(views: &mut Vec<PmuView>, vendor: &'static str, presence: Presence) {
+fn add_unlisted_cpu(views: &mut Vec<PmuView>, vendor: Vendor, presence: Presence) {
     if !views.iter().any(|view| view.is_core) && KnownPmu::unlisted_core(vendor).is_some() {
         views.push(PmuView::new("cpu", true, presence, None, Vec::new()));
     }
@@ -92,7 +93,7 @@ pub(super) fn views_of_other_cpu(model: Arc<Model>) -> Vec<Arc<PmuView>> {
 
 /// Adds a view for each PMU of `cpu`'s tables that has none yet.
 fn add_missing(views: &mut Vec<PmuView>, cpu: &Arc<Model>, core_name: Option<&str>, presence: &Presence) {
-    let usual_core_name = if cpu.vendor == "arm" { "armv8_pmuv3" } else { "cpu" };
+    let usual_core_name = if cpu.vendor == Some(Vendor::Arm) { "armv8_pmuv3" } else { "cpu" };
     let mut add = |name: &str, is_core, sections: Vec<Arc<Section>>| {
         let covers = |view: &PmuView| match sections.first() {
             Some(section) if section.pmu == CORE && view.sysfs().is_none() => view.name == name,

@@ -7,7 +7,8 @@ use Support::{Doubtful, No, Yes};
 
 use super::view::PmuView;
 use crate::attr::{Attr, TYPE_HARDWARE};
-use crate::machine::{Capability, Host, Machine};
+use crate::machine::{Host, Machine};
+use crate::verdict::Capability;
 
 /// Whether a driver takes some way of opening an event. Of several answers, the greatest decides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

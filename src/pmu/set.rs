@@ -9,6 +9,7 @@ use super::select::{Selection, select};
 use super::view::{PmuView, Presence};
 use crate::machine::Machine;
 use crate::tables::{Tables, vendor_of_id};
+use crate::vendor::Vendor;
 
 /// Far more than the PMU names that there are; only globs could pass it.
 const MOST_KEPT_SELECTIONS: usize = 4096;
@@ -69,9 +70,9 @@ impl PmuSet {
     }
 
     /// Who designed the machine's cores: `intel`, `amd`, `arm`, `powerpc`, `s390` or `riscv`.
-    pub fn vendor(&self) -> Option<&str> {
+    pub fn vendor(&self) -> Option<Vendor> {
         let by_table = self.views().iter().filter(|view| view.is_core).find_map(|view| view.model());
-        by_table.map(|model| model.vendor.as_str()).or_else(|| vendor_of_id(&self.machine.cpu_ids().first()?.id))
+        by_table.and_then(|model| model.vendor).or_else(|| vendor_of_id(&self.machine.cpu_ids().first()?.id))
     }
 
     /// The PMUs that a name or a glob stands for.

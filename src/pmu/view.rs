@@ -11,6 +11,7 @@ use crate::tables;
 use crate::tables::{
     CORE, Context, Glossary, KnownPmu, Model, PfmPmu, PoolWriter, Row, Rows, Section, compile, merged,
 };
+use crate::vendor::Vendor;
 
 /// Whether the machine has a PMU.
 #[derive(Clone)]
@@ -46,7 +47,7 @@ pub(crate) struct PmuView {
     /// The parts of the vendor's table that are for this PMU.
     pub sections: Vec<Arc<Section>>,
     /// For a core of a CPU that no table knows, the vendor that its id names.
-    pub unlisted_vendor: Option<&'static str>,
+    pub unlisted_vendor: Option<Vendor>,
     /// The note on where its layout comes from, once that has been worded.
     pub layout_note: OnceLock<Option<Arc<str>>>,
     known: OnceLock<Option<KnownPmu>>,
@@ -124,8 +125,12 @@ impl PmuView {
         self.cpu.as_deref()
     }
 
-    pub fn is_from(&self, vendor: &str) -> bool {
-        self.model().is_some_and(|model| model.vendor == vendor) || self.unlisted_vendor == Some(vendor)
+    pub fn vendor(&self) -> Option<Vendor> {
+        self.model().and_then(|model| model.vendor).or(self.unlisted_vendor)
+    }
+
+    pub fn is_from(&self, vendor: Vendor) -> bool {
+        self.vendor() == Some(vendor)
     }
 
     /// This goes by the format fields, so that it also holds for a CPU that no table knows.
@@ -271,7 +276,7 @@ impl PmuView {
     }
 
     pub fn glossary(&self) -> &Glossary {
-        static GENERAL: LazyLock<Glossary> = LazyLock::new(|| Glossary::for_vendor(""));
+        static GENERAL: LazyLock<Glossary> = LazyLock::new(|| Glossary::for_vendor(None));
         self.model().map_or_else(|| &*GENERAL, |model| model.tables.glossary())
     }
 
@@ -286,7 +291,11 @@ impl PmuView {
         self.libpfm.get_or_init(|| {
             let Some(all) = self.model().map(|model| model.tables.libpfm()).filter(|all| !all.is_empty()) else {
                 // Intel's architectural events are the same on every core, so they need no table of the CPU's own.
-                return if self.is_core && self.is_from("intel") { PfmPmu::named("ix86arch") } else { Vec::new() };
+                return if self.is_core && self.is_from(Vendor::Intel) {
+                    PfmPmu::named("ix86arch")
+                } else {
+                    Vec::new()
+                };
             };
             PfmPmu::for_pmu(all, &self.name, self.is_core)
         })

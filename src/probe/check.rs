@@ -7,8 +7,7 @@ use super::group::refusal_to_sample;
 use super::prober::Prober;
 use crate::encoding::{Resolved, Shape};
 use crate::name::{NameError, NameErrorKind};
-use crate::pmu::Facility;
-use crate::verdict::{Cause, Status, Verdict};
+use crate::verdict::{Cause, Facility, Status, Verdict};
 
 impl Prober<'_> {
     /// Whether an event, a group or a list is usable as asked, and if so how to open it.

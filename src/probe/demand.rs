@@ -116,7 +116,7 @@ impl Demand {
     }
 }
 
-/// How far [`Prober::mark_all`](crate::Prober::mark_all) or a [`Survey`](crate::Survey) goes.
+/// How far [`Prober::mark_all`](crate::Prober::mark_all) or a [`Survey`](crate::report::Survey) goes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Effort {

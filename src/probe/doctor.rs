@@ -11,9 +11,10 @@ use super::prober::Prober;
 use super::survey::tracepoint_class_of;
 use crate::catalog::{Event, Query};
 use crate::encoding::Encoding;
-use crate::pmu::{Facility, PmuView};
+use crate::pmu::PmuView;
 use crate::verdict::{
-    Ability, Cause, Diagnosis, Fix, FreeCounters, MissingFacility, Problem, Remedy, Status, Verdict, VirtualMachine,
+    Ability, AbilityKind, Cause, Diagnosis, Facility, Fix, FreeCounters, MissingFacility, Problem, Remedy, Status,
+    Verdict, VirtualMachine,
 };
 
 /// More than any core has, so that the search for the number of free counters ends.
@@ -54,10 +55,7 @@ impl Prober<'_> {
     }
 
     fn virtual_machine(&self, events: &[Event], verdicts: &[Verdict]) -> VirtualMachine {
-        let describe = |facility: Facility| {
-            let (name, description) = facility.name_and_description();
-            MissingFacility { name: name.to_owned(), description: description.to_owned() }
-        };
+        let describe = |name: Facility| MissingFacility { name, description: name.description().to_owned() };
         let hidden = Facility::ALL.into_iter().filter(|&facility| self.catalog.is_hidden(facility));
         let mut found = VirtualMachine { missing: hidden.map(describe).collect(), ..VirtualMachine::default() };
         let is_on_a_core = |event: &Event| event.encodings.iter().any(Encoding::is_core);
@@ -82,24 +80,20 @@ impl Prober<'_> {
             ["cycles", "instructions", "branches"].into_iter().find(|name| !is_filtered(name)).unwrap_or("cycles");
         let any = Demand::new();
         let wanted = [
-            ("own-processes", "Profile your own processes", "task-clock", any.sample(true)),
-            ("kernel-mode", "Include kernel mode", "task-clock", any.kernel(true)),
-            ("whole-cpus", "Watch whole CPUs", "cpu-clock", any.system_wide(true)),
-            ("hardware-counting", "Count hardware events", hardware, any),
-            ("hardware-sampling", "Sample hardware events", hardware, any.sample(true).verify(true)),
-            ("tracepoint-counting", "Count tracepoints", tracepoint, any),
-            ("tracepoint-sampling", "Record tracepoints", tracepoint, any.sample(true)),
+            (AbilityKind::OwnProcesses, "Profile your own processes", "task-clock", any.sample(true)),
+            (AbilityKind::KernelMode, "Include kernel mode", "task-clock", any.kernel(true)),
+            (AbilityKind::WholeCpus, "Watch whole CPUs", "cpu-clock", any.system_wide(true)),
+            (AbilityKind::HardwareCounting, "Count hardware events", hardware, any),
+            (AbilityKind::HardwareSampling, "Sample hardware events", hardware, any.sample(true).verify(true)),
+            (AbilityKind::TracepointCounting, "Count tracepoints", tracepoint, any),
+            (AbilityKind::TracepointSampling, "Record tracepoints", tracepoint, any.sample(true)),
         ];
-        let ability = |(name, description, event, demand): (&str, &str, &str, Demand)| {
+        let ability = |(name, description, event, demand): (AbilityKind, &str, &str, Demand)| {
             let probe = match self.catalog.resolve(event) {
                 Ok(event) => self.check(&event, &demand),
                 Err(error) => self.explain(event, &error, &demand)?,
             };
-            Some(Ability {
-                name: name.to_owned(),
-                description: description.to_owned(),
-                probe: Verdict { opened: None, ..probe },
-            })
+            Some(Ability { name, description: description.to_owned(), probe: Verdict { opened: None, ..probe } })
         };
         wanted.into_iter().filter_map(ability).collect()
     }
@@ -152,7 +146,7 @@ impl Prober<'_> {
         }
         let fix = |remedy: Remedy, unlocks| {
             let cured = abilities.iter().filter(|ability| cures(&remedy, &ability.probe));
-            Fix { abilities: cured.map(|ability| ability.name.clone()).collect(), unlocks, remedy }
+            Fix { abilities: cured.map(|ability| ability.name).collect(), unlocks, remedy }
         };
         let mut fixes = Vec::new();
         for remedy in remedies {

@@ -39,7 +39,7 @@ pub enum DifferenceKind {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Side {
-    /// Positions in [`Diff::groups`](crate::Diff::groups).
+    /// Positions in [`Diff::groups`](crate::report::Diff::groups).
     pub groups: Vec<usize>,
     /// The mark. `None` where the events are lacking, and in a difference of encodings.
     pub status: Option<Status>,

@@ -6,6 +6,7 @@ use super::definition::{EventDef, Obstacle};
 use super::note::Note;
 use super::sysfs;
 use crate::pmu::{PmuSet, PmuView};
+use crate::vendor::Vendor;
 
 const POWER: &str = "power";
 /// The kernel gives every counter in units of 2^-32 joules.
@@ -56,7 +57,7 @@ impl EnergyDomain {
     fn unlisted_on(&self, view: &PmuView, is_virtual: bool) -> EventDef {
         let mut event = EventDef::raw(self.alias.to_owned(), self.code);
         (event.scale, event.unit) = (Some(JOULES_PER_COUNT), Some("Joules".to_owned()));
-        let is_sure = view.sysfs().is_some() || view.is_from("amd");
+        let is_sure = view.sysfs().is_some() || view.is_from(Vendor::Amd);
         let machine = if is_virtual { "virtual machine" } else { "machine" };
         let note = if is_sure {
             Note::EnergyNotMeasured { part: self.part, machine }

@@ -6,6 +6,7 @@ use crate::bits::{Definition, Field, WORD_NAMES, word_index};
 use crate::name::{self, Fault, LIBPFM_MODIFIERS, NameErrorKind, PERF_TERMS, Parsed, Term, suggest};
 use crate::pmu::PmuView;
 use crate::tables::PfmModifiers;
+use crate::vendor::Vendor;
 
 /// libpfm's modifiers, and the names that drivers give their fields.
 pub(crate) const LIBPFM_FIELDS: [(&str, &[&str]); 6] = [
@@ -100,7 +101,7 @@ pub(crate) fn set(
 
 /// Intel's uncore driver takes exactly this config for a fixed counter. With any other bit it is another event.
 fn is_fixed_uncore_counter(view: Option<&PmuView>, definition: &Definition) -> bool {
-    definition.words[0] == 0xff && view.is_some_and(|view| !view.is_core && view.is_from("intel"))
+    definition.words[0] == 0xff && view.is_some_and(|view| !view.is_core && view.is_from(Vendor::Intel))
 }
 
 /// The field that `key` names, and any bit that giving it a value also switches on.

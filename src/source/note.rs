@@ -6,7 +6,6 @@ use std::sync::Arc;
 use crate::bits::{Words, show_words};
 use crate::name::Modifiers;
 use crate::pmu::{PmuView, Presence};
-use crate::tables::vendor_name;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Note {
@@ -72,7 +71,7 @@ impl Note {
 fn why_layout_is_built_in(view: &PmuView) -> Option<String> {
     let model = match view.model() {
         Some(model) => model.name.clone(),
-        None => format!("any {} core", vendor_name(view.unlisted_vendor?)),
+        None => format!("any {} core", view.unlisted_vendor?),
     };
     let pmu = &view.name;
     Some(match view.presence {

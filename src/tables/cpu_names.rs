@@ -2,6 +2,7 @@
 
 use crate::bits::parse_number;
 use crate::text::{Cut, strip_prefix_ignoring_case};
+use crate::vendor::Vendor;
 
 const CPU_NAMES: &str = include_str!("../../data/cpu_names.tsv");
 
@@ -24,26 +25,13 @@ pub(super) fn is_same_name(a: &str, b: &str) -> bool {
 }
 
 /// The vendor whose core PMU a CPU has, for an id that no table is for.
-pub(crate) fn vendor_of_id(id: &str) -> Option<&'static str> {
+pub(crate) fn vendor_of_id(id: &str) -> Option<Vendor> {
     // RISC-V's ids start with no one number. Only they are three numbers with dashes between.
     if id.split('-').map(|part| parse_number(part).is_ok()).eq([true; 3]) {
-        return Some("riscv");
+        return Some(Vendor::RiscV);
     }
     let (_, vendor) = rows("vendor").find(|(start, _)| strip_prefix_ignoring_case(id, start).is_some())?;
-    (vendor != "none").then_some(vendor)
-}
-
-/// A vendor as a sentence names it.
-pub(crate) fn vendor_name(vendor: &str) -> &str {
-    match vendor {
-        "intel" => "Intel",
-        "amd" => "AMD",
-        "arm" => "Arm",
-        "powerpc" => "POWER",
-        "s390" => "IBM Z",
-        "riscv" => "RISC-V",
-        other => other,
-    }
+    Vendor::from_key(vendor)
 }
 
 /// False for an id that fits a table's pattern, but that no known chip has.

@@ -8,6 +8,7 @@ use super::libpfm::PfmPmu;
 use super::rows::{Context, Draft, PoolWriter, compile};
 use crate::bits::Layout;
 use crate::family::family_of;
+use crate::vendor::Vendor;
 
 #[derive(Debug)]
 pub(crate) struct CpuTables {
@@ -21,12 +22,12 @@ impl CpuTables {
     /// The last two are from the model's row of an index.
     pub fn new<'a>(name: &str, architecture: &str, mut cpu_ids: impl Iterator<Item = &'a str>) -> Self {
         let vendor = match architecture {
-            "x86" if cpu_ids.any(|id| id.contains("Intel")) => "intel",
-            "x86" => "amd",
-            "arm64" => "arm",
-            other => other,
+            "x86" if cpu_ids.any(|id| id.contains("Intel")) => Some(Vendor::Intel),
+            "x86" => Some(Vendor::Amd),
+            "arm64" => Some(Vendor::Arm),
+            other => Vendor::from_key(other),
         };
-        let model = ModelName { name: name.to_owned(), vendor: vendor.to_owned() };
+        let model = ModelName { name: name.to_owned(), vendor };
         Self { model, libpfm: OnceLock::new(), renames: OnceLock::new(), glossary: OnceLock::new() }
     }
 
@@ -41,7 +42,7 @@ impl CpuTables {
     }
 
     pub fn glossary(&self) -> &Glossary {
-        self.glossary.get_or_init(|| Glossary::for_vendor(&self.model.vendor))
+        self.glossary.get_or_init(|| Glossary::for_vendor(self.model.vendor))
     }
 
     /// Compiles the section of the table that is for `pmu`, joined with the libpfm PMUs that it usually has.

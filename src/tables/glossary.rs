@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use foldhash::{HashMap, HashMapExt};
 
 use crate::text::{Cut, before};
+use crate::vendor::Vendor;
 
 const GLOSSARY: &str = include_str!("../../data/glossary.txt");
 /// The expansion of a word that adds nothing, such as the `pm` that starts all of POWER's names.
@@ -37,7 +38,8 @@ struct Meaning {
 }
 
 impl Glossary {
-    pub fn for_vendor(vendor: &str) -> Self {
+    pub fn for_vendor(vendor: Option<Vendor>) -> Self {
+        let vendor = vendor.map_or("", Vendor::key);
         let mut glossary = Self { keys: HashMap::with_capacity(2048), meanings: Vec::new(), sections: Vec::new() };
         let starts: Vec<_> = memchr::memmem::find_iter(GLOSSARY.as_bytes(), "\n@").chain([GLOSSARY.len()]).collect();
         for text in starts.windows(2).map(|ends| &GLOSSARY[ends[0] + "\n@".len()..ends[1]]) {
@@ -186,7 +188,7 @@ mod tests {
 
     #[test]
     fn a_name_reads_as_words() {
-        let glossary = Glossary::for_vendor("intel");
+        let glossary = Glossary::for_vendor(Some(Vendor::Intel));
         assert_eq!(glossary.describe("l2_rqsts.demand_data_rd_miss"), "L2 requests: demand data read, miss");
         assert_eq!(glossary.describe("zzz_port3.qqq"), "Zzz port 3: qqq");
     }
@@ -232,7 +234,7 @@ mod tests {
             ("powerpc", "pm_st_cmpl", "Store completed"),
             ("powerpc", "pm_data_from_r_oc_mem", "Data cache reload from a remote chip's OpenCAPI memory"),
         ] {
-            assert_eq!(Glossary::for_vendor(vendor).describe(name), words);
+            assert_eq!(Glossary::for_vendor(Vendor::from_key(vendor)).describe(name), words);
         }
     }
 
@@ -247,7 +249,7 @@ mod tests {
             let mut sum = (0, 0);
             for name in models.pieces(b' ') {
                 let model = tables.model(name).unwrap();
-                let glossary = Glossary::for_vendor(&model.vendor);
+                let glossary = Glossary::for_vendor(model.vendor);
                 let core = model.sections.iter().filter(|section| section.is_for_a_core());
                 let counts = core.flat_map(|section| section.rows().iter()).map(|event| glossary.coverage(event.name));
                 let (known, all) = counts.fold((0, 0), |sum, count| (sum.0 + count.0, sum.1 + count.1));

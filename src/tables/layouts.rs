@@ -5,6 +5,7 @@ use std::sync::{LazyLock, OnceLock};
 use crate::bits::{Alias, Field, Layout};
 
 use crate::text::{Cut, Pieces, lines_of, setting};
+use crate::vendor::Vendor;
 
 const LAYOUTS: &str = include_str!("../../data/layouts.tsv");
 
@@ -15,14 +16,15 @@ pub(crate) const CORE: &str = "core";
 #[derive(Debug)]
 pub(crate) struct ModelName {
     pub name: String,
-    /// `intel`, `amd`, `arm`, `powerpc`, `s390` or `riscv`.
-    pub vendor: String,
+    pub vendor: Option<Vendor>,
 }
 
 impl ModelName {
     /// Whether a list of models has this one, by its name or as `@vendor`.
     pub fn is_among(&self, models: &str) -> bool {
-        models.pieces(b' ').any(|name| name == self.name || name.strip_prefix('@') == Some(&self.vendor))
+        models.pieces(b' ').any(|name| {
+            name == self.name || name.strip_prefix('@').is_some_and(|key| Vendor::from_key(key) == self.vendor)
+        })
     }
 }
 
@@ -42,7 +44,7 @@ impl KnownPmu {
     }
 
     /// The core PMU of a CPU of this vendor that no table knows.
-    pub fn unlisted_core(vendor: &str) -> Option<Self> {
+    pub fn unlisted_core(vendor: Vendor) -> Option<Self> {
         Self::from_columns(rows_of_vendor("unlisted", vendor).next()?)
     }
 
@@ -119,13 +121,14 @@ pub(crate) fn usual_aliases<'l>(
 }
 
 /// The events that every core of a vendor has and sysfs does not name, for a CPU that no table knows.
-pub(crate) fn unlisted_aliases<'l>(vendor: &str, layout: impl Fn() -> &'l Layout) -> Vec<(&'static str, Alias)> {
+pub(crate) fn unlisted_aliases<'l>(vendor: Vendor, layout: impl Fn() -> &'l Layout) -> Vec<(&'static str, Alias)> {
     aliases_in(rows_of_vendor("unlisted-events", vendor), layout)
 }
 
-fn rows_of_vendor<'a>(kind: &'a str, vendor: &'a str) -> impl Iterator<Item = Pieces<'static>> + 'a {
-    let columns =
-        move |row: &'static str| row.strip_prefix(kind)?.strip_prefix('\t')?.strip_prefix(vendor)?.strip_prefix('\t');
+fn rows_of_vendor(kind: &str, vendor: Vendor) -> impl Iterator<Item = Pieces<'static>> {
+    let columns = move |row: &'static str| {
+        row.strip_prefix(kind)?.strip_prefix('\t')?.strip_prefix(vendor.key())?.strip_prefix('\t')
+    };
     lines_of(LAYOUTS).filter_map(columns).map(|columns| columns.pieces(b'\t'))
 }
 

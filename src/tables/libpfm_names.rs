@@ -41,6 +41,7 @@ pub struct LibpfmUnitMask {
     pub needs_another: bool,
 }
 
+#[doc(hidden)]
 impl Tables {
     /// Every PMU of libpfm's that there is a table for. `cpum_cf` comes once for each machine type.
     pub fn libpfm_pmus(&self) -> Vec<LibpfmPmu> {

@@ -1,6 +1,7 @@
 //! What the well-known PMUs are, from `data/pmus.tsv`.
 
 use crate::family::family_of;
+use crate::vendor::Vendor;
 
 const PMUS: &str = include_str!("../../data/pmus.tsv");
 
@@ -39,7 +40,7 @@ impl WellKnownPmu {
         self.vendors != "*" || self.needs.is_none()
     }
 
-    pub fn may_be_on(&self, vendor: &str) -> bool {
-        self.vendors == "*" || self.vendors.split(' ').any(|own| own == vendor)
+    pub fn may_be_on(&self, vendor: Vendor) -> bool {
+        self.vendors == "*" || self.vendors.split(' ').any(|own| own == vendor.key())
     }
 }

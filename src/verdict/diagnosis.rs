@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::outcome::{Cause, Remedy, Verdict};
+use crate::text::display_as_serialized;
 
 /// The state of profiling on a machine, for this user.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -47,18 +48,68 @@ pub struct VirtualMachine {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct MissingFacility {
-    /// A stable word for it, such as `uncore`.
-    pub name: String,
+    /// Which it is.
+    pub name: Facility,
     /// What it is, in words.
     pub description: String,
 }
+
+/// A part of a CPU's monitoring hardware that a hypervisor may leave out whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Facility {
+    /// The core PMU.
+    CorePmu,
+    /// Intel's register of top-down shares.
+    TopDownRegister,
+    /// Intel's precise sampling.
+    Pebs,
+    /// AMD's precise sampling.
+    Ibs,
+    /// Intel's last branch records.
+    BranchRecords,
+    /// The uncore PMUs.
+    Uncore,
+    /// The energy counters.
+    Energy,
+    /// One that a later release wrote in a snapshot.
+    #[serde(other)]
+    Unknown,
+}
+
+/// The things that profilers do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum AbilityKind {
+    /// Sampling one's own processes.
+    OwnProcesses,
+    /// Including kernel mode.
+    KernelMode,
+    /// Watching whole CPUs.
+    WholeCpus,
+    /// Counting hardware events.
+    HardwareCounting,
+    /// Sampling hardware events.
+    HardwareSampling,
+    /// Counting tracepoints.
+    TracepointCounting,
+    /// Recording tracepoints.
+    TracepointSampling,
+    /// One that a later release wrote in a snapshot.
+    #[serde(other)]
+    Unknown,
+}
+
+display_as_serialized!(AbilityKind Facility);
 
 /// Something that a profiler does, and whether it can be done.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Ability {
-    /// A stable word for it, such as `kernel-mode`.
-    pub name: String,
+    /// Which it is.
+    pub name: AbilityKind,
     /// What it is, in words.
     pub description: String,
     /// The verdict on a typical event.
@@ -88,8 +139,8 @@ pub struct Fix {
     pub remedy: Remedy,
     /// How many more events it makes usable. `None` for opening tracefs, until which they cannot be numbered.
     pub unlocks: Option<usize>,
-    /// The names of the abilities that it gives. For tracepoints that takes tracefs too.
-    pub abilities: Vec<String>,
+    /// The abilities that it gives. For tracepoints that takes tracefs too.
+    pub abilities: Vec<AbilityKind>,
 }
 
 /// The general-purpose counters of one kind of core.

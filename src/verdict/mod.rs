@@ -1,5 +1,6 @@
 //! Marks, causes and remedies, as plain data. The prober makes them, and snapshots store them.
 
+mod capability;
 mod combine;
 mod diagnosis;
 mod feature;
@@ -7,7 +8,10 @@ mod note;
 mod outcome;
 mod recording;
 
-pub use diagnosis::{Ability, Diagnosis, Fix, FreeCounters, MissingFacility, Problem, VirtualMachine};
+pub use capability::Capability;
+pub use diagnosis::{
+    Ability, AbilityKind, Diagnosis, Facility, Fix, FreeCounters, MissingFacility, Problem, VirtualMachine,
+};
 pub(crate) use feature::FeatureSet;
 pub use feature::SampleFeature;
 pub(crate) use note::Note;

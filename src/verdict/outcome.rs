@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::capability::Capability;
 use super::feature::SampleFeature;
 use super::note::Note;
 use crate::attr::Attr;
@@ -193,7 +194,7 @@ pub struct Remedy {
     /// The highest paranoid level, 2 at most, at which the event works, if lowering it is needed.
     pub paranoid: Option<i32>,
     /// A capability that does as well as lowering the level.
-    pub capability: Option<String>,
+    pub capability: Option<Capability>,
     /// What to type, in order.
     pub commands: Vec<String>,
     /// Inside a container, flags that do as well, for the `run` command of Docker, Podman, nerdctl or ctr.

@@ -233,7 +233,7 @@ fn resolved_events_are_taken_unless_no_name_could_give_them() {
     let mut group = catalog.resolve("{task-clock,page-faults}").unwrap();
     let mut counters = Counters::builder().event("minor-faults").resolved(&group).open(&catalog).unwrap();
     assert_faults(counters.measure(fault).unwrap().1[2].count, 1);
-    group.shape = lspmu::Shape::Group(vec![group.clone()]);
+    group.shape = lspmu::report::Shape::Group(vec![group.clone()]);
     assert!(matches!(Counters::builder().resolved(&group).open(&catalog), Err(Error::Argument(_))));
     let of_another_machine = crate::support::model("skylakex").resolve("inst_retired.any_p").unwrap();
     for unusable in [Default::default(), of_another_machine] {

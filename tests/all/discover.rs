@@ -1,6 +1,7 @@
 //! What is found in sysfs, and what a damaged file costs.
 
-use lspmu::{Catalog, Event, PmuKind, Query};
+use lspmu::report::PmuKind;
+use lspmu::{Catalog, Event, Query};
 
 use crate::support::{Fixture, items, json, model, run, write};
 

@@ -13,7 +13,7 @@ const NAMES: [&str; 6] =
 fn empty_values_give_empty_answers() {
     let catalog = model("skylake");
     let mut group = catalog.resolve("{cycles,instructions}").unwrap();
-    group.shape = lspmu::Shape::Group(Vec::new());
+    group.shape = lspmu::report::Shape::Group(Vec::new());
     let mut event = catalog.resolve("cycles").unwrap();
     event.encodings.clear();
     for empty in [Resolved::default(), group, event] {

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use lspmu::{Catalog, Error, Finding, FindingKind, Measuring, Prober, Status, Tables, limits};
+use lspmu::report::{Finding, FindingKind, Measuring};
+use lspmu::{Catalog, Error, Prober, Status, Tables, limits};
 use regex::Regex;
 use tempfile::TempDir;
 
@@ -122,7 +123,7 @@ fn plurals_and_typos_change_nothing() {
         assert_eq!(names(&catalog, question)[0], expected[0], "{question}");
     }
     let findings = catalog.find("tbl misses zzyzx", 1).unwrap();
-    assert_eq!(findings.corrected, [lspmu::Correction { typed: "tbl".into(), read: "tlb".into() }]);
+    assert_eq!(findings.corrected, [lspmu::report::Correction { typed: "tbl".into(), read: "tlb".into() }]);
     assert_eq!(findings.unknown, ["zzyzx"]);
     // Only an event's name has this word, so it is no typo.
     assert_eq!(catalog.find("maskmov", 1).unwrap().corrected, []);

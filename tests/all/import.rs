@@ -5,7 +5,8 @@ use std::os::unix::fs::{MetadataExt, lchown, symlink};
 use std::path::{Path, PathBuf};
 
 use assert_cmd::Command;
-use lspmu::{Catalog, DescriptionSource, Machine, Query, Tables};
+use lspmu::report::DescriptionSource;
+use lspmu::{Catalog, Machine, Query, Tables};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 

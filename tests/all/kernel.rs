@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use lspmu::{Cause, Demand, Evidence, Outcome, Prober, Status};
+use lspmu::report::{Evidence, Outcome};
+use lspmu::{Cause, Demand, Prober, Status};
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 use serde_json::Value;
 

@@ -3,9 +3,8 @@
 use std::path::Path;
 
 use assert_cmd::Command;
-use lspmu::{
-    Catalog, Cause, Counters, Effort, Error, Machine, MetricValue, NameErrorKind, Prober, Query, Status, Tables,
-};
+use lspmu::report::MetricValue;
+use lspmu::{Catalog, Cause, Counters, Effort, Error, Machine, NameErrorKind, Prober, Query, Status, Tables};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -324,7 +323,7 @@ fn the_kernels_metrics_parse_and_resolve_on_their_own_cpus() {
         let catalog =
             Catalog::new(Machine::builder().cpu(&info.name).build().unwrap(), Tables::load_from(data.path())).unwrap();
         let mut metrics = catalog.metrics(&Query::new());
-        metrics.retain(|metric| metric.source == lspmu::MetricSource::Vendor);
+        metrics.retain(|metric| metric.source == lspmu::report::MetricSource::Vendor);
         all += metrics.len();
         for (metric, verdict) in metrics.iter().zip(Prober::new(&catalog).mark_metrics(&metrics, Effort::new())) {
             if !verdict.is_usable() && verdict.status != Status::Unprobed {

@@ -1,6 +1,7 @@
 //! The built-in tables: every event of every model, and the rule where the sources disagree.
 
-use lspmu::{DescriptionSource, PreciseSupport, Prober, Query};
+use lspmu::report::{DescriptionSource, PreciseSupport};
+use lspmu::{Prober, Query};
 
 use crate::support::model;
 

@@ -1,8 +1,9 @@
 //! Finds the PMU and the event that a name is for, and has lspmu give the bits.
 
-use lspmu::{Attr, Encoding, NameError, NameErrorKind, Resolved};
+use lspmu::internal::DividedName;
+use lspmu::{Attr, Encoding, Machine, NameError, NameErrorKind, Resolved};
 
-use super::name::Name;
+use super::name::{divide, take_modifiers};
 use crate::error::{Error, Result};
 use crate::modifiers::{Interface, Levels, Modifier, Modifiers};
 use crate::pmus::{Event, Pmu, PmuType, Pmus, Register, Source, Traits};
@@ -28,9 +29,9 @@ pub struct Encoded<'p> {
 
 /// The event for `pfm_find_event`, which wants no unit mask, but refuses a wrong one.
 pub fn find<'p>(pmus: &'p Pmus, text: &str) -> Result<Event<'p>> {
-    let name = Name::parse(text)?;
+    let name = divide(text)?;
     let (pmu, event) = locate(pmus, &name)?;
-    if let Some(event) = event.filter(|_| name.is_event_alone()) {
+    if let Some(event) = event.filter(|_| name.parts.is_empty()) {
         return Ok(event.meaning());
     }
     match (resolve(pmus, &name, pmu, event, None), event) {
@@ -52,7 +53,7 @@ pub fn check_listed(event: Event<'_>, text: &str) -> Result<()> {
 
 impl<'p> Encoded<'p> {
     pub fn new(pmus: &'p Pmus, text: &str, interface: Interface) -> Result<Self> {
-        let name = Name::parse(text)?;
+        let name = divide(text)?;
         let (pmu, event) = locate(pmus, &name)?;
         let encoded = resolve(pmus, &name, pmu, event, Some(interface))?;
         let (traits, modifiers) = (encoded.traits(), &encoded.modifiers);
@@ -84,12 +85,12 @@ impl<'p> Encoded<'p> {
 }
 
 /// The PMU that the name has or implies, and the listed event that its first word names.
-fn locate<'p>(pmus: &'p Pmus, name: &Name<'_>) -> Result<(Option<&'p Pmu>, Option<Event<'p>>)> {
-    if name.has_terms() {
+fn locate<'p>(pmus: &'p Pmus, name: &DividedName<'_>) -> Result<(Option<&'p Pmu>, Option<Event<'p>>)> {
+    if name.terms.is_some() {
         return Ok((None, None));
     }
     let on = |pmu: &'p Pmu| match pmu.source {
-        Source::Raw => raw_code(name.event).map(|_| pmus.raw_event()),
+        Source::Raw => name.raw_code().map(|_| pmus.raw_event()),
         _ => pmus.event(pmu, name.event),
     };
     if let Some(prefix) = name.pmu {
@@ -103,19 +104,14 @@ fn locate<'p>(pmus: &'p Pmus, name: &Name<'_>) -> Result<(Option<&'p Pmu>, Optio
     Ok((event.map(|event| event.pmu), event))
 }
 
-fn raw_code(word: &str) -> Option<u64> {
-    let digits = word.strip_prefix('r').filter(|digits| digits.starts_with(|first: char| first.is_ascii_hexdigit()))?;
-    u64::from_str_radix(digits.strip_prefix("0x").unwrap_or(digits), 16).ok()
-}
-
 fn resolve<'p>(
     pmus: &'p Pmus,
-    name: &Name<'_>,
+    name: &DividedName<'_>,
     named_pmu: Option<&'p Pmu>,
     event: Option<Event<'p>>,
     interface: Option<Interface>,
 ) -> Result<Encoded<'p>> {
-    let (parts, modifiers) = name.divide(event, interface)?;
+    let (parts, modifiers) = take_modifiers(name, event, interface)?;
     let is_raw = named_pmu.is_some_and(|pmu| matches!(pmu.source, Source::Raw));
     let word = event.filter(|_| !is_raw).map_or(name.event, Event::name);
     let bare_name = match named_pmu.map(|pmu| pmu.name.as_str()).or(name.pmu) {
@@ -124,7 +120,7 @@ fn resolve<'p>(
     };
     if is_raw {
         let mut attr = Attr::default();
-        (attr.type_id, attr.config) = (Some(TYPE_RAW), raw_code(word).ok_or(Error::NotFound)?);
+        (attr.type_id, attr.config) = (Some(TYPE_RAW), name.raw_code().ok_or(Error::NotFound)?);
         let encoded = Encoded { event: pmus.raw_event(), pmu: pmus.raw(), attr, modifiers, bare_name, cpu_term: None };
         return if parts.is_empty() { Ok(encoded) } else { Err(Error::Attribute) };
     }
@@ -137,7 +133,7 @@ fn resolve<'p>(
     Ok(Encoded {
         event: event.map_or_else(|| listed_event(pmus, pmu, &resolved), Event::meaning),
         pmu,
-        attr: attr_of(pmus, pmu, encoding, named_pmu.is_some_and(Pmu::is_hardware) || name.has_terms()),
+        attr: attr_of(pmus, pmu, encoding, named_pmu.is_some_and(Pmu::is_hardware) || name.terms.is_some()),
         modifiers,
         bare_name,
         cpu_term: cpu_term(name, encoding)?,
@@ -175,8 +171,7 @@ fn attr_of(pmus: &Pmus, pmu: &Pmu, encoding: &Encoding, names_pmu: bool) -> Attr
         Some(_) => {}
         // The PMU is forced, or inactive. It may still be in sysfs.
         None => {
-            let in_sysfs = std::fs::read_to_string(format!("/sys/bus/event_source/devices/{}/type", encoding.pmu));
-            let type_id = in_sysfs.ok().and_then(|text| text.trim().parse().ok());
+            let type_id = Machine::live().ok().and_then(|machine| machine.type_of_pmu(&encoding.pmu));
             attr.type_id = type_id.or((traits.kind == PmuType::Core).then_some(TYPE_RAW));
         }
     }
@@ -185,13 +180,13 @@ fn attr_of(pmus: &Pmus, pmu: &Pmu, encoding: &Encoding, names_pmu: bool) -> Attr
 
 /// The listed event for a name whose first word is none, such as `msr/tsc/`.
 fn listed_event<'p>(pmus: &'p Pmus, pmu: &'p Pmu, resolved: &Resolved) -> Event<'p> {
-    let own_name = Name::parse(&resolved.name).ok().filter(|name| !name.has_terms());
+    let own_name = divide(&resolved.name).ok().filter(|name| name.terms.is_none());
     own_name.and_then(|name| pmus.event(pmu, name.event)).map_or_else(|| pmus.raw_event(), Event::meaning)
 }
 
 /// A client can be told of one CPU only.
-fn cpu_term(name: &Name<'_>, encoding: &Encoding) -> Result<Option<u32>> {
-    if !name.event.split([',', '/']).any(|term| term.trim_start().starts_with("cpu=")) {
+fn cpu_term(name: &DividedName<'_>, encoding: &Encoding) -> Result<Option<u32>> {
+    if !name.terms.iter().flatten().any(|term| term.key == "cpu") {
         return Ok(None);
     }
     let only = encoding.cpus.as_ref().filter(|cpus| cpus.len() == 1);

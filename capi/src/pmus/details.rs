@@ -2,7 +2,9 @@
 
 use std::ffi::CStr;
 
-use lspmu::{Catalog, Field, LibpfmEvent, PmuOutline};
+use lspmu::Catalog;
+use lspmu::internal::{LibpfmEvent, PmuOutline, Vendor};
+use lspmu::report::Field;
 
 use super::generic::GenericEvent;
 use super::pmu::{Pmu, Source};
@@ -214,7 +216,7 @@ fn config_of(catalog: &Catalog, pmu: &Pmu, name: &str, samples: &[lspmu::Event])
 
 /// An event's code is its config, but on AMD it is the event's number, whose bits the config splits.
 fn event_code(config: u64, pmu: &PmuOutline) -> u64 {
-    if pmu.is_core() && pmu.vendor() == Some("amd") { config & 0xff | config >> 32 << 8 } else { config }
+    if pmu.is_core() && pmu.vendor() == Some(Vendor::Amd) { config & 0xff | config >> 32 << 8 } else { config }
 }
 
 /// A unit mask's code is its bits of config less the event's byte, or else its bits of config1.

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use lspmu::{Catalog, LibpfmPmu, PmuOutline};
+use lspmu::Catalog;
+use lspmu::internal::{LibpfmPmu, PmuOutline};
 
 use super::numbers::Row;
 use super::pmu::{Pmu, Source};
@@ -25,7 +26,7 @@ pub fn cores(catalog: &Catalog) -> Vec<Pmu> {
         outlines.retain(PmuOutline::is_in_sysfs);
     }
     if outlines.len() > 1 {
-        outlines.sort_by_cached_key(|core| std::cmp::Reverse(performance_of(core)));
+        outlines.sort_by_cached_key(|core| std::cmp::Reverse(performance_of(catalog, core)));
     }
     let mut pmus: Vec<Pmu> = Vec::new();
     for outline in &outlines {
@@ -49,12 +50,10 @@ pub fn cores(catalog: &Catalog) -> Vec<Pmu> {
 }
 
 /// Of a hybrid CPU's kinds of core, the fastest has the greatest.
-fn performance_of(core: &PmuOutline) -> impl Ord + use<> {
+fn performance_of(catalog: &Catalog, core: &PmuOutline) -> impl Ord + use<> {
     // Arm's drivers do not say which cores are big, but the scheduler knows. Failing that, they come last.
     let last_cpu = core.cpus().and_then(|cpus| cpus.iter().last());
-    let capacity_of = |cpu| std::fs::read_to_string(format!("/sys/devices/system/cpu/cpu{cpu}/cpu_capacity")).ok();
-    let capacity = last_cpu.and_then(capacity_of).and_then(|text| text.trim().parse::<u32>().ok());
-    (core.name() == "cpu_core", capacity, last_cpu)
+    (core.name() == "cpu_core", last_cpu.and_then(|cpu| catalog.capacity_of(cpu)), last_cpu)
 }
 
 /// The PMUs in sysfs that are not cores.

@@ -6,7 +6,8 @@
 use std::collections::HashSet;
 use std::sync::OnceLock;
 
-use lspmu::{LibpfmEvent, LibpfmPmu, PmuOutline, Query};
+use lspmu::Query;
+use lspmu::internal::{LibpfmEvent, LibpfmPmu, PmuOutline};
 
 use super::details::Details;
 use super::generic::{self, GenericEvent};

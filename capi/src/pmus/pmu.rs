@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use lspmu::{Catalog, LibpfmPmu, PmuOutline};
+use lspmu::Catalog;
+use lspmu::internal::{LibpfmPmu, PmuOutline};
 
 use super::details::Details;
 use super::generic::GenericEvent;

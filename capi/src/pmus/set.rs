@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
-use lspmu::{Catalog, Encoding, Machine, PmuOutline, Tables};
+use lspmu::internal::PmuOutline;
+use lspmu::{Catalog, Encoding, Machine, Tables};
 
 use super::detect;
 use super::numbers::{self, Row};

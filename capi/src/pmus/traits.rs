@@ -1,6 +1,7 @@
 //! What libpfm says of a PMU besides its events.
 
-use lspmu::{PmuKind, PmuOutline};
+use lspmu::internal::{PmuOutline, Vendor};
+use lspmu::report::PmuKind;
 
 use crate::modifiers::{Interface, Levels, Modifier};
 
@@ -61,9 +62,9 @@ impl Traits {
     /// For a PMU that libpfm does not know. A core is like those that libpfm has from the same vendor.
     pub fn of(pmu: &PmuOutline) -> Self {
         let (register, levels) = match pmu.vendor().filter(|_| pmu.is_core()) {
-            Some("intel") => (Register::Intel, Levels::USER_AND_KERNEL),
-            Some("amd") => (Register::Amd, Levels::ALL),
-            Some("arm") => (Register::Arm, Levels::ALL),
+            Some(Vendor::Intel) => (Register::Intel, Levels::USER_AND_KERNEL),
+            Some(Vendor::Amd) => (Register::Amd, Levels::ALL),
+            Some(Vendor::Arm) => (Register::Arm, Levels::ALL),
             _ if pmu.takes_exclude_bits() => (Register::Plain, Levels::ALL),
             _ => (Register::Plain, Levels::NONE),
         };

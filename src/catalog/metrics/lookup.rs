@@ -8,7 +8,7 @@ use crate::catalog::base::Catalog;
 use crate::limits;
 use crate::metric::{Definition, MetricSource};
 use crate::name::{Fault, NameError, NameErrorKind, Parsed, suggest};
-use crate::pmu::Facility;
+use crate::verdict::Facility;
 
 const BOTH_SOURCES: &[MetricSource] = &[MetricSource::BuiltIn, MetricSource::Vendor];
 

@@ -5,10 +5,10 @@ use crate::attr::TYPE_TRACEPOINT;
 use crate::catalog::base::Catalog;
 use crate::encoding::{Hints, Resolved, collect_within_limits};
 use crate::name::{self, Fault, Item, Modifiers, Name, NameError, NameErrorKind, Parsed};
-use crate::pmu::Facility;
 use crate::pmu::PmuSet;
 use crate::source::{Note, Tracepoint};
 use crate::text::excerpt;
+use crate::verdict::Facility;
 
 impl Catalog {
     /// Turns a name in libpfm's or perf's grammar into encodings. Opens no event.

@@ -8,6 +8,7 @@ use crate::encoding::{BREAKPOINT_ACCESSES, BREAKPOINT_EXECUTE, Resolved, TargetP
 use crate::name::{self, Fault, NameErrorKind, Parsed};
 use crate::pmu::{PmuSet, PmuView};
 use crate::source::{EventDef, Note, misplaced_event_number};
+use crate::vendor::Vendor;
 
 /// `r1a8`. As in perf, it goes to the PMU whose type is `PERF_TYPE_RAW`, if there is one.
 pub(super) fn raw_code(pmus: &PmuSet, code: u64, terms: &UserTerms<'_>) -> Parsed<Resolved> {
@@ -112,7 +113,7 @@ fn access_bits(letters: &str) -> Parsed<u32> {
 
 /// For a breakpoint on execution, x86 wants the size of a long, and Arm the size of an instruction.
 fn usual_length(pmus: &PmuSet, bp_type: u32) -> u64 {
-    let is_arm =
-        pmus.core_views().any(|view| view.is_from("arm")) || pmus.machine.is_live() && cfg!(target_arch = "aarch64");
+    let is_arm = pmus.core_views().any(|view| view.is_from(Vendor::Arm))
+        || pmus.machine.is_live() && cfg!(target_arch = "aarch64");
     if bp_type == BREAKPOINT_EXECUTE && !is_arm { size_of::<libc::c_long>() as u64 } else { 4 }
 }

@@ -4,8 +4,9 @@ use super::other_cpus::OnOtherCpus;
 use crate::encoding::Hints;
 use crate::machine::Machine;
 use crate::name::{Fault, Modifiers, NameErrorKind, Term, printed_name, suggest};
-use crate::pmu::{Facility, PmuSet, Selection};
+use crate::pmu::{PmuSet, Selection};
 use crate::source::{Generic, Portable, order, split_tracepoint};
+use crate::verdict::Facility;
 
 /// The parts of a name that are its event and unit masks.
 fn words_of<'a>(parts: &[Term<'a>]) -> Vec<&'a str> {

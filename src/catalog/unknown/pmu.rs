@@ -2,7 +2,7 @@
 
 use crate::name::{Fault, NameErrorKind, suggest};
 use crate::pmu::PmuSet;
-use crate::tables::{PfmPmu, WellKnownPmu, vendor_name};
+use crate::tables::{PfmPmu, WellKnownPmu};
 
 pub(crate) fn unknown_pmu(pmus: &PmuSet, typed: &str) -> Box<Fault> {
     if let Some(subject) = PfmPmu::left_out(typed) {
@@ -35,8 +35,8 @@ fn why_missing(pmus: &PmuSet, known: &WellKnownPmu) -> (String, Vec<String>) {
             );
         }
     }
-    if let Some(vendor) = pmus.vendor().filter(|vendor| !known.may_be_on(vendor)) {
-        return (format!(", which this machine's {} CPU does not have", vendor_name(vendor)), Vec::new());
+    if let Some(vendor) = pmus.vendor().filter(|&vendor| !known.may_be_on(vendor)) {
+        return (format!(", which this machine's {vendor} CPU does not have"), Vec::new());
     }
     let cores: Vec<_> = pmus.core_views().map(|view| view.name.clone()).collect();
     if known.needs.is_none() && !cores.is_empty() {

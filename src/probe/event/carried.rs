@@ -7,6 +7,7 @@ use crate::attr::{TYPE_BREAKPOINT, TYPE_SOFTWARE};
 use crate::pmu::PmuView;
 use crate::probe::candidate::Candidate;
 use crate::probe::explain::Lack;
+use crate::vendor::Vendor;
 use crate::verdict::Note;
 use crate::verdict::SampleFeature::{self, Address, BranchStack, DataSource, PhysicalAddress, Weight};
 
@@ -81,7 +82,7 @@ impl Candidate<'_> {
         if view.is_x86_core() && !is_amd_core && code.is_some_and(|code| pebs_records(feature, view, code & X86_CODE)) {
             return Carried::IfPrecise;
         }
-        let is_power_core = view.is_core && (view.is_from("powerpc") || view.layout().get("mark").is_some());
+        let is_power_core = view.is_core && (view.is_from(Vendor::Power) || view.layout().get("mark").is_some());
         if is_power_core { power_records(feature, view, code.unwrap_or(0)) } else { Carried::No(Lack::Data) }
     }
 

@@ -6,13 +6,13 @@
 use super::glance::{CYCLES, Glance, IN_EVERY_CYCLE, INSTRUCTIONS};
 use super::verify::experiment_on;
 use crate::attr::Attr;
-use crate::pmu::{Facility, PmuView, Support};
+use crate::pmu::{PmuView, Support};
 use crate::probe::candidate::Candidate;
 use crate::probe::explain;
 use crate::probe::kernel::{Experiment, Observation, Work};
 use crate::probe::prober::Prober;
 use crate::source::Portable;
-use crate::verdict::{Opened, Status, Verdict};
+use crate::verdict::{Facility, Opened, Status, Verdict};
 
 /// Instructions, cycles and reference cycles, which Intel's driver puts on a fixed counter if nothing is added to them.
 const FIXED_COUNTER_CODES: [u64; 3] = [0xc0, 0x3c, 0x13c];

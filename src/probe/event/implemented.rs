@@ -4,6 +4,7 @@ use crate::catalog::Catalog;
 use crate::probe::candidate::Candidate;
 use crate::source::{Generic, Mapping};
 use crate::tables::revision_without;
+use crate::vendor::Vendor;
 
 /// Such a code opens, runs and counts 0. sysfs lists a common event exactly if the core has it,
 /// but only those that the driver has a name for (`armv8_pmuv3_event_attrs`).
@@ -31,7 +32,7 @@ pub(super) fn arm_core_lacks_code(candidate: &Candidate<'_>) -> bool {
 
 /// The revision of a POWER CPU on which the driver blacklists the event (`is_event_blacklisted`).
 pub(super) fn revision_with_erratum(candidate: &Candidate<'_>) -> Option<&'static str> {
-    let view = candidate.view().filter(|view| view.is_core && view.is_from("powerpc") && view.sysfs().is_some())?;
+    let view = candidate.view().filter(|view| view.is_core && view.is_from(Vendor::Power) && view.sysfs().is_some())?;
     revision_without(&candidate.machine.cpu_ids().first()?.id, candidate.own_config(view)?)
 }
 

@@ -3,12 +3,12 @@
 use super::attempts::{Attempt, Attempts};
 use super::implemented;
 use crate::attr::{Attr, TYPE_BREAKPOINT};
-use crate::pmu::{Facility, Presence, Support};
+use crate::pmu::{Presence, Support};
 use crate::probe::candidate::{Candidate, Way};
 use crate::probe::demand::Demand;
 use crate::probe::explain::{self, Shortfall};
 use crate::source::{Generic, Obstacle};
-use crate::verdict::{Cause, Evidence, SampleFeature, Status, Verdict};
+use crate::verdict::{Cause, Evidence, Facility, SampleFeature, Status, Verdict};
 
 /// What rules an event out before any attempt, since an open would succeed and mislead, or is
 /// not possible.

@@ -3,12 +3,11 @@
 use super::attempts::{Attempts, Opener};
 use super::judge;
 use crate::attr::MAX_PRECISE;
-use crate::pmu::Facility;
 use crate::probe::candidate::{Candidate, Way};
 use crate::probe::demand::Demand;
 use crate::probe::explain;
 use crate::probe::prober::Prober;
-use crate::verdict::{Cause, Note, Status, Verdict};
+use crate::verdict::{Cause, Facility, Note, Status, Verdict};
 
 impl Prober<'_> {
     /// Adds the level to `verdict`, and blames the level if that is all that the driver refused.

@@ -1,8 +1,8 @@
 //! A fix in the terms of whatever runs the container.
 
 use crate::machine::ContainerRuntime::{Containerd, Docker, Kubernetes, Other, Podman};
-use crate::machine::{Capability, ContainerRuntime, Host, USUAL_MOUNT};
-use crate::verdict::Remedy;
+use crate::machine::{ContainerRuntime, Host, USUAL_MOUNT};
+use crate::verdict::{Capability, Remedy};
 
 /// `None` outside a container. A snapshot that does not say which runtime is taken for Docker's.
 fn runtime_of(host: &Host) -> Option<ContainerRuntime> {
@@ -52,7 +52,6 @@ pub(super) fn with_tracefs(remedy: Remedy, host: &Host) -> Remedy {
 /// containerd's, and Docker's from 23.0, take either of the two. Docker 20.10's takes only CAP_SYS_ADMIN. Podman's
 /// allows the call with CAP_PERFMON, but an earlier rule refuses it without CAP_SYS_ADMIN.
 pub(super) fn past_seccomp(host: &Host) -> Remedy {
-    use Capability::{Perfmon, SysAdmin};
     let own_profile = "allow perf_event_open in the container's seccomp profile";
     let (message, capabilities): (String, &[_]) = match (runtime_of(host), host.cap_perfmon, host.cap_sys_admin) {
         (None, ..) => {
@@ -65,19 +64,19 @@ pub(super) fn past_seccomp(host: &Host) -> Remedy {
                 "{own_profile}, given with --security-opt seccomp=FILE, or start the container with both the \
                      capabilities that Podman's default profile asks for"
             ),
-            &[Perfmon, SysAdmin],
+            &[Capability::Perfmon, Capability::SysAdmin],
         ),
         (Some(Docker), true, false) => (
             format!(
                 "{own_profile}, upgrade Docker to 23.0 or later, or start the container with the capability that \
                      Docker 20.10's default profile asks for"
             ),
-            &[SysAdmin],
+            &[Capability::SysAdmin],
         ),
         (Some(runtime), false, false) if runtime != Other => {
             let aside = if runtime == Docker { "; up to Docker 20.10 that is SYS_ADMIN, and not PERFMON" } else { "" };
             let message = "start the container with a capability for which its seccomp profile allows perf_event_open";
-            (format!("{message}{aside}"), &[Perfmon])
+            (format!("{message}{aside}"), &[Capability::Perfmon])
         }
         (Some(Kubernetes), ..) => {
             let pod_settings = vec!["securityContext: {seccompProfile: {type: Unconfined}}".to_owned()];

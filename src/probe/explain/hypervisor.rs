@@ -1,7 +1,6 @@
 //! What a hypervisor keeps from its guests.
 
-use crate::pmu::Facility;
-use crate::verdict::{Cause, Remedy, Verdict};
+use crate::verdict::{Cause, Facility, Remedy, Verdict};
 
 pub(crate) fn filtered() -> Verdict {
     kept_at_zero("this virtual machine's hypervisor lets the event open, and keeps it from counting")

@@ -3,9 +3,9 @@
 use super::commands::{as_root, on_host};
 use super::container;
 use super::resources::{busy, no_descriptors};
-use crate::machine::{Capability, Host, Machine, NoTracefs, USUAL_MOUNT};
+use crate::machine::{Host, Machine, NoTracefs, USUAL_MOUNT};
 use crate::probe::candidate::MAINLINE_STRICTEST;
-use crate::verdict::{Cause, Remedy, Status, Verdict};
+use crate::verdict::{Capability, Cause, Remedy, Status, Verdict};
 
 /// What Android's init sets when `security.perf_harden` is 0.
 const ANDROID_UNHARDENED: i32 = 1;
@@ -133,7 +133,7 @@ fn capability_to_ask_for(host: &Host, needs_sys_admin: bool) -> Option<Capabilit
 
 fn with_capability(remedy: Remedy, capability: Capability, host: &Host) -> Remedy {
     // An added capability reaches only the container's root.
-    container::adding(Remedy { capability: Some(capability.to_string()), ..remedy }, &[capability], !host.root, host)
+    container::adding(Remedy { capability: Some(capability), ..remedy }, &[capability], !host.root, host)
 }
 
 /// `is_shut_out` is that a distribution's level refuses everything, to all without CAP_SYS_ADMIN.

@@ -6,6 +6,7 @@ use crate::attr::Attr;
 use crate::cpu_list::CpuList;
 use crate::pmu::PmuView;
 use crate::source::Generic;
+use crate::vendor::Vendor;
 
 /// General counters are bits 0 to 31 of a set, and fixed ones follow.
 const FIRST_FIXED: u32 = 32;
@@ -41,7 +42,7 @@ impl Need {
             0xcd | 0xd0 => Register::LoadLatency,
             _ => Register::Frontend,
         };
-        let uses_register = view.is_from("intel") && view.is_core && attr.config1 != 0;
+        let uses_register = view.is_from(Vendor::Intel) && view.is_core && attr.config1 != 0;
         let is_pair = takes_a_pair(view, attr);
         let counters = counters_for(view, attr) & if is_pair { EVEN_COUNTERS } else { u64::MAX };
         let share = view.is_top_down_share(attr).then_some(attr.config.to_le_bytes()[1]);
@@ -74,10 +75,10 @@ fn counters_for(view: &PmuView, attr: &Attr) -> u64 {
     let general = general_counters(view);
     let generic = Generic::of(attr).map(Generic::name);
     let is = |name: &str, config| generic.as_deref().map_or(attr.config == config, |generic| generic == name);
-    if view.is_from("intel") && !view.is_core && attr.config == 0xff {
+    if view.is_from(Vendor::Intel) && !view.is_core && attr.config == 0xff {
         return fixed_counter(0);
     }
-    if view.is_from("intel") && view.is_core {
+    if view.is_from(Vendor::Intel) && view.is_core {
         if is("instructions", 0xc0) {
             return general | fixed_counter(0);
         } else if is("cycles", 0x3c) {
@@ -93,7 +94,7 @@ fn counters_for(view: &PmuView, attr: &Attr) -> u64 {
             return fixed_counter(umask - 1);
         }
     }
-    if view.is_from("arm") && view.is_core && is("cycles", 0x11) {
+    if view.is_from(Vendor::Arm) && view.is_core && is("cycles", 0x11) {
         return general | fixed_counter(0);
     }
     if generic.is_some() {
@@ -101,7 +102,7 @@ fn counters_for(view: &PmuView, attr: &Attr) -> u64 {
     }
     // A POWER event's code names its counter, from 1, if it has only one.
     match attr.config >> 16 & 0xf {
-        counter @ 1.. if view.is_from("powerpc") && view.is_core => 1 << (counter - 1),
+        counter @ 1.. if view.is_from(Vendor::Power) && view.is_core => 1 << (counter - 1),
         _ => listed_counters(view, attr.config).unwrap_or(general),
     }
 }
@@ -112,7 +113,9 @@ fn fixed_counter(number: u8) -> u64 {
 
 /// Free-running boxes, RAPL, `msr` and s390's counter sets have a counter for each event.
 fn has_scarce_counters(view: &PmuView) -> bool {
-    (view.is_core || !view.sections.is_empty()) && !view.is_from("s390") && !view.family.ends_with("_free_running")
+    (view.is_core || !view.sections.is_empty())
+        && !view.is_from(Vendor::S390)
+        && !view.family.ends_with("_free_running")
 }
 
 /// Whether the number of the PMU's counters is only assumed.

@@ -3,10 +3,10 @@
 use libc::{EACCES, EINVAL, ENOENT, EOPNOTSUPP, EPERM};
 
 use super::script::{SYSCALL_TRACEPOINT, Setup};
-use crate::machine::Pmu;
+use crate::Attr;
+use crate::machine::{Host, Pmu};
 use crate::probe::kernel::Experiment;
 use crate::sys::Place;
-use crate::{Attr, Host};
 
 const RAW_SAMPLE: u64 = 1 << 10;
 const CALL_CHAIN: u64 = 1 << 5;

@@ -2,7 +2,8 @@
 
 use super::script::Script;
 use crate::Status::*;
-use crate::{Cause, Demand, Outcome};
+use crate::verdict::Outcome;
+use crate::{Cause, Demand};
 
 #[test]
 fn an_uncore_event_counts_on_a_cpu_of_its_mask() {

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use super::script::{Script, Setup};
 use crate::Status::*;
-use crate::{Cause, Demand, Effort, Evidence, Query, Snapshot, Verdict};
+use crate::verdict::Evidence;
+use crate::{Cause, Demand, Effort, Query, Snapshot, Verdict};
 
 const LLC_MISSES: u64 = 0x412e;
 const SELF_MODIFYING_CODE: u64 = 0x4c3;
@@ -60,7 +61,7 @@ fn an_offcore_event_is_in_doubt_if_the_code_that_it_may_be_moved_to_is_filtered(
 #[test]
 fn doctor_tries_another_event_if_cycles_are_filtered() {
     let diagnosis = Script { filtered: &[0x3c], ..Script::root("server").in_guest() }.build().prober().diagnose();
-    let hardware = diagnosis.abilities.iter().filter(|ability| ability.name.starts_with("hardware"));
+    let hardware = diagnosis.abilities.iter().filter(|ability| ability.name.to_string().starts_with("hardware"));
     assert_eq!(hardware.map(|ability| ability.probe.status).collect::<Vec<_>>(), [Sample; 2]);
 }
 

@@ -2,7 +2,8 @@
 
 use super::script::{Script, Setup};
 use crate::Status::*;
-use crate::{Demand, Effort, Event, Evidence, Query, Verdict};
+use crate::verdict::Evidence;
+use crate::{Demand, Effort, Event, Query, Verdict};
 
 #[test]
 fn one_tracepoint_of_each_kind_stands_for_the_rest() {

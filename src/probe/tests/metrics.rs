@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::script::{Script, Setup};
 use crate::Status::*;
+use crate::catalog::Metric;
 use crate::metric::{Definition, Grouping, MetricSource};
-use crate::{Demand, Effort, Metric};
+use crate::{Demand, Effort};
 
 /// `e1`, `e2` and so on stand for different events of the core.
 fn metric(setup: &Setup, formula: &str, grouping: Grouping) -> Metric {

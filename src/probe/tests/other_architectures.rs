@@ -3,7 +3,8 @@
 use super::script::Script;
 use crate::Status::*;
 use crate::tables::revision_without;
-use crate::{Cause, Demand, Evidence};
+use crate::verdict::{Capability, Evidence};
+use crate::{Cause, Demand};
 
 #[test]
 fn apples_pmu_gets_exclude_guest() {
@@ -55,7 +56,7 @@ fn no_setting_is_offered_for_a_generic_event_that_power_or_s390_lacks() {
 fn thread_imc_needs_a_capability_at_any_level() {
     let name = "thread_imc/event=0x10/";
     let remedy = Script::user("power", -1).build().check(name).remedy.unwrap();
-    assert_eq!((remedy.capability.as_deref(), remedy.paranoid), (Some("CAP_PERFMON"), None));
+    assert_eq!((remedy.capability, remedy.paranoid), (Some(Capability::Perfmon), None));
     let with_perfmon = Script::user("power", 2).host(|host| host.cap_perfmon = true).build();
     assert_eq!((with_perfmon.mark(name).0, with_perfmon.check(name).cpu_wide), (Count, Some(false)));
     assert_eq!(with_perfmon.mark_for(name, Demand::new().system_wide(true)).1, Some(Cause::Rejected));

@@ -2,7 +2,9 @@
 
 use super::script::{Script, Setup};
 use crate::Status::*;
-use crate::{Cause, ContainerRuntime, Demand, Host, Verdict};
+use crate::machine::{ContainerRuntime, Host};
+use crate::verdict::Capability;
+use crate::{Cause, Demand, Verdict};
 
 #[test]
 fn every_remedy_is_the_highest_level_that_works() {
@@ -83,11 +85,11 @@ fn a_distributions_level_wants_cap_sys_admin() {
         let verdict =
             Script::user("server", level).host(|host| host.cap_perfmon = true).build().check("power::energy-pkg");
         let remedy = verdict.remedy.unwrap();
-        assert_eq!((remedy.paranoid, remedy.capability.as_deref()), (Some(2), Some("CAP_SYS_ADMIN")));
+        assert_eq!((remedy.paranoid, remedy.capability), (Some(2), Some(Capability::SysAdmin)));
     }
     let mainline = Script { is_debian: false, ..Script::user("server", 3) }.build();
     assert_eq!(mainline.mark("cycles").0, Sample);
-    assert_eq!(mainline.check("msr::tsc").remedy.unwrap().capability.as_deref(), Some("CAP_PERFMON"));
+    assert_eq!(mainline.check("msr::tsc").remedy.unwrap().capability, Some(Capability::Perfmon));
 }
 
 #[test]
@@ -117,7 +119,7 @@ fn what_needs_cap_sys_admin_is_not_blamed_on_the_level() {
             let verdict = script.build().check(name);
             let remedy = verdict.remedy.as_ref().unwrap();
             assert_eq!((verdict.status, verdict.cause()), (Denied, Some(Cause::Capability)), "{name}");
-            assert_eq!((remedy.capability.as_deref(), remedy.paranoid), (Some("CAP_SYS_ADMIN"), None), "{name}");
+            assert_eq!((remedy.capability, remedy.paranoid), (Some(Capability::SysAdmin), None), "{name}");
         }
         assert!(Script::root("hybrid").build().check(name).is_usable(), "{name}");
         let in_namespace = Script::root("hybrid").host(|host| host.user_namespace = true).build().check(name);
@@ -133,7 +135,7 @@ fn a_container_gets_a_flag_and_its_commands_are_for_the_host() {
     assert_eq!(remedy.message, "lower perf_event_paranoid to 1 on the host, or run with CAP_PERFMON");
     assert_eq!(remedy.commands, ["sudo sysctl -w kernel.perf_event_paranoid=1"]);
     let before_perfmon = Script::user("server", 2).kernel("5.4.0").build().check("cs").remedy.unwrap();
-    assert_eq!((before_perfmon.capability.as_deref(), before_perfmon.container_flag), (Some("CAP_SYS_ADMIN"), None));
+    assert_eq!((before_perfmon.capability, before_perfmon.container_flag), (Some(Capability::SysAdmin), None));
 }
 
 fn advice(verdict: Verdict) -> (Cause, String) {
@@ -227,7 +229,7 @@ fn the_watchdog_is_blamed_only_when_it_holds_a_counter() {
 
 #[test]
 fn a_seccomp_profile_is_passed_in_its_runtimes_own_terms() {
-    use ContainerRuntime::*;
+    use crate::machine::ContainerRuntime::*;
     for (runtime, has_perfmon, expected) in [
         (Docker, false, "--cap-add PERFMON"),
         // Only Docker 20.10's profile, or the user's own, still refuses.

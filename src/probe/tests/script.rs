@@ -8,10 +8,10 @@ use std::sync::Mutex;
 use tempfile::TempDir;
 
 use super::drivers::Drivers;
-use crate::machine::{MachineRecord, NoTracefs, System};
+use crate::machine::{CpuId, Host, MachineRecord, NoTracefs, Origin, System};
 use crate::probe::kernel::{Behaviour, Experiment, GroupTotals, Kernel, Observation, OpenGroup, Refusal, Work};
 use crate::sys::Place;
-use crate::{Attr, Catalog, Cause, CpuId, Demand, Host, Machine, Origin, Prober, Status, Tables, Verdict};
+use crate::{Attr, Catalog, Cause, Demand, Machine, Prober, Status, Tables, Verdict};
 
 #[path = "../../../tests/all/dump.rs"]
 mod dump;

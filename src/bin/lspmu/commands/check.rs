@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use lspmu::{Catalog, Demand, FleetCheck, Origin, Prober, Resolved, SampleFeature};
+use lspmu::report::Origin;
+use lspmu::{Catalog, Demand, FleetCheck, Prober, Resolved, SampleFeature};
 
 use crate::failure::{Exit, Failure, answer};
 use crate::inputs::{self, EVENT_OR_METRIC};

@@ -4,7 +4,8 @@ use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 
-use lspmu::{Catalog, Origin, Prober};
+use lspmu::report::Origin;
+use lspmu::{Catalog, Prober};
 
 use crate::failure::{Exit, answer};
 use crate::render::{Output, Report, Text, messages};

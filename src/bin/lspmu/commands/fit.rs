@@ -1,7 +1,8 @@
 //! `lspmu fit`
 
 use lspmu::limits::NAME_EVENTS;
-use lspmu::{Catalog, Demand, Fit, Prober, Resolved};
+use lspmu::report::Fit;
+use lspmu::{Catalog, Demand, Prober, Resolved};
 
 use crate::failure::{Exit, Failure, answer};
 use crate::inputs::{self, EVENT};

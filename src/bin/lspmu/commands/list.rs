@@ -2,7 +2,8 @@
 
 use std::io;
 
-use lspmu::{Catalog, Effort, Event, Folded, NameError, Prober, Query, Verdict};
+use lspmu::report::Folded;
+use lspmu::{Catalog, Effort, Event, NameError, Prober, Query, Verdict};
 
 use crate::failure::{Exit, Failure, answer};
 use crate::render::Stream;

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
-use lspmu::OutputFile;
+use lspmu::internal::OutputFile;
 
 use crate::failure::{Exit, Failure, answer};
 use crate::render::{Output, Report};

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use lspmu::{Catalog, Demand, Effort, Metric, MetricGroup, Prober, Query, Verdict};
+use lspmu::report::{Metric, MetricGroup};
+use lspmu::{Catalog, Demand, Effort, Prober, Query, Verdict};
 
 use crate::failure::{Exit, answer};
 use crate::render::{Marked, MarkedGroup, MetricListing, Output, Report, messages};

@@ -4,7 +4,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
-use lspmu::{Catalog, OutputFile, Snapshot};
+use lspmu::internal::OutputFile;
+use lspmu::{Catalog, Snapshot};
 
 use crate::failure::{Exit, Failure, answer};
 use crate::inputs::is_standard_stream;

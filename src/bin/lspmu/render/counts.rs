@@ -7,7 +7,8 @@ use std::borrow::Cow;
 use std::ffi::OsString;
 use std::time::Duration;
 
-use lspmu::{CpuList, MetricValue, Ratio, Reading, Readings, Runs, Summary, Target};
+use lspmu::report::{MetricValue, Ratio, Summary};
+use lspmu::{CpuList, Reading, Readings, Runs, Target};
 use serde::Serialize;
 use serde::ser::Serializer;
 

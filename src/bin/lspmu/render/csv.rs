@@ -3,7 +3,8 @@
 use std::io;
 use std::time::Duration;
 
-use lspmu::{MetricValue, Verdict};
+use lspmu::Verdict;
+use lspmu::report::MetricValue;
 
 use super::counts::{Block, Counts, Interval, Line, Measurement, Place};
 use super::styled::escape;

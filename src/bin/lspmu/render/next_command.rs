@@ -1,6 +1,7 @@
 //! The command that measures an answer of `find`.
 
-use lspmu::{Cause, Finding, FindingKind, Measuring, Status};
+use lspmu::report::{Finding, FindingKind, Measuring};
+use lspmu::{Cause, Status};
 
 use super::styled::is_printable_ascii;
 

@@ -1,6 +1,7 @@
 //! What a report says of the machine that it holds for.
 
-use lspmu::{Catalog, Host, Origin, Warning};
+use lspmu::Catalog;
+use lspmu::report::{Host, Origin, Warning};
 use serde::{Serialize, Serializer};
 
 /// For a report that may have no machine.

@@ -6,7 +6,8 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use lspmu::{MetricValue, RatioKind, Status, Target};
+use lspmu::report::{MetricValue, RatioKind};
+use lspmu::{Status, Target};
 
 use super::counts::{Block, Counts, Interval, Line, Measurement, Place, Subject, with_prefix};
 use super::styled::escape;

@@ -3,10 +3,11 @@
 use std::cell::RefCell;
 
 use super::on_machine::{OnMachine, on_machine};
-use lspmu::{
-    Catalog, Decoded, Demand, Details, Diagnosis, Diff, Event, Findings, FleetAnswer, Folded, Imported, LeftOut,
-    Metric, MetricGroup, ModelInfo, NameError, PmuInfo, Prober, Query, Resolved, Snapshot, Verdict, Warning,
+use lspmu::report::{
+    Decoded, Details, Diagnosis, Diff, Findings, FleetAnswer, Folded, Imported, LeftOut, Metric, MetricGroup,
+    ModelInfo, PmuInfo, Warning,
 };
+use lspmu::{Catalog, Demand, Event, NameError, Prober, Query, Resolved, Snapshot, Verdict};
 
 use serde::Serialize;
 use serde::ser::Serializer;

@@ -16,7 +16,8 @@ pub mod witness;
 
 use std::time::Duration;
 
-use lspmu::{Catalog, Counters, Origin, Target};
+use lspmu::report::Origin;
+use lspmu::{Catalog, Counters, Target};
 
 use crate::failure::{Exit, Failure, answer};
 use crate::inputs;

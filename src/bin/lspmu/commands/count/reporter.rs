@@ -7,7 +7,7 @@ use std::os::fd::AsFd;
 use std::path::Path;
 use std::rc::Rc;
 
-use lspmu::OutputFile;
+use lspmu::internal::OutputFile;
 
 use super::stream::Stream;
 use crate::failure::{Exit, Failure, unspoken};

@@ -6,7 +6,8 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use clap::{Subcommand, ValueHint};
-use lspmu::{Imported, Tables};
+use lspmu::Tables;
+use lspmu::report::Imported;
 
 use crate::failure::{Exit, Failure, answer};
 use crate::render::{KnownTables, Output, Report, Terminal, messages};

@@ -2,7 +2,8 @@
 
 use std::io;
 
-use lspmu::{Attr, Catalog, Shape, Verdict};
+use lspmu::report::Shape;
+use lspmu::{Attr, Catalog, Verdict};
 
 use super::attr::attr_text;
 use super::verdict::{caveats, findings, mark, parts_by_family};

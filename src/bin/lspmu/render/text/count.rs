@@ -2,7 +2,8 @@
 
 use std::io;
 
-use lspmu::{Absence, MetricValue, Ratio, RatioKind, Standing, Target};
+use lspmu::Target;
+use lspmu::report::{Absence, MetricValue, Ratio, RatioKind, Standing};
 
 use super::metric_values;
 use super::verdict::{telling_cause, why_not};

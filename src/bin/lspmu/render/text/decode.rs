@@ -2,7 +2,8 @@
 
 use std::io;
 
-use lspmu::{Catalog, Decoded};
+use lspmu::Catalog;
+use lspmu::report::Decoded;
 
 use super::words::{fact, label, note};
 use super::{machine, messages};

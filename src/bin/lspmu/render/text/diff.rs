@@ -2,7 +2,7 @@
 
 use std::io;
 
-use lspmu::{Diff, Difference, DifferenceKind, MachineGroup};
+use lspmu::report::{Diff, Difference, DifferenceKind, MachineGroup};
 
 use super::verdict::mark_style;
 use super::words::{count_of, first_few, label};

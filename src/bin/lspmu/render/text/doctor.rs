@@ -2,7 +2,8 @@
 
 use std::io;
 
-use lspmu::{Ability, Catalog, Cause, Diagnosis, Fix, FreeCounters, Status, VirtualMachine};
+use lspmu::report::{Ability, Diagnosis, Fix, FreeCounters, VirtualMachine};
+use lspmu::{Catalog, Cause, Status};
 
 use super::machine;
 use super::verdict::{self, caveats, mark_style};
@@ -130,7 +131,7 @@ fn what_it_unlocks(fix: &Fix, all_fixes: &[Fix]) -> String {
     }
     for ability in &fix.abilities {
         if !milder_fixes.iter().any(|milder| milder.abilities.contains(ability)) {
-            gains.push(ability.replace('-', " ").replace("cpus", "CPUs"));
+            gains.push(ability.to_string().replace('-', " ").replace("cpus", "CPUs"));
         }
     }
     if gains.is_empty() { "one more counter".to_owned() } else { gains.join(", ") }

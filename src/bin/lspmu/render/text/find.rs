@@ -2,7 +2,8 @@
 
 use std::io;
 
-use lspmu::{Catalog, Cause, Correction, DescriptionSource, Finding, FindingKind, Findings, Measuring, Origin, Status};
+use lspmu::report::{Correction, DescriptionSource, Finding, FindingKind, Findings, Measuring, Origin};
+use lspmu::{Catalog, Cause, Status};
 
 use super::machine;
 use super::verdict::{mark, why_not};

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use lspmu::LeftOut;
+use lspmu::report::LeftOut;
 
 use super::messages;
 use super::verdict::{mark, why_not};

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::io;
 
-use lspmu::{FleetAnswer, FleetFinding};
+use lspmu::report::{FleetAnswer, FleetFinding};
 
 use super::verdict::{mark, why_not};
 use super::words::{count_of, fact, first_few, grouped, label};

@@ -2,7 +2,8 @@
 
 use std::io;
 
-use lspmu::{Catalog, DescriptionSource, Details, Event, PreciseSupport, Resolved, UnitMask};
+use lspmu::report::{DescriptionSource, Details, PreciseSupport, UnitMask};
+use lspmu::{Catalog, Event, Resolved};
 
 use super::attr::encoding_text;
 use super::verdict::{findings, mark};

@@ -2,7 +2,8 @@
 
 use std::io;
 
-use lspmu::{Catalog, Origin};
+use lspmu::Catalog;
+use lspmu::report::Origin;
 
 use super::words::note;
 use crate::render::styled::{Text, style};

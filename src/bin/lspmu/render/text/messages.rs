@@ -2,7 +2,8 @@
 
 use std::io;
 
-use lspmu::{Catalog, NameErrorKind, Origin, Verdict, Warning};
+use lspmu::report::{Origin, Warning};
+use lspmu::{Catalog, NameErrorKind, Verdict};
 
 use super::verdict::{cause_in_words, mark, remedy, why_not};
 use super::words::{gather, note};

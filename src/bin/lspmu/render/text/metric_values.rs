@@ -2,7 +2,8 @@
 
 use std::io;
 
-use lspmu::{MetricValue, Standing, Target};
+use lspmu::Target;
+use lspmu::report::{MetricValue, Standing};
 use owo_colors::Style;
 
 use super::metrics::title;

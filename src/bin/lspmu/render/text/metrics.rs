@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use lspmu::{Catalog, Metric, MetricSource, Query, Status, Verdict};
+use lspmu::report::{Metric, MetricSource};
+use lspmu::{Catalog, Query, Status, Verdict};
 
 use super::list::{CausesGiven, highlighted};
 use super::machine;

@@ -2,7 +2,8 @@
 
 use std::io;
 
-use lspmu::{Catalog, PmuInfo};
+use lspmu::Catalog;
+use lspmu::report::PmuInfo;
 
 use super::machine;
 use super::words::{count_of, fact};

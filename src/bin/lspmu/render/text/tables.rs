@@ -2,7 +2,7 @@
 
 use std::io;
 
-use lspmu::{Imported, ModelInfo};
+use lspmu::report::{Imported, ModelInfo};
 
 use super::words::{count_of, grouped};
 use crate::render::report::KnownTables;

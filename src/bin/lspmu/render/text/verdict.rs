@@ -2,7 +2,8 @@
 
 use std::io;
 
-use lspmu::{Cause, Encoding, Evidence, Outcome, Remedy, Resolved, Status, Verdict};
+use lspmu::report::{Evidence, Outcome};
+use lspmu::{Cause, Encoding, Remedy, Resolved, Status, Verdict};
 use owo_colors::Style;
 
 use super::attr::attr_text;

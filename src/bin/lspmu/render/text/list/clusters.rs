@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use lspmu::{DescriptionSource, Event, Query, Verdict};
+use lspmu::report::DescriptionSource;
+use lspmu::{Event, Query, Verdict};
 
 use crate::render::report::Marked;
 use crate::render::styled::{Text, style};

@@ -2,7 +2,8 @@
 
 use std::io;
 
-use lspmu::{Catalog, Cause, Event, Folded, Origin, Status, Verdict};
+use lspmu::report::{Folded, Origin};
+use lspmu::{Catalog, Cause, Event, Status, Verdict};
 
 use crate::render::report::Listing;
 use crate::render::styled::{Text, style};

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use lspmu::{Catalog, Evidence, Folded, Status};
+use lspmu::report::{Evidence, Folded};
+use lspmu::{Catalog, Status};
 
 use super::causes::CausesGiven;
 use super::clusters::{Cluster, Clustered, PmuSection, Row};
