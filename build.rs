@@ -4,12 +4,13 @@
 #![allow(dead_code, unused_imports, unused_macros, reason = "the library uses the rest of these modules")]
 
 use std::error::Error;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::{env, fs};
 
 use tables::cpu_tables::CpuTables;
-use tables::rows::{Draft, Origin, PoolWriter, merged, sections_in};
+use tables::rows::{Origin, PoolWriter, drafts_in};
 
 #[path = "src/bits.rs"]
 mod bits;
@@ -61,25 +62,15 @@ fn main() -> Result<(), Box<dyn Error>> {
         let tables = CpuTables::new(columns[0], columns[1], columns[5..].iter().copied());
         let text = fs::read_to_string(format!("data/events/{}.tsv", columns[0]))?;
         if models.iter().all(|(name, _)| *name != columns[0]) {
-            models.push((columns[0], compile_model(&mut pool, &tables, &text).to_string()));
+            models.push((columns[0], tables.compile(&mut pool, drafts_in(&text, Origin::BuiltIn)).to_string()));
         }
     }
     fs::write(out.join("models.rs"), lookup("fn record_of_model", "usize", models.into_iter()))?;
     let pool = pool.finish();
+    let checksum = BuildHasherDefault::<DefaultHasher>::new().hash_one((&pool.strings, &pool.records, &*LIBPFM));
+    println!("cargo::rustc-env=LSPMU_TABLES_CHECKSUM={checksum:x}");
     fs::write(out.join("strings"), &*pool.strings)?;
     Ok(fs::write(out.join("records"), pool.records)?)
-}
-
-/// Gives the offset of the model's record, which has the heading and the rows of each section.
-fn compile_model(pool: &mut PoolWriter, tables: &CpuTables, text: &str) -> usize {
-    let mut record = Vec::new();
-    pool.size(&mut record, sections_in(text).count());
-    for (heading, section) in sections_in(text) {
-        let rows = tables.compile_section(pool, heading.pmu(), &merged(Draft::all_in(section, Origin::BuiltIn)));
-        pool.text(&mut record, heading.0);
-        pool.size(&mut record, rows);
-    }
-    pool.add(&record)
 }
 
 /// The code of a function from a name to a value.

@@ -80,10 +80,11 @@ debian_codename() {
     sed -n 's/^VERSION_CODENAME=//p' /etc/os-release
 }
 
-# debian_newest_libpfm FOLDER: builds Debian unstable's libpfm there, which knows today's CPUs, with its examples.
+# debian_newest_libpfm FOLDER: builds Debian unstable's libpfm there, which knows today's CPUs, and check_events.
 debian_newest_libpfm() {
     debian_lists "$1/apt" amd64 source:sid
     (cd "$1" && apt-get -c apt/apt.conf -qq source --tar-only --download-only libpfm4)
     tar -xf "$1"/libpfm4_*.orig.tar.* -C "$1" --strip-components=1
-    make -s -C "$1" -j"$(nproc)" DBG= OPTIM=-O2 lib >/dev/null
+    make -s -C "$1/lib" -j"$(nproc)" DBG= OPTIM=-O2 >/dev/null
+    make -s -C "$1/examples" DBG= OPTIM=-O2 check_events >/dev/null
 }

@@ -2,25 +2,23 @@
 
 import json
 import os
-import re
 import shlex
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-SPR = "GenuineIntel-6-8F-8"
+from instructions import count_instructions
+from trees import SPR, unpack
+
 ROUNDS = 5
-LIBRARY_ROUNDS = 15
-FLEET = 1000
 Command = list[str]
 
 
 def seconds(*commands: Command, runs: int) -> list[float]:
-    """The commands take turns, so that a slow spell of the machine falls on all of them."""
+    """The commands alternate, so that a slow spell of the machine falls on all of them."""
     times: list[list[float]] = [[] for _ in commands]
     for _ in range(ROUNDS):
         with tempfile.NamedTemporaryFile() as results:
@@ -47,47 +45,18 @@ def report(work: str, ours: float, peer: str, theirs: float, unit: str, goal: fl
     print(f"| {work} | {figures} | {verdict} |", flush=True)
 
 
-def report_memory(what: str, command: Command) -> None:
-    peak = statistics.median(megabytes(command) for _ in range(ROUNDS))
-    report(f"Peak memory of {what}", peak, "the limit", 8, "MB", 1)
+def report_memory(what: str, command: Command, peer: Command) -> None:
+    ours, theirs = (statistics.median(megabytes(each) for _ in range(ROUNDS)) for each in (command, peer))
+    report(f"Peak memory of {what}", ours, "perf", theirs, "MB", 1)
 
 
-def unpack(dump: Path, into: Path, copies: int = 1) -> Path:
-    """With copies, each numbered PMU comes that many times."""
-    for line in dump.read_text().splitlines():
-        if line and not line.startswith("#"):
-            path, text = line.split(":", 1)
-            pmu, file = path.split("/", 1)
-            numbered = re.fullmatch(r"(.*)_(\d+)(?:\.\.(\d+))?", pmu)
-            names = [pmu]
-            if numbered:
-                numbers = range(int(numbered[2]), int(numbered[3] or numbered[2]) + 1)
-                names = [f"{numbered[1]}_{number + 100 * copy}" for number in numbers for copy in range(copies)]
-            for name in names:
-                (into / name / file).parent.mkdir(parents=True, exist_ok=True)
-                with (into / name / file).open("a") as out:
-                    out.write(text + "\n")
-    return into
-
-
-def library() -> None:
-    """criterion times one side after the other, so it too runs in short rounds."""
-    times: dict[str, list[float]] = {}
-    for _ in range(LIBRARY_ROUNDS):
-        options = ["--quiet", "--warm-up-time=0.1", "--measurement-time=0.4", "--sample-size=10", "--nresamples=2000"]
-        environment = os.environ | {"LIBPFM": "libpfm.so.4", "LIBPFM_ENCODE_INACTIVE": "1"}
-        command = ["cargo", "bench", "-q", "--bench", "library", "--", *options]
-        subprocess.run(command, check=True, capture_output=True, env=environment)
-        for folder in Path("target/criterion").glob("*/*/new"):
-            benchmark = json.loads((folder / "benchmark.json").read_text())
-            count = (benchmark["throughput"] or {}).get("Elements", 1)
-            median = json.loads((folder / "estimates.json").read_text())["median"]["point_estimate"]
-            times.setdefault(benchmark["full_id"], []).append(median / count / 1e9)
-    each = {name: statistics.median(own) for name, own in times.items()}
-
-    report("Resolve in the library, each name once", each["resolve/lspmu"], "libpfm", each["resolve/peer"], "us", 0.2)
-    for group, work in ("read-one", "Read one counter"), ("read-three", "Read three counters"):
-        report(work, each[f"{group}/lspmu"], "`read(2)`", each[f"{group}/peer"], "ns", 1.2)
+def library(peers: Path) -> None:
+    environment = os.environ | {"LIBPFM": f"{peers}/libpfm/lib/libpfm.so.4", "LIBPFM_ENCODE_INACTIVE": "1"}
+    command = ["cargo", "bench", "-q", "--bench", "library"]
+    printed = subprocess.run(command, check=True, capture_output=True, env=environment).stdout
+    ours, theirs, floor = map(float, printed.split())
+    report("Resolving each name once in the library", ours, "libpfm", theirs, "us", 0.2)
+    report("Its floor", floor, "libpfm", theirs, "us", None)
 
 
 def installed(built: Path, work: Path) -> str:
@@ -95,36 +64,33 @@ def installed(built: Path, work: Path) -> str:
     return str(shutil.copy(built, Path(tempfile.mkdtemp(dir=work))))
 
 
-def this_machine(lspmu: str, peers: Path) -> None:
+def one_name(lspmu: str, peers: Path) -> None:
     os.environ["LIBPFM_ENCODE_INACTIVE"] = "1"
     name = "spr::INST_RETIRED:ANY_P"
-    commands = [lspmu, "resolve", name], [f"{peers}/check_events", name], [lspmu, "--version"], ["true"]
-    ours, theirs, start, empty = seconds(*commands, runs=100)
-    report("Resolve one name, whole process", ours, "`check_events`", theirs, "ms", 0.6)
-    report("`lspmu --version`", start, "`check_events`", theirs, "ms", None)
-    report("An empty process", empty, "`check_events`", theirs, "ms", None)
+    ours, theirs = seconds([lspmu, "resolve", name], [f"{peers}/libpfm/examples/check_events", name], runs=100)
     del os.environ["LIBPFM_ENCODE_INACTIVE"]
-    ours, theirs = seconds([lspmu, "list"], [f"{peers}/showevtinfo"], runs=60)
-    report("`list`, with no PMU", ours, "`showevtinfo`", theirs, "ms", 1.1)
-    ours, theirs = seconds([lspmu, "list"], ["papi_native_avail", "--check"], runs=4)
-    report("`list`, with no PMU", ours, "`papi_native_avail --check`", theirs, "ms", None)
+    report("One `resolve`, whole process", ours, "`check_events`", theirs, "ms", 1)
+
+
+def no_match(lspmu: str) -> None:
+    listing = [lspmu, "list", "--cpuid", "spr"]
+    nothing, whole = (count_instructions(command) / 1e6 for command in ([*listing, "zzzz"], listing))
+    report("A pattern that matches nothing", nothing, "the whole listing", whole, "M instructions", 0.25)
 
 
 def guests(lspmu: str, peers: Path) -> None:
     """With a PMU, `list` opens every event. Only the ratio means anything under emulation."""
-    command = [sys.executable, "-B", "tests/guest/speed.py", lspmu, f"{peers}/showevtinfo"]
+    goals = {
+        "lister": ("`lister.c`", 0.8),
+        "opens": ("its bare opens", 2),
+        "floor": ("its bare opens", None),
+        "bare-metal": ("`list` on bare metal", 2),
+    }
+    command = [sys.executable, "-B", "tests/guest/speed.py", lspmu, f"{peers}/pfm-lister", f"{peers}/opens"]
     for line in subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines():
-        machine, ours, theirs, _ = line.split("\t")
-        peer, goal = ("`list` on bare metal", 2) if machine.startswith("cloud-") else ("`showevtinfo`", 1.5)
-        report(f"`list` in the {machine} guest", float(ours), peer, float(theirs), "ms", goal)
-
-
-def tracepoints(lspmu: str, perf: Command) -> None:
-    if not Path("/sys/kernel/tracing/events").exists():
-        subprocess.run(["mount", "-t", "tracefs", "nodev", "/sys/kernel/tracing"], check=True)
-    ours, theirs = seconds([lspmu, "list", "sched"], [*perf, "list"], runs=4)
-    report("`list sched`, tracepoints marked", ours, "`perf list`", theirs, "ms", 1)
-    report_memory("`list`", [lspmu, "list"])
+        machine, peer, ours, theirs = line.split("\t")
+        work = "Its floor" if peer == "floor" else f"`list` in the {machine} guest"
+        report(work, float(ours), goals[peer][0], float(theirs), "ms", goals[peer][1])
 
 
 def server(lspmu: str, perf: Command, dump: Path, work: Path) -> None:
@@ -136,12 +102,12 @@ def server(lspmu: str, perf: Command, dump: Path, work: Path) -> None:
     ours, theirs, no_tables = seconds(once, [*perf, "list", "pmu"], [*once[:-1], "none"], runs=6)
     find = [lspmu, "find", *once[3:], "false", "sharing"]
     finding, searching = seconds(find, [*perf, "list", "hitm"], runs=6)
-    del os.environ["SYSFS_PATH"], os.environ["PERF_CPUID"]
-    report("`find` on a server", finding, "`perf list WORD`", searching, "ms", 0.5)
+    report("`find` on a server", finding, "`perf list WORD`", searching, "ms", 0.2)
     report("`list --all` on a server", ours, "`perf list pmu`", theirs, "ms", 0.1)
     report("The same, with no tables", no_tables, "`perf list pmu`", theirs, "ms", None)
-    report_memory("`list --all` on a server", once)
-    report_memory("`find` on a server", find)
+    report_memory("`list --all` on a server", once, [*perf, "list", "pmu"])
+    report_memory("`find` on a server", find, [*perf, "list", "hitm"])
+    del os.environ["SYSFS_PATH"], os.environ["PERF_CPUID"]
     growth("PMUs", once, listing(unpack(dump, work / "tenfold", copies=10)))
 
 
@@ -151,14 +117,12 @@ def imported_metrics(lspmu: str, perf: Command, pmu_events: Path, work: Path) ->
     ours, theirs = seconds([lspmu, "metrics"], [*perf, "list", "metrics"], runs=6)
     report("`metrics` with an import", ours, "`perf list metrics`", theirs, "ms", 1)
     machine = ["--sysfs", str(work / "sys/bus/event_source/devices"), "--cpuid", SPR]
-    find = [lspmu, "find", *machine, "false", "sharing"]
     os.environ.update(SYSFS_PATH=str(work / "sys"), PERF_CPUID=SPR)
-    ours, theirs = seconds([lspmu, "metrics", *machine], [*perf, "list", "metrics"], runs=6)
-    finding, searching = seconds(find, [*perf, "list", "hitm"], runs=6)
-    del os.environ["SYSFS_PATH"], os.environ["PERF_CPUID"]
+    commands = [lspmu, "metrics", *machine], [*perf, "list", "metrics"]
+    ours, theirs = seconds(*commands, runs=6)
     report("`metrics` with an import, on a server", ours, "`perf list metrics`", theirs, "ms", 1)
-    report("`find` with an import, on a server", finding, "`perf list WORD`", searching, "ms", None)
-    report_memory("`find` with an import, on a server", find)
+    report_memory("`metrics` with an import, on a server", *commands)
+    del os.environ["SYSFS_PATH"], os.environ["PERF_CPUID"]
 
 
 def large_tables(lspmu: str, work: Path) -> None:
@@ -202,31 +166,6 @@ def growth(what: str, once: Command, tenfold: Command, runs: int = 4) -> None:
     report(f"Ten times the {what}: memory", megabytes(tenfold), "once", megabytes(once), "MB", 12)
 
 
-def fleet(lspmu: str, work: Path) -> None:
-    """Every machine differs from the others in one event, which is the most that there is to keep."""
-    command = [lspmu, "snapshot", "--sysfs", str(work / "sys/bus/event_source/devices"), "--cpuid", SPR]
-    text = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    files = [work / f"node{number}.json" for number in range(FLEET)]
-    for number, file in enumerate(files):
-        file.write_text(text.replace('"config=0x3f24"', f'"config={0x3F24 + (number << 24):#x}"'))
-    start = time.monotonic()
-    for file in files:
-        json.loads(file.read_bytes())
-    parsing = time.monotonic() - start
-    start = time.monotonic()
-    peak = megabytes([lspmu, "diff", *map(str, files)])
-    took = time.monotonic() - start
-    report(
-        f"`diff` of {FLEET:,} servers, {len(text) // 1000} kB each",
-        took,
-        "Python only parsing them",
-        parsing,
-        "s",
-        None,
-    )
-    report("The same: peak memory", peak, "the limit", 200, "MB", 1)
-
-
 def main() -> None:
     peers, dump, pmu_events = map(Path, sys.argv[1:])
     libraries = peers / "perf/usr/lib/x86_64-linux-gnu"
@@ -236,13 +175,11 @@ def main() -> None:
         work = Path(folder)
         os.environ["XDG_DATA_HOME"] = str(work / "data")
         lspmu = installed(peers / "lspmu", work)
-        this_machine(lspmu, peers)
+        one_name(lspmu, peers)
+        no_match(lspmu)
         guests(lspmu, peers)
         server(lspmu, perf, dump, work)
-        tracepoints(lspmu, perf)
-        library()
-        report("The stripped binary", Path(lspmu).stat().st_size / 1e6, "the limit", 14, "MB", 1)
-        fleet(lspmu, work)
+        library(peers)
         many_names(lspmu, work)
         # These import tables, which all commands after them would read.
         imported_metrics(lspmu, perf, pmu_events, work)

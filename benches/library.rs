@@ -1,13 +1,16 @@
-//! The library beside its peers: libpfm for resolving, and `read(2)` for reading.
+//! The library beside libpfm, as each resolves every name once.
 //!
-//! `benches/run` gives it libpfm's shared object in `LIBPFM`, and prints the ratios.
+//! `benches/run` gives it libpfm's shared object in `LIBPFM`. It prints the seconds that each takes for a name,
+//! and then lspmu's floor: a new catalog's first name, and then as many names that need no table and no PMU.
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::os::fd::RawFd;
 
-use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_main};
-use lspmu::{Catalog, Counters};
+use std::time::Instant;
+
+use lspmu::Catalog;
+
+const ROUNDS: usize = 501;
 
 /// `pfm_perf_encode_arg_t`
 #[repr(C)]
@@ -63,49 +66,32 @@ fn spr_names() -> Vec<String> {
     names
 }
 
-fn resolve(criterion: &mut Criterion) {
+fn main() {
     let catalog = Catalog::live().unwrap();
-    let libpfm = libpfm();
+    let Some(libpfm) = libpfm() else { return eprintln!("`benches/run` runs this benchmark") };
     let mut names: Vec<_> = spr_names().into_iter().map(|name| (CString::new(name.clone()).unwrap(), name)).collect();
-    names.retain(|(in_c, name)| catalog.resolve(name).is_ok() && libpfm.as_ref().is_none_or(|takes| takes(in_c)));
+    names.retain(|(in_c, name)| catalog.resolve(name).is_ok() && libpfm(in_c));
+
     assert!(names.len() > 200, "only {} names resolve in both", names.len());
-    let mut group = criterion.benchmark_group("resolve");
-    group.throughput(Throughput::Elements(names.len() as u64));
-    // On a new catalog each time, as in a program that resolves its names once.
-    group.bench_function("lspmu", |b| {
-        let resolve_all = |fresh: &mut Catalog| names.iter().filter(|(_, name)| fresh.resolve(name).is_ok()).count();
-        b.iter_batched_ref(|| Catalog::live().unwrap(), resolve_all, BatchSize::PerIteration)
-    });
-    if let Some(takes) = libpfm {
-        group.bench_function("peer", |b| b.iter(|| names.iter().filter(|(name, _)| takes(name)).count()));
-    }
-}
-
-fn open_perf_descriptors() -> Vec<RawFd> {
-    let entries = std::fs::read_dir("/proc/self/fd").unwrap().flatten();
-    let is_event = |entry: &std::fs::DirEntry| {
-        entry.path().read_link().is_ok_and(|link| link.to_string_lossy().contains("perf_event"))
+    let time = |work: &dyn Fn(&Catalog) -> bool| {
+        // On a new catalog each time, as in a program that resolves its names once.
+        let (fresh, start) = (Catalog::live().unwrap(), Instant::now());
+        assert!(work(&fresh));
+        start.elapsed().as_secs_f64() / names.len() as f64
     };
-    entries.filter(is_event).map(|entry| entry.file_name().to_string_lossy().parse().unwrap()).collect()
-}
-
-fn read(criterion: &mut Criterion) {
-    for (name, events) in
-        [("read-one", &["page-faults"][..]), ("read-three", &["task-clock", "page-faults", "minor-faults"])]
-    {
-        let mut counters = Counters::open(events.iter().copied()).unwrap();
-        counters.start().unwrap();
-        let descriptors = open_perf_descriptors();
-        assert_eq!(descriptors.len(), events.len());
-        let mut group = criterion.benchmark_group(name);
-        group.bench_function("lspmu", |b| b.iter(|| counters.read().unwrap()[0].raw));
-        let mut words = [0_u64; 3];
-        // SAFETY: the descriptors are open, and the buffer is as long as is said.
-        let mut bare =
-            |descriptor: &RawFd| unsafe { libc::read(*descriptor, words.as_mut_ptr().cast(), size_of_val(&words)) };
-        group.bench_function("peer", |b| b.iter(|| descriptors.iter().map(&mut bare).sum::<isize>()));
+    let round = |_| {
+        (
+            time(&|fresh| names.iter().all(|(_, name)| fresh.resolve(name).is_ok())),
+            time(&|_| names.iter().all(|(name, _)| libpfm(name))),
+            time(&|fresh| {
+                fresh.resolve(&names[0].1).is_ok()
+                    && names[1..].iter().all(|_| fresh.resolve("perf::cpu-clock").is_ok())
+            }),
+        )
+    };
+    let (ours, theirs, floor): (Vec<_>, Vec<_>, Vec<_>) = (0..ROUNDS).map(round).collect();
+    for mut times in [ours, theirs, floor] {
+        times.sort_by(f64::total_cmp);
+        println!("{}", times[ROUNDS / 2]);
     }
 }
-
-criterion_group!(benches, resolve, read);
-criterion_main!(benches);

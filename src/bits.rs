@@ -179,7 +179,10 @@ impl Layout {
     }
 
     pub fn get(&self, name: &str) -> Option<&Field> {
-        self.0.iter().find(|field| field.name.eq_ignore_ascii_case(name))
+        let first = name.bytes().next()?.to_ascii_lowercase();
+        let starts_alike =
+            |field: &&Field| field.name.len() == name.len() && field.name.as_bytes()[0].to_ascii_lowercase() == first;
+        self.0.iter().filter(starts_alike).find(|field| field.name == name || field.name.eq_ignore_ascii_case(name))
     }
 
     /// The bits of `words` that no field covers.

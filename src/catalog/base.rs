@@ -125,7 +125,7 @@ fn check_cpu_id(given: &CpuId, machine: &Machine, tables: &Tables) -> Result<(),
         if let Some(damage) = tables.warnings().first() {
             return Err(format!("no table that can be read is named `{}`; {damage}", excerpt(&given.id)));
         }
-        let near = suggest::nearest(&given.id, tables.cpu_names().into_iter().map(|(name, _)| (name, name)));
+        let near = suggest::nearest(&given.id, tables.cpu_names().map(|(name, _)| (name, name)));
         let hint = match near.first() {
             Some(name) => format!("did you mean `{name}`?"),
             None => "`lspmu tables` lists them".to_owned(),

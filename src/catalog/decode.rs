@@ -51,7 +51,7 @@ pub struct DecodeMatch {
 }
 
 impl Catalog {
-    /// Names the bits of `r01c4`, `0x1c4` or `pmu/terms/`. A bare code is tried on every kind of core.
+    /// Names the bits of `r01c4`, `0x1c4` or `pmu/terms/`. A bare code is tried on every core type.
     pub fn decode(&self, raw: &str) -> Result<Decoded, NameError> {
         let text = raw.trim();
         let code = text.strip_prefix(['r', 'R']).unwrap_or(text);

@@ -36,7 +36,7 @@ pub struct Event {
     pub description: String,
     /// Who wrote the description.
     pub description_source: DescriptionSource,
-    /// How many PMU instances, or kinds of core, have it.
+    /// How many PMU instances, or core types, have it.
     pub instances: usize,
     /// For the first instance of each PMU family that has it. A portable event has none if it is a
     /// sum, or cannot be measured.

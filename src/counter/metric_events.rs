@@ -20,7 +20,7 @@ impl Formulas {
             let is_new = |metric: &Metric| seen.insert((metric.full_name.clone(), metric.pmu.clone()));
             metrics.extend(prober.catalog.resolve_metrics(name)?.into_iter().filter(is_new));
         }
-        // A kind of core that the target leaves out has no entry, so long as another kind has one.
+        // A core type that the target leaves out has no entry, so long as another has one.
         let is_watched = |metric: &Metric| {
             let own_core = prober.catalog.core_views().find(|core| Some(&core.name) == metric.pmu.as_ref());
             own_core

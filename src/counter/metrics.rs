@@ -27,7 +27,7 @@ pub struct MetricValue {
     pub value: Option<f64>,
     /// The unit, such as `%` or `GHz`.
     pub unit: Option<String>,
-    /// On a hybrid CPU, the core PMU that it is for. `None` if it is for all kinds of core together.
+    /// On a hybrid CPU, the core PMU that it is for. `None` if it is for all core types together.
     pub pmu: Option<String>,
     /// The groups that the metric is in.
     pub groups: Vec<String>,
@@ -38,7 +38,7 @@ pub struct MetricValue {
     pub missing: Option<Verdict>,
     /// From 0 to 1, the least share of its time in which one of its events had a counter. Below 1 it is an estimate.
     pub running: Option<f64>,
-    /// The time in which its events could have counted. For one kind of core that is the time spent there.
+    /// The time in which its events could have counted. For one core type that is the time spent there.
     #[serde(serialize_with = "in_nanoseconds")]
     pub time_enabled: Duration,
     /// Kernel mode is left out because it is not allowed.

@@ -14,7 +14,7 @@ use crate::probe::{Coverage, PlacedEvent};
 use crate::source::Generic;
 use crate::verdict::Verdict;
 
-/// One event's count, summed over its threads, CPUs, PMU instances and kinds of core.
+/// One event's count, summed over its threads, CPUs, PMU instances and core types.
 ///
 /// A portable event that is a sum has one reading, with the weighted sum of its members' counts. It
 /// has no count if one of them is missing or never got a counter.
@@ -31,7 +31,7 @@ pub struct Reading {
     /// but 0 if that is because the target slept throughout.
     #[serde(skip)]
     pub count: Option<u64>,
-    /// The time in which it could have counted. Time on a kind of core that lacks it is left out.
+    /// The time in which it could have counted. Time on a core type that lacks it is left out.
     #[serde(serialize_with = "in_nanoseconds")]
     pub time_enabled: Duration,
     /// The time in which it did.
@@ -101,7 +101,7 @@ impl Reading {
     }
 
     /// The CPUs on which it counts, if the target can be on others too. On a hybrid CPU that is so
-    /// for an event that only one kind of core has.
+    /// for an event that only one core type has.
     pub fn only_on(&self) -> Option<&CpuList> {
         self.coverage.only_on.as_ref()
     }

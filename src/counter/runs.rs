@@ -160,7 +160,7 @@ mod tests {
     }
 
     #[test]
-    fn a_run_on_another_kind_of_core_adds_nothing_to_the_mean() {
+    fn a_run_on_another_core_type_adds_nothing_to_the_mean() {
         let mut elsewhere = run(None);
         elsewhere.all[0].coverage.only_on = "4-7".parse().ok();
         let mut runs = Runs::new();

@@ -65,7 +65,7 @@ impl Sums {
     }
 }
 
-/// A member on a kind of core that is not watched takes nothing from the sum, so long as another is.
+/// A member on a core type that is not watched takes nothing from the sum, so long as another is.
 fn describe_sum(sum: &Resolved, members: &[Reading], watched: &CpuList) -> Reading {
     let mut reading = Reading::unopened(sum);
     let opened: Vec<_> = members.iter().filter(|member| member.missing.is_none()).collect();

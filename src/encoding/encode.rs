@@ -129,7 +129,7 @@ pub(crate) fn encode(pmus: &PmuSet, target: TargetPmu<'_>, event: EventDef) -> E
     }
 }
 
-/// The type and the words of a generic event. With several kinds of core they say which is meant.
+/// The type and the words of a generic event. With several core types they say which is meant.
 fn generic_on_core(pmus: &PmuSet, view: &PmuView, generic: Generic, mut words: Words) -> (Option<u32>, Words) {
     if !view.is_core || !pmus.has_typed_cores() {
         return (Some(generic.type_id), words);

@@ -77,7 +77,7 @@ impl Resolved {
         if !self.members().is_empty() {
             return self.members_for_perf(detail);
         }
-        // perf spreads a generic name over the kinds of core, so one name stands for them all.
+        // perf spreads a generic name over the core types, so one name stands for them all.
         if detail == Detail::Named
             && self.name.starts_with("perf::")
             && self.encodings.iter().all(|encoding| generic_known_to_perf(&encoding.attr).is_some())
@@ -151,7 +151,7 @@ fn generic_known_to_perf(attr: &Attr) -> Option<Generic> {
     Generic::of(attr).filter(|generic| generic.is_known_to_other_tools())
 }
 
-/// With `on_every_core`, a generic event is written without the PMU of its kind of core.
+/// With `on_every_core`, a generic event is written without the PMU of its core type.
 fn selector(encoding: &Encoding, pmu: &str, detail: Detail, on_every_core: bool) -> Selector {
     let attr = &encoding.attr;
     let upper_words: Vec<_> = upper_word_terms(&attr.words()).collect();
@@ -191,7 +191,7 @@ fn selector(encoding: &Encoding, pmu: &str, detail: Detail, on_every_core: bool)
     event(format!("{}:{:#x}", attr.type_id.unwrap_or_default(), attr.config), upper_words)
 }
 
-/// A generic event's name for perf. One that perf cannot name is a number for each kind of core.
+/// A generic event's name for perf. One that perf cannot name is a number for each core type.
 pub(crate) fn generic_for_perf(generic: Generic, encodings: &[Encoding]) -> String {
     if generic.is_known_to_other_tools() {
         return generic.name();

@@ -21,6 +21,13 @@ fn read_up_to(reader: impl Read, limit: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// The first `limit` bytes of a file.
+pub(crate) fn read_bytes(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let file = open(path)?;
+    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limit) as usize + 1);
+    file.take(limit).read_to_end(&mut bytes).map(|_| bytes)
+}
+
 /// Reads a file that the kernel wrote, less the white space at its end.
 pub(crate) fn read_kernel_file(path: &Path) -> io::Result<String> {
     trimmed_text(read_up_to(open(path)?, limits::SYSFS_FILE_BYTES)?)

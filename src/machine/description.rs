@@ -84,7 +84,7 @@ impl MachineBuilder {
         self.with_id(CpuId { pmu: None, id: id.into() })
     }
 
-    /// Sets the CPU behind one core PMU, for a machine with several kinds of core.
+    /// Sets the CPU behind one core PMU, for a machine with several core types.
     pub fn cpu_of_pmu(self, pmu: impl Into<String>, id: impl Into<String>) -> Self {
         self.with_id(CpuId { pmu: Some(pmu.into()), id: id.into() })
     }
@@ -167,7 +167,7 @@ impl Machine {
         self.host.get_or_init(|| self.is_live().then(|| Host::read(&self.system, self.cpu_info()))).as_ref()
     }
 
-    /// The id of each kind of core. Empty if the CPU is not identified.
+    /// The id of each core type. Empty if the CPU is not identified.
     pub fn cpu_ids(&self) -> &[CpuId] {
         self.cpu_ids.get_or_init(|| if self.is_live() { self.find_cpu_ids() } else { Vec::new() })
     }

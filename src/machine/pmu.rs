@@ -77,7 +77,7 @@ impl Pmu {
         self.identity.get_or_init(read).as_ref()
     }
 
-    /// Intel's driver registers a PMU for each kind of core that the model can have, even if this chip has none.
+    /// Intel's driver registers a PMU for each core type that the model can have, even if this chip has none.
     pub fn has_no_cpus(&self) -> bool {
         self.is_core && self.identity().and_then(|identity| identity.cpus.as_ref()).is_some_and(CpuList::is_empty)
     }

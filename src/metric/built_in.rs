@@ -1,4 +1,4 @@
-//! lspmu's own metrics, as `data/metrics.tsv` defines them for each kind of core.
+//! lspmu's own metrics, as `data/metrics.tsv` defines them for each core type.
 
 use super::definition::Definition;
 use crate::pmu::PmuView;
@@ -10,7 +10,7 @@ fn rows() -> impl Iterator<Item = Vec<&'static str>> {
     DEFINITIONS.lines().filter(|row| !row.is_empty() && !row.starts_with('#')).map(|row| row.split('\t').collect())
 }
 
-/// Every metric, in the order of the file, as it is on one kind of core.
+/// Every metric, in the order of the file, as it is on one core type.
 pub(crate) fn built_in_definitions(core: &PmuView) -> Vec<Definition> {
     let mut definitions: Vec<Definition> = Vec::new();
     let mut is_settled = false;

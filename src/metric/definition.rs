@@ -27,7 +27,7 @@ display_as_serialized!(MetricSource);
 pub(crate) struct Definition {
     pub name: String,
     pub source: MetricSource,
-    /// On a hybrid CPU, the kind of core that it is for, unless it is for them all.
+    /// On a hybrid CPU, the core type that it is for, unless it is for them all.
     pub core: Option<String>,
     pub groups: Vec<String>,
     pub description: String,

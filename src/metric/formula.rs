@@ -140,7 +140,7 @@ impl Parser<'_> {
 
     fn choice_before(&mut self, sign: char) -> Parsed {
         let inner = self.nested(Self::choice)?;
-        self.require(&Token::Sign(sign), &format!("`{sign}`"))?;
+        self.require(&Token::Sign(sign), if sign == ',' { "`,`" } else { "`)`" })?;
         Ok(inner)
     }
 

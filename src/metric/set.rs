@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, HashSet};
 
-use super::definition::Definition;
+use super::definition::{Definition, MetricSource};
 
 /// The metrics of one source. A formula can use only the others of its own set.
 #[derive(Debug, Default)]
@@ -12,6 +12,8 @@ pub(crate) struct MetricSet {
     definitions: Vec<Arc<Definition>>,
     /// Positions in `definitions`, by the name in lower case. A hybrid CPU has several of one name.
     by_name: HashMap<String, Vec<usize>>,
+    /// The names of lspmu's own metrics and groups.
+    own_names: HashSet<String>,
 }
 
 impl MetricSet {
@@ -20,11 +22,19 @@ impl MetricSet {
         for (position, definition) in definitions.iter().enumerate() {
             by_name.entry(definition.name.to_ascii_lowercase()).or_default().push(position);
         }
-        Self { definitions: definitions.into_iter().map(Arc::new).collect(), by_name }
+        let listed =
+            definitions.iter().filter(|definition| !definition.is_part && definition.source == MetricSource::BuiltIn);
+        let own_names =
+            listed.flat_map(|definition| definition.groups.iter().chain([&definition.name])).cloned().collect();
+        Self { definitions: definitions.into_iter().map(Arc::new).collect(), by_name, own_names }
     }
 
     pub fn listed(&self) -> impl Iterator<Item = &Arc<Definition>> {
         self.definitions.iter().filter(|definition| !definition.is_part)
+    }
+
+    pub fn has_own(&self, name: &str) -> bool {
+        self.own_names.contains(name)
     }
 
     /// In any case.
@@ -33,7 +43,7 @@ impl MetricSet {
         positions.into_iter().flatten().map(|&position| &self.definitions[position])
     }
 
-    /// What `name` stands for in a formula that is for the kind of core `core`, or for all.
+    /// What `name` stands for in a formula that is for the core type `core`, or for all.
     pub fn used_as(&self, name: &str, core: Option<&str>) -> Option<&Definition> {
         let fitting = self.named(name).filter(|used| used.core.is_none() || used.core.as_deref() == core);
         fitting.min_by_key(|used| (used.core.is_none(), used.name != name)).map(Arc::as_ref)

@@ -18,7 +18,8 @@ pub(super) fn tokens(formula: &str) -> Result<Vec<(usize, Token<'_>)>, String> {
     let mut rest = formula.trim_ascii_start();
     while let Some(first) = rest.chars().next() {
         let position = formula.len() - rest.len();
-        let (number, word) = (leading_number(rest), word_length(rest));
+        let (number, word) =
+            ((first == '.' || first.is_ascii_digit()).then(|| leading_number(rest)).flatten(), word_length(rest));
         let (token, length) = match (first, number) {
             ('#', _) => {
                 let length = word_length(&rest[1..]);
@@ -72,5 +73,5 @@ fn word_length(text: &str) -> usize {
 
 /// A word as it is written outside a formula, where `/` need not hide behind `@`.
 pub(super) fn plain_name(word: &str) -> String {
-    word.replace('\\', "").replace('@', "/")
+    if word.contains(['\\', '@']) { word.replace('\\', "").replace('@', "/") } else { word.to_owned() }
 }

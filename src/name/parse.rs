@@ -91,6 +91,9 @@ fn parse_group<'a>(whole: &'a str, label: &'a str, braces: &'a str) -> Parsed<(I
 /// Cuts before the first comma or brace that is not among an event's terms.
 fn split_off_event(text: &str) -> Parsed<(&str, &str)> {
     let bytes = text.as_bytes();
+    if memchr::memchr3(b',', b'{', b'}', bytes).or_else(|| memchr::memchr(b'/', bytes)).is_none() {
+        return Ok(text.split_at(text.len()));
+    }
     let mut opened = None;
     let is_breakpoint = breakpoint_address(text.trim_start()).is_some();
     for (at, byte) in bytes.iter().enumerate().filter(|(_, byte)| matches!(byte, b',' | b'{' | b'}' | b'/')) {

@@ -2,13 +2,12 @@
 
 use super::error::Parsed;
 use super::term::{Term, check_term_count};
-use crate::text::Cut;
 
 /// Splits `event:umask.modifier=value` at its colons and dots. There is always at least one part.
 pub(crate) fn parts(text: &str) -> Parsed<Vec<Term<'_>>> {
-    let mut parts = Vec::new();
-    for piece in text.pieces(b':') {
-        piece.pieces(b'.').for_each(|part| parts.push(Term::new(part)));
+    let (mut parts, mut start) = (Vec::with_capacity(4), 0);
+    for end in memchr::memchr2_iter(b':', b'.', text.as_bytes()).chain([text.len()]) {
+        parts.push(Term::new(&text[std::mem::replace(&mut start, end + 1)..end]));
     }
     check_term_count(&parts, text)?;
     Ok(parts)

@@ -13,5 +13,6 @@ mod view;
 pub use kind::PmuKind;
 pub(crate) use quirks::{Hazard, Quirks, Support};
 pub(crate) use select::{Selection, prefer_present};
+pub(crate) use set::alike;
 pub(crate) use set::{PmuSet, families};
 pub(crate) use view::{PmuView, Presence, Slot};

@@ -9,7 +9,7 @@ use crate::machine::{Machine, Pmu};
 use crate::tables::{CORE, KnownPmu, Model, Section, Tables, matches_whole, vendor_of_id};
 use crate::vendor::Vendor;
 
-/// The tables of each kind of core, with the name of its PMU where each has its own CPU id.
+/// The tables of each core type, with the name of its PMU where each has its own CPU id.
 type TablesByCore<'a> = [(Option<&'a str>, Arc<Model>)];
 
 /// The views of a machine: its PMUs, then those that only its CPU's tables know.

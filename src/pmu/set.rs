@@ -20,20 +20,38 @@ pub(crate) struct PmuSet {
     pub machine: Machine,
     pub tables: Tables,
     views: OnceLock<Vec<Arc<PmuView>>>,
+    alike_views: OnceLock<Vec<Vec<Arc<PmuView>>>>,
     /// Stands in for the core PMU when neither sysfs nor the tables have one.
     unknown_core: OnceLock<Arc<PmuView>>,
     /// Kept so that many names with another CPU's prefix share one copy of that CPU's views.
     selections: Mutex<HashMap<String, Arc<Selection>>>,
 }
 
+/// Divides PMUs into runs that answer to the same names. A server has dozens of such instances.
+pub(crate) fn alike(views: &[Arc<PmuView>]) -> impl Iterator<Item = &[Arc<PmuView>]> {
+    views.chunk_by(|a, b| a.has_same_events_as(b) && b.alias_names().next().is_none())
+}
+
 impl PmuSet {
     pub fn new(machine: Machine, tables: Tables) -> Self {
-        Self { machine, tables, views: OnceLock::new(), unknown_core: OnceLock::new(), selections: Mutex::default() }
+        Self {
+            machine,
+            tables,
+            views: OnceLock::new(),
+            alike_views: OnceLock::new(),
+            unknown_core: OnceLock::new(),
+            selections: Mutex::default(),
+        }
     }
 
     /// The machine's PMUs, then those that only its CPU's tables know.
     pub fn views(&self) -> &[Arc<PmuView>] {
         self.views.get_or_init(|| views_of(&self.machine, &self.tables))
+    }
+
+    /// The same, in runs that are [alike].
+    pub fn alike_views(&self) -> impl Iterator<Item = &[Arc<PmuView>]> {
+        self.alike_views.get_or_init(|| alike(self.views()).map(<[_]>::to_vec).collect()).iter().map(Vec::as_slice)
     }
 
     /// The core PMUs that the machine has CPUs for, or if it has none, those of its CPU's table.

@@ -3,13 +3,15 @@
 use std::fmt;
 use std::sync::{Arc, LazyLock, OnceLock};
 
+use super::quirks::Quirks;
 use crate::bits::{Alias, Layout, Words};
 use crate::cpu_list::CpuList;
 use crate::family::family_of;
 use crate::machine::Pmu;
 use crate::tables;
 use crate::tables::{
-    CORE, Context, Glossary, KnownPmu, Model, PfmPmu, PoolWriter, Row, Rows, Section, compile, merged,
+    CORE, Context, Draft, GenericMap, Glossary, KnownPmu, Model, PfmPmu, PoolWriter, Row, Rows, Section, compile,
+    merged,
 };
 use crate::vendor::Vendor;
 
@@ -50,11 +52,13 @@ pub(crate) struct PmuView {
     pub unlisted_vendor: Option<Vendor>,
     /// The note on where its layout comes from, once that has been worded.
     pub layout_note: OnceLock<Option<Arc<str>>>,
+    pub(super) quirks: OnceLock<Quirks>,
+    is_x86_core: OnceLock<bool>,
+    generic_map: OnceLock<Option<GenericMap>>,
     known: OnceLock<Option<KnownPmu>>,
     libpfm: OnceLock<Vec<PfmPmu>>,
     usual_aliases: OnceLock<Vec<(&'static str, Alias)>>,
-    /// Its rows, if they are not just those of one section.
-    own_rows: OnceLock<Rows>,
+    rows: OnceLock<Rows>,
     /// What a listing has of it, and the bits of each of those. `source/inventory.rs` fills them in.
     pub slots: OnceLock<Vec<Slot>>,
     pub bits_of_slots: OnceLock<Vec<Option<Words>>>,
@@ -76,7 +80,7 @@ impl PmuView {
     ) -> Self {
         Self {
             name: name.to_owned(),
-            // `armv8_cortex_a53` and `armv8_pmuv3_1` are kinds of core, not instances of one.
+            // `armv8_cortex_a53` and `armv8_pmuv3_1` are core types, not instances of one.
             family: if is_core { name } else { family_of(name) }.to_owned(),
             family_size: 1,
             is_core,
@@ -85,10 +89,13 @@ impl PmuView {
             sections,
             unlisted_vendor: None,
             layout_note: OnceLock::new(),
+            quirks: OnceLock::new(),
+            is_x86_core: OnceLock::new(),
+            generic_map: OnceLock::new(),
             known: OnceLock::new(),
             libpfm: OnceLock::new(),
             usual_aliases: OnceLock::new(),
-            own_rows: OnceLock::new(),
+            rows: OnceLock::new(),
             slots: OnceLock::new(),
             bits_of_slots: OnceLock::new(),
         }
@@ -112,7 +119,7 @@ impl PmuView {
         self.sysfs().is_none_or(|pmu| pmu.identity().is_some())
     }
 
-    /// Whether it is a kind of core of which the machine has none online.
+    /// Whether it is a core type of which the machine has none online.
     pub fn has_no_cpus(&self) -> bool {
         self.sysfs().is_some_and(Pmu::has_no_cpus)
     }
@@ -135,7 +142,7 @@ impl PmuView {
 
     /// This goes by the format fields, so that it also holds for a CPU that no table knows.
     pub fn is_x86_core(&self) -> bool {
-        self.is_core && self.layout().get("cmask").is_some()
+        self.is_core && *self.is_x86_core.get_or_init(|| self.layout().get("cmask").is_some())
     }
 
     /// Likewise by the format fields.
@@ -150,6 +157,17 @@ impl PmuView {
 
     pub fn has_pmuv3_name(&self) -> bool {
         self.is_core && self.name.starts_with("armv") && !self.name.starts_with("armv7")
+    }
+
+    /// What Linux 7.3 counts for the generic events on this core.
+    pub fn generic_map(&self) -> Option<&GenericMap> {
+        let find = || {
+            let mut names = vec![self.name.as_str()];
+            names.extend(self.has_pmuv3_name().then_some("pmuv3"));
+            names.extend(self.sysfs().is_none().then_some("not-in-sysfs"));
+            GenericMap::find(self.model().map(|model| &**model), &names)
+        };
+        self.generic_map.get_or_init(find).as_ref()
     }
 
     /// What `data/layouts.tsv` says of the PMU.
@@ -229,7 +247,7 @@ impl PmuView {
     }
 
     pub fn vendor_event(&self, name: &str) -> Option<Row<'_>> {
-        self.sections.iter().find_map(|section| section.rows().find(name))
+        self.sections.iter().find_map(|section| section.rows.find(name))
     }
 
     /// Whether sysfs or the vendor's table has this lower-case, dotted name.
@@ -247,19 +265,18 @@ impl PmuView {
     }
 
     pub fn vendor_events(&self) -> impl Iterator<Item = Row<'_>> {
-        self.sections.iter().flat_map(|section| section.rows().iter())
+        self.sections.iter().flat_map(|section| section.rows.iter())
     }
 
     /// The vendor's events and those that only libpfm has, joined with the names of [`Self::libpfm`].
     pub fn rows(&self) -> &Rows {
-        if let [only] = &self.sections[..]
-            && only.rows().are_joined_with(self.libpfm())
-        {
-            return only.rows();
-        }
-        self.own_rows.get_or_init(|| {
-            let (mut pool, drafts) =
-                (PoolWriter::default(), merged(self.sections.iter().flat_map(|section| section.drafts())));
+        self.rows.get_or_init(|| {
+            if let [only] = &self.sections[..]
+                && only.rows.are_joined_with(self.libpfm())
+            {
+                return only.rows.clone();
+            }
+            let (mut pool, drafts) = (PoolWriter::default(), merged(self.vendor_events().map(Draft::of)));
             let context = Context {
                 libpfm: self.libpfm(),
                 layout: self.built_in_layout(),
@@ -282,7 +299,7 @@ impl PmuView {
 
     /// The lower-case, dotted names in sysfs and the vendor's table that start with `prefix`.
     pub fn names_starting<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a str> {
-        let vendor = self.sections.iter().flat_map(move |section| section.rows().names_starting(prefix));
+        let vendor = self.sections.iter().flat_map(move |section| section.rows.names_starting(prefix));
         vendor.chain(self.alias_names().filter(move |name| name.starts_with(prefix)))
     }
 

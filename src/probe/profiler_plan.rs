@@ -80,7 +80,7 @@ pub struct PlannedEvent {
     pub missing: Option<Verdict>,
     /// Whether it watches all that runs on its CPUs. Some events can do no less, whatever the target.
     pub system_wide: bool,
-    /// The CPUs on which it is watched, if those are fewer than the target's, as for one kind of core.
+    /// The CPUs on which it is watched, if those are fewer than the target's, as for one core type.
     pub only_on: Option<CpuList>,
     /// What the user should know about the way that it opens.
     pub notes: Vec<String>,
@@ -114,7 +114,7 @@ pub struct PlannedDescriptor {
 impl Prober<'_> {
     /// Works out every descriptor that `events` need, for a program that opens them itself.
     ///
-    /// Each event is tried as [`check`](Self::check) tries it. The plan has a group for each kind of core and each
+    /// Each event is tried as [`check`](Self::check) tries it. The plan has a group for each core type and each
     /// PMU instance, the leaders that a driver demands, and each package-wide event once. [`Counters`](crate::Counters)
     /// go by the same rules.
     ///

@@ -69,7 +69,7 @@ pub struct FleetFinding {
     pub verdict: Option<Verdict>,
     /// Why the name does not resolve there. Its suggestions are the first machine's.
     pub error: Option<NameError>,
-    /// Whether it is usable on some kinds of core only.
+    /// Whether it is usable on some core types only.
     pub on_some_cores_only: bool,
 }
 

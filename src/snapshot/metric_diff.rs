@@ -36,7 +36,7 @@ impl MetricComparison {
         {
             self.groups.insert(position, group);
         }
-        // A metric is as usable as it is on the worst kind of core.
+        // A metric is as usable as it is on the worst core type.
         let mut worst = HashMap::<&str, &Verdict>::new();
         for MetricRow(name, _, verdict) in rows {
             let kept = worst.entry(name).or_insert(&verdicts[*verdict]);

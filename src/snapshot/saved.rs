@@ -49,7 +49,7 @@ pub(super) struct Contents {
     pub metrics: Vec<MetricRow>,
 }
 
-/// A metric's full name, its kind of core, and which verdict.
+/// A metric's full name, its core type, and which verdict.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct MetricRow(pub String, pub Option<String>, pub usize);
 

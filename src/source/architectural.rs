@@ -1,7 +1,7 @@
 //! Intel's architectural events, which every one of its cores has.
 //!
 //! libpfm's `ix86arch` table defines them. Its tables for single CPUs have other names for some, and
-//! those names must not be limited to the kinds of core that have such a table.
+//! those names must not be limited to the core types that have such a table.
 
 use super::definition::NameMatch;
 use super::disputes;

@@ -26,12 +26,33 @@ fn settle(view: &PmuView, row: &Row<'_>, libpfm_words: Option<Words>) -> Parsed<
 
 /// Reads a name against one of libpfm's tables, and holds the result against the vendor's.
 pub(super) fn libpfm_event_by_parts(view: &PmuView, pmu: &PfmPmu, parts: &[Term<'_>]) -> Option<Parsed<NameMatch>> {
-    let composed = libpfm::compose(&pmu.table, parts)?;
+    if let Some(found) = settled_event(view, pmu, parts) {
+        return Some(found);
+    }
+    let composed = libpfm::compose(view, &pmu.table, parts)?;
     Some(
         composed.and_then(|(composition, used)| {
             Ok(NameMatch { event: libpfm_event(view, parts, used, &composition)?, used })
         }),
     )
+}
+
+/// Most names with no modifier were held against the vendor's table when the rows were compiled.
+fn settled_event(view: &PmuView, pmu: &PfmPmu, parts: &[Term<'_>]) -> Option<Parsed<NameMatch>> {
+    let umask = match parts {
+        [_] => "",
+        [_, umask] if !umask.text.is_empty() => umask.text,
+        _ => return None,
+    };
+    let rows = (!view.sections.is_empty()).then(|| view.rows())?;
+    let (row, name) = rows.with_libpfm_name(view.libpfm(), pmu, parts[0].text, umask)?;
+    let mut used = UsedParts::FIRST;
+    used.add(parts.len() - 1);
+    let event = match name.is_alias || row.is_libpfm_only {
+        true => Ok(libpfm::with_bits(view, libpfm::written_name(parts, used, ":"), name.words)),
+        false => settle(view, &row, Some(name.words)),
+    };
+    Some(event.map(|event| NameMatch { event, used }))
 }
 
 /// What libpfm made of `parts`, held against the vendor's table.

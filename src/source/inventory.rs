@@ -35,11 +35,14 @@ impl PmuView {
                     None => only_in_sysfs.push(Slot { alias: Some(name.into()), ..Slot::default() }),
                 }
             }
+            only_in_sysfs.sort_by(|a, b| a.alias.cmp(&b.alias));
+            only_in_sysfs.dedup_by(|a, b| a.alias == b.alias);
             slots.append(&mut only_in_sysfs);
             self.give_synonyms_to_sysfs(&mut slots);
-            if slots.last().is_some_and(|last| last.row.is_none()) {
-                slots.sort_by(|a, b| self.name_in(a).cmp(self.name_in(b)));
-                slots.dedup_by(|a, b| a.alias.is_some() && a.alias == b.alias);
+            for position in slots.partition_point(|slot| slot.row.is_some())..slots.len() {
+                let name = self.name_in(&slots[position]);
+                let place = slots[..position].partition_point(|slot| self.name_in(slot) < name);
+                slots[place..=position].rotate_right(1);
             }
             slots
         })
@@ -211,9 +214,7 @@ pub(crate) fn family_entries(views: &[Arc<PmuView>]) -> Vec<FamilyEntry> {
 pub(crate) fn count_family_entries(views: &[Arc<PmuView>]) -> usize {
     match views {
         // Every built-in row encodes for the built-in layout.
-        [view] if view.sysfs().is_none() && view.sections.iter().all(|section| section.is_built_in()) => {
-            view.slots().len()
-        }
+        [view] if view.sysfs().is_none() && view.model().is_none_or(|model| !model.is_imported) => view.slots().len(),
         _ => family_entries(views).iter().filter(|listed| listed.words().is_some()).count(),
     }
 }

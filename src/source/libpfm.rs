@@ -4,7 +4,7 @@ use super::definition::{DefinedBy, EventDef, Obstacle};
 use super::fields::{self};
 use super::note::Note;
 use super::umask_faults::{conflict, named_and_raw_umask, needs_umask, stray_word, unknown_umask};
-use crate::bits::Definition;
+use crate::bits::Words;
 use crate::name::{self, Fault, NameErrorKind, Parsed, Term, UsedParts};
 use crate::pmu::PmuView;
 use crate::tables::{Composition, PfmEvent, PfmModifiers, PfmTable, Request, Umask, UmaskProblem};
@@ -37,8 +37,13 @@ pub(super) fn has_raw_umask(parts: &[Term<'_>]) -> bool {
     parts[1..].iter().any(fields::is_raw_umask)
 }
 
-/// Reads the parts of a name against a table, and says which it used. `None` if the table has no such event.
-pub(super) fn compose<'t>(table: &'t PfmTable, parts: &[Term<'_>]) -> Option<Parsed<(Composition<'t>, UsedParts)>> {
+/// Reads the parts of a name against a table, and says which it used. `None` if the table has no such event, or
+/// lacks a unit mask that the vendor has.
+pub(super) fn compose<'t>(
+    view: &PmuView,
+    table: &'t PfmTable,
+    parts: &[Term<'_>],
+) -> Option<Parsed<(Composition<'t>, UsedParts)>> {
     let mut request = Request::for_event(table, parts[0].text)?;
     let (event, mut used) = (request.event, UsedParts::FIRST);
     for (position, part) in parts.iter().enumerate().skip(1) {
@@ -47,7 +52,10 @@ pub(super) fn compose<'t>(table: &'t PfmTable, parts: &[Term<'_>]) -> Option<Par
         }
     }
     if let Some(part) = stray_word(parts, used) {
-        return Some(Err(unknown_umask(part, event.name, event.umasks.iter().map(|umask| umask.name))));
+        let is_vendors =
+            parts.len() == 2 && view.has_event(&joined([parts[0].text, ".", part.text]).to_ascii_lowercase());
+        return (!is_vendors)
+            .then(|| Err(unknown_umask(part, event.name, event.umasks.iter().map(|umask| umask.name))));
     }
     if let Some(fault) = named_and_raw_umask(parts, used) {
         return Some(Err(fault));
@@ -78,7 +86,7 @@ pub(crate) fn modifiers_of(view: &PmuView, event: &EventDef) -> PfmModifiers {
     let of_counterpart = || Some(counterpart(view, &name::dotted_name(&event.name))?.event.modifiers);
     event
         .libpfm_modifiers
-        .or_else(|| of_counterpart().filter(|_| event.defined_by == DefinedBy::Vendor))
+        .or_else(|| of_counterpart().filter(|_| matches!(event.defined_by, DefinedBy::Vendor | DefinedBy::Libpfm)))
         .unwrap_or_default()
 }
 
@@ -100,22 +108,21 @@ pub(super) fn written_name(parts: &[Term<'_>], used: UsedParts, separator: &str)
     name
 }
 
-/// The event as libpfm alone defines it. `name` is dotted.
-pub(super) fn define(view: &PmuView, name: &str, composition: &Composition<'_>) -> EventDef {
+pub(super) fn with_bits(view: &PmuView, name: String, words: Words) -> EventDef {
     // The x86 driver silently drops the bits that it has no field for.
     let loses_bits = view.is_core
         && view.sysfs().is_some()
         && view.layout().get("umask").is_some()
-        && view.layout().stray_bits(&composition.words) != [0; 5];
-    let parameters = composition.needs.into_iter().map(str::to_owned).collect();
-    let mut event = EventDef {
-        name: name.replace('.', ":"),
-        defined_by: DefinedBy::Libpfm,
-        definition: Definition { words: composition.words, parameters, period: 0 },
-        obstacle: loses_bits.then(|| Obstacle::BeyondDriver("the PMU has no field for some of its bits".to_owned())),
-        libpfm_modifiers: Some(composition.event.modifiers),
-        ..EventDef::default()
-    };
+        && view.layout().stray_bits(&words) != [0; 5];
+    let obstacle = loses_bits.then(|| Obstacle::BeyondDriver("the PMU has no field for some of its bits".to_owned()));
+    EventDef { defined_by: DefinedBy::Libpfm, obstacle, ..EventDef::with_words(name, words) }
+}
+
+/// The event as libpfm alone defines it. `name` is dotted.
+pub(super) fn define(view: &PmuView, name: &str, composition: &Composition<'_>) -> EventDef {
+    let mut event = with_bits(view, name.replace('.', ":"), composition.words);
+    event.definition.parameters.extend(composition.needs.map(str::to_owned));
+    event.libpfm_modifiers = Some(composition.event.modifiers);
     if composition.words != composition.libpfm_words {
         event.notes.push(Note::FilterMoved(composition.libpfm_words));
     }

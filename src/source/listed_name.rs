@@ -24,6 +24,7 @@ pub(crate) fn adopt_listed_name(view: &PmuView, event: &mut EventDef) {
 }
 
 fn vendor_name_of(view: &PmuView, words: &Words) -> Option<String> {
-    let row = view.sections.iter().find_map(|section| section.rows().naming(words, view.built_in_layout()))?;
-    vendor::encode(view, &row).is_ok_and(|(own, _)| own.words == *words).then(|| printed_name(row.name))
+    let row = (!view.sections.is_empty()).then(|| view.rows().naming(words, view.built_in_layout()))??;
+    let is_same_here = view.sysfs().is_none() || vendor::encode(view, &row).is_ok_and(|(own, _)| own.words == *words);
+    is_same_here.then(|| printed_name(row.name))
 }

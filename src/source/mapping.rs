@@ -31,10 +31,7 @@ impl Generic {
         if let Some(mapping) = self.mapping_in_sysfs(view) {
             return mapping;
         }
-        let mut pmu_names = vec![view.name.as_str()];
-        pmu_names.extend(view.has_pmuv3_name().then_some("pmuv3"));
-        pmu_names.extend(view.sysfs().is_none().then_some("not-in-sysfs"));
-        let Some(map) = GenericMap::find(view.model().map(Deref::deref), &pmu_names) else { return Mapping::Unknown };
+        let Some(map) = view.generic_map() else { return Mapping::Unknown };
         for words in map.candidates(&self.name()) {
             match is_implemented(view, words[0]) {
                 Some(true) => return Mapping::Bits(words),
@@ -46,11 +43,11 @@ impl Generic {
     }
 
     /// Whether Linux 7.3 maps it on an x86 CPU's core, whatever the machine's own kernel does. A kernel
-    /// that is older than a hybrid CPU calls both kinds of core `cpu`.
+    /// that is older than a hybrid CPU calls both core types `cpu`.
     pub fn is_mapped_by_newest_x86_driver(self, view: &PmuView) -> bool {
         let names: &[&str] = if view.name == "cpu" { &["cpu", "cpu_core", "cpu_atom"] } else { &[&view.name] };
         let mut maps = names.iter().filter_map(|name| GenericMap::find(view.model().map(Deref::deref), &[name]));
-        view.is_x86_core() && maps.any(|map| map.candidates(&self.name()).into_iter().next().is_some())
+        view.is_x86_core() && maps.any(|map| map.candidates(&self.name()).next().is_some())
     }
 
     fn mapping_in_sysfs(self, view: &PmuView) -> Option<Mapping> {

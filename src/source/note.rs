@@ -33,7 +33,7 @@ pub(crate) enum Note {
     MisplacedEventNumber { code: u64, meant: u64 },
     /// The names of the two parts of an offcore response mask.
     OffcoreMask { requests: Vec<String>, responses: Vec<String> },
-    /// A raw code went to one of several kinds of core.
+    /// A raw code went to one of several core types.
     RawCodeOnOneCore { pmu: String, code: u64 },
     /// The name has the modifier `P`.
     MostPrecise,
@@ -45,9 +45,9 @@ pub(crate) enum Note {
     DecodedWithoutTable,
     /// A portable event is these weighted events, added up.
     Sum(Vec<(f64, String)>),
-    /// How a portable event differs from its description, on one kind of core or on all.
+    /// How a portable event differs from its description, on one core type or on all.
     Inexact { pmu: Option<String>, caveat: &'static str },
-    /// One kind of core cannot measure a portable event that another can.
+    /// One core type cannot measure a portable event that another can.
     CoreLeftOut { pmu: String, reason: String },
 }
 

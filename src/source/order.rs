@@ -9,7 +9,7 @@ use crate::tables::PfmPmu;
 /// A source of events for the machine as a whole.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Source {
-    /// The kernel's generic events, on every kind of core.
+    /// The kernel's generic events, on every core type.
     Generic,
     /// Each PMU that the name allows, through its own [`PMU_SOURCES`].
     Pmus,

@@ -1,4 +1,4 @@
-//! The portable events, as `data/portable.tsv` defines them for each kind of core.
+//! The portable events, as `data/portable.tsv` defines them for each core type.
 
 use std::sync::LazyLock;
 
@@ -24,7 +24,7 @@ pub(crate) struct Portable {
     rules: Vec<(&'static str, Rule)>,
 }
 
-/// What a portable event is on one kind of core.
+/// What a portable event is on one core type.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Rule {
     /// With no caveat it is exact.
@@ -89,12 +89,12 @@ impl Portable {
         self.aliases.split_whitespace()
     }
 
-    /// `None` if the data says nothing of this kind of core.
+    /// `None` if the data says nothing of this core type.
     pub fn rule_for(&self, core: &PmuView) -> Option<Rule> {
         self.rules.iter().find(|(cores, _)| Self::is_among(core, cores)).map(|(_, rule)| *rule)
     }
 
-    /// Whether a list of cores, as the data files write one, has this kind of core.
+    /// Whether a list of cores, as the data files write one, has this core type.
     pub fn is_among(core: &PmuView, cores: &str) -> bool {
         includes(cores, core.model().map(|model| model.name.as_str()), &core.name)
     }

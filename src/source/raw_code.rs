@@ -10,8 +10,9 @@ use crate::pmu::PmuView;
 pub(crate) fn misplaced_event_number(view: &PmuView, code: u64) -> Option<Note> {
     let field = view.layout().get("event").filter(|_| view.is_x86_core())?;
     let meant = field.spread(code).filter(|&meant| meant != code)?;
-    let encodings = view.vendor_events().filter_map(|row| row.encode(view.layout()).ok());
-    let configs: Vec<_> = encodings.map(|definition| definition.words[0]).collect();
-    let has_meant = configs.iter().any(|config| config & field.mask() == meant);
-    (has_meant && !configs.contains(&code)).then_some(Note::MisplacedEventNumber { code, meant })
+    let has = |is_wanted: &dyn Fn(u64) -> bool| {
+        view.entries_where(|words| is_wanted(words[0])).any(|(entry, _)| entry.is_vendors())
+    };
+    (has(&|config| config & field.mask() == meant) && !has(&|config| config == code))
+        .then_some(Note::MisplacedEventNumber { code, meant })
 }

@@ -2,7 +2,7 @@
 
 pub(super) use arch::{clock, counter};
 
-/// `among_unlike_cores` is that the thread may move at any moment to another kind of core.
+/// `among_unlike_cores` is that the thread may move at any moment to another core type.
 pub(super) fn are_readable(among_unlike_cores: bool) -> bool {
     // On Arm any read traps on a core where the thread has no event (`armv8pmu_start`).
     cfg!(target_arch = "x86_64") || cfg!(all(target_arch = "aarch64", target_endian = "little")) && !among_unlike_cores
@@ -21,7 +21,7 @@ mod arch {
     /// The kernel must allow the thread to read this counter.
     #[inline]
     pub unsafe fn counter(number: u32, among_unlike_cores: bool) -> Option<u64> {
-        // `rdpmc` faults on a counter that the core lacks. Every kind of core has six general ones, and three fixed.
+        // `rdpmc` faults on a counter that the core lacks. Every core type has six general ones, and three fixed.
         let is_on_every_core = number < 6 || (FIXED..FIXED + 3).contains(&number);
         if number & METRICS != 0 || among_unlike_cores && !is_on_every_core {
             return None;

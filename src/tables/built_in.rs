@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
 
-use super::rows::{Heading, Pool, Rows};
+use super::rows::{Heading, Pool, Rows, sections_at};
 
 include!(concat!(env!("OUT_DIR"), "/models.rs"));
 
@@ -18,6 +18,5 @@ static POOL: LazyLock<Arc<Pool>> = LazyLock::new(|| {
 
 /// The sections of a built-in model.
 pub(super) fn sections(model: &str) -> impl Iterator<Item = (Heading<'static>, Rows)> + use<> {
-    let mut record = record_of_model(model).map(|offset| POOL.at(offset)).unwrap_or_default();
-    (0..record.size()).map(move |_| (Heading(record.text()), Rows::at(&POOL, record.size())))
+    record_of_model(model).into_iter().flat_map(|offset| sections_at(&POOL, offset))
 }

@@ -7,10 +7,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::Serialize;
 
+use super::compiled::Sources;
 use super::layer::{Kind, Layer};
 use super::libpfm::{self, PfmPmu};
 use super::metrics::{MetricLayer, MetricTable};
-use super::model::Model;
+use super::model::{Model, Section};
 use super::rows::Rows;
 use super::{built_in, cpu_names, store};
 use crate::error::{Error, Warning, Warnings};
@@ -26,6 +27,8 @@ pub struct Tables {
     pub(super) metrics: Vec<MetricLayer>,
     /// The models that have been read, by name and by each CPU id that was asked for.
     models: Mutex<HashMap<String, Arc<Model>>>,
+    /// Where an import has left its tables compiled.
+    compiled: Option<PathBuf>,
     warnings: Warnings,
 }
 
@@ -56,7 +59,13 @@ pub struct ModelInfo {
 impl Tables {
     /// The built-in tables alone.
     pub fn built_in() -> Self {
-        Self { layers: Layer::built_in(), metrics: Vec::new(), models: Mutex::default(), warnings: Warnings::default() }
+        Self {
+            layers: Layer::built_in(),
+            metrics: Vec::new(),
+            models: Mutex::default(),
+            compiled: None,
+            warnings: Warnings::default(),
+        }
     }
 
     /// The built-in tables, and what was imported into [`Tables::user_folder`].
@@ -68,7 +77,7 @@ impl Tables {
     ///
     /// A damaged file there is left out, and named in [`Tables::warnings`].
     pub fn load_from(folder: impl AsRef<Path>) -> Self {
-        let mut tables = Self::built_in();
+        let mut tables = Self { compiled: Some(folder.as_ref().join("compiled")), ..Self::built_in() };
         for name in [store::LINUX_FILE, store::PERFMON_FILE] {
             match store::read(&folder.as_ref().join(name)) {
                 Ok(layers) => layers.into_iter().for_each(|layer| tables.add(layer)),
@@ -165,20 +174,21 @@ impl Tables {
     }
 
     /// Every name that a CPU may be given by, with the name of its table.
-    pub(crate) fn cpu_names(&self) -> Vec<(&str, &str)> {
-        let mut names: Vec<_> = self.model_names().into_iter().map(|name| (name, name)).collect();
-        for (nickname, model) in cpu_names::nicknames() {
-            names.push((nickname, model));
-        }
-        for pmu in PfmPmu::all().into_iter().filter(PfmPmu::is_core_of_its_models) {
-            names.extend(pmu.models().next().map(|model| (pmu.name, model)));
-        }
-        names
+    pub(crate) fn cpu_names(&self) -> impl Iterator<Item = (&str, &str)> {
+        let of_libpfm = std::iter::once_with(PfmPmu::all).flatten().filter(PfmPmu::is_core_of_its_models);
+        let others = cpu_names::nicknames().chain(of_libpfm.filter_map(|pmu| Some((pmu.name, pmu.models().next()?))));
+        self.layers.iter().map(|layer| (layer.model(), layer.model())).chain(others.map(|names| names as (&str, &str)))
     }
 
     fn name_known_as(&self, nickname: &str) -> Option<&str> {
-        let (_, model) = self.cpu_names().into_iter().find(|(name, _)| cpu_names::is_same_name(name, nickname))?;
-        Some(model)
+        // Most nicknames that are given are libpfm's, as it spells them.
+        let in_libpfm = PfmPmu::named(nickname)
+            .into_iter()
+            .filter(PfmPmu::is_core_of_its_models)
+            .find_map(|pmu| pmu.models().next());
+        let is_same = |(name, _): &(&str, &str)| cpu_names::is_same_name(name, nickname);
+        let of_all = || Some(self.cpu_names().find(is_same)?.1);
+        cpu_names::nicknames().find(is_same).map(|(_, model)| model).or(in_libpfm).or_else(of_all)
     }
 
     /// If an x86 id is no known chip's, but would be with its numbers read as decimal: that id in hex.
@@ -212,16 +222,28 @@ impl Tables {
         if let Some(model) = models.get(name) {
             return Some(Arc::clone(model));
         }
-        let mut readable = Vec::new();
-        for &layer in &layers {
-            match layer.table() {
-                Ok(table) => readable.push((layer, table)),
-                Err(error) => self.warn(error),
-            }
-        }
-        let model = Arc::new(Model::new(readable)?);
+        let sources = self.sources(&layers)?;
+        let (tables, is_imported) = (sources.cpu_tables(), sources.0.iter().any(|(layer, _)| layer.is_imported()));
+        let sections = if is_imported {
+            let saved = self.compiled.as_ref().and_then(|folder| sources.load_from(folder));
+            saved.unwrap_or_else(|| sources.compile(&tables)).sections().map(Section::new).collect()
+        } else {
+            built_in::sections(name).map(Section::new).collect()
+        };
+        let model = Arc::new(Model { tables, sections, is_imported });
         models.insert(name.to_owned(), Arc::clone(&model));
         Some(model)
+    }
+
+    /// Those of the layers that can be read. `None` if none can.
+    fn sources<'a>(&self, layers: &[&'a Layer]) -> Option<Sources<'a>> {
+        let read = |&layer: &&'a Layer| Some((layer, layer.table().map_err(|error| self.warn(error)).ok()?));
+        Some(Sources(layers.iter().filter_map(read).collect())).filter(|sources| !sources.0.is_empty())
+    }
+
+    /// Compiles these models for later commands, which do it themselves if this fails.
+    pub(super) fn save_compiled(&self, models: &[String]) -> Option<()> {
+        models.iter().try_for_each(|model| self.sources(&self.layers_of(model))?.save_in(self.compiled.as_ref()?).ok())
     }
 
     /// The tables that go by a PMU's `identifier`, and not by the CPU.

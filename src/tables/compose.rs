@@ -30,6 +30,14 @@ pub(crate) struct Composition<'t> {
     pub has_synonym: bool,
 }
 
+impl Composition<'_> {
+    /// Whether its bits are all that there is to it.
+    pub fn is_plain(&self) -> bool {
+        let is_simple = !self.has_synonym && self.umasks.len() <= 1 && self.needs.is_none();
+        is_simple && self.words == self.libpfm_words && self.event.caveats(&self.umasks).next().is_none()
+    }
+}
+
 impl<'t> Request<'t> {
     /// `None` if the table has no such event.
     pub fn for_event(table: &'t PfmTable, name: &str) -> Option<Self> {

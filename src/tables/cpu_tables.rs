@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use super::glossary::Glossary;
 use super::layouts::{CORE, KnownPmu, ModelName};
 use super::libpfm::PfmPmu;
-use super::rows::{Context, Draft, PoolWriter, compile};
+use super::rows::{Context, Draft, Heading, PoolWriter, compile, merged};
 use crate::bits::Layout;
 use crate::family::family_of;
 use crate::vendor::Vendor;
@@ -45,8 +45,37 @@ impl CpuTables {
         self.glossary.get_or_init(|| Glossary::for_vendor(self.model.vendor))
     }
 
-    /// Compiles the section of the table that is for `pmu`, joined with the libpfm PMUs that it usually has.
-    pub fn compile_section(&self, pool: &mut PoolWriter, pmu: &str, drafts: &[Draft<'_>]) -> usize {
+    /// Compiles the sections of the model's tables, of which the one that gives the bits comes first. Gives the offset of
+    /// the record that [`sections_at`](super::rows::sections_at) reads.
+    pub fn compile<'a>(
+        &self,
+        pool: &mut PoolWriter,
+        parts: impl Iterator<Item = (Heading<'a>, Vec<Draft<'a>>)>,
+    ) -> usize {
+        let mut sections: Vec<(Heading<'_>, String, Vec<_>)> = Vec::new();
+        let key = |heading: Heading<'a>| (heading.pmu(), heading.setting("compat"));
+        for (heading, mut drafts) in parts {
+            match sections.iter_mut().find(|(first, ..)| key(*first) == key(heading)) {
+                Some((_, headings, all)) => {
+                    // Of two settings with one name, the first counts.
+                    headings.extend(["\t", heading.0]);
+                    all.append(&mut drafts);
+                }
+                None => sections.push((heading, heading.0.to_owned(), drafts)),
+            }
+        }
+        let mut record = Vec::new();
+        pool.size(&mut record, sections.len());
+        for (first, headings, drafts) in sections {
+            let rows = self.compile_section(pool, first.pmu(), &merged(drafts.into_iter()));
+            pool.text(&mut record, &headings);
+            pool.size(&mut record, rows);
+        }
+        pool.add(&record)
+    }
+
+    /// The rows are joined with the libpfm PMUs that `pmu` usually has.
+    fn compile_section(&self, pool: &mut PoolWriter, pmu: &str, drafts: &[Draft<'_>]) -> usize {
         let (is_core, name) = (is_a_core(pmu), self.names_in_sysfs(pmu).next().unwrap_or(pmu));
         let known = KnownPmu::find(&self.model, if is_core { CORE } else { family_of(pmu) });
         let (libpfm, no_fields) =

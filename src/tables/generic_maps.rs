@@ -2,34 +2,34 @@
 
 use super::layouts::ModelName;
 use crate::bits::{Words, parse_number};
-use crate::text::Cut;
+use crate::text::{Cut, lines_of};
 
 const MAPS: &str = include_str!("../../data/generic.tsv");
 
-/// The names of the maps that one kind of core uses.
-pub(crate) struct GenericMap(&'static str);
+/// The `EVENT=BITS` entries of the maps that one core type uses.
+pub(crate) struct GenericMap(Vec<(&'static str, &'static str)>);
 
 impl GenericMap {
     /// `pmu_names` are the words that stand for the PMU in the file.
     pub fn find(model: Option<&ModelName>, pmu_names: &[&str]) -> Option<Self> {
-        MAPS.pieces(b'\n').find_map(|row| {
+        lines_of(MAPS).find_map(|row| {
             let mut columns = row.strip_prefix("pmu\t")?.pieces(b'\t');
             let (models, pmus, maps) = (columns.next()?, columns.next()?, columns.next()?);
             let is_for_model = models == "*" || model.is_some_and(|model| model.is_among(models));
             let is_for_pmu = pmus == "*" || pmus.pieces(b' ').any(|name| pmu_names.contains(&name));
-            (is_for_model && is_for_pmu).then_some(Self(maps))
+            let entries = maps.pieces(b' ').filter_map(entries_of).flat_map(|entries| entries.pieces(b' '));
+            (is_for_model && is_for_pmu).then(|| Self(entries.filter_map(|entry| entry.cut(b'=')).collect()))
         })
     }
 
     /// The bits that the driver tries for the generic event of this name, in its order.
-    pub fn candidates(&self, event: &str) -> Vec<Words> {
-        let entries = self.0.pieces(b' ').filter_map(entries_of).flat_map(|entries| entries.pieces(b' '));
-        entries.filter_map(|entry| parse_words(entry.strip_prefix(event)?.strip_prefix('=')?)).collect()
+    pub fn candidates(&self, event: &str) -> impl Iterator<Item = Words> {
+        self.0.iter().filter(move |(name, _)| *name == event).filter_map(|(_, bits)| parse_words(bits))
     }
 }
 
 fn entries_of(map: &str) -> Option<&'static str> {
-    MAPS.pieces(b'\n').find_map(|row| row.strip_prefix("map\t")?.strip_prefix(map)?.strip_prefix('\t'))
+    lines_of(MAPS).find_map(|row| row.strip_prefix("map\t")?.strip_prefix(map)?.strip_prefix('\t'))
 }
 
 /// `CONFIG` or `CONFIG,CONFIG1`

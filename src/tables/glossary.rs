@@ -251,7 +251,7 @@ mod tests {
                 let model = tables.model(name).unwrap();
                 let glossary = Glossary::for_vendor(model.vendor);
                 let core = model.sections.iter().filter(|section| section.is_for_a_core());
-                let counts = core.flat_map(|section| section.rows().iter()).map(|event| glossary.coverage(event.name));
+                let counts = core.flat_map(|section| section.rows.iter()).map(|event| glossary.coverage(event.name));
                 let (known, all) = counts.fold((0, 0), |sum, count| (sum.0 + count.0, sum.1 + count.1));
                 assert!(all > 0 && known * 100 >= all * 95, "{name}: {known} of {all} words");
                 sum = (sum.0 + known, sum.1 + all);

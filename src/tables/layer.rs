@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use super::rows::{Heading, Rows, sections_in};
+use super::rows::sections_in;
 use super::stored::Stored;
 use super::{built_in, cpu_match};
 use crate::error::Error;
@@ -42,11 +42,6 @@ impl Kind {
             Self::Metrics => "metrics",
         }
     }
-}
-
-pub(super) enum Table {
-    BuiltIn(Vec<(Heading<'static>, Rows)>),
-    Imported(String),
 }
 
 impl Layer {
@@ -121,10 +116,8 @@ impl Layer {
         if let Body::Text(text) = &self.body { text.len() } else { 0 }
     }
 
-    pub(super) fn table(&self) -> Result<Table, Error> {
-        if !self.is_imported() {
-            return Ok(Table::BuiltIn(built_in::sections(self.model()).collect()));
-        }
+    /// The same, if it is within the limits on a table of events.
+    pub(super) fn table(&self) -> Result<String, Error> {
         // A stored table passed an import. One in a snapshot may come from anywhere.
         if let Body::Text(text) = &self.body {
             limits::at_most(limits::TABLE_PMUS, sections_in(text).count(), "PMUs")
@@ -135,7 +128,7 @@ impl Layer {
                 ))
                 .map_err(|problem| Error::invalid(Path::new(self.model()), format!("its table has {problem}")))?;
         }
-        self.text().map(Table::Imported)
+        self.text()
     }
 
     /// Greater is newer. An import of unknown age counts as new, since the user asked for it.

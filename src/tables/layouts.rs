@@ -57,14 +57,14 @@ impl KnownPmu {
     /// The model's PMUs that the driver calls by another name than the table does, with that name. The name in
     /// today's kernels comes first.
     pub fn renames(model: &ModelName) -> Vec<(&'static str, &'static str)> {
-        let rename = |row: &'static str| {
-            let table_name = row.pieces(b'\t').nth(2)?;
-            let settings = columns_if_for(row, "pmu", model, table_name)?.nth(1)?;
+        let rename = |row: &Line| {
+            let ([table_name], settings) = (&row.pmus[..], row.rest().nth(1)?) else { return None };
+            let table_name = *table_name;
             let unnamed = setting(settings, "unnamed").filter(|_| setting(settings, "works-unnamed").is_some());
             Some(setting(settings, "sysfs").into_iter().chain(unnamed).map(move |name| (table_name, name)))
         };
-        lines_of(LAYOUTS)
-            .filter(|row| row.starts_with("pmu") && row.contains("sysfs="))
+        ROWS.iter()
+            .filter(|row| row.kind == "pmu" && row.rest.contains("sysfs=") && model.is_among(row.models))
             .filter_map(rename)
             .flatten()
             .collect()
@@ -100,15 +100,35 @@ fn field_set(name: &str) -> Option<&'static str> {
 
 /// The rows of one kind that apply to a model's PMU, each from its fourth column on.
 fn rows_for<'a>(kind: &'a str, model: &'a ModelName, pmu: &'a str) -> impl Iterator<Item = Pieces<'static>> + 'a {
-    static ROWS: LazyLock<Vec<&str>> = LazyLock::new(|| lines_of(LAYOUTS).collect());
-    ROWS.iter().filter_map(move |row| columns_if_for(row, kind, model, pmu))
+    ROWS.iter().filter(move |row| row.kind == kind && row.is_for(pmu) && model.is_among(row.models)).map(Line::rest)
 }
 
-fn columns_if_for(row: &'static str, kind: &str, model: &ModelName, pmu: &str) -> Option<Pieces<'static>> {
-    let mut columns = row.strip_prefix(kind)?.strip_prefix('\t')?.pieces(b'\t');
-    let (models, pmus) = (columns.next()?, columns.next()?);
-    let fits = (pmus == "*" || pmus.pieces(b' ').any(|name| name == pmu)) && model.is_among(models);
-    fits.then_some(columns)
+/// A row of the file, with its first three columns cut off.
+struct Line {
+    kind: &'static str,
+    models: &'static str,
+    pmus: Vec<&'static str>,
+    rest: &'static str,
+}
+
+static ROWS: LazyLock<Vec<Line>> = LazyLock::new(|| {
+    let line = |text: &'static str| {
+        let (kind, rest) = text.cut(b'\t').filter(|(kind, _)| matches!(*kind, "pmu" | "events"))?;
+        let (models, rest) = rest.cut(b'\t')?;
+        let (pmus, rest) = rest.cut(b'\t')?;
+        Some(Line { kind, models, pmus: pmus.pieces(b' ').collect(), rest })
+    };
+    lines_of(LAYOUTS).filter_map(line).collect()
+});
+
+impl Line {
+    fn is_for(&self, pmu: &str) -> bool {
+        self.pmus.contains(&pmu) || self.pmus == ["*"]
+    }
+
+    fn rest(&self) -> Pieces<'static> {
+        self.rest.pieces(b'\t')
+    }
 }
 
 /// The events that only sysfs names, and no vendor's table. Few PMUs have any, and so need `layout`.

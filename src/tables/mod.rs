@@ -4,6 +4,7 @@
 mod built_in;
 mod caveats;
 mod collection;
+mod compiled;
 mod compose;
 mod cpu_match;
 mod cpu_names;
@@ -41,6 +42,6 @@ pub(crate) use metrics::{MetricRow, MetricTable};
 pub(crate) use model::{Model, Section};
 pub(crate) use record::LayerRecord;
 pub(crate) use renamed::names_over_time;
-pub(crate) use rows::{Context, LibpfmName, PoolWriter, Row, Rows, compile, merged};
+pub(crate) use rows::{Context, Draft, LibpfmName, PoolWriter, Row, Rows, compile, merged};
 pub(crate) use well_known::WellKnownPmu;
 pub(crate) use withheld::revision_without;

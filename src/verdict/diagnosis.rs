@@ -20,7 +20,7 @@ pub struct Diagnosis {
     pub problems: Vec<Problem>,
     /// What would help: the paranoid levels from the least privilege to the most, and the rest by what they unlock.
     pub fixes: Vec<Fix>,
-    /// The general-purpose counters of each kind of core.
+    /// The general-purpose counters of each core type.
     pub counters: Vec<FreeCounters>,
     /// What the hypervisor lets through. `None` on bare metal.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -143,7 +143,7 @@ pub struct Fix {
     pub abilities: Vec<AbilityKind>,
 }
 
-/// The general-purpose counters of one kind of core.
+/// The general-purpose counters of one core type.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct FreeCounters {

@@ -38,11 +38,11 @@ impl fmt::Display for Note {
                 "tracefs does not say which tracepoint this is; in user mode only those of `syscalls` and uprobes count",
             ),
             Self::SlotsMultiplexed => f.write_str(
-                "top-down events in different groups or modes take turns on the one `slots` counter, so they are \
+                "top-down events in different groups or modes are multiplexed on the one `slots` counter, so they are \
                  estimates that do not add up",
             ),
             Self::SharesOfSeveralCores => f.write_str(
-                "it is summed over every kind of core, and `slots` is not; for shares of `slots`, name its PMU, as in \
+                "it is summed over every core type, and `slots` is not; for shares of `slots`, name its PMU, as in \
                  cpu_core/topdown-retiring/",
             ),
             Self::PreciseLevelIgnored => {

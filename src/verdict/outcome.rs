@@ -45,7 +45,7 @@ pub struct Verdict {
     /// What the mark alone does not say.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
-    /// A verdict for each member of a group or a list. For an event on several kinds of core, or
+    /// A verdict for each member of a group or a list. For an event on several core types, or
     /// several PMU families, one for each of those, of which this is the best.
     #[serde(skip)]
     pub parts: Vec<Verdict>,

@@ -10,7 +10,7 @@ pub(crate) struct Recording {
     pub verdicts: Vec<Verdict>,
     /// An index into `verdicts`, by PMU family and the bits that select the event.
     pub by_bits: HashMap<(String, String), usize>,
-    /// The same for each metric, by its full name and its kind of core. The first release recorded none.
+    /// The same for each metric, by its full name and its core type. The first release recorded none.
     pub by_metric: HashMap<(String, Option<String>), usize>,
     pub diagnosis: Diagnosis,
     /// Whether the machine was virtual.

@@ -88,7 +88,7 @@ fn whole_cpus_are_summed() {
     assert!(offline.unwrap_err().to_string().contains("CPU 65535 is not online"));
 }
 
-/// An event tied to one CPU stands in for one that only one kind of core has.
+/// An event tied to one CPU stands in for one that only one core type has.
 #[test]
 fn time_on_other_cpus_is_not_scaled_up() {
     let allowed = sched_getaffinity(None).unwrap();

@@ -213,7 +213,10 @@ fn a_full_disk_or_a_kill_leaves_the_old_tables_whole() {
         assert_eq!(work.stored(), before);
     }
     work.import("linux");
-    assert_eq!(work.path("data/lspmu").read_dir().unwrap().count(), 1);
+    let mut left: Vec<_> =
+        work.path("data/lspmu").read_dir().unwrap().map(|entry| entry.unwrap().file_name()).collect();
+    left.sort();
+    assert_eq!(left, ["compiled", "linux.tables"]);
 }
 
 #[test]

@@ -87,7 +87,7 @@ fn every_built_in_metric_resolves_or_says_what_the_cpu_lacks() {
 }
 
 #[test]
-fn a_hybrid_cpu_has_an_entry_for_each_kind_of_core_only_where_they_differ() {
+fn a_hybrid_cpu_has_an_entry_for_each_core_type_only_where_they_differ() {
     let hybrid = Fixture::new("hybrid");
     let catalog = hybrid.catalog();
     let entries = |name| -> Vec<_> {

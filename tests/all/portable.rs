@@ -89,7 +89,7 @@ fn bytes_are_weighed_from_raw_counts_on_every_instance() {
     let bytes = Fixture::new("server").catalog().resolve("portable::dram-read-bytes").unwrap();
     assert_eq!((terms(&bytes), bytes.unit()), (vec![(64.0, "uncore_imc", 0xcf05)], Some("bytes")));
     assert_eq!(bytes.members()[0].encodings.len(), 4);
-    // Only sysfs names these, and it scales them to MiB. They are counted once, not once for each kind of core.
+    // Only sysfs names these, and it scales them to MiB. They are counted once, not once for each core type.
     let bytes = model("lunarlake").resolve("portable::dram-write-bytes").unwrap();
     assert_eq!(terms(&bytes), [(64.0, "uncore_imc_free_running", 0x30ff)]);
     assert_eq!(bytes.members()[0].encodings[0].scale, None);
@@ -101,7 +101,7 @@ fn bytes_are_weighed_from_raw_counts_on_every_instance() {
 }
 
 #[test]
-fn each_kind_of_core_has_its_own_definition_and_a_gap_is_told() {
+fn each_core_type_has_its_own_definition_and_a_gap_is_told() {
     let hybrid = Fixture::new("hybrid");
     let catalog = hybrid.catalog();
     let misses = catalog.resolve("portable::l1d-misses").unwrap();

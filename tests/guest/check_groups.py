@@ -23,7 +23,7 @@ def groups(guest: Guest, tally: Tally) -> None:
 
 
 def fit(guest: Guest, tally: Tally) -> None:
-    """Events from all over the CPU's table, on every kind of core at once."""
+    """Events from all over the CPU's table, on every core type at once."""
     events = ["cycles", "instructions"]
     cores = core_pmus(guest)
     for pmu in cores:

@@ -1,4 +1,4 @@
-"""Counting with what only Intel's cores have: top-down events, and two kinds of core."""
+"""Counting with what only Intel's cores have: top-down events, and two core types."""
 
 import re
 
@@ -52,7 +52,7 @@ def top_down(guest: Guest, tally: Tally) -> None:
     tally.equal((result.status, is_usable(probe)), (0, True), "a top-down group is given its leader", probe)
 
 
-def other_kind_of_core(guest: Guest, tally: Tally) -> None:
+def other_core_type(guest: Guest, tally: Tally) -> None:
     cores = core_pmus(guest)
     for pmu in cores:
         # The efficient cores have top-down events too, as ordinary ones.
@@ -63,4 +63,4 @@ def other_kind_of_core(guest: Guest, tally: Tally) -> None:
         event = f"{pmu.name}/cycles/"
         result = guest.run("taskset", "-c", str(elsewhere), "lspmu", "count", "-e", event, "workload", "1000")
         is_explained = re.search(r"\b(cores?|CPUs?)\b", result.err) is not None
-        tally.expect("never ran" in result.err and is_explained, "`never ran` is put down to the kind of core", result)
+        tally.expect("never ran" in result.err and is_explained, "`never ran` is put down to the core type", result)

@@ -72,7 +72,7 @@ def built_in_values(guest: Guest, tally: Tally) -> None:
 
     if len(pmus) > 1:
         [retiring] = count(guest, "-C", str(pmus[0].first_cpu), "-M", "retiring", "true")["metrics"]
-        tally.equal(retiring["pmu"], pmus[0].name, "only the kind of core that is watched has an entry", retiring)
+        tally.equal(retiring["pmu"], pmus[0].name, "only the core type that is watched has an entry", retiring)
 
     report = count(guest, "-M", "ipc,branch-miss-rate,branch-mpki", *LONG_WORKLOAD)
     tally.equal(len(report["counts"]), 4, "three metrics share their events", report)
@@ -176,7 +176,7 @@ def vendor_metrics(guest: Guest, tally: Tally) -> None:
         theirs = by_perf(guest, names)
         for metric in by_lspmu(guest, names):
             wanted = theirs.get(metric["name"])
-            # Under emulation, events that take turns give rough estimates. So one that differs is counted alone.
+            # Under emulation, multiplexed events give rough estimates. So one that differs is counted alone.
             if wanted and metric["value"] is not None and not is_near(metric["value"], wanted):
                 [metric], wanted = by_lspmu(guest, [metric["name"]]), by_perf(guest, [metric["name"]])[metric["name"]]
                 tolerance = MULTIPLEXED_TOLERANCE if metric["running"] < 0.99 else TOLERANCE

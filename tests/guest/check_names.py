@@ -25,7 +25,7 @@ def aliases(guest: Guest, tally: Tally) -> None:
 
 
 def bare_aliases(guest: Guest, tally: Tally) -> None:
-    """With no PMU named, an alias stands for every kind of core that has it."""
+    """With no PMU named, an alias stands for every core type that has it."""
     cores = core_pmus(guest)
     names = sorted({alias for pmu in cores for alias in pmu.aliases})
     for name, answer in zip(names, guest.lspmu("resolve", *names)["results"], strict=True):

@@ -15,7 +15,7 @@ DOUBLE_256: Terms = {0x01C7: 1, 0x04C7: 2, 0x10C7: 4}
 DOUBLE_512: Terms = {**DOUBLE_256, 0x40C7: 8}
 ZEN_LOADS: Terms = {0x0129: 1, 0x0429: 1}
 
-# By table, name and core PMU. A kind of core that is left out cannot count it.
+# By table, name and core PMU. A core type that is left out cannot count it.
 SUMS: dict[str, dict[str, dict[str, Terms]]] = {
     "skylakex": {"flops-double": {"cpu": DOUBLE_512}, "dtlb-walks": {"cpu": {0x0E08: 1, 0x0E49: 1}}},
     "sapphirerapids": {"flops-double": {"cpu": DOUBLE_512}},
@@ -39,7 +39,7 @@ def portable_sums(guest: Guest, tally: Tally) -> None:
         if not by_pmu.keys() <= {pmu.name for pmu in pmus}:
             # A kernel that is older than a hybrid CPU has one PMU for all its cores.
             _, [probe] = guest.check(f"portable::{name}")
-            tally.equal(probe["status"], "unsupported", f"{name} where the kinds of core are not told apart", probe)
+            tally.equal(probe["status"], "unsupported", f"{name} where the core types are not told apart", probe)
             tally.equal(cause(probe), "old-kernel", f"the cause for {name}", probe)
             continue
         for pmu in pmus:

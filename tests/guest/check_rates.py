@@ -26,7 +26,7 @@ def core_rates(guest: Guest, tally: Tally) -> None:
         }
         events = ",".join(per_instruction)
         theirs = perf.stat(guest, "-e", events, *LONG_WORKLOAD, cpu=pmu.first_cpu) or []
-        # On a hybrid CPU, perf has a row for the other kind of core too.
+        # On a hybrid CPU, perf has a row for the other core type too.
         values = {"perf": [count.value for count in theirs if count.value is not None]}
         for user in (ROOT, USER):
             counts = guest.count("-e", events, *LONG_WORKLOAD, cpu=pmu.first_cpu, user=user)
@@ -37,7 +37,7 @@ def core_rates(guest: Guest, tally: Tally) -> None:
 
 
 def mixed_groups(guest: Guest, tally: Tally) -> None:
-    """A group with a member of another PMU runs on every kind of core."""
+    """A group with a member of another PMU runs on every core type."""
     for pmu in core_pmus(guest):
         for events in ("{cycles:u,msr/tsc/}", "{cycles:u,task-clock}", "{task-clock,cycles:u}"):
             counts = guest.count("-e", events, *LONG_WORKLOAD, cpu=pmu.first_cpu)

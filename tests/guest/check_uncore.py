@@ -1,4 +1,4 @@
-"""Intel's uncore from Alder Lake and Sapphire Rapids on, and a hybrid CPU with one kind of core switched off."""
+"""Intel's uncore from Alder Lake and Sapphire Rapids on, and a hybrid CPU with one core type switched off."""
 
 import json
 

@@ -95,7 +95,7 @@ SECTIONS: dict[Section, str] = {
     check_metrics.vendor_metrics: "agrees-with-perf",
     check_metrics.mixed_scopes: "agrees-with-perf top-down",
     check_intel.top_down: "top-down",
-    check_intel.other_kind_of_core: "hybrid",
+    check_intel.other_core_type: "hybrid",
     check_sampling.trace: "trace",
     check_sampling.load_latency: "load-latency",
     check_sampling.ibs: "ibs",

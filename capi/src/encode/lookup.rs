@@ -160,14 +160,14 @@ fn pmu_of<'p>(pmus: &'p Pmus, encoding: &Encoding, named_pmu: Option<&'p Pmu>) -
     }
 }
 
-/// The attr, with the type that libpfm would give it. `names_pmu` is whether the name says which kind of core.
+/// The attr, with the type that libpfm would give it. `names_pmu` is whether the name says which core type.
 fn attr_of(pmus: &Pmus, pmu: &Pmu, encoding: &Encoding, names_pmu: bool) -> Attr {
     let mut attr = encoding.attr;
     let traits = pmu.traits();
     match attr.type_id {
         // The kernel gives a generic event with no core's type to the default core.
         Some(TYPE_HARDWARE | TYPE_CACHE) if !names_pmu => attr.config &= u64::from(u32::MAX),
-        _ if traits.register == Register::Arm && pmus.has_one_kind_of_core() => attr.type_id = Some(TYPE_RAW),
+        _ if traits.register == Register::Arm && pmus.has_one_core_type() => attr.type_id = Some(TYPE_RAW),
         Some(_) => {}
         // The PMU is forced, or inactive. It may still be in sysfs.
         None => {

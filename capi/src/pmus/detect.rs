@@ -16,7 +16,7 @@ const TWINS: &str = include_str!("../../data/twins.tsv");
 const KERNEL_PMUS: [&str; 5] = ["software", "tracepoint", "breakpoint", "kprobe", "uprobe"];
 const ARCHITECTURAL: &str = "ix86arch";
 
-/// The default core, the other kinds of core, and then libpfm's further names for the default core.
+/// The default core, the other core types, and then libpfm's further names for the default core.
 ///
 /// As in libpfm, a core is present by its CPU's id even if sysfs has no PMU for it.
 pub fn cores(catalog: &Catalog) -> Vec<Pmu> {
@@ -49,7 +49,7 @@ pub fn cores(catalog: &Catalog) -> Vec<Pmu> {
     pmus
 }
 
-/// Of a hybrid CPU's kinds of core, the fastest has the greatest.
+/// Of a hybrid CPU's core types, the fastest has the greatest.
 fn performance_of(catalog: &Catalog, core: &PmuOutline) -> impl Ord + use<> {
     // Arm's drivers do not say which cores are big, but the scheduler knows. Failing that, they come last.
     let last_cpu = core.cpus().and_then(|cpus| cpus.iter().last());

@@ -34,7 +34,7 @@ pub struct Pmu {
     pub is_present: bool,
     /// libpfm's `is_dfl`.
     pub is_default: bool,
-    /// Clients want exactly one core PMU, so a hybrid CPU's other kinds of core pose as generic ones.
+    /// Clients want exactly one core PMU, so a hybrid CPU's other core types pose as generic ones.
     pub is_other_core: bool,
     /// Those of a PMU that libpfm does not know are read from sysfs on first use.
     traits: OnceLock<Traits>,

@@ -105,7 +105,7 @@ impl Pmus {
         self.tracepoints.get_or_init(|| self.catalog.tracepoint_names())
     }
 
-    pub fn has_one_kind_of_core(&self) -> bool {
+    pub fn has_one_core_type(&self) -> bool {
         self.first.iter().all(|pmu| !pmu.is_other_core)
     }
 

@@ -54,7 +54,7 @@ impl MachineArgs {
         }
         if self.cpuid.iter().filter(|id| !id.contains('=')).count() > 1 {
             return Err(Failure::Message(
-                "a machine has one --cpuid; for several kinds of core give each as PMU=ID".into(),
+                "a machine has one --cpuid; for several core types give each as PMU=ID".into(),
             ));
         }
         let mut machine = Machine::builder();

@@ -57,7 +57,7 @@ pub struct Finding {
     /// What to know before taking it for an answer to this question.
     pub caveat: Option<String>,
     /// The event to count along with it, if the question takes two, as instructions per cycle does. On a hybrid
-    /// CPU, the same event of another kind of core.
+    /// CPU, the same event of another core type.
     pub partner: Option<String>,
     /// How to measure it.
     pub measuring: Measuring,

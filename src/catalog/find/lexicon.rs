@@ -1,6 +1,7 @@
 //! Turns text into terms, so that different words for one thing compare equal.
 
 use std::cmp::Ordering;
+use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashMapExt};
 use rust_stemmers::{Algorithm, Stemmer};
@@ -24,7 +25,6 @@ pub(super) struct Lexicon {
     by_word: HashMap<Box<str>, Term>,
     by_stem: HashMap<Box<str>, Term>,
     entries: Vec<Entry>,
-    skipped: Vec<Term>,
 }
 
 struct Entry {
@@ -32,6 +32,8 @@ struct Entry {
     weight: f32,
     /// Whether the vocabulary or an event has it, and not only the question.
     is_known: bool,
+    /// It is passed over, even within a synonym.
+    is_skipped: bool,
     /// The synonyms that start with this term.
     synonyms: Vec<Synonym>,
 }
@@ -45,16 +47,17 @@ impl Lexicon {
     pub fn new() -> Self {
         let mut lexicon = Self {
             stemmer: Stemmer::create(Algorithm::English),
-            by_word: HashMap::new(),
-            by_stem: HashMap::new(),
+            by_word: HashMap::with_capacity(4096),
+            by_stem: HashMap::with_capacity(4096),
             entries: Vec::new(),
-            skipped: Vec::new(),
         };
         for line in WORDS.lines().filter(|line| !line.starts_with('#')) {
             match (line.split_once(" = "), line.split_once(' ')) {
                 (Some((meant, synonyms)), _) => lexicon.add_synonyms(meant, synonyms),
                 (_, Some(("exact", words))) => lexicon.add_unstemmed(words),
-                (_, Some(("skip", words))) => lexicon.skipped = lexicon.known_stems(words),
+                (_, Some(("skip", words))) => {
+                    lexicon.known_stems(words).iter().for_each(|term| lexicon.entries[term.0].is_skipped = true)
+                }
                 (_, Some(("ignore", words))) => lexicon.set_weight(words, 0.0),
                 (_, Some(("faint", words))) => lexicon.set_weight(words, FAINT_WEIGHT),
                 (_, Some(("common", words))) => lexicon.set_weight(words, COMMON_WEIGHT),
@@ -76,7 +79,7 @@ impl Lexicon {
     fn add_unstemmed(&mut self, words: &str) {
         for word in words.split(' ') {
             self.by_word.insert(word.into(), Term(self.entries.len()));
-            self.entries.push(Entry { weight: 1.0, is_known: true, synonyms: Vec::new() });
+            self.entries.push(Entry { weight: 1.0, is_known: true, is_skipped: false, synonyms: Vec::new() });
         }
     }
 
@@ -90,6 +93,24 @@ impl Lexicon {
     pub fn learn(&mut self, text: &str) -> Vec<Term> {
         let stems = self.known_stems(text);
         self.meaning_of(&stems)
+    }
+
+    /// The stems of which a text must have one, if it is to have any of `terms`, or to spell `words`.
+    pub fn stems_for(&mut self, terms: &[Term], words: &[String]) -> Vec<Term> {
+        let synonyms = self.entries.iter().flat_map(|entry| &entry.synonyms);
+        let meaning_one = synonyms.filter(|synonym| synonym.meant.iter().any(|term| terms.contains(term)));
+        let mut stems: Vec<_> = meaning_one.filter_map(|synonym| synonym.written.iter().max().copied()).collect();
+        stems.extend(terms.iter().copied().chain(words.iter().map(|word| self.stem(word))));
+        stems
+    }
+
+    /// Whether a text of an event has any of `stems`. Its words are known from now on.
+    pub fn has_any(&mut self, text: &str, stems: &[Term]) -> bool {
+        words_of(&lower_case(text)).fold(false, |has_any, word| {
+            let stem = self.stem(word);
+            self.entries[stem.0].is_known = true;
+            has_any || stems.contains(&stem)
+        })
     }
 
     /// The terms of a question's words, which are in lower case.
@@ -118,7 +139,7 @@ impl Lexicon {
     }
 
     fn known_stems(&mut self, text: &str) -> Vec<Term> {
-        let stems = self.stems(words_of(&text.to_lowercase()));
+        let stems = self.stems(words_of(&lower_case(text)));
         for stem in &stems {
             self.entries[stem.0].is_known = true;
         }
@@ -128,7 +149,7 @@ impl Lexicon {
     fn stems<'a>(&mut self, words: impl Iterator<Item = &'a str>) -> Vec<Term> {
         let mut stems = Vec::with_capacity(USUAL_WORDS);
         words.for_each(|word| stems.push(self.stem(word)));
-        stems.retain(|stem| !self.skipped.contains(stem));
+        stems.retain(|stem| !self.entries[stem.0].is_skipped);
         stems
     }
 
@@ -142,7 +163,7 @@ impl Lexicon {
         let new = Term(self.entries.len());
         let term = *self.by_stem.entry(self.stemmer.stem(singular).into()).or_insert(new);
         if term == new {
-            self.entries.push(Entry { weight: 1.0, is_known: false, synonyms: Vec::new() });
+            self.entries.push(Entry { weight: 1.0, is_known: false, is_skipped: false, synonyms: Vec::new() });
         }
         self.by_word.insert(word.into(), term);
         term
@@ -166,13 +187,33 @@ impl Lexicon {
     }
 }
 
+fn lower_case(text: &str) -> String {
+    if text.is_ascii() { text.to_ascii_lowercase() } else { text.to_lowercase() }
+}
+
 /// The words of a text. A number that ends a word is one of its own, as in `port5`, but `l2` and `fp16` stay whole.
 pub(super) fn words_of(text: &str) -> impl Iterator<Item = &str> {
-    let parts = text.split(|c: char| !c.is_alphanumeric()).flat_map(|word| {
-        let letters = word.trim_end_matches(|c: char| c.is_ascii_digit()).len();
-        <[&str; 2]>::from(word.split_at(if letters >= 3 { letters } else { word.len() }))
-    });
-    parts.filter(|word| !word.is_empty())
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        rest = &rest[run_length(rest, false)..];
+        let word = &rest[..run_length(rest, true)];
+        let letters = word.len() - word.bytes().rev().take_while(u8::is_ascii_digit).count();
+        let part;
+        (part, rest) = rest.split_at(if letters >= 3 { letters } else { word.len() });
+        (!part.is_empty()).then_some(part)
+    })
+}
+
+/// How many bytes at the start of `text` are letters and digits, or how many are not.
+fn run_length(text: &str, of_word: bool) -> usize {
+    static IS_OF_WORD: LazyLock<[Option<bool>; 256]> =
+        LazyLock::new(|| std::array::from_fn(|byte| (byte < 0x80).then(|| (byte as u8).is_ascii_alphanumeric())));
+    let is_of_word = &*IS_OF_WORD;
+    let ascii = text.bytes().take_while(|&byte| is_of_word[usize::from(byte)] == Some(of_word)).count();
+    match text.as_bytes().get(ascii) {
+        Some(0x80..) => text.find(|c: char| c.is_alphanumeric() != of_word).unwrap_or(text.len()),
+        _ => ascii,
+    }
 }
 
 /// How many slips of the finger turn `known` into `typed`. `None` if it is more likely another word.

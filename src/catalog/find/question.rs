@@ -46,6 +46,10 @@ impl Question {
         shared.map(|(index, _)| 1 << index).sum()
     }
 
+    pub fn terms(&self) -> Vec<Term> {
+        self.terms.iter().map(|(term, _)| *term).collect()
+    }
+
     pub fn has(&self, term: Term) -> bool {
         self.terms.iter().any(|(own, _)| *own == term)
     }

@@ -4,8 +4,10 @@ use super::lexicon::{Lexicon, Term};
 use super::metrics::METRIC;
 use super::question::{Question, TermSet};
 use super::topics::{AskedTopic, Topic};
+use crate::catalog::event::aliases_of;
 use crate::catalog::event::{DescriptionSource, Event};
 use crate::name::{dotted_name, without_pmu};
+use crate::source::Entry;
 
 // The unit of a score is one word of the question that the event explains.
 /// A word that only the description has counts for this much of one.
@@ -52,13 +54,41 @@ pub(super) struct Scorer<'a> {
     pub topics: Vec<AskedTopic>,
     /// For each of those, whether an event has answered it.
     pub is_answered: Vec<bool>,
+    /// An event that is in no topic must have one of these.
+    stems: Vec<Term>,
+    /// The start of the last description, which an event's unit masks share, and whether it has one.
+    last_start: (String, bool),
 }
 
 impl<'a> Scorer<'a> {
     pub fn new(question: &'a Question, topics: &[Topic], lexicon: &'a mut Lexicon) -> Self {
         let mut topics: Vec<_> = topics.iter().filter_map(|topic| topic.asked_in(question)).collect();
         topics.sort_by(|a, b| strength(question, b).total_cmp(&strength(question, a)));
-        Self { question, lexicon, is_answered: vec![false; topics.len()], topics }
+        let stems = lexicon.stems_for(&question.terms(), &question.words);
+        Self {
+            question,
+            lexicon,
+            is_answered: vec![false; topics.len()],
+            topics,
+            stems,
+            last_start: Default::default(),
+        }
+    }
+
+    /// False only if [`Self::judge`] would pass over the event of this entry, whose printed name is `name`.
+    pub fn is_worth_judging(&mut self, name: &str, entry: &Entry<'_>) -> bool {
+        let (row, [start, end]) = (&entry.row, entry.row.description);
+        let mut has_stem = |text: &str| self.lexicon.has_any(text, &self.stems);
+        if self.last_start.0 != start {
+            self.last_start = (start.to_owned(), has_stem(start));
+        }
+        // Every text is read, since a word that no event has is taken for a slip.
+        let mut found = row.name.is_empty() | self.last_start.1 | has_stem(end) | has_stem(name);
+        if row.has_vendors_words {
+            found |= has_stem(&entry.view.glossary().describe(row.name));
+        }
+        aliases_of(entry).iter().for_each(|alias| found |= has_stem(alias));
+        found || self.topics.iter().any(|topic| topic.place_of(name).is_some())
     }
 
     pub fn judge(&mut self, event: Event) -> Option<Candidate> {

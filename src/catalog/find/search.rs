@@ -13,7 +13,10 @@ use crate::catalog::list::Query;
 use crate::encoding::Encoding;
 use crate::error::Error;
 use crate::machine::Tracefs;
+use crate::pmu::families;
+use crate::source::{FamilyEntry, family_entries};
 use crate::source::{Generic, Mapping, Portable};
+use crate::text::joined;
 use crate::verdict::Verdict;
 
 /// How many events are kept beyond those asked for, since many of them may be folded.
@@ -23,6 +26,12 @@ const LEAST_SHARE_IN_TOPIC: f32 = 0.25;
 const LEAST_SHARE_BY_WORDS: f32 = 0.55;
 /// An answer must also explain this share of what the best one does, unless it is in the best topic.
 const LEAST_SHARE_OF_BEST: f32 = 0.75;
+
+/// A PMU's event is made only if its row has a word that is asked for.
+enum Searched {
+    Event(Box<Event>),
+    Entry(FamilyEntry),
+}
 
 impl Catalog {
     /// The events that best answer a question in plain words, `limit` at most. It opens none of
@@ -69,7 +78,17 @@ impl Catalog {
         let mut scorer = Scorer::new(question, topics, lexicon);
         let pairs = scorer.topics.first().map(|topic| topic.advice.pairs.clone()).unwrap_or_default();
         let mut pairs_here = Vec::new();
-        let candidates = self.searched_events()?.chain(self.metric_headings()).filter_map(|event| {
+        let candidates = self.searched()?.filter_map(|searched| {
+            let event = match searched {
+                Searched::Event(event) => *event,
+                Searched::Entry(listed) => {
+                    let (entry, pmu) = (listed.entry(), &listed.view.family);
+                    let name = joined([pmu, "::", &entry.name()]);
+                    let is_wanted =
+                        scorer.is_worth_judging(&name, &entry) || pairs.iter().any(|(_, partner)| *partner == name);
+                    is_wanted.then(|| self.listed_event(pmu, &listed.view, &entry, listed.instances))??
+                }
+            };
             // A metric that this CPU cannot give must not pass for a topic's answer.
             let is_in_topic = || scorer.topics.iter().any(|topic| topic.place_of(&event.name).is_some());
             if event.pmu == METRIC && is_in_topic() && self.metrics_behind(&event).is_empty() {
@@ -101,7 +120,7 @@ impl Catalog {
         if let Some(index) = best_topic {
             advise(&mut results, &scorer.topics[index], &pairs_here);
         }
-        pair_kinds_of_core(&mut results);
+        pair_core_types(&mut results);
         results.truncate(limit);
         for finding in results.iter_mut().filter(|finding| finding.kind == FindingKind::Metric) {
             finding.event.name = without_pmu(&finding.event.name).to_owned();
@@ -110,19 +129,21 @@ impl Catalog {
         Ok(Findings { results, unmeasurable, look_for, may_need_tracepoints, ..Findings::default() })
     }
 
-    /// Every event that the CPU may have. The tracepoints come without their ids, which cost a file each.
-    fn searched_events(&self) -> Result<impl Iterator<Item = Event>, Error> {
+    /// Every event and metric that the CPU may have. The tracepoints come without their ids, which cost a file each.
+    fn searched(&self) -> Result<impl Iterator<Item = Searched>, Error> {
         let is_lacking = |generic: &Generic| {
             let views = self.pmu_set.generic_views();
             !views.is_empty() && views.iter().all(|view| generic.mapping_on(view) == Mapping::Lacking)
         };
         let lacking: Vec<_> =
             Generic::all().filter(is_lacking).map(|generic| format!("perf::{}", generic.name())).collect();
-        let portable = self.events(&Query::new().pmu(Portable::PMU))?;
-        let listed = portable.chain(self.events(&Query::each_event_once().without_tracepoints())?);
+        let listed = self.events(&Query::new().pmu(Portable::PMU))?.chain(self.events(&Query::new().pmu("perf"))?);
         let tracepoints = self.machine().tracefs().map(Tracefs::names).unwrap_or_default();
         let had = listed.filter(move |event| !lacking.contains(&event.name) && !stands_for(event).is_empty());
-        Ok(had.chain(tracepoints.into_iter().map(Self::tracepoint_event)))
+        let others = tracepoints.into_iter().map(Self::tracepoint_event).chain(self.metric_headings());
+        let (whole, entries) =
+            (|event| Searched::Event(Box::new(event)), families(self.views()).flat_map(family_entries));
+        Ok(had.map(whole).chain(entries.map(Searched::Entry)).chain(others.map(whole)))
     }
 
     /// A new tier starts wherever the next candidate is of another topic, or explains less.
@@ -158,8 +179,8 @@ fn advise(results: &mut [Finding], topic: &AskedTopic, pairs: &[(&str, &str)]) {
     }
 }
 
-/// On a hybrid CPU an event counts on one kind of core, so its partner is its namesake on another.
-fn pair_kinds_of_core(results: &mut [Finding]) {
+/// On a hybrid CPU an event counts on one core type, so its partner is its namesake on another.
+fn pair_core_types(results: &mut [Finding]) {
     let is_of_a_core = |event: &&Event| {
         event.encodings.first().and_then(Encoding::view).is_some_and(|view| view.is_core && view.name == event.pmu)
     };

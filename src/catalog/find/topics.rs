@@ -113,7 +113,7 @@ impl Advice {
 impl AskedTopic {
     /// The place of an event among the topic's answers, from 0.
     pub fn place_of(&self, name: &str) -> Option<usize> {
-        self.patterns.matches(name).iter().next()
+        self.patterns.is_match(name).then(|| self.patterns.matches(name).iter().next())?
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::query::Query;
+use super::query::{Query, has_any};
 use crate::attr::TYPE_SOFTWARE;
 use crate::catalog::base::Catalog;
 use crate::catalog::event::Event;
@@ -87,7 +87,7 @@ impl Catalog {
             batches.push(Batch::Generic { only_software: false });
             batches.extend((!query.omits_portable).then_some(Batch::Portable));
             batches.extend(batches_of(self.views(), None));
-            batches.extend((!query.skips_tracepoints).then_some(Batch::Tracepoints));
+            batches.push(Batch::Tracepoints);
         }
         for pmu in &query.pmus {
             match pmu.to_ascii_lowercase().as_str() {
@@ -120,9 +120,10 @@ impl Catalog {
                 Box::new(generics.map(|generic| self.generic_event(generic)).filter(is_wanted))
             }
             Batch::Family(views, prefix) => {
+                let required = early_query.words_required_beyond([&prefix, &views[0].family]);
                 let event = move |listed: FamilyEntry| {
                     let entry = listed.entry();
-                    may_match(&early_query, &prefix, &entry)
+                    may_match(&required, &entry)
                         .then(|| self.listed_event(&prefix, &listed.view, &entry, listed.instances))?
                 };
                 Box::new(family_entries(&views).into_iter().filter_map(event).filter(is_wanted))
@@ -167,15 +168,14 @@ impl Catalog {
 }
 
 /// Whether the event of an entry could match, going by what the entry borrows.
-fn may_match(query: &Query, prefix: &str, entry: &Entry<'_>) -> bool {
+fn may_match(required: &[Vec<String>], entry: &Entry<'_>) -> bool {
     let row = &entry.row;
     let aliases = || entry.libpfm_names().filter(|name| name.is_alias).map(|name| name.parts(entry.view.libpfm()));
     // What only sysfs has is described when it is listed.
     row.name.is_empty()
-        || query.may_match(|has_word| {
-            [prefix, &entry.view.family, row.name, row.description[0], row.description[1], row.topic]
-                .into_iter()
-                .any(has_word)
+        || required.iter().all(|words| {
+            let has_word = |text: &str| has_any(text, words);
+            [row.name, row.description[0], row.description[1], row.topic].into_iter().any(has_word)
                 || aliases().any(|(event, umask)| has_word(event) || umask.is_some_and(has_word))
         })
 }

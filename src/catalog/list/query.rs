@@ -21,7 +21,7 @@ pub struct Query {
     required_words: Vec<Vec<String>>,
     pub(super) pmus: Vec<String>,
     all: bool,
-    pub(super) skips_tracepoints: bool,
+
     pub(super) omits_portable: bool,
 }
 
@@ -72,11 +72,6 @@ impl Query {
         self
     }
 
-    pub(crate) fn without_tracepoints(mut self) -> Self {
-        self.skips_tracepoints = true;
-        self
-    }
-
     /// The parts of `text` that any pattern matches, in order and not overlapping.
     pub fn matches_in(&self, text: &str) -> Vec<Range<usize>> {
         if self.patterns.is_empty() {
@@ -99,9 +94,9 @@ impl Query {
         !self.is_narrowed() && !self.all
     }
 
-    /// False only if an event cannot match. `any_text` says whether any of its texts passes a test for a word.
-    pub(super) fn may_match(&self, any_text: impl Fn(&dyn Fn(&str) -> bool) -> bool) -> bool {
-        self.required_words.iter().all(|words| any_text(&|text| words.iter().any(|word| has_word(text, word))))
+    /// For each pattern that `names` may not match, the words of which an event's other texts must have one.
+    pub(super) fn words_required_beyond(&self, names: [&str; 2]) -> Vec<Vec<String>> {
+        self.required_words.iter().filter(|words| !names.iter().any(|name| has_any(name, words))).cloned().collect()
     }
 
     /// Whether every pattern matches at least one of `texts`.
@@ -121,6 +116,10 @@ fn required_words(pattern: &str) -> Option<Vec<String>> {
         (!word.is_empty()).then(|| String::from_utf8_lossy(word).to_ascii_lowercase())
     };
     starts.literals()?.iter().map(longest_word).collect()
+}
+
+pub(super) fn has_any(text: &str, words: &[String]) -> bool {
+    words.iter().any(|word| has_word(text, word))
 }
 
 /// Ignores the case of the text.

@@ -29,7 +29,7 @@ impl Catalog {
         [MetricSource::BuiltIn, MetricSource::Vendor].into_iter().flat_map(|source| self.metric_set(source).listed())
     }
 
-    /// On a hybrid CPU a metric is one for all kinds of core if it has the same formula on each, and
+    /// On a hybrid CPU a metric is one for all core types if it has the same formula on each, and
     /// each has all its events. Otherwise each kind has its own.
     fn own_definitions(&self) -> Vec<Definition> {
         let mut cores: Vec<_> = self.core_views().collect();
@@ -61,7 +61,7 @@ impl Catalog {
         definitions
     }
 
-    /// False if the formula uses a part, whose name is no event, or an event that a kind of core lacks.
+    /// False if the formula uses a part, whose name is no event, or an event that a core type lacks.
     fn is_same_on_all_cores(&self, definition: &Definition) -> bool {
         let no_parts = MetricSet::default();
         let Ok(needs) = Binder::new(self).needs_among(&no_parts, definition, &definition.formula, Watching::TASKS)
@@ -76,8 +76,8 @@ impl Catalog {
 
     fn imported(&self, row: &MetricRow<'_>) -> Definition {
         // A kernel that is older than a hybrid CPU has one core PMU, and the tables still have two.
-        let is_kind_of_core = |view: &Arc<PmuView>| view.name == row.pmu && self.core_views().nth(1).is_some();
-        let is_for_core = row.pmu.starts_with("cpu_") || self.core_views().any(is_kind_of_core);
+        let is_core_type = |view: &Arc<PmuView>| view.name == row.pmu && self.core_views().nth(1).is_some();
+        let is_for_core = row.pmu.starts_with("cpu_") || self.core_views().any(is_core_type);
         let is_latency = is_retirement_latency(row.name);
         Definition {
             name: row.name.to_owned(),

@@ -9,7 +9,7 @@ use crate::tables::{MetricRow, MetricTable, matches_whole};
 impl Catalog {
     /// The imported metrics of the machine's CPUs, then of its system PMUs, then those for every CPU.
     ///
-    /// Where each kind of core has its own CPU id, a CPU's metrics have that core's PMU. A metric
+    /// Where each core type has its own CPU id, a CPU's metrics have that core's PMU. A metric
     /// for every CPU gives way to one of the same name for this machine.
     pub(crate) fn metric_rows(&self) -> Vec<MetricRow<'_>> {
         let mut rows = Vec::new();

@@ -1,5 +1,6 @@
 //! Metrics and their groups, as a listing shows them.
 
+use crate::text::joined;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -20,7 +21,7 @@ pub struct Metric {
     pub full_name: String,
     /// Who wrote it.
     pub source: MetricSource,
-    /// On a hybrid CPU, the core PMU that it is for. `None` if it is for all kinds of core together.
+    /// On a hybrid CPU, the core PMU that it is for. `None` if it is for all core types together.
     pub pmu: Option<String>,
     /// The groups that it is in.
     pub groups: Vec<String>,
@@ -155,10 +156,9 @@ impl Catalog {
     }
 
     fn full_name_of(&self, definition: &Definition) -> String {
-        let mut own = self.metric_set(MetricSource::BuiltIn).listed();
         let is_taken = definition.source == MetricSource::Vendor
-            && own.any(|own| own.name == definition.name || own.groups.contains(&definition.name));
-        format!("{}{}", if is_taken { "vendor::" } else { "" }, definition.name)
+            && self.metric_set(MetricSource::BuiltIn).has_own(&definition.name);
+        joined([if is_taken { "vendor::" } else { "" }, &definition.name])
     }
 }
 

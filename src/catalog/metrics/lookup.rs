@@ -14,7 +14,7 @@ const BOTH_SOURCES: &[MetricSource] = &[MetricSource::BuiltIn, MetricSource::Ven
 
 impl Catalog {
     /// The metrics that a name stands for: one, those of a group, or those of a comma list of
-    /// either. On a hybrid CPU a metric may come once for each kind of core. Opens nothing.
+    /// either. On a hybrid CPU a metric may come once for each core type. Opens nothing.
     ///
     /// A name in the very same case wins, and after that lspmu's own metrics win over the vendor's.
     /// `vendor::NAME` is always the vendor's, and `metric::NAME` is `NAME`.

@@ -78,7 +78,7 @@ impl NeededEvent {
 /// Resolves each event once, however many formulas have it.
 pub(crate) struct Binder<'a> {
     catalog: &'a Catalog,
-    /// By the name as written, and the kind of core.
+    /// By the name as written, and the core type.
     events: HashMap<(String, Option<String>), Arc<NeededEvent>>,
     /// The steps of all the formulas so far.
     work: usize,
@@ -137,7 +137,7 @@ impl<'a> Binder<'a> {
 }
 
 impl Catalog {
-    /// An event of a formula that is for one kind of core, or for all.
+    /// An event of a formula that is for one core type, or for all.
     fn resolve_for_core(&self, name: &str, core: Option<&str>) -> Result<Resolved, NameError> {
         let view = self.core_views().find(|view| Some(view.name.as_str()) == core);
         let mut event = match (view, Portable::printed_as(name)) {
@@ -176,7 +176,7 @@ fn printed_name(event: &Resolved) -> String {
     format!("{}{}{modes}", event.name, if event.name.ends_with('/') { "" } else { ":" })
 }
 
-/// Makes an event count on one kind of core only, so that it can be set against that kind's own events.
+/// Makes an event count on one core type only, so that it can be set against that type's own events.
 fn keep_to_core(event: &mut Resolved, core: &PmuView) {
     if one_per_family(&event.encodings).count() > 1 {
         event.name = format!("{}::{}", core.name, without_pmu(&event.name));

@@ -8,7 +8,7 @@ use crate::attr::TYPE_SOFTWARE;
 use crate::catalog::unknown::explain_unknown_umask;
 use crate::encoding::{Hints, Resolved, TargetPmu, UserTerms};
 use crate::name::{self, NameErrorKind, Parsed, Term};
-use crate::pmu::{PmuSet, PmuView};
+use crate::pmu::{PmuSet, PmuView, alike};
 use crate::source::order::{self, Source, Spelling};
 use crate::source::{EnergyDomain, Generic, NameMatch, Portable, generic_by_parts};
 
@@ -31,10 +31,10 @@ impl Lookup<'_, '_> {
         self.spelling.ask_sources(|source| match source {
             Source::Generic => self.in_generic_events(),
             Source::Pmus => match self.pmu {
-                Some(pmu) => self.on_pmus(pmu.selection.views.iter()),
-                None => self.on_pmus(self.pmus.views().iter()),
+                Some(pmu) => self.on_pmus(alike(&pmu.selection.views)),
+                None => self.on_pmus(self.pmus.alike_views()),
             },
-            Source::CorePmus => self.on_pmus(self.pmus.core_views()),
+            Source::CorePmus => self.on_pmus(self.pmus.core_views().map(std::slice::from_ref)),
             Source::Energy => self.in_energy_counters(),
             Source::Portable => {
                 let is_meant = self.spelling == Spelling::AfterPortable || Portable::is_papi_name(self.text);
@@ -73,7 +73,7 @@ impl Lookup<'_, '_> {
         Ok(resolved)
     }
 
-    fn on_pmus<'v>(&self, views: impl Iterator<Item = &'v Arc<PmuView>>) -> Option<Parsed<Resolved>> {
+    fn on_pmus<'v>(&self, views: impl Iterator<Item = &'v [Arc<PmuView>]>) -> Option<Parsed<Resolved>> {
         let matches = if self.spelling == Spelling::PerfWord {
             let name = self.text.to_ascii_lowercase();
             find_on_each(views, |view| Some(order::by_perf_name(view, &name)?.map(NameMatch::from)))?

@@ -20,28 +20,26 @@ pub(super) struct NamedPmu<'a> {
 /// Each PMU that has an event, with its definition there. It is never empty.
 type Matches<'v> = Vec<(&'v Arc<PmuView>, NameMatch)>;
 
-/// The PMUs on which `find` succeeds; if there are none, its most telling refusal.
+/// The PMUs on which `find` succeeds; if there are none, its most telling refusal. Each run is of PMUs that are
+/// [alike](crate::pmu::alike), so `find` is asked once for all of them that have the same fields.
 pub(super) fn find_on_each<'v>(
-    views: impl Iterator<Item = &'v Arc<PmuView>>,
+    runs: impl Iterator<Item = &'v [Arc<PmuView>]>,
     find: impl Fn(&PmuView) -> Option<Parsed<NameMatch>>,
 ) -> Option<Parsed<Matches<'v>>> {
     let (mut matches, mut best_fault) = (Matches::with_capacity(1), None);
-    let mut last_without_it = None;
-    for view in views {
-        // A server has dozens of instances of a PMU. Those with no aliases of their own answer alike.
-        let is_like = |other: &PmuView| view.alias_names().next().is_none() && view.has_same_events_as(other);
-        if last_without_it.is_some_and(is_like) {
-            continue;
-        }
-        let answer = match matches.last() {
-            Some((last, found)) if is_like(last) && view.layout() == last.layout() => Some(Ok(found.clone())),
-            _ => find(view),
-        };
-        match answer {
-            None => last_without_it = Some(&**view),
-            Some(Ok(found)) if view.is_sound() => matches.push((view, found)),
-            Some(Err(fault)) if view.is_sound() => keep_more_telling(&mut best_fault, fault),
-            Some(_) => {}
+    for run in runs {
+        let start = matches.len();
+        for view in run {
+            let answer = match matches[start..].last() {
+                Some((last, found)) if view.layout() == last.layout() => Some(Ok(found.clone())),
+                _ => find(view),
+            };
+            match answer {
+                None => break,
+                Some(Ok(found)) if view.is_sound() => matches.push((view, found)),
+                Some(Err(fault)) if view.is_sound() => keep_more_telling(&mut best_fault, fault),
+                Some(_) => {}
+            }
         }
     }
     prefer_present(&mut matches, |(view, _)| view);
@@ -81,7 +79,7 @@ pub(super) fn encode_matches<'a>(
         }
         resolved.add_encoding(pmus, TargetPmu::View(view), event, &terms.with_parts(used.unused(parts))?)?;
     }
-    // Each kind of core may list the event under another name. Then only the typed one fits all.
+    // Each core type may list the event under another name. Then only the typed one fits all.
     if other_names.iter().any(|name| !resolved.name.starts_with(name.as_str())) {
         let typed: Vec<_> = parts.iter().filter(|part| !Modifiers::is_libpfm(part)).map(|part| part.text).collect();
         resolved.name = typed.join(":");

@@ -48,7 +48,7 @@ pub(in crate::catalog) fn resolve(pmus: &PmuSet, event: &Portable, terms: &UserT
     resolve_on_cores(pmus, &cores, event, terms)
 }
 
-/// The same, as if the CPU had only these kinds of core.
+/// The same, as if the CPU had only these core types.
 pub(in crate::catalog) fn resolve_on_cores(
     pmus: &PmuSet,
     cores: &[&Arc<PmuView>],
@@ -91,7 +91,7 @@ pub(in crate::catalog) fn resolve_on_cores(
     Ok(resolved)
 }
 
-/// What one kind of core adds to a portable event.
+/// What one core type adds to a portable event.
 struct Share<'p> {
     core: &'p PmuView,
     formula: Formula,
@@ -116,7 +116,7 @@ impl Instance {
     }
 }
 
-/// Fails with the reason why this kind of core cannot measure the event.
+/// Fails with the reason why this core type cannot measure the event.
 fn share_of<'p>(pmus: &PmuSet, event: &Portable, core: &'p Arc<PmuView>) -> Result<Share<'p>, String> {
     match (event.rule_for(core), core.model()) {
         (Some(Rule::Measured { formula, caveat }), _) => {
@@ -162,7 +162,7 @@ fn family_views(pmus: &PmuSet, family: &str, core: &PmuView) -> Vec<Arc<PmuView>
     views
 }
 
-/// Each kind of core has an encoding of its own event. The printed names of those come with it.
+/// Each core type has an encoding of its own event. The printed names of those come with it.
 fn as_one_event(pmus: &PmuSet, shares: &[Share<'_>], terms: &UserTerms<'_>) -> Parsed<(Resolved, Vec<String>)> {
     let (mut event, mut stands_for) = (Resolved::default(), Vec::new());
     for instance in shares.iter().flat_map(|share| &share.events).flatten() {

@@ -37,7 +37,7 @@ impl OnOtherCpus {
         models.sort_by_key(|model| !is_same_vendor(model));
         let mut successors = Vec::new();
         for section in models.iter().filter(|model| is_same_vendor(model)).flat_map(|model| &model.sections) {
-            let Some(row) = section.rows().find(&dotted) else { continue };
+            let Some(row) = section.rows.find(&dotted) else { continue };
             for view in views.chunk_by(|a, b| a.family == b.family).map(|family| &family[0]) {
                 let prefix = selection.and_then(|selection| selection.prefix.as_deref()).unwrap_or(&view.family);
                 successors.extend(successors_on(view, section, &row).iter().map(|name| format!("{prefix}::{name}")));
@@ -94,7 +94,7 @@ fn successors_on(view: &PmuView, section: &Section, row: &Row<'_>) -> Vec<String
     }
     let old_words = row.encode(view.layout()).ok().map(|definition| definition.words);
     let synonyms: Vec<_> = section
-        .rows()
+        .rows
         .iter()
         .filter(|other| other.terms().eq(row.terms()))
         .map(|other| printed_name(other.name))

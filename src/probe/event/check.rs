@@ -55,7 +55,7 @@ impl Prober<'_> {
         self.kernel_too_old_for(name).unwrap_or_else(|| Verdict::unsupported(Cause::NotImplemented, reason))
     }
 
-    /// A kernel that is older than a hybrid CPU has one PMU for all its cores, and a portable event is defined for each kind.
+    /// A kernel that is older than a hybrid CPU has one PMU for all its cores, and a portable event is defined for each type.
     fn kernel_too_old_for(&self, name: &str) -> Option<Verdict> {
         let (portable, host) = (Portable::printed_as(name)?, self.machine().host()?);
         let would_have_it = |core: &&Arc<PmuView>| {

@@ -25,7 +25,7 @@ pub(super) enum Glance {
 }
 
 impl Prober<'_> {
-    /// Runs the event that `selected` selects on the candidate's kind of core, in the way that takes least privilege.
+    /// Runs the event that `selected` selects on the candidate's core type, in the way that takes least privilege.
     /// One that has run is not run again.
     pub(super) fn glance(&self, candidate: &Candidate<'_>, selected: &Attr) -> Glance {
         let plain = Attr::new(selected.type_id, selected.words());

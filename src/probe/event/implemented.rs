@@ -58,7 +58,7 @@ pub(super) fn driver_maps_generic(candidate: &Candidate<'_>) -> Option<bool> {
     }
 }
 
-/// Whether every kind of core that would count a generic event is known to lack it.
+/// Whether every core type that would count a generic event is known to lack it.
 pub(super) fn no_core_maps_generic(candidate: &Candidate<'_>, catalog: &Catalog) -> bool {
     let Some((generic, view)) = Generic::of(&candidate.attr).zip(candidate.view()) else { return false };
     let cores = catalog.cores_behind(view);

@@ -23,7 +23,7 @@ pub(crate) struct Memory {
 struct Kinship {
     /// The event's attr, less the bits that select it.
     attr: Attr,
-    /// For a generic event, the type of its kind of core.
+    /// For a generic event, the type of its core type.
     core_type: u64,
     quirks: Quirks,
     is_kernel_only: bool,

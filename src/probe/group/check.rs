@@ -1,4 +1,4 @@
-//! The verdict on a group: it must run on every kind of core that has its members.
+//! The verdict on a group: it must run on every core type that has its members.
 
 use super::trial::Trial;
 use crate::encoding::{Encoding, Resolved, Shape};
@@ -61,7 +61,7 @@ impl Prober<'_> {
         for lane in &lanes {
             match self.trial(lane) {
                 Trial::Runs => {}
-                // That is no loss, so long as there is a kind of core where the process can run.
+                // That is no loss, so long as there is a core type where the process can run.
                 Trial::CpuForbidden(seat) => out_of_reach.push(cpu_forbidden(&self.candidate(seat.encoding()))),
                 Trial::Refused(seat, errno) => {
                     let verdict = refused_member(unit, &seat, errno, lane);
@@ -198,7 +198,7 @@ fn must_split() -> Verdict {
         .with_remedy(Remedy::in_words("split the group; `lspmu fit` finds groups that run"))
 }
 
-/// Says on which kind of core a group failed, if it is on several.
+/// Says on which core type a group failed, if it is on several.
 fn on_family(verdict: Verdict, lane: &Lane<'_>, is_on_several: bool) -> Verdict {
     match lane.anchor().filter(|_| is_on_several) {
         Some(seat) => {

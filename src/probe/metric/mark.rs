@@ -80,7 +80,7 @@ pub(super) struct Marker<'a> {
     depth: Depth,
     memory: Memory,
     pub binder: Binder<'a>,
-    /// By the event's printed name, the metric's kind of core, and whether whole CPUs and kernel mode are asked for.
+    /// By the event's printed name, the metric's core type, and whether whole CPUs and kernel mode are asked for.
     verdicts: HashMap<(String, Option<String>, [bool; 2]), Arc<Verdict>>,
 }
 

@@ -30,7 +30,7 @@ pub(crate) struct Seat<'a> {
     pub need: Need,
 }
 
-/// The members of a group that are opened together: on one kind of core, or on one other PMU family.
+/// The members of a group that are opened together: on one core type, or on one other PMU family.
 #[derive(Clone, Default)]
 pub(crate) struct Lane<'a> {
     pub seats: Vec<Seat<'a>>,
@@ -108,7 +108,7 @@ pub(crate) fn lanes<'a>(seats: &[Seat<'a>]) -> Result<Vec<Lane<'a>>, Clash> {
 
 fn check_common_pmu(seats: &[Seat<'_>]) -> Result<(), Clash> {
     let mut common: Option<Vec<&str>> = None;
-    // A sum may have members on each kind of core, so together they count as one.
+    // A sum may have members on each core type, so together they count as one.
 
     for member in seats.chunk_by(|a, b| a.written_at == b.written_at).filter(|member| member[0].is_tied()) {
         let mut own: Vec<_> = member.iter().flat_map(|seat| seat.instances).map(|on| on.pmu.as_str()).collect();

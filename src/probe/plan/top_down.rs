@@ -1,6 +1,6 @@
 //! Merges the groups of Intel's top-down events.
 //!
-//! A core has one counter for `slots`. Groups that each had their own would take turns on it, and
+//! A core has one counter for `slots`. Groups that each had their own would be multiplexed on it, and
 //! their shares would be estimates that do not add up to the whole.
 
 use std::collections::{HashMap, HashSet};

@@ -57,7 +57,7 @@ fn bits_that_the_driver_would_drop_and_other_cpus_events_are_never_opened() {
 }
 
 #[test]
-fn padded_aliases_resolve_on_both_kinds_of_core_with_no_warning() {
+fn padded_aliases_resolve_on_both_core_types_with_no_warning() {
     let root = Script::root("hybrid").build();
     let configs =
         |name| root.catalog.resolve(name).unwrap().encodings.iter().map(|on| on.attr.config).collect::<Vec<_>>();

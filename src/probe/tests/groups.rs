@@ -60,7 +60,7 @@ fn top_down_events_cannot_sample_or_differ_in_their_modes() {
 }
 
 #[test]
-fn a_hybrid_group_runs_on_each_kind_of_core_or_fails() {
+fn a_hybrid_group_runs_on_each_core_type_or_fails() {
     let root = Script::root("hybrid").build();
     assert_eq!(root.mark("{cycles,instructions}").0, Sample);
     let reason = root.check("{faults,cpu_core/cycles/,cpu_atom/instructions/}").reason.unwrap();
@@ -77,7 +77,7 @@ fn a_hybrid_group_runs_on_each_kind_of_core_or_fails() {
 }
 
 #[test]
-fn a_kind_of_core_outside_the_cpuset_is_not_called_busy() {
+fn a_core_type_outside_the_cpuset_is_not_called_busy() {
     let confined = Script { first_forbidden_cpu: 4, ..Script::root("hybrid") }.build();
     assert_eq!(confined.mark("{cycles,instructions}").0, Sample);
     assert_eq!(confined.mark("{cpu_atom/cycles/,faults}").1, Some(Cause::OutsideTarget));

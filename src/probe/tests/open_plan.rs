@@ -84,7 +84,7 @@ fn a_device_is_read_once_wherever_the_target_is() {
 }
 
 #[test]
-fn a_group_is_opened_on_every_kind_of_core() {
+fn a_group_is_opened_on_every_core_type() {
     let root = Script::root("hybrid").build();
     assert_eq!(descriptors(&root, "{cycles,msr/tsc/}", Target::ThisThread), [2, 2]);
     assert_eq!(descriptors(&root, "{cycles,msr/tsc/}", Target::AllCpus), [8, 8]);
@@ -190,7 +190,7 @@ fn a_level_is_its_last_value() {
 fn shares_that_cannot_add_up_to_slots_say_so() {
     let notes = |machine, names| read(&Script::root(machine).build(), names, Target::AllCpus)[1].notes.concat();
     assert_eq!(notes("server", "slots,topdown-retiring"), "");
-    assert!(notes("server", "slots,topdown-retiring:u").contains("take turns"));
-    assert!(notes("hybrid", "slots,topdown-retiring").contains("every kind of core"));
+    assert!(notes("server", "slots,topdown-retiring:u").contains("multiplexed"));
+    assert!(notes("hybrid", "slots,topdown-retiring").contains("every core type"));
     assert_eq!(notes("hybrid", "slots,cpu_core/topdown-retiring/") + &notes("hybrid", "cycles,topdown-retiring"), "");
 }

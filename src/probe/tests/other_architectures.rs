@@ -12,7 +12,7 @@ fn apples_pmu_gets_exclude_guest() {
 }
 
 #[test]
-fn each_kind_of_core_has_its_own_verdict() {
+fn each_core_type_has_its_own_verdict() {
     let verdict = Script::root("big-little").build().check_for("l1d_cache_refill", Demand::new().verify(true));
     let parts: Vec<_> = verdict.parts.iter().map(|part| (part.status, part.cause(), part.evidence)).collect();
     assert_eq!(

@@ -138,7 +138,7 @@ fn plan(setup: &Setup, names: &str, options: &PlanOptions) -> Result<Plan, Error
 }
 
 #[test]
-fn an_inherited_sampler_is_on_each_cpu_with_its_own_kind_of_core() {
+fn an_inherited_sampler_is_on_each_cpu_with_its_own_core_type() {
     let root = Script::root("hybrid").build();
     let sampling = PlanOptions::new().demand(Demand::new().frequency(99));
     let places = |options: &PlanOptions| -> Vec<_> {

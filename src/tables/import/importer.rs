@@ -48,7 +48,9 @@ impl Tables {
             metrics: of_kind(Kind::Metrics).map(Layer::row_count).sum(),
             warnings: warnings.all(),
         };
-        file::as_owner_of(folder, || store::add(folder, file_name, layers)).map_err(Error::io(folder))??;
+        let save =
+            || store::add(folder, file_name, layers).map(|()| Self::load_from(folder).save_compiled(&imported.models));
+        file::as_owner_of(folder, save).map_err(Error::io(folder))??;
         Ok(imported)
     }
 }

@@ -19,7 +19,7 @@ pub(super) struct MapRow {
     pub path: PathBuf,
     /// What the file holds, in lower case, such as `core` or `uncore`.
     pub kind: String,
-    /// On Intel's hybrid CPUs the kind of core, in lower case.
+    /// On Intel's hybrid CPUs the core type, in lower case.
     pub core_role: String,
 }
 

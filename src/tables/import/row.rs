@@ -69,7 +69,7 @@ impl Row {
 
     /// Puts an uncore event on the PMU where the built-in table has it, if that is one PMU only.
     pub fn move_to_known_pmu(&mut self, built_in: &Model) {
-        let mut homes = built_in.sections.iter().filter(|section| section.rows().find(&self.name).is_some());
+        let mut homes = built_in.sections.iter().filter(|section| section.rows.find(&self.name).is_some());
         if let (Some(home), None) = (homes.next(), homes.next())
             && self.pmu.starts_with("uncore_")
         {

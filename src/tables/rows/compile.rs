@@ -1,12 +1,14 @@
 //! Joins a PMU's events with libpfm's names for them, describes them, and writes the rows.
 
+use super::index;
+use crate::text::setting;
 use std::borrow::Cow;
 
 use foldhash::HashMap;
 
 use super::draft::{Draft, Origin};
 use super::pool::PoolWriter;
-use super::row::{LIBPFM_ONLY, LibpfmName, encode_terms, has_flag, naming_rows};
+use super::row::{LIBPFM_ONLY, LibpfmName, encode_terms, has_flag};
 use crate::bits::{Layout, Words};
 use crate::tables::compose::Request;
 use crate::tables::libpfm::{PfmEvent, PfmPmu};
@@ -24,11 +26,14 @@ pub(crate) struct Context<'a> {
     pub describe: &'a dyn Fn(&str) -> String,
 }
 
+#[derive(Default)]
 struct Joined<'a> {
     name: Cow<'a, str>,
     /// `None` if only libpfm has it.
     draft: Option<&'a Draft<'a>>,
     libpfm_names: Vec<LibpfmName>,
+    /// Those that it is indexed by.
+    hashes: Vec<u32>,
 }
 
 /// `drafts` are [merged](super::merged). Gives the offset of the [`Rows`](super::Rows).
@@ -44,7 +49,11 @@ pub(crate) fn compile(pool: &mut PoolWriter, drafts: &[Draft<'_>], context: &Con
     record.clear();
     pool.size(&mut record, context.libpfm.len());
     context.libpfm.iter().for_each(|pmu| pool.text(&mut record, pmu.table.name));
-    let head = [pool.add(&index), rows.len(), pool.add(&record)];
+    let hashes =
+        rows.iter().enumerate().flat_map(|(position, row)| row.hashes.iter().map(move |&hash| (hash, position)));
+    let by_hash = index::to_bytes(hashes.collect());
+    let start = pool.add(&by_hash);
+    let head = [pool.add(&index), rows.len(), pool.add(&record), start, start + by_hash.len()];
     record.clear();
     head.into_iter().for_each(|size| pool.size(&mut record, size));
     pool.add(&record)
@@ -54,7 +63,7 @@ pub(crate) fn compile(pool: &mut PoolWriter, drafts: &[Draft<'_>], context: &Con
 fn join<'a>(drafts: &'a [Draft<'a>], context: &Context<'_>) -> Vec<Joined<'a>> {
     let mut rows: Vec<_> = drafts
         .iter()
-        .map(|draft| Joined { name: draft.name.into(), draft: Some(draft), libpfm_names: Vec::new() })
+        .map(|draft| Joined { name: draft.name.into(), draft: Some(draft), ..Joined::default() })
         .collect();
     if context.libpfm.is_empty() {
         return rows;
@@ -63,6 +72,7 @@ fn join<'a>(drafts: &'a [Draft<'a>], context: &Context<'_>) -> Vec<Joined<'a>> {
         Some((position, &*draft.flags, encode_terms(draft.terms.iter().copied(), context.layout).ok()?.words))
     };
     let by_bits = naming_rows(drafts.iter().enumerate().filter_map(encoded));
+    by_bits.iter().for_each(|(words, &position)| rows[position].hashes.push(index::hash_of_bits(words)));
     let mut added = HashMap::<String, usize>::default();
     for (number, pmu) in context.libpfm.iter().enumerate() {
         // Where two of libpfm's PMUs have a name, it means what the first says.
@@ -79,13 +89,19 @@ fn join<'a>(drafts: &'a [Draft<'a>], context: &Context<'_>) -> Vec<Joined<'a>> {
                     None if pmu.only_adds_names() && !drafts.is_empty() => continue,
                     None => {
                         added.insert(name.clone(), rows.len());
-                        rows.push(Joined { name: name.into(), draft: None, libpfm_names: Vec::new() });
+                        rows.push(Joined { name: name.into(), ..Joined::default() });
                         rows.len() - 1
                     }
                 };
             let offset = |name: &str| name.as_ptr().addr() - pmu.table.text.as_ptr().addr();
             let offsets = [offset(event), umask.map_or(0, offset)];
+            let is_settled = match by_name.and_then(|position| drafts.get(position)) {
+                Some(draft) => !has_flag(&draft.flags, "deprecated"),
+                None => composed.is_plain(),
+            };
+            rows[position].hashes.extend(is_settled.then(|| index::hash_of_name(event, umask.unwrap_or_default())));
             rows[position].libpfm_names.push(LibpfmName {
+                is_settled,
                 pmu: number,
                 offsets,
                 is_alias: by_name.is_none() && position < drafts.len(),
@@ -94,6 +110,14 @@ fn join<'a>(drafts: &'a [Draft<'a>], context: &Context<'_>) -> Vec<Joined<'a>> {
         }
     }
     rows
+}
+
+/// Takes each row's position, flags and bits. Of rows with the same bits the first lends its name, unless it is
+/// deprecated and a later one is not. One with a scale is a measure in other units, and lends none.
+fn naming_rows<'a>(rows: impl Iterator<Item = (usize, &'a str, Words)>) -> HashMap<Words, usize> {
+    let mut rows: Vec<_> = rows.filter(|(_, flags, _)| setting(flags, "scale").is_none()).collect();
+    rows.sort_by_key(|(_, flags, _)| has_flag(flags, "deprecated"));
+    rows.into_iter().rev().map(|(position, _, words)| (words, position)).collect()
 }
 
 /// The event with each of its unit masks, or alone if it has none. Synonyms come last, so that a row is named by the
@@ -138,8 +162,10 @@ fn write_row(
         |record: &mut Vec<u8>, words: &Words| words[..3].iter().for_each(|&word| pool.number(record, word));
     let mut names = Vec::new();
     pool.size(&mut names, row.libpfm_names.len());
-    for LibpfmName { pmu, offsets: [event, umask], is_alias, words } in &row.libpfm_names {
-        [*pmu, *event, *umask, usize::from(*is_alias)].into_iter().for_each(|size| pool.size(&mut names, size));
+    for LibpfmName { pmu, offsets: [event, umask], is_alias, is_settled, words } in &row.libpfm_names {
+        [*pmu, *event, *umask, usize::from(*is_alias), usize::from(*is_settled)]
+            .into_iter()
+            .for_each(|size| pool.size(&mut names, size));
         write_words(&mut names, words);
     }
     pool.size(record, names.len());

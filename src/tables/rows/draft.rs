@@ -56,9 +56,14 @@ pub(crate) fn sections_in(table: &str) -> impl Iterator<Item = (Heading<'_>, &st
         .map(|text| (Heading(first_line(text)), text))
 }
 
+/// The rows of each section of a table's text.
+pub(crate) fn drafts_in(table: &str, origin: Origin) -> impl Iterator<Item = (Heading<'_>, Vec<Draft<'_>>)> {
+    sections_in(table).map(move |(heading, text)| (heading, Draft::all_in(text, origin).collect()))
+}
+
 impl<'a> Draft<'a> {
     /// The rows of a section's text. One whose terms are not numbers is left out.
-    pub fn all_in(section: &'a str, origin: Origin) -> impl Iterator<Item = Self> {
+    fn all_in(section: &'a str, origin: Origin) -> impl Iterator<Item = Self> {
         let mut topic = "";
         section.split('\n').filter_map(move |line| {
             // The description is last, and long.

@@ -26,8 +26,21 @@ impl Pool {
 }
 
 impl<'a> Reader<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self) -> u64 {
+        let (number, rest) = match self.rest {
+            [low @ ..0x80, rest @ ..] => (u64::from(*low), rest),
+            [low, middle @ ..0x80, rest @ ..] => (u64::from(low & 0x7f) | u64::from(*middle) << 7, rest),
+            [low, middle, high @ ..0x80, rest @ ..] => {
+                (u64::from(low & 0x7f) | u64::from(middle & 0x7f) << 7 | u64::from(*high) << 14, rest)
+            }
+            _ => return self.long_number(),
+        };
+        self.rest = rest;
+        number
+    }
+
+    fn long_number(&mut self) -> u64 {
         let (mut number, mut shift) = (0, 0);
         while let [byte, rest @ ..] = self.rest {
             self.rest = rest;
@@ -40,7 +53,7 @@ impl<'a> Reader<'a> {
         number
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn size(&mut self) -> usize {
         self.number() as usize
     }
@@ -50,12 +63,21 @@ impl<'a> Reader<'a> {
         Self { rest: &self.rest[bytes..], ..self }
     }
 
-    #[inline]
+    #[inline(always)]
+    fn span(&mut self) -> std::ops::Range<usize> {
+        let length = self.size();
+        let start = if length == 0 { 0 } else { self.size() };
+        start..start + length
+    }
+
+    #[inline(always)]
     pub fn text(&mut self) -> &'a str {
-        match self.size() {
-            0 => "",
-            length => &self.strings[self.size()..][..length],
-        }
+        &self.strings[self.span()]
+    }
+
+    #[inline(always)]
+    pub fn bytes(&mut self) -> &'a [u8] {
+        &self.strings.as_bytes()[self.span()]
     }
 }
 

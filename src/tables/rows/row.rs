@@ -1,8 +1,10 @@
 //! Reads compiled rows. `compile.rs` writes what is read here, in the same order.
 
-use std::sync::{Arc, OnceLock};
-
-use foldhash::HashMap;
+use super::draft::Heading;
+use super::index;
+use crate::text::strip_prefix_ignoring_case;
+use std::ops::Range;
+use std::sync::Arc;
 
 use super::pool::{Pool, Reader};
 use crate::bits::{Definition, Layout, Words};
@@ -14,7 +16,7 @@ use crate::text::{Cut, before, joined, setting};
 pub(super) const LIBPFM_ONLY: u32 = 1 << 31;
 
 /// The events of one PMU, sorted by name.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Rows {
     pool: Arc<Pool>,
     /// Where the index starts. It has four bytes for each row.
@@ -22,7 +24,8 @@ pub(crate) struct Rows {
     count: usize,
     /// The record that names the tables of libpfm's that are joined to the rows.
     joined_tables: usize,
-    by_bits: OnceLock<HashMap<Words, usize>>,
+    /// Where the [index](super::index) of libpfm's names and of bits is.
+    by_hash: Range<usize>,
 }
 
 /// One event.
@@ -55,8 +58,16 @@ pub(crate) struct LibpfmName {
     pub(super) offsets: [usize; 2],
     /// It is not just the row's own name in capitals.
     pub is_alias: bool,
+    /// The row says all that there is to say of it: it is the vendor's name too, or stands for `words` with no dispute.
+    pub is_settled: bool,
     /// What libpfm itself makes of the name, which may not be the row's bits.
     pub words: Words,
+}
+
+/// The heading and the rows of each section of the model whose record is at `offset`.
+pub(crate) fn sections_at(pool: &Arc<Pool>, offset: usize) -> impl Iterator<Item = (Heading<'_>, Rows)> {
+    let mut record = pool.at(offset);
+    (0..record.size()).map(move |_| (Heading(record.text()), Rows::at(pool, record.size())))
 }
 
 impl Rows {
@@ -64,7 +75,7 @@ impl Rows {
     pub fn at(pool: &Arc<Pool>, offset: usize) -> Self {
         let mut record = pool.at(offset);
         let (index, count, joined_tables) = (record.size(), record.size(), record.size());
-        Self { pool: Arc::clone(pool), index, count, joined_tables, by_bits: OnceLock::new() }
+        Self { pool: Arc::clone(pool), index, count, joined_tables, by_hash: record.size()..record.size() }
     }
 
     pub fn len(&self) -> usize {
@@ -116,7 +127,13 @@ impl Rows {
     }
 
     fn first_from(&self, name: &str) -> usize {
-        self.index().partition_point(|&entry| self.record(entry).text() < name)
+        let is_before = |entry: &[u8; 4]| self.record(*entry).bytes() < name.as_bytes();
+        // A name with no PMU is sought in every PMU's rows, and most of those start alike.
+        match self.index() {
+            [first, ..] if !is_before(first) => 0,
+            [.., last] if is_before(last) => self.count,
+            index => index.partition_point(is_before),
+        }
     }
 
     pub fn position_of(&self, name: &str) -> Option<usize> {
@@ -139,35 +156,36 @@ impl Rows {
         (0..self.count).filter(|&position| !self.is_libpfm_only(position)).map(|position| self.get(position))
     }
 
-    /// The vendor's row that lends its name to some bits. `layout` is the same at every call.
-    pub fn naming(&self, words: &Words, layout: &Layout) -> Option<Row<'_>> {
-        let by_bits = self.by_bits.get_or_init(|| {
-            let vendors = (0..self.count)
-                .filter(|&position| !self.is_libpfm_only(position))
-                .map(|position| (position, self.get(position)));
-            naming_rows(
-                vendors.filter_map(|(position, row)| Some((position, row.flags, row.encode(layout).ok()?.words))),
-            )
-        });
-        by_bits.get(words).map(|&position| self.get(position))
+    fn with_hash(&self, hash: u32) -> impl Iterator<Item = Row<'_>> {
+        index::positions(&self.pool.records[self.by_hash.clone()], hash).map(|position| self.get(position))
     }
-}
 
-/// Takes each row's position, flags and bits. Of rows with the same bits the first lends its name, unless it is
-/// deprecated and a later one is not. One with a scale is a measure in other units, and lends none.
-pub(super) fn naming_rows<'a>(rows: impl Iterator<Item = (usize, &'a str, Words)>) -> HashMap<Words, usize> {
-    let (mut by_bits, mut deprecated) = (HashMap::default(), Vec::new());
-    by_bits.reserve(rows.size_hint().1.unwrap_or(0));
-    for (position, flags, words) in rows.filter(|(_, flags, _)| setting(flags, "scale").is_none()) {
-        match has_flag(flags, "deprecated") {
-            true => deprecated.push((words, position)),
-            false => _ = by_bits.entry(words).or_insert(position),
-        }
+    /// The vendor's row that lends its name to bits of libpfm's, if `layout` gives it those.
+    pub fn naming(&self, words: &Words, layout: &Layout) -> Option<Row<'_>> {
+        let has_bits = |row: &Row<'_>| !row.is_libpfm_only && row.encode(layout).is_ok_and(|own| own.words == *words);
+        self.with_hash(index::hash_of_bits(words)).find(has_bits)
     }
-    for (words, position) in deprecated {
-        by_bits.entry(words).or_insert(position);
+
+    /// The row that a [settled](LibpfmName::is_settled) name of `pmu` is joined to. `umask` may be empty.
+    pub fn with_libpfm_name(
+        &self,
+        libpfm: &[PfmPmu],
+        pmu: &PfmPmu,
+        event: &str,
+        umask: &str,
+    ) -> Option<(Row<'_>, LibpfmName)> {
+        let is_at = |offset: usize, word: &str| {
+            strip_prefix_ignoring_case(&pmu.table.text[offset..], word).is_some_and(|rest| rest.starts_with('\t'))
+        };
+        let is_meant = |name: &LibpfmName| {
+            name.is_settled
+                && libpfm[name.pmu].table.name == pmu.table.name
+                && is_at(name.offsets[0], event)
+                && if name.offsets[1] == 0 { umask.is_empty() } else { is_at(name.offsets[1], umask) }
+        };
+        self.with_hash(index::hash_of_name(event, umask))
+            .find_map(|row| Some((row, row.libpfm_names().find(is_meant)?)))
     }
-    by_bits
 }
 
 #[inline]
@@ -215,6 +233,7 @@ impl<'a> Row<'a> {
             pmu: names.size(),
             offsets: [names.size(), names.size()],
             is_alias: names.size() == 1,
+            is_settled: names.size() == 1,
             words: read_words(&mut names),
         })
     }

@@ -49,7 +49,7 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     answer(!metrics.is_empty())
 }
 
-/// A metric has the worst of its marks on each kind of core, and a group the worst of its metrics'.
+/// A metric has the worst of its marks on each core type, and a group the worst of its metrics'.
 fn mark_groups(groups: Vec<MetricGroup>, metrics: &[Marked<Metric>]) -> Vec<MarkedGroup> {
     let mut by_name = HashMap::<&str, &Verdict>::new();
     for Marked { item: metric, probe: verdict } in metrics {

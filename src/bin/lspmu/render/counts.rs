@@ -236,7 +236,7 @@ impl Block {
         self.readings.elapsed().as_secs_f64()
     }
 
-    /// On a hybrid CPU, how much of the target's time was on the metric's kind of core, if the other kinds have it too.
+    /// On a hybrid CPU, how much of the target's time was on the metric's core type, if the other types have it too.
     pub fn share_of_time(&self, metric: &MetricValue) -> Option<f64> {
         // Whole CPUs are watched for as long whether they are busy or idle.
         metric.pmu.as_ref().filter(|_| !metric.system_wide)?;

@@ -59,7 +59,7 @@ fn added_leader(group: &Verdict) -> Option<Attr> {
     (!is_member).then_some(leader)
 }
 
-/// A line for each kind of core, or other PMU family, on which the member opens.
+/// A line for each core type, or other PMU family, on which the member opens.
 fn describe_member(
     out: &mut Out,
     EventAnswer { event: member, members, probe: verdict, .. }: &EventAnswer,

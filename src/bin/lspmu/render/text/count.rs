@@ -150,7 +150,7 @@ fn rows_of_metrics<'a>(
         let cells = metric_values::cells(metric, block, &subject.target);
         place_cell(measurement, block).into_iter().chain(cells).collect()
     };
-    // Within a block, each kind of core has its metrics together.
+    // Within a block, each core type has its metrics together.
     let mut metrics: Vec<_> = metrics.collect();
     for of_block in metrics.chunk_by_mut(|(a, _), (b, _)| a.place == b.place) {
         of_block.sort_by_cached_key(|(block, metric)| block.metrics.iter().position(|first| first.pmu == metric.pmu));

@@ -93,7 +93,7 @@ impl View<'_> {
         let limits = [
             limit("user mode only", |finding| finding.verdict.iter().any(|verdict| verdict.kernel == Some(false))),
             limit("whole CPUs only", |finding| finding.verdict.iter().any(|verdict| verdict.task == Some(false))),
-            limit("not on every kind of core", |finding| finding.on_some_cores_only),
+            limit("not on every core type", |finding| finding.on_some_cores_only),
         ];
         limits.into_iter().filter(|(_, machines)| !machines.is_empty()).collect()
     }

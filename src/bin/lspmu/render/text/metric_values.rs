@@ -23,7 +23,7 @@ const SHARES: [(&str, &str, Style); 4] = [
 const ADVICE_ON_OTHER_THREAD: &str =
     "Many slots are in none of the shares, as when the core's other thread is busy: see `-M smt-contention`.";
 const WIDEST_BAR: usize = 60;
-/// A kind of core that had less of the target's time than this gets no bar and no advice.
+/// A core type that had less of the target's time than this gets no bar and no advice.
 const LEAST_SHARE_OF_TIME: f64 = 0.05;
 
 /// The figure, its unit, its name and remarks.
@@ -66,7 +66,7 @@ fn decimals(value: f64) -> usize {
     if value == 0.0 { 0 } else { (2.0 - value.abs().log10().floor()).clamp(0.0, 9.0) as usize }
 }
 
-/// For each kind of core that has all the top-down shares: a bar if this is a terminal, and what to look at next.
+/// For each core type that has all the top-down shares: a bar if this is a terminal, and what to look at next.
 pub fn write_top_down(out: &mut Out, block: &Block) -> io::Result<()> {
     let metrics = &block.metrics;
     let matters = |metric: &&MetricValue| block.share_of_time(metric).is_none_or(|share| share >= LEAST_SHARE_OF_TIME);

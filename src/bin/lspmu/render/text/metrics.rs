@@ -91,7 +91,7 @@ fn write_cluster(out: &mut Out, Cluster { verdict, metrics }: &Cluster, query: &
     Ok(())
 }
 
-/// With its kind of core, any group that a pattern matches, and the event that stops it.
+/// With its core type, any group that a pattern matches, and the event that stops it.
 fn description(metric: &Metric, verdict: &Verdict, query: &Query) -> Text {
     let mut text = Text::styled(metric.pmu.as_ref().map(|pmu| format!("on {pmu}: ")).unwrap_or_default(), style::CODE);
     text.append(&highlighted(&metric.description, query));

@@ -29,7 +29,7 @@ pub fn caveats(verdict: &Verdict) -> Vec<&'static str> {
     let caveats = [
         (verdict.kernel == Some(false), "user mode only"),
         (verdict.task == Some(false), "whole CPUs only"),
-        (verdict.parts.iter().any(|part| !part.is_usable()), "not on every kind of core"),
+        (verdict.parts.iter().any(|part| !part.is_usable()), "not on every core type"),
         (verdict.may_be_filtered, "may be filtered"),
         (verdict.evidence == Evidence::Inferred, if is_spared(verdict) { "not opened" } else { "inferred" }),
         (outcome == Some(Outcome::Counted), "seen counting"),
@@ -112,7 +112,7 @@ pub fn findings(out: &mut Out, event: &Resolved, verdict: &Verdict) -> io::Resul
     } else if verdict.verified.is_some_and(|verified| verified.outcome == Outcome::Zero) {
         note(out, "  ", "staying at zero is no proof that it is broken: the workload may not cause the event")?;
     }
-    // What holds on only one kind of core is in that part's notes.
+    // What holds on only one core type is in that part's notes.
     let mut notes: Vec<_> = verdict.notes.iter().collect();
     for text in verdict.parts.iter().flat_map(|part| &part.notes) {
         if !notes.contains(&text) {
