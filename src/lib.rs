@@ -32,7 +32,9 @@
 //! A [`Snapshot`] takes a machine and its verdicts elsewhere. A [`Comparison`] shows how many of
 //! them differ, and a [`FleetCheck`] on which of them given events work.
 //!
-//! The library prints nothing and has no global state. Text from sysfs, tables and snapshots is
+//! What their methods return is in [`report`].
+//!
+//! The library prints nothing and has no global settings. Text from sysfs, tables and snapshots is
 //! passed on as it is, so escape it for wherever you write it. For the library without the
 //! command's dependencies, turn off the default `cli` feature.
 #![deny(missing_docs)]
@@ -84,9 +86,7 @@ pub mod report {
         Correction, DecodeMatch, Decoded, DescriptionSource, Details, Finding, FindingKind, Findings, Folded, Listing,
         Measuring, Metric, MetricGroup, Named, PmuInfo, PmuInstance, PreciseSupport, UnitMask,
     };
-    pub use crate::counter::{
-        Absence, CounterDescriptor, MetricValue, Ratio, RatioKind, Region, Run, Standing, Summary,
-    };
+    pub use crate::counter::{Absence, CounterDescriptor, MetricValue, Ratio, RatioKind, Region, Standing, Summary};
     pub use crate::encoding::Shape;
     pub use crate::error::Warning;
     pub use crate::machine::{ContainerRuntime, CpuId, Host, Origin};
@@ -107,6 +107,6 @@ pub mod internal {
     pub use crate::catalog::PmuOutline;
     pub use crate::file::OutputFile;
     pub use crate::name::{DividedName, Term};
-    pub use crate::tables::{LibpfmEvent, LibpfmPmu, LibpfmUnitMask};
+    pub use crate::tables::{LibpfmEvent, LibpfmPmu, Umask};
     pub use crate::vendor::Vendor;
 }

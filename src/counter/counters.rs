@@ -127,11 +127,11 @@ impl Counters {
         Ok((result, region.end()?))
     }
 
-    /// Measures `work` for `warmups` runs that the summary leaves out, and then for `runs` more.
+    /// Measures `work` for `warmups` runs that are not kept, and then for `runs` more.
     pub fn repeat<T>(&mut self, warmups: usize, runs: usize, mut work: impl FnMut() -> T) -> Result<Runs, Error> {
         let mut all = Runs::new();
         for _ in 0..warmups {
-            all.push_warmup(self.measure(&mut work)?.1);
+            self.measure(&mut work)?;
         }
         for _ in 0..runs {
             all.push(self.measure(&mut work)?.1);

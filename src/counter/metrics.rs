@@ -68,9 +68,9 @@ impl Readings {
 }
 
 impl Runs {
-    /// Each metric's mean over the runs that gave it a value, warm-up runs aside.
+    /// Each metric's mean over the runs that gave it a value.
     pub fn metrics(&self) -> Vec<MetricValue> {
-        let by_run: Vec<_> = self.measured().map(Readings::metrics).collect();
+        let by_run: Vec<_> = self.0.iter().map(Readings::metrics).collect();
         let over_runs = |(position, first): (usize, &MetricValue)| {
             let with_value: Vec<_> =
                 by_run.iter().filter_map(|run| run.get(position)).filter(|own| own.value.is_some()).collect();
@@ -245,6 +245,7 @@ impl Evaluation<'_> {
         let name = needs.events[event].printed_name();
         let mut uncounted = self.own_readings().filter(|(own, reading)| *own == event && reading.count.is_none());
         match uncounted.next().map(|(_, reading)| (reading, reading.standing())) {
+            Some((_, Standing::Absent(Absence::Stopped))) => format!("the kernel stopped counting `{name}`"),
             Some((reading, Standing::Absent(Absence::Elsewhere))) => {
                 let core = self.metric.definition.core.clone();
                 format!("the target never ran on {}", core.unwrap_or_else(|| reading.pmus().join(" or ")))

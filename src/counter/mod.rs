@@ -25,5 +25,5 @@ pub use descriptor::CounterDescriptor;
 pub use metrics::MetricValue;
 pub use ratios::{Ratio, RatioKind};
 pub use reading::{Reading, Readings};
-pub use runs::{Run, Runs, Summary};
+pub use runs::{Runs, Summary};
 pub use standing::{Absence, Standing};

@@ -69,6 +69,8 @@ pub struct Reading {
     pub(super) is_pinned: bool,
     #[serde(skip)]
     pub(super) may_be_filtered: bool,
+    #[serde(skip)]
+    pub(super) is_stopped: bool,
 }
 
 pub(super) fn in_nanoseconds<S: Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, S::Error> {

@@ -10,19 +10,9 @@ use super::standing::{Absence, Standing};
 
 /// The readings of each run of a measurement. Every run must be of the same events.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Runs(Vec<Run>);
+pub struct Runs(pub(super) Vec<Readings>);
 
-/// One run.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Run {
-    /// What it counted.
-    pub readings: Readings,
-    /// Whether the summary leaves it out.
-    pub is_warmup: bool,
-}
-
-/// One event's [values](crate::Reading::value) over the runs, warm-up runs aside.
+/// One event's [values](crate::Reading::value) over the runs.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Summary {
@@ -48,16 +38,11 @@ impl Runs {
 
     /// Keeps a run.
     pub fn push(&mut self, readings: &Readings) {
-        self.0.push(Run { readings: readings.clone(), is_warmup: false });
-    }
-
-    /// Keeps a run that the summary leaves out.
-    pub fn push_warmup(&mut self, readings: &Readings) {
-        self.0.push(Run { readings: readings.clone(), is_warmup: true });
+        self.0.push(readings.clone());
     }
 
     /// Every run, in order.
-    pub fn all(&self) -> &[Run] {
+    pub fn all(&self) -> &[Readings] {
         &self.0
     }
 
@@ -75,16 +60,16 @@ impl Runs {
                 max: values.iter().copied().reduce(f64::max),
             }
         };
-        self.0.iter().take(1).flat_map(|run| &run.readings).enumerate().map(summary).collect()
+        self.0.iter().take(1).flatten().enumerate().map(summary).collect()
     }
 
-    /// The mean of the runs that are not warm-ups, with counts rounded to whole numbers.
+    /// The mean of the runs , with counts rounded to whole numbers.
     pub fn mean(&self) -> Readings {
-        let Some(first) = self.measured().next() else { return Readings::default() };
+        let Some(first) = self.0.first() else { return Readings::default() };
         let mut mean = first.clone();
-        mean.elapsed = mean_time(self.measured().map(Readings::elapsed));
+        mean.elapsed = mean_time(self.0.iter().map(Readings::elapsed));
         for (position, reading) in mean.iter_mut().enumerate() {
-            let in_each_run = || self.measured().filter_map(|readings| readings.get(position));
+            let in_each_run = || self.0.iter().filter_map(|readings| readings.get(position));
             if let Some(counted) = in_each_run().find(|reading| reading.count.is_some()) {
                 *reading = counted.clone();
                 reading.raw = mean_number(self.with_value(position).map(|reading| reading.raw));
@@ -103,18 +88,14 @@ impl Runs {
 
     /// The ratios of the events' means.
     pub fn ratios(&self) -> Vec<Ratio> {
-        let readings = self.0.iter().take(1).flat_map(|run| &run.readings);
+        let readings = self.0.iter().take(1).flatten();
         ratios::derive(readings.zip(self.summary().iter().map(|summary| summary.mean)))
-    }
-
-    pub(super) fn measured(&self) -> impl Iterator<Item = &Readings> {
-        self.0.iter().filter(|run| !run.is_warmup).map(|run| &run.readings)
     }
 
     /// An event's readings that go into its mean. If it counted in any run, then a run in which the target
     /// never came to its CPUs stands for 0. A run in which it got no counter says nothing.
     fn with_value(&self, position: usize) -> impl Iterator<Item = &Reading> {
-        let in_each_run = || self.measured().filter_map(move |readings| readings.get(position));
+        let in_each_run = || self.0.iter().filter_map(move |readings| readings.get(position));
         let has_counted = in_each_run().any(|reading| reading.count.is_some());
         let was_elsewhere = |reading: &Reading| reading.standing() == Standing::Absent(Absence::Elsewhere);
         in_each_run().filter(move |reading| reading.count.is_some() || has_counted && was_elsewhere(reading))
@@ -147,12 +128,12 @@ mod tests {
     }
 
     #[test]
-    fn warm_up_and_uncounted_runs_are_kept_but_not_summed_up() {
+    fn uncounted_runs_are_kept_but_not_summed_up() {
         let mut runs = Runs::new();
-        runs.push_warmup(&run(Some(1000)));
+
         [Some(2), None, Some(4), Some(6)].into_iter().for_each(|count| runs.push(&run(count)));
         let summary = &runs.summary()[0];
-        assert_eq!((runs.all().len(), summary.runs), (5, 3));
+        assert_eq!((runs.all().len(), summary.runs), (4, 3));
         assert_eq!(
             (summary.mean, summary.std_dev, summary.min, summary.max),
             (Some(4.0), Some(2.0), Some(2.0), Some(6.0))

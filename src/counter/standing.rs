@@ -30,6 +30,8 @@ pub enum Absence {
     NoCounter,
     /// The target was never on a CPU where it counts.
     Elsewhere,
+    /// The kernel closed its counter as the program started, as it does for a setuid one.
+    Stopped,
     /// It was open, and did not run.
     NotStarted,
 }
@@ -63,11 +65,20 @@ impl Reading {
         }
     }
 
+    /// Takes away a count that covers only the first microseconds of a program, and notes the reason.
+    #[doc(hidden)]
+    pub fn mark_stopped(&mut self, reason: &str) {
+        self.settle(Seen { descriptors: self.descriptors, ..Seen::default() }, false);
+        self.is_stopped = true;
+        self.notes.push(reason.to_owned());
+    }
+
     /// Whether its count is exact, an estimate or absent.
     pub fn standing(&self) -> Standing {
         Standing::Absent(match self.count {
             Some(_) => return Standing::of_share(self.running()),
             None if self.missing.is_some() => Absence::NotOpened,
+            None if self.is_stopped => Absence::Stopped,
             None if !self.time_enabled.is_zero() => Absence::NoCounter,
             None if self.missed_target() && self.only_on().is_some() => Absence::Elsewhere,
             None => Absence::NotStarted,
@@ -115,5 +126,19 @@ impl Reading {
     pub(super) fn doubt_about_zero(&self) -> Option<&'static str> {
         let is_in_doubt = self.may_be_filtered && self.count == Some(0) && !self.time_enabled.is_zero();
         is_in_doubt.then_some("its 0 may be false: nothing shows whether the hypervisor lets this event count")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_count_that_the_kernel_stopped_is_not_blamed_on_the_core_type() {
+        let mut reading = Reading { count: Some(9), descriptors: 1, ..Reading::default() };
+        reading.coverage.only_on = "4-7".parse().ok();
+        reading.mark_stopped("it is setuid");
+        assert_eq!((reading.standing(), reading.explanation()), (Standing::Absent(Absence::Stopped), None));
+        assert!(matches!(reading.as_input(None), Input::Missing));
     }
 }

@@ -158,13 +158,13 @@ const Z_BASIC_COUNTERS: [u64; 4] = [0, 1, 32, 33];
 impl PmuView {
     /// What holds for all of the PMU's events.
     pub(crate) fn quirks(&self) -> Quirks {
-        *self.quirks.get_or_init(|| match DRIVERS.iter().find(|(start, _)| self.name.starts_with(start)) {
-            Some((_, quirks)) => *quirks,
+        match *self.driver_row.get_or_init(|| DRIVERS.iter().position(|(start, _)| self.name.starts_with(start))) {
+            Some(row) => DRIVERS[row].1,
             None if self.is_core => CORE,
             None if ["software", "tracepoint", "breakpoint"].contains(&self.name.as_str()) => SOFTWARE,
             None if self.cpus().is_some() || self.sysfs().is_none() => UNCORE,
             None => UNKNOWN,
-        })
+        }
     }
 
     /// Whether `attr` is one of Intel's top-down shares, which the CPU works out from `slots`. They

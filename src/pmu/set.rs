@@ -72,6 +72,13 @@ impl PmuSet {
         if is_stand_in { self.core_views().map(|core| &**core).collect() } else { vec![view] }
     }
 
+    /// Where a portable event or a built-in metric is defined. There is always at least one.
+    pub fn cores_or_stand_in(&self) -> Vec<&Arc<PmuView>> {
+        Some(self.core_views().collect::<Vec<_>>())
+            .filter(|cores| !cores.is_empty())
+            .unwrap_or_else(|| self.generic_views())
+    }
+
     /// Where a generic hardware event or a raw code goes. There is always at least one.
     pub fn generic_views(&self) -> Vec<&Arc<PmuView>> {
         let cores: Vec<_> = self.core_views().collect();

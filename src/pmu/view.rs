@@ -3,7 +3,6 @@
 use std::fmt;
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use super::quirks::Quirks;
 use crate::bits::{Alias, Layout, Words};
 use crate::cpu_list::CpuList;
 use crate::family::family_of;
@@ -52,7 +51,8 @@ pub(crate) struct PmuView {
     pub unlisted_vendor: Option<Vendor>,
     /// The note on where its layout comes from, once that has been worded.
     pub layout_note: OnceLock<Option<Arc<str>>>,
-    pub(super) quirks: OnceLock<Quirks>,
+    /// Its row among the drivers that have quirks.
+    pub(super) driver_row: OnceLock<Option<usize>>,
     is_x86_core: OnceLock<bool>,
     generic_map: OnceLock<Option<GenericMap>>,
     known: OnceLock<Option<KnownPmu>>,
@@ -89,7 +89,7 @@ impl PmuView {
             sections,
             unlisted_vendor: None,
             layout_note: OnceLock::new(),
-            quirks: OnceLock::new(),
+            driver_row: OnceLock::new(),
             is_x86_core: OnceLock::new(),
             generic_map: OnceLock::new(),
             known: OnceLock::new(),
@@ -188,7 +188,7 @@ impl PmuView {
         match self.sysfs() {
             Some(pmu) => pmu.identity().map(|identity| identity.type_id),
             // On a hybrid CPU only the big cores' PMU has the fixed number.
-            None if self.name == "cpu" || self.name == "cpu_core" => self.known()?.type_id,
+            None if self.name == "cpu" || self.name == "cpu_core" => self.known()?.number("type"),
             None => None,
         }
     }

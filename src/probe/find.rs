@@ -26,7 +26,7 @@ impl Prober<'_> {
             }
             // A group of metrics is worth counting if any of them is usable.
             let of_metrics =
-                self.mark_metrics(&finding.metrics, Effort::new()).into_iter().min_by_key(|mark| mark.status);
+                self.mark_metrics(&finding.metrics, Effort::new()).into_iter().min_by_key(Verdict::gravity);
             finding.verdict = of_metrics.unwrap_or_else(|| survey.mark(&finding.event));
             if finding.verdict.is_usable() {
                 usable_in_tier += 1;

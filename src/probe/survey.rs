@@ -42,11 +42,6 @@ pub struct Survey<'a> {
 }
 
 impl<'a> Prober<'a> {
-    /// The mark of one listed event.
-    pub fn mark(&self, event: &Event) -> Verdict {
-        self.survey(Effort::new()).mark(event)
-    }
-
     /// The marks of listed events, in their order. `progress` is told how many are done.
     pub fn mark_all(&self, events: &[Event], effort: Effort, mut progress: impl FnMut(usize)) -> Vec<Verdict> {
         let mut survey = self.survey(effort);

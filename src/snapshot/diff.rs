@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::difference::{Difference, DifferenceKind, Side};
+use super::difference::{Difference, DifferenceKind, Differences, Side};
 use super::metric_diff::MetricComparison;
 use super::saved::{Row, Snapshot};
 use crate::verdict::{Cause, Status, Verdict};
@@ -14,9 +14,10 @@ use crate::verdict::{Cause, Status, Verdict};
 /// Takes snapshots one at a time, so that they need not all be in memory, and gives a [`Diff`].
 #[derive(Debug, Default)]
 pub struct Comparison {
-    names: Interner<str>,
-    bits: Interner<str>,
+    names: Interner<String>,
+    bits: Interner<String>,
     marks: Interner<Mark>,
+    sides: Interner<Side>,
     groups: Vec<Group>,
     group_by_states: HashMap<Arc<[State]>, usize>,
     metrics: MetricComparison,
@@ -57,7 +58,9 @@ struct Group {
     summary: MachineGroup,
     /// By the number of the event's name. Names first seen later are lacking.
     states: Arc<[State]>,
-    no_tracefs: Option<String>,
+    /// Likewise, the number of each event's mark in words, on the group's first machine.
+    sides: Vec<u32>,
+    no_tracefs: Option<Side>,
 }
 
 /// Numbers from the interners, plus one. Zero stands for an event that is lacking.
@@ -77,37 +80,29 @@ struct Mark {
 }
 
 #[derive(Debug)]
-struct Interner<T: ?Sized> {
-    numbers: HashMap<Arc<T>, u32>,
-    /// Each value, with words for it where it is not its own description.
-    values: Vec<(Arc<T>, String)>,
+struct Interner<T> {
+    numbers: HashMap<T, u32>,
+    values: Vec<T>,
 }
 
-impl<T: ?Sized> Default for Interner<T> {
+impl<T> Default for Interner<T> {
     fn default() -> Self {
         Self { numbers: HashMap::new(), values: Vec::new() }
     }
 }
 
-impl<T: ?Sized + Eq + Hash> Interner<T> {
+impl<T: Clone + Eq + Hash> Interner<T> {
     /// From 1.
-    fn number(&mut self, value: &T, keep: impl FnOnce() -> (Arc<T>, String)) -> u32 {
+    fn number(&mut self, value: &T) -> u32 {
         self.numbers.get(value).copied().unwrap_or_else(|| {
-            let kept = keep();
-            self.numbers.insert(Arc::clone(&kept.0), self.values.len() as u32 + 1);
-            self.values.push(kept);
+            self.values.push(value.clone());
+            self.numbers.insert(value.clone(), self.values.len() as u32);
             self.values.len() as u32
         })
     }
 
-    fn get(&self, number: u32) -> Option<&(Arc<T>, String)> {
+    fn get(&self, number: u32) -> Option<&T> {
         self.values.get(number.checked_sub(1)? as usize)
-    }
-}
-
-impl Interner<str> {
-    fn number_of_text(&mut self, text: &str) -> u32 {
-        self.number(text, || (text.into(), String::new()))
     }
 }
 
@@ -120,8 +115,8 @@ impl Comparison {
     /// Adds a machine under a label.
     pub fn add(&mut self, label: impl Into<String>, snapshot: &Snapshot) {
         let contents = &snapshot.0;
-        let marks: Vec<_> = contents.verdicts.iter().map(|verdict| self.mark_number(verdict)).collect();
-        let (mut states, mut bits, mut usable) = (Vec::new(), String::new(), 0);
+        let marks: Vec<_> = contents.verdicts.iter().map(|verdict| self.mark_and_side(verdict)).collect();
+        let (mut states, mut sides, mut bits, mut usable) = (Vec::new(), Vec::new(), String::new(), 0);
         for rows in contents.events.chunk_by(|a, b| a.0 == b.0) {
             bits.clear();
             for Row(_, family, instances, own, _) in rows {
@@ -136,18 +131,22 @@ impl Comparison {
             let best = rows
                 .iter()
                 .map(|row| row.4)
-                .min_by_key(|&verdict| contents.verdicts[verdict].status)
+                .min_by_key(|&verdict| contents.verdicts[verdict].gravity())
                 .unwrap_or_default();
-            let position = self.names.number_of_text(&rows[0].0) as usize - 1;
+            let position = self.names.number(&rows[0].0) as usize - 1;
             states.resize(states.len().max(position + 1), State::default());
-            states[position] = State { bits: self.bits.number_of_text(&bits), mark: marks[best] };
+            sides.resize(states.len(), 0);
+            (states[position].mark, sides[position]) = marks[best];
+            states[position].bits = self.bits.number(&bits);
             usable += usize::from(contents.verdicts[best].is_usable());
         }
         let index = *self.group_by_states.entry(states.into()).or_insert_with_key(|states| {
-            let no_tracefs = contents.machine.no_tracefs.as_ref().map(ToString::to_string);
+            let no_tracefs =
+                contents.machine.no_tracefs.as_ref().map(|problem| Side::new(None, format!("not known: {problem}")));
             self.groups.push(Group {
                 summary: MachineGroup { usable, ..MachineGroup::default() },
                 states: Arc::clone(states),
+                sides,
                 no_tracefs,
             });
             self.groups.len() - 1
@@ -163,95 +162,61 @@ impl Comparison {
         }
     }
 
-    fn mark_number(&mut self, verdict: &Verdict) -> u32 {
+    fn mark_and_side(&mut self, verdict: &Verdict) -> (u32, u32) {
         let reach =
             [verdict.task, verdict.cpu_wide, verdict.kernel].map(|flag| !verdict.is_usable() || flag != Some(false));
         let mark = Mark { status: verdict.status, cause: verdict.cause(), reach };
-        self.marks.number(&mark, || {
-            let limits = reach
-                .iter()
-                .zip([", whole CPUs only", ", own processes only", ", user mode only"])
-                .filter(|(has, _)| !**has);
-            let why = verdict.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-            (mark.into(), format!("{}{}{why}", verdict.status, limits.map(|(_, words)| words).collect::<String>()))
-        })
+        let limits = reach.iter().zip([", whole CPUs only", ", own processes only", ", user mode only"]);
+        let limits: String = limits.filter(|(has, _)| !**has).map(|(_, words)| words).collect();
+        let why = verdict.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+        (
+            self.marks.number(&mark),
+            self.sides.number(&Side::new(Some(verdict), format!("{}{limits}{why}", verdict.status))),
+        )
     }
 
     /// Works out what differs.
     pub fn finish(self) -> Diff {
-        let mut diff = Diff::default();
-        let mut known: HashMap<(DifferenceKind, bool, Vec<u32>), usize> = HashMap::new();
-        for (position, (name, _)) in self.names.values.iter().enumerate() {
+        let (mut differences, mut common) = (Differences::default(), Vec::new());
+        let sides_of_bits: Vec<_> = self.bits.values.iter().map(|bits| Side::new(None, bits)).collect();
+        let no_tracepoint = Side::new(None, "lacking: this kernel has no such tracepoint");
+        let no_event = Side::new(None, "lacking: neither sysfs nor this CPU's table has it");
+        for (position, name) in self.names.values.iter().enumerate() {
             let states = || self.groups.iter().map(|group| group.states.get(position).copied().unwrap_or_default());
-            let is_usable = |state: State| {
-                self.marks
-                    .get(state.mark)
-                    .is_some_and(|(mark, _)| matches!(mark.status, Status::Sample | Status::Count))
-            };
-            if states().all(is_usable) {
-                diff.common.push(name.to_string());
+            let is_usable = |mark: &Mark| matches!(mark.status, Status::Sample | Status::Count);
+            if states().all(|state| self.marks.get(state.mark).is_some_and(is_usable)) {
+                common.push(name.clone());
             }
-            let marks: Vec<_> = states().map(|state| state.mark).collect();
-            let bits: Vec<_> = states().map(|state| state.bits).collect();
-            let varies =
-                |numbers: &[u32]| numbers.iter().filter(|&&number| number != 0).collect::<BTreeSet<_>>().len() > 1;
-            let by_mark = if marks.contains(&0) {
-                Some(DifferenceKind::Event)
-            } else {
-                varies(&marks).then_some(DifferenceKind::Mark)
+            let varies = |number: fn(State) -> u32| {
+                let numbers = || states().map(number).filter(|&number| number != 0);
+                numbers().min() != numbers().max()
             };
-            let by_bits = varies(&bits).then_some(DifferenceKind::Encoding);
-            let is_tracepoint = name.starts_with("tracepoint::");
-            for (kind, numbers) in [by_mark.zip(Some(marks)), by_bits.zip(Some(bits))].into_iter().flatten() {
-                let index = *known.entry((kind, is_tracepoint, numbers)).or_insert_with_key(|(_, _, numbers)| {
-                    diff.differences.push(Difference {
-                        kind,
-                        events: Vec::new(),
-                        metrics: Vec::new(),
-                        sides: self.sides(kind, is_tracepoint, numbers),
-                    });
-                    diff.differences.len() - 1
-                });
-                diff.differences[index].events.push(name.to_string());
-            }
-        }
-        diff.differences.sort_by_key(|difference| std::cmp::Reverse(difference.events.len()));
-        diff.differences.append(&mut self.metrics.differences());
-        diff.common_metrics = self.metrics.common();
-        diff.groups = self.groups.into_iter().map(|group| group.summary).collect();
-        diff
-    }
-
-    fn sides(&self, kind: DifferenceKind, is_tracepoint: bool, numbers: &[u32]) -> Vec<Side> {
-        let mut sides: Vec<Side> = Vec::new();
-        let mut positions = HashMap::new();
-        for (index, (&number, group)) in numbers
-            .iter()
-            .zip(&self.groups)
-            .enumerate()
-            .filter(|(_, (number, _))| **number != 0 || kind != DifferenceKind::Encoding)
-        {
-            let unreadable = group.no_tracefs.as_ref().filter(|_| is_tracepoint && number == 0);
-            let position = *positions.entry((number, unreadable)).or_insert_with(|| {
-                let (mark, description) = match (kind, self.marks.get(number), unreadable) {
-                    (DifferenceKind::Encoding, ..) => {
-                        (None, self.bits.get(number).map(|(bits, _)| bits.to_string()).unwrap_or_default())
+            let is_lacking = states().any(|state| state.mark == 0);
+            if is_lacking || varies(|state| state.mark) {
+                let sides = self.groups.iter().map(|group| {
+                    match group.sides.get(position).and_then(|&side| self.sides.get(side)) {
+                        Some(side) => side,
+                        None if name.starts_with("tracepoint::") => group.no_tracefs.as_ref().unwrap_or(&no_tracepoint),
+                        None => &no_event,
                     }
-                    (_, Some((mark, words)), _) => (Some(mark), words.clone()),
-                    (.., Some(problem)) => (None, format!("not known: {problem}")),
-                    _ if is_tracepoint => (None, "lacking: this kernel has no such tracepoint".to_owned()),
-                    _ => (None, "lacking: neither sysfs nor this CPU's table has it".to_owned()),
-                };
-                sides.push(Side {
-                    groups: Vec::new(),
-                    status: mark.map(|mark| mark.status),
-                    cause: mark.and_then(|mark| mark.cause),
-                    description,
                 });
-                sides.len() - 1
-            });
-            sides[position].groups.push(index);
+                differences.add(
+                    if is_lacking { DifferenceKind::Event } else { DifferenceKind::Mark },
+                    name,
+                    sides.enumerate(),
+                );
+            }
+            if varies(|state| state.bits) {
+                let having_it = states().enumerate().filter(|(_, state)| state.bits != 0);
+                differences.add(
+                    DifferenceKind::Encoding,
+                    name,
+                    having_it.map(|(group, state)| (group, &sides_of_bits[state.bits as usize - 1])),
+                );
+            }
         }
-        sides
+        self.metrics.add_differences_to(&mut differences);
+        let groups = self.groups.into_iter().map(|group| group.summary).collect();
+        Diff { groups, differences: differences.finish(), common, common_metrics: self.metrics.common() }
     }
 }

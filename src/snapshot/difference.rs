@@ -1,8 +1,10 @@
 //! One way in which machines differ.
 
 use serde::Serialize;
+use std::cmp::Reverse;
+use std::collections::HashMap;
 
-use crate::verdict::{Cause, Status};
+use crate::verdict::{Cause, Status, Verdict};
 
 /// Events, or metrics, that differ in one and the same way.
 #[derive(Clone, Debug, Serialize)]
@@ -36,7 +38,7 @@ pub enum DifferenceKind {
 }
 
 /// One side of a [`Difference`].
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
 pub struct Side {
     /// Positions in [`Diff::groups`](crate::report::Diff::groups).
@@ -47,4 +49,45 @@ pub struct Side {
     pub cause: Option<Cause>,
     /// What the events are like there, and why, in words.
     pub description: String,
+}
+
+impl Side {
+    /// With no groups yet.
+    pub(super) fn new(verdict: Option<&Verdict>, description: impl Into<String>) -> Self {
+        let (status, cause) = (verdict.map(|verdict| verdict.status), verdict.and_then(Verdict::cause));
+        Self { groups: Vec::new(), status, cause, description: description.into() }
+    }
+}
+
+/// Gathers the names that differ in the same way.
+#[derive(Default)]
+pub(super) struct Differences {
+    all: Vec<Difference>,
+    positions: HashMap<(DifferenceKind, Vec<Side>), usize>,
+}
+
+impl Differences {
+    /// `by_group` says what the name is like in each group of machines.
+    pub fn add<'s>(&mut self, kind: DifferenceKind, name: &str, by_group: impl Iterator<Item = (usize, &'s Side)>) {
+        let (mut sides, mut known) = (Vec::new(), HashMap::new());
+        for (group, side) in by_group {
+            let position = *known.entry(side).or_insert_with(|| {
+                sides.push(side.clone());
+                sides.len() - 1
+            });
+            sides[position].groups.push(group);
+        }
+        let position = *self.positions.entry((kind, sides)).or_insert_with_key(|(_, sides)| {
+            self.all.push(Difference { kind, events: Vec::new(), metrics: Vec::new(), sides: sides.clone() });
+            self.all.len() - 1
+        });
+        let Difference { events, metrics, .. } = &mut self.all[position];
+        if kind == DifferenceKind::Metric { metrics } else { events }.push(name.to_owned());
+    }
+
+    /// With the most events first, and then the most metrics.
+    pub fn finish(mut self) -> Vec<Difference> {
+        self.all.sort_by_key(|difference| Reverse((difference.events.len(), difference.metrics.len())));
+        self.all
+    }
 }

@@ -11,7 +11,7 @@ use crate::tables::PfmPmu;
 pub(crate) enum Source {
     /// The kernel's generic events, on every core type.
     Generic,
-    /// Each PMU that the name allows, through its own [`PMU_SOURCES`].
+    /// Each PMU that the name allows, through [`by_perf_name`] or [`by_parts`].
     Pmus,
     /// The same for the core PMUs alone.
     CorePmus,
@@ -83,32 +83,9 @@ impl Spelling {
     }
 }
 
-/// A source of the events of one PMU.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum PmuSource {
-    Sysfs,
-    Vendor,
-    Libpfm,
-}
-
-/// Where several have a name, the first defines it, both when it is resolved and when it is listed.
-/// The vendor's table and libpfm give the same bits for a name that both have: see `disputes`.
-const PMU_SOURCES: [PmuSource; 3] = [PmuSource::Sysfs, PmuSource::Vendor, PmuSource::Libpfm];
-
-impl PmuSource {
-    /// The event of a lower-case, dotted name. libpfm has no such names.
-    fn by_dotted_name(self, view: &PmuView, name: &str) -> Option<Parsed<EventDef>> {
-        match self {
-            Self::Sysfs => sysfs::find(view, name).map(Ok),
-            Self::Vendor => view.vendor_event(name).map(|row| disputes::vendor_event(view, &row)),
-            Self::Libpfm => None,
-        }
-    }
-}
-
-/// Finds an event on one PMU by perf's name for it, in lower case.
+/// Finds an event on one PMU by perf's name for it, in lower case. sysfs goes before the vendor's table.
 pub(crate) fn by_perf_name(view: &PmuView, name: &str) -> Option<Parsed<EventDef>> {
-    PMU_SOURCES.into_iter().find_map(|source| source.by_dotted_name(view, name))
+    sysfs::find(view, name).map(Ok).or_else(|| view.vendor_event(name).map(|row| disputes::vendor_event(view, &row)))
 }
 
 /// Finds an event on one PMU by the parts of a libpfm-style name.

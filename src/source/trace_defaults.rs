@@ -20,8 +20,10 @@ pub(crate) fn default_words(view: &PmuView) -> Words {
 }
 
 fn default_terms(view: &PmuView) -> Vec<(&'static str, u64)> {
-    let Some(pmu) = view.sysfs().filter(|_| view.name == "intel_pt") else { return Vec::new() };
-    let capability = |name: &str| u32::from_str_radix(&pmu.text(&format!("caps/{name}"))?, 16).ok();
+    if view.name != "intel_pt" || view.sysfs().is_none() {
+        return Vec::new();
+    }
+    let capability = |name: &str| u32::from_str_radix(&view.capability(name)?, 16).ok();
     let mut terms = vec![("tsc", 1)];
     if capability("mtc") != Some(0)
         && let Some(mtc_period) = capability("mtc_periods").and_then(nearest_period)

@@ -4,7 +4,7 @@
 //! passed over if it is damaged, or was made from other tables or by another release.
 
 use std::fs;
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -61,7 +61,9 @@ impl Sources<'_> {
         let mut bytes = [pool.strings.as_bytes(), &pool.records, numbers.as_flattened()].concat();
         bytes.extend(self.checksum_with(&bytes));
         fs::create_dir_all(folder)?;
-        fs::write(self.file_in(folder), bytes)
+        // Whatever has the name goes first, so that no link is followed.
+        let _ = fs::remove_file(self.file_in(folder));
+        fs::File::create_new(self.file_in(folder))?.write_all(&bytes)
     }
 
     pub fn load_from(&self, folder: &Path) -> Option<Compiled> {

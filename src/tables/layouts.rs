@@ -31,7 +31,6 @@ impl ModelName {
 /// A `pmu` row of `data/layouts.tsv`.
 #[derive(Debug)]
 pub(crate) struct KnownPmu {
-    pub type_id: Option<u32>,
     field_sets: &'static str,
     settings: &'static str,
     layout: OnceLock<Layout>,
@@ -50,8 +49,7 @@ impl KnownPmu {
 
     fn from_columns(mut columns: Pieces<'static>) -> Option<Self> {
         let (field_sets, settings) = (columns.next()?, columns.next().unwrap_or_default());
-        let known = Self { type_id: None, field_sets, settings, layout: OnceLock::new() };
-        Some(Self { type_id: known.number("type"), ..known })
+        Some(Self { field_sets, settings, layout: OnceLock::new() })
     }
 
     /// The model's PMUs that the driver calls by another name than the table does, with that name. The name in

@@ -147,7 +147,8 @@ pub(crate) struct PfmEvent {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Umask {
+#[allow(missing_docs, reason = "`data/README.md` describes the columns")]
+pub struct Umask {
     pub name: &'static str,
     pub same_as: Option<&'static str>,
     pub group: u32,

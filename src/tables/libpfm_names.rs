@@ -14,7 +14,7 @@ use crate::bits::Field;
 /// let pmu = lspmu::Tables::built_in().libpfm_pmu("spr").unwrap();
 /// let event = pmu.event("br_inst_retired").unwrap();
 /// assert_eq!((event.name(), event.config()), ("BR_INST_RETIRED", 0xc4));
-/// assert!(event.unit_masks().any(|mask| mask.name == "ALL_BRANCHES" && mask.is_default));
+/// assert!(event.unit_masks().any(|mask| mask.name == "ALL_BRANCHES" && mask.default));
 /// ```
 #[derive(Clone, Debug)]
 pub struct LibpfmPmu(pub(crate) PfmPmu);
@@ -22,24 +22,6 @@ pub struct LibpfmPmu(pub(crate) PfmPmu);
 /// An event in one of libpfm's tables.
 #[derive(Clone, Copy, Debug)]
 pub struct LibpfmEvent<'a>(&'a PfmEvent);
-
-/// A unit mask of a [`LibpfmEvent`].
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct LibpfmUnitMask {
-    /// Its name.
-    pub name: &'static str,
-    /// The bits that it adds to `config`.
-    pub config: u64,
-    /// The bits that it adds to `config1`.
-    pub config1: u64,
-    /// The unit masks and modifiers that it is another name for.
-    pub same_as: Option<&'static str>,
-    /// Whether it is taken when no other of its group is named.
-    pub is_default: bool,
-    /// Whether a unit mask of another group must be named with it.
-    pub needs_another: bool,
-}
 
 #[doc(hidden)]
 impl Tables {
@@ -108,20 +90,13 @@ impl LibpfmEvent<'_> {
     }
 
     /// Its unit masks.
-    pub fn unit_masks(&self) -> impl Iterator<Item = LibpfmUnitMask> {
-        self.0.umasks.iter().map(LibpfmUnitMask::new)
+    pub fn unit_masks(&self) -> impl Iterator<Item = &Umask> {
+        self.0.umasks.iter()
     }
 
     /// The fields that its modifiers set, under libpfm's names, such as `c`.
     pub fn modifiers(&self) -> impl Iterator<Item = Field> {
         let modifiers = self.0.modifiers;
         modifiers.names().filter(|name| *name != "umask").filter_map(move |name| Some(modifiers.get(name)?.0))
-    }
-}
-
-impl LibpfmUnitMask {
-    fn new(umask: &Umask) -> Self {
-        let Umask { name, config, config1, same_as, default, needs_group, .. } = *umask;
-        Self { name, config, config1, same_as, is_default: default, needs_another: needs_group.is_some() }
     }
 }

@@ -120,8 +120,8 @@ fn a_refusal_carries_its_cause_and_lenient_mode_carries_on() {
     );
     assert!(matches!(builder.clone().event("no_such").lenient(true).open(&live()), Err(Error::Name(_))));
     let runs = builder.lenient(true).open(&live()).unwrap().repeat(1, 3, fault).unwrap();
-    assert_eq!(runs.all()[0].readings[0].missing.as_ref().unwrap().cause(), Some(Cause::KernelOnly));
-    assert_eq!((runs.all().len(), runs.summary()[0].mean, runs.summary()[1].runs), (4, None, 3));
+    assert_eq!(runs.all()[0][0].missing.as_ref().unwrap().cause(), Some(Cause::KernelOnly));
+    assert_eq!((runs.all().len(), runs.summary()[0].mean, runs.summary()[1].runs), (3, None, 3));
     assert_faults(runs.summary()[1].mean.map(|mean| mean as u64), 1);
 }
 

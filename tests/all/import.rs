@@ -196,6 +196,28 @@ fn a_bad_file_is_named_with_the_place_and_changes_nothing() {
 }
 
 #[test]
+fn compiled_tables_only_save_time() {
+    let work = Work::new();
+    work.import("linux");
+    let listing =
+        || run(lspmu(&["list", "--all", "--cpuid", "futurelake"]).env("XDG_DATA_HOME", work.path("data"))).out;
+    let (expected, compiled) = (listing(), work.path("data/lspmu/compiled/futurelake.rows"));
+    assert!(expected.contains("\ncpu::"), "{expected}");
+    let mut bytes = std::fs::read(&compiled).unwrap();
+    bytes[..8].fill(b'x');
+    std::fs::write(&compiled, bytes).unwrap();
+    assert_eq!(listing(), expected);
+
+    write(&work.path("precious"), "kept");
+    std::fs::remove_file(&compiled).unwrap();
+    std::os::unix::fs::symlink(work.path("precious"), &compiled).unwrap();
+    assert_eq!(listing(), expected);
+    work.import("linux");
+    assert_eq!(std::fs::read_to_string(work.path("precious")).unwrap().trim(), "kept");
+    assert!(!compiled.is_symlink() && compiled.is_file());
+}
+
+#[test]
 fn a_full_disk_or_a_kill_leaves_the_old_tables_whole() {
     let work = Work::new();
     work.import("linux");

@@ -181,7 +181,7 @@ fn a_busy_thread_uses_at_most_one_cpu_in_each_run() {
     require!(can_count(), "perf events");
     let mut counters = Counters::builder().metric("cpus-utilized").open(&live()).unwrap();
     let runs = counters.repeat(1, 3, || touch_pages(16_384)).unwrap();
-    let values: Vec<_> = runs.all()[1..].iter().map(|run| run.readings.metrics()[0].value.unwrap()).collect();
+    let values: Vec<_> = runs.all().iter().map(|run| run.metrics()[0].value.unwrap()).collect();
     assert!(values.iter().all(|value| (0.0001..1.05).contains(value)), "{values:?}");
     let [MetricValue { value, std_dev, .. }] = &runs.metrics()[..] else { panic!() };
     assert!((value.unwrap() - values.iter().sum::<f64>() / 3.0).abs() < 1e-9 && std_dev.is_some());

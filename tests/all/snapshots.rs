@@ -190,6 +190,24 @@ fn diff_groups_machines_and_says_why_they_differ() {
 }
 
 #[test]
+fn diff_gives_each_event_its_own_reason() {
+    let mut changed: serde_json::Value = serde_json::from_str(&std::fs::read_to_string(ROOT).unwrap()).unwrap();
+    let names = ["perf::page-faults", "perf::task-clock"];
+    for name in names {
+        let reason = json!({"code": "busy", "errno": null, "message": format!("{name} is held"), "guess": false});
+        let verdicts = changed["verdicts"].as_array_mut().unwrap();
+        verdicts.push(json!({"status": "busy", "reason": reason}));
+        let position = verdicts.len() - 1;
+        changed["events"].as_array_mut().unwrap().iter_mut().find(|row| row[0] == name).unwrap()[4] = position.into();
+    }
+    let diff = json(lspmu(&["diff", ROOT, "-"]).write_stdin(changed.to_string()));
+    for name in names {
+        let own = items(&diff["differences"]).iter().find(|difference| difference["events"] == json!([name])).unwrap();
+        assert_eq!(own["sides"][1]["description"], format!("busy: {name} is held"));
+    }
+}
+
+#[test]
 fn type_numbers_make_no_difference_but_bits_do() {
     let (work, hybrid) = (TempDir::new().unwrap(), Fixture::new("hybrid"));
     let take = |name: &str| assert_eq!(run(hybrid.lspmu(&["snapshot", "-o", name]).current_dir(&work)).code, 0);
@@ -207,7 +225,17 @@ fn type_numbers_make_no_difference_but_bits_do() {
         .collect();
     assert_eq!(
         differences,
-        [json!(["encoding", ["cpu_atom::branch-misses"]]), json!(["event", ["cpu_core::topdown-be-bound"]])]
+        [
+            json!(["encoding", ["cpu_atom::branch-misses"]]),
+            json!(["event", ["cpu_core::topdown-be-bound"]]),
+            json!(["metric", []])
+        ]
+    );
+    // The shares are worked out from the event that has gone.
+    let lost = &diff["differences"][2];
+    assert!(
+        items(&lost["metrics"]).contains(&json!("backend-bound")) && lost["sides"][1]["status"] == "unsupported",
+        "{lost}"
     );
 }
 

@@ -148,7 +148,7 @@ impl Details {
         for mask in in_table.iter().flat_map(LibpfmEvent::unit_masks) {
             details.unit_masks.push(Attribute {
                 same_as: mask.same_as.map(keep),
-                is_default: mask.is_default,
+                is_default: mask.default,
                 ..Attribute::unit_mask(mask.name, &event_with(mask.name), unit_mask_code(mask.config, mask.config1))
             });
         }

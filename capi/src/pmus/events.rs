@@ -187,7 +187,8 @@ impl<'p> Event<'p> {
     /// Whether a name has a unit mask of this event that libpfm takes only together with another.
     pub fn has_mask_that_needs_another(self, name: &str) -> bool {
         let is_named = |mask: &str| name.split([':', '.']).any(|part| part.eq_ignore_ascii_case(mask));
-        self.in_table().is_some_and(|event| event.unit_masks().any(|mask| mask.needs_another && is_named(mask.name)))
+        self.in_table()
+            .is_some_and(|event| event.unit_masks().any(|mask| mask.needs_group.is_some() && is_named(mask.name)))
     }
 
     /// Whether `key` is one of libpfm's names for a field, and libpfm does not give this event that field.

@@ -12,7 +12,7 @@ use crate::catalog::event::Event;
 use crate::catalog::list::Query;
 use crate::encoding::Encoding;
 use crate::error::Error;
-use crate::machine::Tracefs;
+use crate::name::without_pmu;
 use crate::pmu::families;
 use crate::source::{FamilyEntry, family_entries};
 use crate::source::{Generic, Mapping, Portable};
@@ -138,9 +138,9 @@ impl Catalog {
         let lacking: Vec<_> =
             Generic::all().filter(is_lacking).map(|generic| format!("perf::{}", generic.name())).collect();
         let listed = self.events(&Query::new().pmu(Portable::PMU))?.chain(self.events(&Query::new().pmu("perf"))?);
-        let tracepoints = self.machine().tracefs().map(Tracefs::names).unwrap_or_default();
+
         let had = listed.filter(move |event| !lacking.contains(&event.name) && !stands_for(event).is_empty());
-        let others = tracepoints.into_iter().map(Self::tracepoint_event).chain(self.metric_headings());
+        let others = self.tracepoint_names().into_iter().map(Self::tracepoint_event).chain(self.metric_headings());
         let (whole, entries) =
             (|event| Searched::Event(Box::new(event)), families(self.views()).flat_map(family_entries));
         Ok(had.map(whole).chain(entries.map(Searched::Entry)).chain(others.map(whole)))
@@ -192,10 +192,6 @@ fn pair_core_types(results: &mut [Finding]) {
         let is_namesake = |name: &&String| *name != own && without_pmu(name) == without_pmu(own);
         finding.partner = names.iter().find(is_namesake).cloned();
     }
-}
-
-fn without_pmu(name: &str) -> &str {
-    name.split_once("::").map_or(name, |(_, rest)| rest)
 }
 
 /// Nothing, for a portable event that this CPU cannot measure.

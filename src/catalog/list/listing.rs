@@ -11,7 +11,7 @@ use crate::catalog::base::Catalog;
 use crate::catalog::event::Event;
 use crate::catalog::unknown::unknown_pmu;
 use crate::encoding::{Encoding, TargetPmu, encode};
-use crate::machine::{NoTracefs, Tracefs};
+use crate::machine::NoTracefs;
 use crate::name::NameError;
 use crate::pmu::{PmuView, Presence, families};
 use crate::source::{Entry, EventDef, FamilyEntry, Generic, Portable, count_family_entries, family_entries};
@@ -134,8 +134,7 @@ impl Catalog {
                 Box::new(wanted.map(|portable| self.portable_event(portable)))
             }
             Batch::Tracepoints => {
-                let names = self.machine().tracefs().map(Tracefs::names).unwrap_or_default();
-                let events = names.into_iter().map(Self::tracepoint_event).filter(is_wanted);
+                let events = self.tracepoint_names().into_iter().map(Self::tracepoint_event).filter(is_wanted);
                 Box::new(events.filter_map(|event| self.with_tracepoint_encoding(event)))
             }
         }

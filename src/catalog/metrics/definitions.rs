@@ -32,10 +32,7 @@ impl Catalog {
     /// On a hybrid CPU a metric is one for all core types if it has the same formula on each, and
     /// each has all its events. Otherwise each kind has its own.
     fn own_definitions(&self) -> Vec<Definition> {
-        let mut cores: Vec<_> = self.core_views().collect();
-        if cores.is_empty() {
-            cores = self.pmu_set.generic_views();
-        }
+        let mut cores = self.pmu_set.cores_or_stand_in();
         // The performance cores have the lowest numbers.
         cores.sort_by_key(|core| core.cpus().and_then(|cpus| cpus.iter().next()));
         let mut by_core: Vec<_> = cores.iter().map(|core| built_in_definitions(core)).collect();

@@ -41,11 +41,7 @@ fn unknown(typed: &str) -> Box<Fault> {
 
 /// Where the CPU cannot measure it, the result has only a name and the reason.
 pub(in crate::catalog) fn resolve(pmus: &PmuSet, event: &Portable, terms: &UserTerms<'_>) -> Parsed<Resolved> {
-    let mut cores: Vec<_> = pmus.core_views().collect();
-    if cores.is_empty() {
-        cores = pmus.generic_views();
-    }
-    resolve_on_cores(pmus, &cores, event, terms)
+    resolve_on_cores(pmus, &pmus.cores_or_stand_in(), event, terms)
 }
 
 /// The same, as if the CPU had only these core types.

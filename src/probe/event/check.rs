@@ -47,7 +47,7 @@ impl Prober<'_> {
         let mut memory = Memory::default();
         let encodings = name.events().into_iter().flat_map(|event| one_per_family(&event.encodings));
         let marks = encodings.map(|encoding| self.check_encoding(encoding, &Demand::new(), Depth::Mark, &mut memory));
-        marks.max_by_key(|mark| mark.status).unwrap_or_default()
+        marks.max_by_key(Verdict::gravity).unwrap_or_default()
     }
 
     /// The verdict on a portable event that has no definition here.

@@ -3,9 +3,9 @@
 
 use std::borrow::Cow;
 
-use super::row::Row;
+use super::row::{Heading, Row};
 use crate::bits::parse_number;
-use crate::text::{Cut, first_line, setting};
+use crate::text::{Cut, first_line};
 
 /// Whose table a row is from.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -30,20 +30,6 @@ pub(crate) struct Draft<'a> {
     pub derived: Option<[&'a str; 2]>,
     /// Who vouches for the terms.
     pub origin: Origin,
-}
-
-/// What a table says of a PMU as a whole.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Heading<'a>(pub &'a str);
-
-impl<'a> Heading<'a> {
-    pub fn pmu(self) -> &'a str {
-        self.0.pieces(b'\t').nth(1).unwrap_or_default()
-    }
-
-    pub fn setting(self, key: &str) -> Option<&'a str> {
-        self.0.pieces(b'\t').find_map(|column| setting(column, key))
-    }
 }
 
 /// The text of each PMU's section in a table, with its heading.

@@ -1,6 +1,5 @@
 //! Reads compiled rows. `compile.rs` writes what is read here, in the same order.
 
-use super::draft::Heading;
 use super::index;
 use crate::text::strip_prefix_ignoring_case;
 use std::ops::Range;
@@ -62,6 +61,20 @@ pub(crate) struct LibpfmName {
     pub is_settled: bool,
     /// What libpfm itself makes of the name, which may not be the row's bits.
     pub words: Words,
+}
+
+/// What a table says of a PMU as a whole.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Heading<'a>(pub &'a str);
+
+impl<'a> Heading<'a> {
+    pub fn pmu(self) -> &'a str {
+        self.0.pieces(b'\t').nth(1).unwrap_or_default()
+    }
+
+    pub fn setting(self, key: &str) -> Option<&'a str> {
+        self.0.pieces(b'\t').find_map(|column| setting(column, key))
+    }
 }
 
 /// The heading and the rows of each section of the model whose record is at `offset`.

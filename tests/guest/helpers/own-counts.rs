@@ -15,6 +15,6 @@ fn main() -> Result<(), Error> {
 
     let builder = Counters::builder().event("instructions:u").target(Target::NextCommand);
     let runs = builder.open(&Catalog::live()?)?.repeat(0, 20, || Command::new("workload").arg("500000").status())?;
-    println!("{:?}", runs.all().iter().map(|run| run.readings[0].raw).collect::<Vec<_>>());
+    println!("{:?}", runs.all().iter().map(|run| run[0].raw).collect::<Vec<_>>());
     Ok(())
 }

@@ -7,12 +7,8 @@ use lspmu::{Reading, Readings};
 /// Starting and ending a program takes some time that no counter sees.
 const UNSEEN_ANYWAY: Duration = Duration::from_millis(20);
 
-/// Takes away counts that cover only the first microseconds of a program, and gives the reason.
 pub fn discard(readings: &mut Readings, reason: &str) {
-    for reading in readings.iter_mut().filter(|reading| follows_tasks(reading)) {
-        (reading.raw, reading.count, reading.time_enabled, reading.time_running) = Default::default();
-        reading.notes.push(reason.to_owned());
-    }
+    readings.iter_mut().filter(|reading| follows_tasks(reading)).for_each(|reading| reading.mark_stopped(reason));
 }
 
 /// The CPU time for which the command was watched. It is zero if no reading tells.
