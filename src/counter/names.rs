@@ -163,7 +163,7 @@ fn check_nesting(resolved: &Resolved) -> Result<(), Error> {
     match resolved
         .units()
         .into_iter()
-        .find(|unit| !is_quantity(unit) && !(unit.is_group() && is_made_of(unit, &is_quantity)))
+        .find(|unit| !(is_quantity(unit) || unit.is_group() && is_made_of(unit, &is_quantity)))
     {
         Some(unit) => {
             Err(Error::Argument(format!("`{}` is not an event, a sum or a group of those", excerpt(&unit.input))))
