@@ -147,7 +147,8 @@ fn the_commands_of_the_released_manual_still_work() {
                 try_example(&example, &work);
             } else {
                 let (status, printed) = run_example(&example, &work).unwrap();
-                let shows_an_error = example.shown.iter().any(|line| line.starts_with("error:"));
+                let shows_an_error =
+                    example.shown.iter().any(|line| line.starts_with("error:") || line.contains("did you mean:"));
                 let is_as_shown = status <= 1 && printed.contains("error:") == shows_an_error;
                 assert!(is_as_shown, "`{}` exits {status} and prints:\n{printed}", example.command);
             }
