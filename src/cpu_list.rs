@@ -32,7 +32,12 @@ impl CpuList {
     }
 
     pub(crate) fn intersection(&self, other: &Self) -> Self {
-        self.iter().filter(|&cpu| other.contains(cpu)).collect()
+        let is_within = |&(first, last): &(u32, u32)| other.0.iter().any(|range| range.0 <= first && last <= range.1);
+        if self.0.iter().all(is_within) {
+            self.clone()
+        } else {
+            self.iter().filter(|&cpu| other.contains(cpu)).collect()
+        }
     }
 
     pub(crate) fn parse(text: &str) -> Result<Self, String> {

@@ -218,8 +218,7 @@ fn precise_support(row: &Row<'_>) -> Option<PreciseSupport> {
 
 /// libpfm's other names for an entry, sorted.
 pub(super) fn aliases_of(entry: &Entry<'_>) -> Vec<String> {
-    let mut aliases: Vec<_> =
-        entry.libpfm_names().filter(|name| name.is_alias).map(|name| name.text(entry.view.libpfm())).collect();
+    let mut aliases: Vec<_> = entry.aliases().map(|name| name.text(entry.view.libpfm())).collect();
     aliases.sort_unstable();
     aliases.dedup();
     aliases

@@ -42,8 +42,8 @@ pub(crate) fn compile<'a>(
     let path = if std::ptr::eq(formula, &owner.formula) { vec![owner] } else { Vec::new() };
     let mut compiler = Compiler {
         surroundings,
-        steps: Vec::new(),
-        remarks: HashMap::new(),
+        steps: Vec::with_capacity(64),
+        remarks: HashMap::with_capacity(24),
         done: HashMap::new(),
         used: Vec::new(),
         path,

@@ -47,7 +47,11 @@ impl Formula {
         if text.len() > limits::FORMULA_BYTES {
             return Err(format!("it is longer than the limit of {} bytes", limits::FORMULA_BYTES));
         }
-        let mut parser = Parser { tokens: tokens(text)?.into_iter().peekable(), nodes: Vec::new(), depth: 0 };
+        let mut parser = Parser {
+            tokens: tokens(text)?.into_iter().peekable(),
+            nodes: Vec::with_capacity(text.len() / 8),
+            depth: 0,
+        };
         parser.choice()?;
         match parser.tokens.peek() {
             Some(_) => Err(parser.expected("an operator")),

@@ -14,7 +14,7 @@ pub(super) enum Token<'a> {
 
 /// Each token, after the position of its first byte.
 pub(super) fn tokens(formula: &str) -> Result<Vec<(usize, Token<'_>)>, String> {
-    let mut tokens = Vec::new();
+    let mut tokens = Vec::with_capacity(formula.len() / 4);
     let mut rest = formula.trim_ascii_start();
     while let Some(first) = rest.chars().next() {
         let position = formula.len() - rest.len();

@@ -62,6 +62,7 @@ pub(crate) struct PmuView {
     /// What a listing has of it, and the bits of each of those. `source/inventory.rs` fills them in.
     pub slots: OnceLock<Vec<Slot>>,
     pub bits_of_slots: OnceLock<Vec<Option<Words>>>,
+    pub fields_by_code: OnceLock<foldhash::HashSet<(u64, String)>>,
 }
 
 impl fmt::Debug for PmuView {
@@ -98,6 +99,7 @@ impl PmuView {
             rows: OnceLock::new(),
             slots: OnceLock::new(),
             bits_of_slots: OnceLock::new(),
+            fields_by_code: OnceLock::new(),
         }
     }
 

@@ -2,6 +2,8 @@
 //!
 //! An entry is defined by the code that resolves names, so a listing and `resolve` cannot differ.
 
+use crate::bits::Field;
+use foldhash::HashSet;
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -80,6 +82,7 @@ impl PmuView {
     }
 
     /// The event at a position of the listing.
+    #[inline]
     pub fn entry(&self, position: usize) -> Entry<'_> {
         let slot = &self.slots()[position];
         Entry { view: self, slot, row: slot.row.map(|row| self.rows().get(row)).unwrap_or_default() }
@@ -99,6 +102,17 @@ impl PmuView {
             .enumerate()
             .filter_map(move |(position, words)| Some((position, words.filter(&is_wanted)?)));
         wanted.map(|(position, words)| (self.entry(position), words))
+    }
+
+    /// Each field that a row with bits beyond `config` sets, with the row's value of the field `event`.
+    pub fn fields_by_code(&self, event: &Field) -> &HashSet<(u64, String)> {
+        self.fields_by_code.get_or_init(|| {
+            let wide = self.entries_where(|words| words[1..] != [0; 4]);
+            wide.flat_map(|(entry, words)| {
+                entry.row.terms().map(move |(field, _)| (event.value_in(&words), field.to_owned()))
+            })
+            .collect()
+        })
     }
 
     /// All that can be encoded.
@@ -121,6 +135,12 @@ impl<'v> Entry<'v> {
     /// Whether the vendor's table has it.
     pub fn is_vendors(&self) -> bool {
         self.slot.row.is_some() && !self.row.is_libpfm_only
+    }
+
+    /// Those of libpfm's names that are not just its own.
+    pub fn aliases(&self) -> impl Iterator<Item = LibpfmName> + use<'v> {
+        let names = (self.row.has_aliases || !self.slot.synonyms.is_empty()).then(|| self.libpfm_names());
+        names.into_iter().flatten().filter(|name| name.is_alias)
     }
 
     pub fn libpfm_names(&self) -> impl Iterator<Item = LibpfmName> + use<'v> {
@@ -168,6 +188,7 @@ pub(crate) struct FamilyEntry {
 }
 
 impl FamilyEntry {
+    #[inline]
     pub fn entry(&self) -> Entry<'_> {
         self.view.entry(self.position)
     }

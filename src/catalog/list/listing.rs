@@ -120,10 +120,14 @@ impl Catalog {
                 Box::new(generics.map(|generic| self.generic_event(generic)).filter(is_wanted))
             }
             Batch::Family(views, prefix) => {
-                let required = early_query.words_required_beyond([&prefix, &views[0].family]);
+                let required = early_query.words_required_beyond([&prefix, &views[0].family]).into_iter();
+                let mut required: Vec<_> =
+                    required.map(|words| Required { words, lacking: Default::default() }).collect();
                 let event = move |listed: FamilyEntry| {
                     let entry = listed.entry();
-                    may_match(&required, &entry)
+                    required
+                        .iter_mut()
+                        .all(|required| required.may_be_in(&entry))
                         .then(|| self.listed_event(&prefix, &listed.view, &entry, listed.instances))?
                 };
                 Box::new(family_entries(&views).into_iter().filter_map(event).filter(is_wanted))
@@ -166,17 +170,31 @@ impl Catalog {
     }
 }
 
-/// Whether the event of an entry could match, going by what the entry borrows.
-fn may_match(required: &[Vec<String>], entry: &Entry<'_>) -> bool {
-    let row = &entry.row;
-    let aliases = || entry.libpfm_names().filter(|name| name.is_alias).map(|name| name.parts(entry.view.libpfm()));
-    // What only sysfs has is described when it is listed.
-    row.name.is_empty()
-        || required.iter().all(|words| {
-            let has_word = |text: &str| has_any(text, words);
-            [row.name, row.description[0], row.description[1], row.topic].into_iter().any(has_word)
-                || aliases().any(|(event, umask)| has_word(event) || umask.is_some_and(has_word))
-        })
+/// Words of which an event must have one, if it is to match a pattern.
+struct Required {
+    words: Vec<String>,
+    /// Where the last topic and start of a description are that had none. Neighbouring rows share those.
+    lacking: [(usize, usize); 2],
+}
+
+impl Required {
+    /// Whether the event of an entry could match, going by what the entry borrows.
+    fn may_be_in(&mut self, entry: &Entry<'_>) -> bool {
+        let (row, has_word) = (&entry.row, |text: &str| has_any(text, &self.words));
+        let is_in_shared = [row.topic, row.description[0]].into_iter().zip(&mut self.lacking).any(|(text, lacking)| {
+            let place = (text.as_ptr().addr(), text.len());
+            let has_it = place != *lacking && has_word(text);
+            *lacking = if has_it { *lacking } else { place };
+            has_it
+        });
+        let mut aliases = entry.aliases().map(|name| name.parts(entry.view.libpfm()));
+        // What only sysfs has is described when it is listed.
+        row.name.is_empty()
+            || is_in_shared
+            || has_word(row.name)
+            || has_word(row.description[1])
+            || aliases.any(|(event, umask)| has_word(event) || umask.is_some_and(has_word))
+    }
 }
 
 impl Batch {

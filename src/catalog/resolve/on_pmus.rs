@@ -53,7 +53,7 @@ pub(super) fn given_bits_on_each(
     terms: &UserTerms<'_>,
     event_on: impl Fn(&PmuView) -> EventDef,
 ) -> Parsed<Resolved> {
-    let mut resolved = Resolved::default();
+    let mut resolved = Resolved { encodings: Vec::with_capacity(pmu.selection.views.len()), ..Resolved::default() };
     for view in &pmu.selection.views {
         resolved.add_encoding(pmus, TargetPmu::View(view), event_on(view), terms)?;
     }
@@ -71,7 +71,7 @@ pub(super) fn encode_matches<'a>(
 ) -> Parsed<Resolved> {
     let prefix = printed_prefix(&matches, pmu);
     let first_family = &matches[0].0.family;
-    let mut resolved = Resolved::default();
+    let mut resolved = Resolved { encodings: Vec::with_capacity(matches.len()), ..Resolved::default() };
     let mut other_names = Vec::new();
     for (view, NameMatch { event, used }) in matches {
         if prefix.is_none() || view.family != *first_family {

@@ -158,6 +158,7 @@ fn write_row(
     pool.text(record, &row.name);
     pool.text(record, end);
     pool.size(record, shared);
+    pool.size(record, usize::from(row.libpfm_names.iter().any(|name| name.is_alias)));
     let write_words =
         |record: &mut Vec<u8>, words: &Words| words[..3].iter().for_each(|&word| pool.number(record, word));
     let mut names = Vec::new();

@@ -42,6 +42,8 @@ pub(crate) struct Row<'a> {
     pub has_vendors_words: bool,
     /// The vendor's table lacks it, so its first libpfm name defines it.
     pub is_libpfm_only: bool,
+    /// Whether any of its libpfm names [is an alias](LibpfmName::is_alias).
+    pub has_aliases: bool,
     /// The names of its terms, with commas between them.
     fields: &'a str,
     /// Its libpfm names, libpfm's bits for its own name, and the values of its terms.
@@ -121,6 +123,7 @@ impl Rows {
         u32::from_le_bytes(self.index()[position]) & LIBPFM_ONLY != 0
     }
 
+    #[inline]
     pub fn get(&self, position: usize) -> Row<'_> {
         let mut rest = self.record(self.index()[position]);
         let (name, description_end) = (rest.text(), rest.text());
@@ -135,6 +138,7 @@ impl Rows {
             flags: shared.text(),
             fields: shared.text(),
             is_libpfm_only: self.is_libpfm_only(position),
+            has_aliases: rest.size() == 1,
             rest,
         }
     }

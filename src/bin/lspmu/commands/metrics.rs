@@ -46,7 +46,8 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     if args.usable {
         messages::hint_if_nothing_is_tried(&mut output.terminal, catalog)?;
     }
-    answer(!metrics.is_empty())
+    // The process is about to end, and freeing every formula would take a twentieth of its time.
+    answer(!metrics.leak().is_empty())
 }
 
 /// A metric has the worst of its marks on each core type, and a group the worst of its metrics'.
