@@ -23,6 +23,8 @@ pub(crate) enum Hints {
     Wanted,
     /// Only that it is unknown. This is for a name that nobody typed, as in a metric's formula.
     Unwanted,
+    /// They are unwanted, and the event will not be counted either, so one of several like instances will do.
+    OnlyMarked,
 }
 
 impl<'a> UserTerms<'a> {

@@ -115,7 +115,7 @@ impl Catalog {
     }
 
     pub(crate) fn describe_metrics<'d>(&self, definitions: impl Iterator<Item = &'d Arc<Definition>>) -> Vec<Metric> {
-        let mut binder = Binder::new(self);
+        let mut binder = Binder::for_listing(self);
         definitions.map(|definition| self.describe_metric(definition, &mut binder, Watching::TASKS)).collect()
     }
 

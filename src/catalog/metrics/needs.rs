@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashMapExt};
 
 use crate::catalog::base::Catalog;
 use crate::catalog::resolve::resolve_on_cores;
-use crate::encoding::{Encoding, Resolved, Shape, UserTerms, one_per_family};
+use crate::encoding::{Encoding, Hints, Resolved, Shape, UserTerms, one_per_family};
 use crate::limits;
 use crate::metric::{Constant, Definition, FormulaText, MetricSet, Program, Surroundings, compile};
 use crate::name::{NameError, without_pmu};
@@ -84,13 +84,19 @@ pub(crate) struct Binder<'a> {
     work: usize,
     /// Only a prober can tell. Without one, no event is taken to be filtered.
     is_filtered: Option<FilterTest<'a>>,
+    hints: Hints,
 }
 
 type FilterTest<'a> = Box<dyn FnMut(&Resolved) -> bool + 'a>;
 
 impl<'a> Binder<'a> {
     pub fn new(catalog: &'a Catalog) -> Self {
-        Self { catalog, events: HashMap::new(), work: 0, is_filtered: None }
+        Self { catalog, events: HashMap::new(), work: 0, is_filtered: None, hints: Hints::Unwanted }
+    }
+
+    /// Its events are fit to be listed and marked, and not to be counted.
+    pub fn for_listing(catalog: &'a Catalog) -> Self {
+        Self { hints: Hints::OnlyMarked, ..Self::new(catalog) }
     }
 
     /// Where a formula has another way for machines that lack an event, it takes that for a filtered event too.
@@ -131,19 +137,20 @@ impl<'a> Binder<'a> {
     fn event(&mut self, name: &str, core: Option<&str>) -> Arc<NeededEvent> {
         let known = self.events.entry((name.to_owned(), core.map(str::to_owned)));
         Arc::clone(known.or_insert_with(|| {
-            NeededEvent { written: name.to_owned(), resolved: self.catalog.resolve_for_core(name, core) }.into()
+            NeededEvent { written: name.to_owned(), resolved: self.catalog.resolve_for_core(name, core, self.hints) }
+                .into()
         }))
     }
 }
 
 impl Catalog {
     /// An event of a formula that is for one core type, or for all.
-    fn resolve_for_core(&self, name: &str, core: Option<&str>) -> Result<Resolved, NameError> {
+    fn resolve_for_core(&self, name: &str, core: Option<&str>, hints: Hints) -> Result<Resolved, NameError> {
         let view = self.core_views().find(|view| Some(view.name.as_str()) == core);
         let mut event = match (view, Portable::printed_as(name)) {
             (Some(view), Some(portable)) => resolve_on_cores(&self.pmu_set, &[view], portable, &UserTerms::none(name))
                 .map_err(|fault| fault.locate(name))?,
-            _ => self.resolve_in_formula(&plain_spelling(name, core))?,
+            _ => self.resolve_in_formula(&plain_spelling(name, core), hints)?,
         };
         view.into_iter().for_each(|view| keep_to_core(&mut event, view));
         event.input = printed_name(&event);

@@ -43,8 +43,8 @@ impl Catalog {
     }
 
     /// The same for an event in a metric's formula. Its refusal offers no other spelling, and no metric.
-    pub(crate) fn resolve_in_formula(&self, name: &str) -> Result<Resolved, NameError> {
-        resolve_list(&self.pmu_set, name, Hints::Unwanted).map_err(|fault| fault.locate(name))
+    pub(crate) fn resolve_in_formula(&self, name: &str, hints: Hints) -> Result<Resolved, NameError> {
+        resolve_list(&self.pmu_set, name, hints).map_err(|fault| fault.locate(name))
     }
 
     /// If the name resolves once it is respelled from another tool's, the refusal offers that spelling.

@@ -76,10 +76,14 @@ impl Lookup<'_, '_> {
     fn on_pmus<'v>(&self, views: impl Iterator<Item = &'v [Arc<PmuView>]>) -> Option<Parsed<Resolved>> {
         let matches = if self.spelling == Spelling::PerfWord {
             let name = self.text.to_ascii_lowercase();
-            find_on_each(views, |view| Some(order::by_perf_name(view, &name)?.map(NameMatch::from)))?
+            find_on_each(views, self.terms.hints == Hints::OnlyMarked, |view| {
+                Some(order::by_perf_name(view, &name)?.map(NameMatch::from))
+            })?
         } else {
             let libpfm_pmu = self.pmu.and_then(|pmu| pmu.selection.libpfm.as_ref());
-            find_on_each(views, |view| order::by_parts(view, self.parts, libpfm_pmu))?
+            find_on_each(views, self.terms.hints == Hints::OnlyMarked, |view| {
+                order::by_parts(view, self.parts, libpfm_pmu)
+            })?
         };
         let mut answer =
             matches.and_then(|matches| encode_matches(self.pmus, matches, self.pmu, self.parts, self.terms));

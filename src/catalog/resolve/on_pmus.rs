@@ -24,6 +24,7 @@ type Matches<'v> = Vec<(&'v Arc<PmuView>, NameMatch)>;
 /// [alike](crate::pmu::alike), so `find` is asked once for all of them that have the same fields.
 pub(super) fn find_on_each<'v>(
     runs: impl Iterator<Item = &'v [Arc<PmuView>]>,
+    one_instance: bool,
     find: impl Fn(&PmuView) -> Option<Parsed<NameMatch>>,
 ) -> Option<Parsed<Matches<'v>>> {
     let (mut matches, mut best_fault) = (Matches::with_capacity(1), None);
@@ -31,6 +32,7 @@ pub(super) fn find_on_each<'v>(
         let start = matches.len();
         for view in run {
             let answer = match matches[start..].last() {
+                Some(_) if one_instance => break,
                 Some((last, found)) if view.layout() == last.layout() => Some(Ok(found.clone())),
                 _ => find(view),
             };

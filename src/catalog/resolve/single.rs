@@ -120,7 +120,9 @@ fn resolve_terms_of_pmu<'a>(pmus: &PmuSet, pmu: NamedPmu<'_>, mut terms: UserTer
         let lookup = Lookup { pmus, spelling: Spelling::BetweenSlashes, pmu: Some(pmu), text, parts, terms: &terms };
         lookup.run().unwrap_or_else(|| match terms.hints {
             Hints::Wanted => Err(unknown_event_or_term(pmus, text, parts, pmu.selection, is_among_terms)),
-            Hints::Unwanted => Err(unknown_event(pmus, text, parts, Some(pmu.selection), terms.hints)),
+            Hints::Unwanted | Hints::OnlyMarked => {
+                Err(unknown_event(pmus, text, parts, Some(pmu.selection), terms.hints))
+            }
         })
     };
     match events[..] {

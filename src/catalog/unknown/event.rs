@@ -43,7 +43,7 @@ pub(crate) fn unknown_event(
         let in_its_place = if dotted == "slots" { same_name_on_any_pmu(pmus, "topdown.slots_p") } else { Vec::new() };
         return refuse(&format!("needs {}", facility.as_lacking()), in_its_place);
     }
-    if hints == Hints::Unwanted {
+    if hints != Hints::Wanted {
         return refuse(&problem, Vec::new());
     }
     let on_other_pmus = same_name_on_any_pmu(pmus, &dotted);
