@@ -74,9 +74,8 @@ impl PmuSet {
 
     /// Where a portable event or a built-in metric is defined. There is always at least one.
     pub fn cores_or_stand_in(&self) -> Vec<&Arc<PmuView>> {
-        Some(self.core_views().collect::<Vec<_>>())
-            .filter(|cores| !cores.is_empty())
-            .unwrap_or_else(|| self.generic_views())
+        let cores: Vec<_> = self.core_views().collect();
+        if cores.is_empty() { self.generic_views() } else { cores }
     }
 
     /// Where a generic hardware event or a raw code goes. There is always at least one.

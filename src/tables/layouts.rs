@@ -56,8 +56,8 @@ impl KnownPmu {
     /// today's kernels comes first.
     pub fn renames(model: &ModelName) -> Vec<(&'static str, &'static str)> {
         let rename = |row: &Line| {
-            let ([table_name], settings) = (&row.pmus[..], row.rest().nth(1)?) else { return None };
-            let table_name = *table_name;
+            let [table_name] = row.pmus[..] else { return None };
+            let settings = row.rest().nth(1)?;
             let unnamed = setting(settings, "unnamed").filter(|_| setting(settings, "works-unnamed").is_some());
             Some(setting(settings, "sysfs").into_iter().chain(unnamed).map(move |name| (table_name, name)))
         };

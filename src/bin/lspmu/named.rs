@@ -1,6 +1,7 @@
 //! Answers for a name that may be an event's or a metric's.
 
 use lspmu::report::Metric;
+use lspmu::report::Named;
 use lspmu::{Catalog, Demand, Prober, Resolved};
 
 use crate::render::{Answer, EventAnswer, Examined, MetricAnswer, Refusal};
@@ -14,11 +15,9 @@ pub fn answers(
 ) -> Vec<Answer<Examined>> {
     let prober = Prober::new(catalog);
     let answer = |(input, named)| match named {
-        lspmu::report::Named::Event(event) => Answer::Found(Examined::Event(on_event(*event).into())),
-        lspmu::report::Named::Metric(metric) => {
-            Answer::Found(Examined::Metric(on_metric(input, *metric, &prober, demand).into()))
-        }
-        lspmu::report::Named::Refused(error) => Answer::Refused(Refusal::explained(input, error, &prober, demand)),
+        Named::Event(event) => Answer::Found(Examined::Event(on_event(*event).into())),
+        Named::Metric(metric) => Answer::Found(Examined::Metric(on_metric(input, *metric, &prober, demand).into())),
+        Named::Refused(error) => Answer::Refused(Refusal::explained(input, error, &prober, demand)),
     };
     catalog.resolve_any(name).into_iter().map(answer).collect()
 }

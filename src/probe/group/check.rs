@@ -133,7 +133,8 @@ pub(crate) fn refusal_to_sample(unit: &Resolved, demand: &Demand) -> Option<Verd
     let is_sampled = |on: &Encoding| on.attr.sample_period != 0 || on.attr.precise_ip != 0 || on.context.most_precise;
     match &unit.shape {
         Shape::Group(members) => {
-            let demand_of = |position| if position == sampled_member(members) { *demand } else { Demand::new() };
+            let sampled = sampled_member(members);
+            let demand_of = |position| if position == sampled { *demand } else { Demand::new() };
             members.iter().enumerate().find_map(|(position, member)| refusal_to_sample(member, &demand_of(position)))
         }
         Shape::Sum { members, .. }

@@ -25,16 +25,9 @@ pub use format::{Format, Output};
 pub use next_command::next_command;
 pub use on_machine::OnMachine;
 pub use progress::Progress;
-pub use report::Description;
-pub use report::EventAnswer;
-pub use report::Examined;
-pub use report::FittedGroup;
-pub use report::KnownTables;
-pub use report::Marked;
-pub use report::Spellings;
-pub use report::Stream;
 pub use report::{
-    Answer, Listing, MarkedGroup, MetricAnswer, MetricListing, Refusal, Report, Spelled, Spelling, UnreadFile,
+    Answer, Description, EventAnswer, Examined, FittedGroup, KnownTables, Listing, Marked, MarkedGroup, MetricAnswer,
+    MetricListing, Refusal, Report, Spelled, Spelling, Spellings, Stream, UnreadFile,
 };
 pub use styled::Text;
 pub use terminal::{Out, Terminal};
