@@ -31,6 +31,10 @@ impl CpuList {
         self.0.is_empty()
     }
 
+    pub(crate) fn union(&self, other: &Self) -> Self {
+        self.iter().chain(other.iter()).collect()
+    }
+
     pub(crate) fn intersection(&self, other: &Self) -> Self {
         let is_within = |&(first, last): &(u32, u32)| other.0.iter().any(|range| range.0 <= first && last <= range.1);
         if self.0.iter().all(is_within) {

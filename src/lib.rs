@@ -65,7 +65,7 @@ mod verdict;
 
 pub use attr::Attr;
 pub use catalog::{Catalog, Event, Query};
-pub use counter::{Counters, CountersBuilder, Reading, Readings, Runs};
+pub use counter::{Counters, CountersBuilder, Passes, Reading, Readings, Runs};
 pub use cpu_list::CpuList;
 pub use encoding::{Encoding, Resolved};
 pub use error::Error;
@@ -89,7 +89,7 @@ pub mod report {
     pub use crate::counter::{Absence, CounterDescriptor, MetricValue, Ratio, RatioKind, Region, Standing, Summary};
     pub use crate::encoding::Shape;
     pub use crate::error::Warning;
-    pub use crate::machine::{ContainerRuntime, CpuId, Host, Origin};
+    pub use crate::machine::{ContainerRuntime, CoreId, CpuId, Host, Origin};
     pub use crate::metric::MetricSource;
     pub use crate::pmu::PmuKind;
     pub use crate::probe::{Fit, LeftOut, PlannedDescriptor, PlannedEvent, Survey};
@@ -106,7 +106,7 @@ pub mod report {
 pub mod internal {
     pub use crate::catalog::PmuOutline;
     pub use crate::file::OutputFile;
-    pub use crate::name::{DividedName, Term};
+    pub use crate::name::{DividedName, Term, items_of_list};
     pub use crate::tables::{LibpfmEvent, LibpfmPmu, Umask};
     pub use crate::vendor::Vendor;
 }

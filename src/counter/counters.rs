@@ -1,15 +1,24 @@
 //! Starts, stops and reads open events.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::io;
+use std::time::{Duration, Instant};
 
 use super::descriptor::CounterDescriptor;
+use super::lookout::Lookout;
 use super::reading::Readings;
 use super::running::OpenGroups;
 use super::runs::Runs;
-use super::tally::Tally;
-use super::times::Stopwatch;
+use super::stopwatch::Stopwatch;
+use super::tally::{Part, Sources, Tally};
 use crate::cpu_list::CpuList;
 use crate::error::Error;
+use crate::machine::CoreId;
+
+const MOST_READS: usize = 3;
+const HARMLESS_DELAY: Duration = Duration::from_micros(200);
+const UNWATCHED_TASKS: &str =
+    "not every task could be watched for a change of privileges, at which the kernel stops counting";
 
 /// A set of open events. They close on drop.
 ///
@@ -35,9 +44,12 @@ use crate::error::Error;
 pub struct Counters {
     pub(super) open: OpenGroups,
     pub(super) stopwatch: Stopwatch,
+    pub(super) lookout: Lookout,
     pub(super) tally: Tally,
-    /// The socket of each CPU that is counted on. `None` unless every descriptor is for one CPU.
-    pub(super) sockets: Option<BTreeMap<u32, u32>>,
+    /// The core of each CPU that is counted on. `None` unless every descriptor is for one CPU.
+    pub(super) cores: Option<BTreeMap<u32, CoreId>>,
+    /// The least time that reading every group has taken.
+    pub(super) quickest_read: Duration,
 }
 
 /// Counts until it is ended or dropped. Made by [`Counters::region`].
@@ -48,6 +60,9 @@ pub struct Region<'a>(Option<&'a mut Counters>);
 impl Counters {
     /// Starts counting, or goes on from the last stop.
     pub fn start(&mut self) -> Result<(), Error> {
+        if !self.stopwatch.is_running() {
+            self.lookout.start(&self.open);
+        }
         self.stopwatch.start();
         self.open.start().map_err(Error::Counter)
     }
@@ -55,19 +70,24 @@ impl Counters {
     /// Stops counting, and keeps the counts.
     pub fn stop(&mut self) -> Result<(), Error> {
         self.open.disable().map_err(Error::Counter)?;
+        let was_running = self.stopwatch.is_running();
         self.stopwatch.stop();
-        self.open.close_interval().map_err(Error::Counter)
+        self.open.close_interval().map_err(Error::Counter)?;
+        if was_running {
+            self.lookout.look(&self.open, true);
+        }
+        Ok(())
     }
 
     /// Sets the counts and times to zero, whether counting or not.
     pub fn reset(&mut self) -> Result<(), Error> {
-        self.open.read(|member, now| member.meter.reset(now)).map_err(Error::Counter)?;
-        self.stopwatch.advance();
-        self.stopwatch.clear();
+        let read_at = self.refresh(true)?;
+        self.clear(read_at);
         Ok(())
     }
 
-    /// The counts so far, whether counting or not. Allocates nothing, except for `user_time` and `system_time`.
+    /// The counts so far, whether counting or not. For a thread's own events it allocates nothing, unless
+    /// `user_time` or `system_time` is among them.
     pub fn read(&mut self) -> Result<&Readings, Error> {
         self.take_readings(false)
     }
@@ -84,25 +104,39 @@ impl Counters {
     /// share, such as a package's energy, is counted on one of them. Fails if the target is tasks and the counters
     /// were not opened [`by_cpu`](crate::CountersBuilder::by_cpu).
     pub fn by_cpu(&self) -> Result<Vec<(u32, Readings)>, Error> {
-        self.in_parts(|cpu, _| cpu)
+        self.in_parts(|cpu, _| cpu, true)
+    }
+
+    /// As [`by_cpu`](Self::by_cpu), with the totals for each core.
+    pub fn by_core(&self) -> Result<Vec<(CoreId, Readings)>, Error> {
+        self.in_parts(|_, core| core, false)
     }
 
     /// As [`by_cpu`](Self::by_cpu), with the totals for each socket by its `physical_package_id`.
     pub fn by_socket(&self) -> Result<Vec<(u32, Readings)>, Error> {
-        self.in_parts(|_, socket| socket)
+        self.in_parts(|_, core| core.socket, false)
+    }
+
+    /// Whether CPUs came or went during the last readings. Counters that watch whole CPUs then stay incomplete for as
+    /// long as those CPUs are online, so open new ones, from a new [`Catalog`](crate::Catalog).
+    pub fn have_cpus_changed(&self) -> bool {
+        self.lookout.have_cpus_changed()
     }
 
     /// Lends the events' descriptors, a group after another.
     pub fn descriptors(&self) -> Vec<CounterDescriptor<'_>> {
-        let by_reading = self.tally.shown.members.iter().enumerate();
-        let reading_of: Vec<_> =
-            by_reading.flat_map(|(reading, events)| events.clone().map(move |_| reading)).collect();
+        let (layout, mut reading_of) = (&self.tally.readings.layout, HashMap::new());
+        for (reading, copies) in layout.shown.iter().enumerate() {
+            reading_of.extend(
+                copies.iter().flat_map(|&copy| layout.quantities[copy].events.clone()).map(|event| (event, reading)),
+            );
+        }
         let mut lent = Vec::new();
         for group in &self.open.groups {
             for (member, (fd, own)) in group.events.descriptors().into_iter().zip(&group.members).enumerate() {
                 lent.push(CounterDescriptor {
                     fd,
-                    readings: own.serves.iter().map(|&event| reading_of[event]).collect(),
+                    readings: own.serves.iter().filter_map(|event| reading_of.get(event)).copied().collect(),
                     thread: group.place.thread.map(i32::unsigned_abs),
                     cpu: group.place.cpu,
                     member,
@@ -139,38 +173,72 @@ impl Counters {
         Ok(all)
     }
 
-    fn take_readings(&mut self, resets: bool) -> Result<&Readings, Error> {
-        let read = self.open.read(|member, now| {
-            let sum = member.meter.sum(now);
-            let is_level = member.serves.iter().any(|&event| self.tally.events[event].is_level);
-            member.shown = if is_level { sum.at_level(now.count) } else { sum };
-            if resets {
-                member.meter.reset(now);
-            }
-        });
-        read.map_err(Error::Counter)?;
+    /// Reads every source. For counters that are running and are to be reset, gives when the read of the groups began.
+    fn refresh(&mut self, resets: bool) -> Result<Option<Instant>, Error> {
+        let is_running = self.stopwatch.is_running();
+        let read_at =
+            if resets && is_running { self.read_promptly().map(Some) } else { self.open.refresh().map(|()| None) };
         self.stopwatch.advance();
-        self.stopwatch.show();
-        if resets {
-            self.stopwatch.clear();
+        if is_running {
+            self.lookout.look(&self.open, false);
         }
-        self.tally.update(&self.open, &self.stopwatch, None);
-        Ok(&self.tally.shown.readings)
+        read_at.map_err(Error::Counter)
     }
 
-    /// `part_of` gives the number of a CPU's part, from the CPU's own number and its socket's.
-    fn in_parts(&self, part_of: fn(u32, u32) -> u32) -> Result<Vec<(u32, Readings)>, Error> {
-        let Some(sockets) = &self.sockets else {
+    /// A read that is held up would put the counts and the elapsed time out of step, so it is made again.
+    fn read_promptly(&mut self) -> io::Result<Instant> {
+        let mut tries = 1;
+        loop {
+            let began = Instant::now();
+            self.open.refresh()?;
+            let took = began.elapsed();
+            self.quickest_read = self.quickest_read.min(took);
+            if tries == MOST_READS || took <= 2 * self.quickest_read + HARMLESS_DELAY {
+                return Ok(began);
+            }
+            tries += 1;
+        }
+    }
+
+    fn clear(&mut self, read_at: Option<Instant>) {
+        self.open.visit(|member, now| member.meter.reset(now));
+        self.stopwatch.clear(read_at);
+        self.lookout.clear();
+    }
+
+    fn take_readings(&mut self, resets: bool) -> Result<&Readings, Error> {
+        let read_at = self.refresh(resets)?;
+        self.open.visit(|member, now| {
+            let sum = member.meter.sum(now);
+            let is_level = member.serves.iter().any(|&event| self.tally.readings.events[event].is_level);
+            member.shown = if is_level { sum.at_level(now.count) } else { sum };
+        });
+        self.stopwatch.show();
+        self.lookout.show();
+        if resets {
+            self.clear(read_at);
+        }
+        if self.lookout.has_missed_tasks() {
+            self.tally.add_note(UNWATCHED_TASKS);
+        }
+        self.tally.update(&Sources { open: &self.open, stopwatch: &self.stopwatch, lookout: &self.lookout });
+        Ok(&self.tally.readings)
+    }
+
+    /// `part_of` gives a CPU's part, from its own number and its core.
+    fn in_parts<P: Ord>(&self, part_of: fn(u32, CoreId) -> P, is_one_cpu: bool) -> Result<Vec<(P, Readings)>, Error> {
+        let Some(cores) = &self.cores else {
             return Err(Error::Argument(
                 "counters that follow tasks tell CPUs apart only if opened `by_cpu`".to_owned(),
             ));
         };
         let mut parts = BTreeMap::<_, Vec<_>>::new();
-        for (&cpu, &socket) in sockets {
-            parts.entry(part_of(cpu, socket)).or_default().push(cpu);
+        for (&cpu, &core) in cores {
+            parts.entry(part_of(cpu, core)).or_default().push(cpu);
         }
-        let readings_on = |cpus| self.tally.for_cpus(&self.open, &self.stopwatch, CpuList::from_iter(cpus));
-        Ok(parts.into_iter().map(|(number, cpus)| (number, readings_on(cpus))).collect())
+        let sources = Sources { open: &self.open, stopwatch: &self.stopwatch, lookout: &self.lookout };
+        let readings_on = |cpus| self.tally.for_part(&sources, Part { cpus: CpuList::from_iter(cpus), is_one_cpu });
+        Ok(parts.into_iter().map(|(part, cpus)| (part, readings_on(cpus))).collect())
     }
 }
 

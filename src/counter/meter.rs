@@ -9,6 +9,8 @@ pub(super) struct Totals {
     pub running: u64,
     /// How much of `enabled` may be from before it started or after it stopped, since clocks measured that.
     pub lead: u64,
+    /// The group was pinned and had lost its counter, so these are from an earlier read.
+    pub is_stale: bool,
 }
 
 /// What some intervals add up to.
@@ -21,6 +23,8 @@ pub(super) struct Sum {
     missed: u64,
     /// Enabled time in intervals in which it never ran, which have no rate of their own.
     blind: u64,
+    /// Some interval began or ended with stale totals.
+    pub is_stale: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -34,7 +38,8 @@ impl Meter {
     /// All intervals so far, the open one ending at `now`.
     #[inline]
     pub fn sum(&self, now: Totals) -> Sum {
-        let count = now.count.saturating_sub(self.start.count);
+        // What has been added to stale totals may be from before the interval.
+        let count = if self.start.is_stale { 0 } else { now.count.saturating_sub(self.start.count) };
         let running = now.running.saturating_sub(self.start.running);
         let at_most = now.enabled.saturating_sub(self.start.enabled);
         let lead = now.lead.saturating_sub(self.start.lead);
@@ -42,6 +47,7 @@ impl Meter {
         let enabled = at_most.saturating_sub(lead).max(at_most.min(1)).max(running);
         let mut sum = self.closed;
         sum.count = sum.count.saturating_add(count);
+        sum.is_stale |= self.start.is_stale || now.is_stale;
         sum.enabled += enabled;
         sum.running += running;
         match running {
@@ -84,7 +90,7 @@ impl Sum {
 }
 
 #[inline]
-fn in_proportion(count: u64, time: u64, counted_time: u64) -> u64 {
+pub(super) fn in_proportion(count: u64, time: u64, counted_time: u64) -> u64 {
     if time == 0 {
         return 0;
     }
@@ -96,7 +102,7 @@ mod tests {
     use super::*;
 
     fn totals(count: u64, enabled: u64, running: u64) -> Totals {
-        Totals { count, enabled, running, lead: 0 }
+        Totals { count, enabled, running, ..Totals::default() }
     }
 
     #[test]

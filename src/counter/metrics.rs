@@ -1,18 +1,18 @@
 //! Works out metrics from readings.
 
 use super::reading::in_nanoseconds;
+use std::collections::HashMap;
 use std::time::Duration;
 
 use serde::Serialize;
 
-use super::formulas::Formulas;
+use super::coverage::{Absence, Seen, Standing, as_share};
+use super::layout::CountedMetric;
 use super::reading::{Reading, Readings};
 use super::runs::{Runs, mean_and_spread};
-use super::standing::{Absence, Standing};
 use crate::catalog::Needs;
 use crate::cpu_list::CpuList;
-use crate::metric::{Gap, Input, Scratch, Step};
-use crate::probe::PlannedMetric;
+use crate::metric::{Gap, Input, MetricSource, Scratch, Step};
 use crate::verdict::Verdict;
 
 /// What one metric came to.
@@ -29,10 +29,16 @@ pub struct MetricValue {
     pub unit: Option<String>,
     /// On a hybrid CPU, the core PMU that it is for. `None` if it is for all core types together.
     pub pmu: Option<String>,
+    /// The cgroup to which it is limited, as that was named.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cgroup: Option<String>,
     /// The groups that the metric is in.
     pub groups: Vec<String>,
     /// Why there is no value.
     pub reason: Option<String>,
+    /// What the formula of a percentage gave, if no share can have that value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub out_of_range: Option<f64>,
     /// If it cannot be counted at all, the cause and the fix.
     #[serde(rename = "probe")]
     pub missing: Option<Verdict>,
@@ -62,15 +68,47 @@ pub struct MetricValue {
 impl Readings {
     /// A value for each metric that was given to the [builder](crate::CountersBuilder::metric), in that order.
     pub fn metrics(&self) -> Vec<MetricValue> {
-        let Some(formulas) = &self.formulas else { return Vec::new() };
-        formulas.metrics.iter().map(|metric| Evaluation { formulas, metric, readings: self }.value()).collect()
+        self.with_thresholds(self.metric_values())
+    }
+
+    fn metric_values(&self) -> Vec<MetricValue> {
+        self.layout.metrics.iter().map(|metric| Evaluation::new(metric, self).value()).collect()
+    }
+
+    /// A threshold goes by the very values that are reported, where it uses any of those.
+    fn with_thresholds(&self, mut values: Vec<MetricValue>) -> Vec<MetricValue> {
+        let reported: HashMap<_, _> = self
+            .layout
+            .metrics
+            .iter()
+            .zip(&values)
+            .map(|(metric, value)| {
+                let definition = &metric.plan.definition;
+                (metric.key_for(&definition.name), value.value.map(|value| value / definition.scale_and_unit().0))
+            })
+            .collect();
+        for (metric, value) in self.layout.metrics.iter().zip(&mut values) {
+            let Some(own) = value.value else { continue };
+            value.over_threshold =
+                Evaluation::new(metric, self).is_over_threshold(|name| reported.get(&metric.key_for(name)).copied());
+            value.crossed_bound =
+                metric.plan.definition.crossed_bound(own).filter(|_| value.over_threshold == Some(true));
+        }
+        values
+    }
+}
+
+impl CountedMetric {
+    /// Tells apart the metrics that a name may stand for in this one's formulas.
+    fn key_for<'a>(&'a self, name: &'a str) -> (&'a str, MetricSource, Option<&'a str>, Option<&'a str>) {
+        (name, self.plan.definition.source, self.plan.definition.core.as_deref(), self.cgroup.as_deref())
     }
 }
 
 impl Runs {
     /// Each metric's mean over the runs that gave it a value.
     pub fn metrics(&self) -> Vec<MetricValue> {
-        let by_run: Vec<_> = self.0.iter().map(Readings::metrics).collect();
+        let by_run: Vec<_> = self.0.iter().map(Readings::metric_values).collect();
         let over_runs = |(position, first): (usize, &MetricValue)| {
             let with_value: Vec<_> =
                 by_run.iter().filter_map(|run| run.get(position)).filter(|own| own.value.is_some()).collect();
@@ -81,29 +119,36 @@ impl Runs {
                 std_dev,
                 time_enabled: with_value.iter().map(|own| own.time_enabled).sum::<Duration>() / by_run.len() as u32,
                 running: with_value.iter().filter_map(|own| own.running).reduce(f64::min),
-                over_threshold: typical
-                    .over_threshold
-                    .filter(|_| with_value.iter().all(|own| own.over_threshold == typical.over_threshold)),
+
                 ..typical.clone()
             }
         };
-        by_run.iter().take(1).flatten().enumerate().map(over_runs).collect()
+        self.mean().with_thresholds(by_run.iter().take(1).flatten().enumerate().map(over_runs).collect())
     }
 }
 
 struct Evaluation<'a> {
-    formulas: &'a Formulas,
-    metric: &'a PlannedMetric,
+    metric: &'a CountedMetric,
     readings: &'a Readings,
+    /// The readings of its pieces, each with its event's position in the formula.
+    own: Vec<(usize, Reading)>,
 }
 
-impl Evaluation<'_> {
+impl<'a> Evaluation<'a> {
+    fn new(metric: &'a CountedMetric, readings: &'a Readings) -> Self {
+        let mut evaluation = Self { metric, readings, own: Vec::new() };
+        let events = metric.plan.pieces.iter().flat_map(|piece| &piece.events);
+        evaluation.own = events.map(|&(event, position)| (event, evaluation.reading(position))).collect();
+        evaluation
+    }
+
     fn value(&self) -> MetricValue {
-        let definition = &self.metric.definition;
+        let definition = &self.metric.plan.definition;
         let (scale, unit) = definition.scale_and_unit();
         let mut value = MetricValue {
             name: definition.name.clone(),
-            full_name: self.metric.full_name.clone(),
+            full_name: self.metric.plan.full_name.clone(),
+            cgroup: self.metric.cgroup.clone(),
             unit: unit.map(str::to_owned),
             pmu: definition.core.clone(),
             groups: definition.groups.clone(),
@@ -132,28 +177,36 @@ impl Evaluation<'_> {
         match self.check_scopes(needs).and_then(evaluate) {
             Ok(scaled) => {
                 // Adding 0 turns -0 into 0.
-                value.value = Some(scaled + 0.0);
+                value.value = if unit == Some("%") { as_share(scaled) } else { Some(scaled) }.map(|value| value + 0.0);
                 value.running = Some(self.own_readings().map(|(_, reading)| reading.running()).fold(1.0, f64::min));
-                value.over_threshold = self.is_over_threshold();
-                value.crossed_bound = definition.crossed_bound(scaled).filter(|_| value.over_threshold == Some(true));
+                if value.value.is_none() {
+                    (value.reason, value.out_of_range) = (Some(self.explain_range(scaled)), Some(scaled));
+                }
             }
             Err(reason) => value.reason = Some(reason),
         }
         value
     }
 
-    fn reading(&self, position: usize) -> &Reading {
-        &self.readings[self.formulas.first_reading + position]
+    fn explain_range(&self, percent: f64) -> String {
+        let cause = match self.own_readings().any(|(_, reading)| reading.is_multiplexed()) {
+            true => "its events were multiplexed, and saw different moments",
+            false => "the formula does not hold for this work",
+        };
+        format!("its formula gives {percent:.1}%, which no share can be: {cause}")
+    }
+
+    fn reading(&self, position: usize) -> Reading {
+        self.readings.layout.reading(self.metric.first_quantity + position, &self.readings.events)
     }
 
     /// Each with its event's position in the formula.
     fn own_readings(&self) -> impl Iterator<Item = (usize, &Reading)> {
-        let events = self.metric.pieces.iter().flat_map(|piece| &piece.events);
-        events.map(|&(event, position)| (event, self.reading(position)))
+        self.own.iter().map(|(event, reading)| (*event, reading))
     }
 
     fn usable_needs(&self) -> Result<&Needs, Box<Verdict>> {
-        let needs = self.metric.needs.as_ref().map_err(Clone::clone)?;
+        let needs = self.metric.plan.needs.as_ref().map_err(Clone::clone)?;
         match self.own_readings().find_map(|(_, reading)| Some((reading, reading.missing.clone()?))) {
             Some((reading, verdict)) => {
                 Err(verdict.with_reason(|reason| reason.event = Some(reading.input.clone())).into())
@@ -178,9 +231,9 @@ impl Evaluation<'_> {
         differ(&all, |a, b| a.user_only == b.user_only, "one in user mode only and one not")?;
         differ(&by_cpu, |a, b| a.only_on() == b.only_on(), "on different CPUs")?;
 
-        let cpus = self.readings.cpus().unwrap_or(&self.formulas.watched);
+        let cpus = self.readings.cpus().unwrap_or(&self.readings.layout.watched);
         let watched_of = |socket: &CpuList| socket.intersection(cpus).len();
-        let sockets = || self.formulas.sockets.iter();
+        let sockets = || self.readings.layout.sockets.iter();
         if let (Some((_, wide)), Some((_, narrow))) = (shared.first(), by_cpu.first())
             && sockets().any(|socket| ![0, socket.len()].contains(&watched_of(socket)))
         {
@@ -195,7 +248,7 @@ impl Evaluation<'_> {
     /// Each piece is worked out from its own group's readings, and the rest from the pieces.
     fn evaluate(&self, needs: &Needs) -> Result<f64, Gap> {
         let (mut of_pieces, mut scratch) = (vec![None; needs.program.steps.len()], Scratch::new());
-        for piece in &self.metric.pieces {
+        for piece in &self.metric.plan.pieces {
             let input =
                 |event| self.input(piece.events.iter().find(|(own, _)| *own == event).map(|(_, reading)| *reading));
             of_pieces[piece.step] =
@@ -205,25 +258,28 @@ impl Evaluation<'_> {
         needs.program.evaluate(of_pieces.len() - 1, &mut scratch, |_| Input::Missing, known)
     }
 
-    /// Counters on many CPUs take a while to start and to stop, so there the time is their own.
+    /// The time in which its events were counted.
     fn duration(&self) -> Duration {
-        let readings = || self.own_readings().map(|(_, reading)| reading);
-        let on_cpus = readings().all(|reading| reading.system_wide && !reading.time_enabled.is_zero());
-        let descriptors = readings().map(|reading| reading.descriptors).sum();
-        let mean = readings().map(|reading| reading.time_enabled).sum::<Duration>().checked_div(descriptors);
-        mean.filter(|_| on_cpus).unwrap_or(self.readings.elapsed())
+        let spans = || self.own_readings().map(|(_, reading)| reading.span()).filter(|span| !span.is_zero());
+        spans().sum::<Duration>().checked_div(spans().count() as u32).unwrap_or(self.readings.elapsed())
     }
 
-    fn is_over_threshold(&self) -> Option<bool> {
-        let (needs, readings) = self.metric.threshold.as_ref()?;
-        let (input, known) = (|event: usize| self.input(readings[event]), |step| self.known(needs, step));
+    /// `reported` gives the value that a metric has in the report, if it is in the report.
+    fn is_over_threshold(&self, reported: impl Fn(&'a str) -> Option<Option<f64>>) -> Option<bool> {
+        let (needs, readings) = self.metric.plan.threshold.as_ref()?;
+        let as_reported = |step: usize| {
+            let mut metrics = needs.program.steps_of_metrics.iter().filter(|(_, own)| *own == step);
+            metrics.find_map(|(name, _)| reported(name)).map(|value| value.ok_or(Gap::NotANumber))
+        };
+        let (input, known) =
+            (|event: usize| self.input(readings[event]), |step| as_reported(step).or_else(|| self.known(needs, step)));
         let value = needs.program.evaluate(needs.program.steps.len() - 1, &mut Scratch::new(), input, known);
         value.ok().map(|value| value != 0.0)
     }
 
     fn input(&self, position: Option<usize>) -> Input {
         let Some(reading) = position.map(|position| self.reading(position)) else { return Input::Missing };
-        let takes_raw_counts = self.metric.definition.takes_raw_counts();
+        let takes_raw_counts = self.metric.plan.definition.takes_raw_counts();
         reading.as_input(if takes_raw_counts { reading.count.map(|count| count as f64) } else { reading.value() })
     }
 
@@ -245,9 +301,11 @@ impl Evaluation<'_> {
         let name = needs.events[event].printed_name();
         let mut uncounted = self.own_readings().filter(|(own, reading)| *own == event && reading.count.is_none());
         match uncounted.next().map(|(_, reading)| (reading, reading.standing())) {
-            Some((_, Standing::Absent(Absence::Stopped))) => format!("the kernel stopped counting `{name}`"),
+            Some((Reading { seen: Seen { omission: Some(omission), .. }, .. }, Standing::Absent(Absence::Partial))) => {
+                format!("only a part of `{name}` was counted: {omission}")
+            }
             Some((reading, Standing::Absent(Absence::Elsewhere))) => {
-                let core = self.metric.definition.core.clone();
+                let core = self.metric.plan.definition.core.clone();
                 format!("the target never ran on {}", core.unwrap_or_else(|| reading.pmus().join(" or ")))
             }
             Some((_, Standing::Absent(Absence::NoCounter))) => format!("`{name}` never got a counter"),

@@ -1,29 +1,37 @@
 //! Counts events around code or a command: carries out an open plan, reads it, and adds up the parts.
+//!
+//! The `builder`'s names become a `request`, whose `passes` are opened as `counters`. The `tally` adds up what each
+//! descriptor saw, `coverage` decides what that is worth, and the `layout` makes the readings that were asked for.
 
+mod accounts;
 mod builder;
 mod counters;
+mod coverage;
+mod cpu_time;
 mod descriptor;
-mod formulas;
+mod hotplug;
 mod joining;
+mod layout;
+mod lookout;
 mod meter;
-mod metric_events;
 mod metrics;
-mod names;
 mod opening;
+mod passes;
 mod ratios;
 mod reading;
+mod request;
 mod running;
 mod runs;
-mod standing;
-mod sum;
+mod setup;
+mod stopwatch;
 mod tally;
-mod times;
 
 pub use builder::CountersBuilder;
 pub use counters::{Counters, Region};
+pub use coverage::{Absence, Standing};
 pub use descriptor::CounterDescriptor;
 pub use metrics::MetricValue;
+pub use passes::Passes;
 pub use ratios::{Ratio, RatioKind};
 pub use reading::{Reading, Readings};
 pub use runs::{Runs, Summary};
-pub use standing::{Absence, Standing};

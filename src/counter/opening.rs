@@ -8,7 +8,7 @@ use super::running::{OpenGroups, RunningGroup};
 use crate::attr::Attr;
 use crate::cpu_list::CpuList;
 use crate::machine::Host;
-use crate::probe::{Behaviour, Kernel, OpenGroup, PlannedGroup, PlannedMember, Role, anchors};
+use crate::probe::{Behaviour, Kernel, OpenGroup, PlannedGroup, PlannedMember, Scope, anchors};
 use crate::sys::Place;
 
 /// How often a group is opened on a thread that keeps starting others meanwhile.
@@ -33,10 +33,11 @@ impl<'a> Opening<'a> {
         Self { kernel, host, behaviour, open, refusals, opened, clock_sets }
     }
 
-    /// Each event is opened at all of its places or at none, since a part would pass for the whole.
-    pub fn open_all(&mut self, bundles: &[Bundle<'_>]) {
-        let plan = || bundles.iter().flat_map(|bundle| bundle.0.iter().copied());
-        if self.behaviour.starts_at_exec {
+    /// Each event is opened at all of its places or at none, since a part would pass for the whole. `followed`
+    /// has the scopes whose own time is to be kept.
+    pub fn open_all(&mut self, bundles: &[Bundle<'_>], followed: &[Option<&Scope>], is_for_next_command: bool) {
+        let plan = || bundles.iter().flat_map(|bundle| bundle.groups.iter().copied());
+        if is_for_next_command {
             // Otherwise a child could take the original events to its `exec`, and no later child would be counted.
             self.open.anchors = self.anchors(Place::THIS_THREAD);
         }
@@ -45,9 +46,10 @@ impl<'a> Opening<'a> {
         for place in cgroup_places {
             self.open.cgroup_time_refreshers.extend(self.kernel.open(&[Attr::dummy()], place, Behaviour::default()));
         }
+        self.open.followers = followed.iter().map(|scope| scope.and_then(|scope| self.follow(scope).ok())).collect();
         for bundle in bundles {
-            if bundle.0.len() == 1 || self.add(&bundle.joined()).is_err() {
-                bundle.0.iter().for_each(|planned| self.add_or_refuse(planned));
+            if bundle.groups.len() == 1 || self.add(&bundle.joined()).is_err() {
+                bundle.groups.iter().for_each(|planned| self.add_or_refuse(planned));
             }
         }
         for position in plan().flat_map(served_by).filter(|position| !self.opened.contains(position)) {
@@ -83,7 +85,11 @@ impl<'a> Opening<'a> {
 
     fn add(&mut self, planned: &PlannedGroup) -> Result<(), i32> {
         let mut group = self.open_whole(planned)?;
-        if let Some(thread) = planned.place.thread.filter(|_| planned.runs_on != self.host.online_cpus) {
+        // A task that has inherited a pinned group may lose it, and the group's own times then stop too.
+        group.may_lose_time = planned.members[0].attr.pinned && self.behaviour.at(planned.place).inherit;
+        if let Some(thread) =
+            planned.place.thread.filter(|_| group.may_lose_time || planned.runs_on != self.host.online_cpus)
+        {
             group.clocks = self.clocks_of(thread, &planned.runs_on)?;
         }
         self.open.groups.push(group);
@@ -111,8 +117,7 @@ impl<'a> Opening<'a> {
 
     fn open_at(&self, planned: &PlannedGroup) -> Result<RunningGroup, i32> {
         let (members, place) = (planned.members.iter(), planned.place);
-        let serves: Vec<_> = members.clone().map(|member| member.serves.clone()).collect();
-        let behaviour = if place.thread.is_some() { self.behaviour } else { Behaviour::default() };
+        let behaviour = self.behaviour.at(place);
         // The CPU's registers have the whole count only of a group that follows the calling thread alone.
         let opened = if place.thread == Some(0) && behaviour == Behaviour::default() {
             let attrs: Vec<_> = members.map(PlannedMember::attr_for_own_thread).collect();
@@ -125,7 +130,27 @@ impl<'a> Opening<'a> {
             libc::ENODEV if refusal.member > 0 && place.thread.is_some() => libc::ESRCH,
             errno => errno,
         })?;
-        Ok(RunningGroup::new(events, place, &serves, behaviour.starts_at_exec))
+        Ok(RunningGroup::new(events, planned, behaviour.starts_at_exec))
+    }
+
+    /// The clocks of a scope's own time. On a CPU that is a pair, which the kernel splits if the CPU goes offline.
+    fn follow(&mut self, scope: &Scope) -> Result<Range<usize>, i32> {
+        let (first, online) = (self.open.clocks.len(), &self.host.online_cpus);
+        let cgroup = if let Scope::Cgroup(cgroup, _) = scope { Some(cgroup.descriptor()) } else { None };
+        for cpu in scope.cpus().into_iter().flat_map(CpuList::iter) {
+            let place = Place { cgroup, ..Place::whole_cpu(cpu) };
+            self.open.clocks.push(self.open_at(&PlannedGroup::of_dummies(2, place, CpuList::from_iter([cpu])))?);
+        }
+        for &thread in scope.threads() {
+            let opened = match scope {
+                Scope::ThreadsByCpu(_) => {
+                    online.iter().try_for_each(|cpu| self.clocks_of(thread, &CpuList::from_iter([cpu])).map(drop))
+                }
+                _ => self.clocks_of(thread, online).map(drop),
+            };
+            opened.or_else(|errno| if errno == libc::ESRCH { Ok(()) } else { Err(errno) })?;
+        }
+        Ok(first..self.open.clocks.len())
     }
 
     /// The clocks of a thread's time on `cpus`.
@@ -134,19 +159,16 @@ impl<'a> Opening<'a> {
         if let Some(range) = self.clock_sets.get(&key) {
             return Ok(range.clone());
         }
-        let clock_on = |cpu| PlannedGroup {
-            members: vec![PlannedMember {
-                attr: Attr::dummy(),
-                serves: Vec::new(),
-                role: Role::Other,
-                register_access: 0,
-            }],
-            place: Place { thread: Some(thread), cpu: Some(cpu), cgroup: None },
-            runs_on: CpuList::from_iter([cpu]),
+        let clock_on = |cpu: Option<u32>| {
+            let runs_on = cpu.map_or_else(|| cpus.clone(), |cpu| CpuList::from_iter([cpu]));
+            self.open_at(&PlannedGroup::of_dummies(1, Place { thread: Some(thread), cpu, cgroup: None }, runs_on))
         };
-        let clocks: Result<Vec<_>, _> = cpus.iter().map(|cpu| self.open_at(&clock_on(cpu))).collect();
+        let mut clocks = match cpus.len() > 1 && *cpus == self.host.online_cpus {
+            true => vec![clock_on(None)?],
+            false => cpus.iter().map(Some).map(clock_on).collect::<Result<_, _>>()?,
+        };
         let first = self.open.clocks.len();
-        self.open.clocks.append(&mut clocks?);
+        self.open.clocks.append(&mut clocks);
         self.clock_sets.insert(key, first..self.open.clocks.len());
         Ok(first..self.open.clocks.len())
     }

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::coverage::as_share;
 use super::reading::{Reading, Readings};
 use crate::metric::{Input, Program, Scratch};
 use crate::name::{dotted_name, without_pmu};
@@ -22,6 +23,11 @@ pub struct Ratio {
     pub denominator: String,
     /// The figure. A miss rate goes from 0 to 1.
     pub value: f64,
+    /// From 0 to 1, the least share of its time in which one of the events had a counter. Below 1 it is an estimate.
+    pub running: f64,
+    /// The positions of the two events among the readings.
+    #[serde(skip)]
+    pub readings: [usize; 2],
 }
 
 /// The sorts of [`Ratio`].
@@ -40,13 +46,13 @@ pub enum RatioKind {
 impl Readings {
     /// Instructions per cycle, miss rates and misses per thousand instructions, where the events allow.
     pub fn ratios(&self) -> Vec<Ratio> {
-        derive(self.iter().map(|reading| (reading, reading.value())))
+        derive(self, |[above, below]| Some([self[above].value()?, self[below].value()?]))
     }
 }
 
-/// The portable name for what the reading counts if that is among `ROLES`, and otherwise its own.
-fn role(reading: &Reading) -> &str {
-    let name = without_pmu(&reading.event);
+/// The portable name for what an event counts if that is among `ROLES`, and otherwise its own.
+pub(super) fn role_of(event: &str) -> &str {
+    let name = without_pmu(event);
     let dotted = dotted_name(name);
     let is_played = |role: &&str| Portable::named(role).is_some_and(|portable| portable.is_counted_by(&dotted));
     ROLES.into_iter().find(is_played).unwrap_or(name)
@@ -62,19 +68,32 @@ fn tries_behind(misses: &str) -> Option<String> {
     })
 }
 
-/// A ratio whose divisor is zero, or either of whose events never ran, is left out. So are the events of metrics.
-pub(super) fn derive<'a>(values: impl Iterator<Item = (&'a Reading, Option<f64>)>) -> Vec<Ratio> {
-    let values = values.filter(|(reading, _)| !reading.for_metrics);
-    let values: Vec<_> = values.filter_map(|(reading, value)| Some((reading, role(reading), value?))).collect();
+/// `values_of` gives the values of two readings, if both have one. The events of metrics have no ratios.
+pub(super) fn derive(readings: &[Reading], values_of: impl Fn([usize; 2]) -> Option<[f64; 2]>) -> Vec<Ratio> {
+    let named = readings.iter().enumerate().filter(|(_, reading)| !reading.for_metrics);
+    let roles: Vec<_> = named.map(|(position, reading)| (position, role_of(&reading.event))).collect();
     let mut ratios = Vec::new();
-    for &(above, name, value) in &values {
+    for &(position, name) in &roles {
+        let above = &readings[position];
         let mut over = |wanted: &str, kind, factor: f64| {
             let is_divisor =
-                |(below, role, _): &&(&Reading, &str, f64)| *role == wanted && below.coverage == above.coverage;
-            ratios.extend(values.iter().filter(is_divisor).find_map(|&(below, _, divisor)| {
+                |&&(below, role): &&(usize, &str)| role == wanted && readings[below].coverage == above.coverage;
+            ratios.extend(roles.iter().filter(is_divisor).find_map(|&(divisor, _)| {
+                let (below, values) = (&readings[divisor], values_of([position, divisor])?);
                 let formula = Program::ratio([&above.input, &below.input], factor);
-                let value = formula.value(&mut Scratch::new(), |event| Input::Value([value, divisor][event])).ok()?;
-                Some(Ratio { kind, numerator: above.input.clone(), denominator: below.input.clone(), value })
+                let value = formula.value(&mut Scratch::new(), |event| Input::Value(values[event])).ok()?;
+                Some(Ratio {
+                    kind,
+                    numerator: above.input.clone(),
+                    denominator: below.input.clone(),
+                    value: if kind == RatioKind::MissRate {
+                        as_share(100.0 * value).map(|_| value.min(1.0))?
+                    } else {
+                        value
+                    },
+                    running: above.running().min(below.running()),
+                    readings: [position, divisor],
+                })
             }));
         };
         if name == "instructions" {

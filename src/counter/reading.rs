@@ -1,13 +1,14 @@
 //! What counters read.
 
-use std::ops::{Deref, DerefMut, Index};
+use std::ops::{Deref, Index};
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
 use serde::ser::Serializer;
 
-use super::formulas::Formulas;
+use super::coverage::Seen;
+use super::layout::Layout;
 use crate::cpu_list::CpuList;
 use crate::encoding::Resolved;
 use crate::probe::{Coverage, PlacedEvent};
@@ -27,8 +28,8 @@ pub struct Reading {
     pub name: String,
     /// What the counters counted.
     pub raw: u64,
-    /// `raw`, corrected for the time in which other events had its counter. `None` if it never ran,
-    /// but 0 if that is because the target slept throughout.
+    /// `raw`, corrected for the time in which other events had its counter. It is 0 if the target slept throughout.
+    /// Where it is `None`, [`Reading::standing`] says why.
     #[serde(skip)]
     pub count: Option<u64>,
     /// The time in which it could have counted. Time on a core type that lacks it is left out.
@@ -48,6 +49,9 @@ pub struct Reading {
     pub system_wide: bool,
     /// It was not asked for by name, and is counted because a metric needs it.
     pub for_metrics: bool,
+    /// For [exact](crate::CountersBuilder::exact) counts, the pass that counts it, from 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pass: Option<usize>,
     /// Why it could not be opened, in lenient mode.
     #[serde(rename = "probe")]
     pub missing: Option<Verdict>,
@@ -61,16 +65,10 @@ pub struct Reading {
     pub(super) event: String,
     #[serde(skip)]
     pub(super) is_level: bool,
-    /// How many descriptors `time_enabled` is the sum for.
-    #[serde(skip)]
-    pub(super) descriptors: u32,
-    /// Whether it is in a pinned group.
-    #[serde(skip)]
-    pub(super) is_pinned: bool,
     #[serde(skip)]
     pub(super) may_be_filtered: bool,
     #[serde(skip)]
-    pub(super) is_stopped: bool,
+    pub(super) seen: Seen,
 }
 
 pub(super) fn in_nanoseconds<S: Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
@@ -108,6 +106,11 @@ impl Reading {
         self.coverage.only_on.as_ref()
     }
 
+    /// The cgroup to which it is limited, as that was named.
+    pub fn cgroup(&self) -> Option<&str> {
+        self.coverage.cgroup.as_deref()
+    }
+
     /// Whether its value is a level, such as a cache's occupancy, and not a total that grows with time.
     pub fn is_level(&self) -> bool {
         self.is_level
@@ -118,12 +121,32 @@ impl Reading {
         &self.coverage.pmus
     }
 
-    /// `count`, scaled to `unit`. `None` if the event never ran.
+    /// `count`, scaled to `unit`.
     pub fn value(&self) -> Option<f64> {
-        let (count, scale) = (self.count? as f64, self.scale.unwrap_or(1.0));
+        self.count.map(|count| self.in_unit(count))
+    }
+
+    pub(super) fn in_unit(&self, count: u64) -> f64 {
+        let (count, scale) = (count as f64, self.scale.unwrap_or(1.0));
         // 1e6 is exact as a float and 1e-6 is not, so dividing gives 0.828501 and not 0.8285009999999999.
         let divisor = scale.recip();
-        Some(if divisor.fract() == 0.0 { count / divisor } else { count * scale })
+        if divisor.fract() == 0.0 { count / divisor } else { count * scale }
+    }
+
+    /// The wall time in which it was counted, which is what a rate goes by. Counters on many CPUs take a while to
+    /// start, to stop and to read, so it differs a little from [`Readings::elapsed`].
+    pub fn span(&self) -> Duration {
+        self.seen.span
+    }
+
+    /// The share of the target's time that was on CPUs where it counts, from 0 to 1. It is 1 unless the event is
+    /// [`only_on`](Self::only_on) some. `None` if that was not measured, as for the calling thread.
+    pub fn share_of_target(&self) -> Option<f64> {
+        if self.only_on().is_none() {
+            return Some(1.0);
+        }
+        let whole = self.seen.target_time?;
+        Some(if self.time_enabled < whole { self.time_enabled.div_duration_f64(whole) } else { 1.0 })
     }
 
     /// The share of its time in which the event had a counter, from 0 to 1.
@@ -143,12 +166,20 @@ impl Reading {
 /// A reading for each event, in the order in which they were given. Groups are flattened.
 ///
 /// It is a slice of [`Reading`]s that can also be indexed by name.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Readings {
     pub(super) all: Vec<Reading>,
+    /// One for each single event that is counted. The layout makes `all` of them.
+    pub(super) events: Vec<Reading>,
+    pub(super) layout: Arc<Layout>,
     pub(super) elapsed: Duration,
     pub(super) cpus: Option<CpuList>,
-    pub(super) formulas: Option<Arc<Formulas>>,
+}
+
+impl PartialEq for Readings {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.all, self.elapsed, &self.cpus) == (&other.all, other.elapsed, &other.cpus)
+    }
 }
 
 impl Readings {
@@ -157,12 +188,16 @@ impl Readings {
         Self { all, ..Self::default() }
     }
 
+    pub(super) fn new(events: Vec<Reading>, layout: Arc<Layout>, elapsed: Duration, cpus: Option<CpuList>) -> Self {
+        Self { all: layout.describe(&events), events, layout, elapsed, cpus }
+    }
+
     /// The wall time that they cover: from each start of the counters to the next stop, or to the reading.
     pub fn elapsed(&self) -> Duration {
         self.elapsed
     }
 
-    /// The CPUs that they cover, if they are the readings of one CPU or one socket.
+    /// The CPUs that they cover, if they are the readings of one CPU, one core or one socket.
     pub fn cpus(&self) -> Option<&CpuList> {
         self.cpus.as_ref()
     }
@@ -181,12 +216,6 @@ impl Deref for Readings {
 
     fn deref(&self) -> &[Reading] {
         &self.all
-    }
-}
-
-impl DerefMut for Readings {
-    fn deref_mut(&mut self) -> &mut [Reading] {
-        &mut self.all
     }
 }
 

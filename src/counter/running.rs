@@ -5,21 +5,25 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::meter::{Meter, Sum, Totals};
-use crate::probe::{GroupTotals, OpenGroup};
+use crate::probe::{Condition, GroupTotals, OpenGroup, PlannedGroup};
 use crate::sys::Place;
 
 /// How long a read waits for a thread to let go of a torn copy of a group: while opening, and while counting.
 const SHORT_PATIENCE: Duration = Duration::from_millis(10);
 const PATIENCE: Duration = Duration::from_secs(2);
 const PAUSE: Duration = Duration::from_micros(100);
+/// How many nanoseconds a clock is taken to run before and after its group, where the group's times cannot tell.
+const LONGEST_LEAD: u64 = 1_000_000;
 
 /// Every descriptor of some counters.
 #[derive(Debug, Default)]
 pub(super) struct OpenGroups {
     /// In the order in which they start.
     pub groups: Vec<RunningGroup>,
-    /// They count nothing, and give the time that a thread spends on one CPU.
+    /// They count nothing, and give the time that a thread or a cgroup spends on some CPUs, or that a CPU is watched.
     pub clocks: Vec<RunningGroup>,
+    /// For each scope, the clocks that between them have all its time, if that is kept.
+    pub followers: Vec<Option<Range<usize>>>,
     /// They never run, and are only held open.
     pub anchors: Vec<Box<dyn OpenGroup>>,
     /// If a cgroup is on a CPU when its first event starts there, its time stands still until the CPU goes to another
@@ -35,9 +39,14 @@ pub(super) struct OpenGroups {
 pub(super) struct RunningGroup {
     pub events: Box<dyn OpenGroup>,
     pub place: Place,
+    /// The PMU instance whose counters it takes, if it takes any.
+    pub pmu: Option<String>,
     pub members: Box<[Member]>,
     /// The last read.
     totals: GroupTotals,
+    pub condition: Condition,
+    /// Its time enabled may stop while its tasks run.
+    pub may_lose_time: bool,
     starts_at_exec: bool,
     /// Where a task's event can run on some CPUs only, the kernel's time enabled includes the time
     /// on the others. The running time of these clocks, one on each of its CPUs, does not.
@@ -56,11 +65,15 @@ pub(super) struct Member {
 impl OpenGroups {
     /// The clocks start first and stop last, so that no event counts the calls for them.
     pub fn start(&mut self) -> io::Result<()> {
-        if std::mem::take(&mut self.is_paused) && self.groups.iter().any(|group| group.starts_at_exec) {
+        if std::mem::take(&mut self.is_paused)
+            && self.clocks.iter().chain(&self.groups).any(|group| group.starts_at_exec)
+        {
             self.refresh()?;
+            let mut open_interval = |member: &mut Member, now| member.meter.open_interval(now);
             for group in self.groups.iter_mut().filter(|group| group.starts_at_exec) {
-                group.visit_members(&self.clocks, |member, now| member.meter.open_interval(now));
+                group.visit_members(&self.clocks, &mut open_interval);
             }
+            self.clocks.iter_mut().for_each(|clock| clock.visit_members(&[], &mut open_interval));
         }
         self.refresh_cgroup_time()?;
         let mut by_hand = self.clocks.iter_mut().chain(&mut self.groups).filter(|group| !group.starts_at_exec);
@@ -81,15 +94,21 @@ impl OpenGroups {
     }
 
     /// Reads every group, and visits each member with its totals.
-    pub fn read(&mut self, mut visit: impl FnMut(&mut Member, Totals)) -> io::Result<()> {
+    pub fn read(&mut self, visit: impl FnMut(&mut Member, Totals)) -> io::Result<()> {
         self.refresh()?;
-        self.groups.iter_mut().for_each(|group| group.visit_members(&self.clocks, &mut visit));
+        self.visit(visit);
         Ok(())
+    }
+
+    /// Visits each member with its totals as of the last refresh.
+    pub fn visit(&mut self, mut visit: impl FnMut(&mut Member, Totals)) {
+        self.groups.iter_mut().for_each(|group| group.visit_members(&self.clocks, &mut visit));
+        self.clocks.iter_mut().for_each(|clock| clock.visit_members(&[], &mut visit));
     }
 
     /// Whether they count commands, and have seen none yet.
     pub fn await_first_exec(&self) -> bool {
-        let mut at_exec = self.groups.iter().filter(|group| group.starts_at_exec).peekable();
+        let mut at_exec = self.clocks.iter().chain(&self.groups).filter(|group| group.starts_at_exec).peekable();
         at_exec.peek().is_some() && at_exec.all(|group| group.totals.time_enabled() == 0)
     }
 
@@ -97,7 +116,7 @@ impl OpenGroups {
         self.cgroup_time_refreshers.iter_mut().try_for_each(|dummy| dummy.disable().and_then(|()| dummy.enable()))
     }
 
-    fn refresh(&mut self) -> io::Result<()> {
+    pub fn refresh(&mut self) -> io::Result<()> {
         self.refresh_cgroup_time()?;
         let all = self.groups.iter_mut().chain(&mut self.clocks);
         all.filter(|group| !(self.is_paused && group.starts_at_exec)).try_for_each(|group| group.refresh(PATIENCE))
@@ -105,10 +124,27 @@ impl OpenGroups {
 }
 
 impl RunningGroup {
-    pub fn new(events: Box<dyn OpenGroup>, place: Place, serves: &[Vec<usize>], starts_at_exec: bool) -> Self {
-        let totals = GroupTotals::for_members(serves.len());
-        let members = serves.iter().map(|serves| Member { serves: serves.clone(), ..Member::default() }).collect();
-        Self { events, place, members, totals, starts_at_exec, clocks: 0..0 }
+    pub fn new(events: Box<dyn OpenGroup>, planned: &PlannedGroup, starts_at_exec: bool) -> Self {
+        Self {
+            events,
+            place: planned.place,
+            pmu: planned.pmu.clone(),
+            members: planned
+                .members
+                .iter()
+                .map(|own| Member { serves: own.serves.clone(), ..Member::default() })
+                .collect(),
+            totals: GroupTotals::for_members(planned.members.len()),
+            condition: Condition::Intact,
+            may_lose_time: false,
+            starts_at_exec,
+            clocks: 0..0,
+        }
+    }
+
+    /// Whether it counts only on the CPUs that were online when it was opened.
+    pub fn is_tied_to_cpus(&self) -> bool {
+        self.place.cpu.is_some() || !self.clocks.is_empty() && !self.may_lose_time
     }
 
     /// Stops adding to the readings that `is_wanted` refuses. False if that leaves none.
@@ -126,7 +162,7 @@ impl RunningGroup {
     fn refresh(&mut self, patience: Duration) -> io::Result<()> {
         let mut waited = Duration::ZERO;
         loop {
-            let result = self.events.read(&mut self.totals);
+            let result = self.events.read(&mut self.totals).map(|condition| self.condition = condition);
             if !is_torn(&result) || waited >= patience {
                 return result;
             }
@@ -143,8 +179,9 @@ impl RunningGroup {
             Some(longest) => (own().map(GroupTotals::time_running).sum(), longest.saturating_sub(enabled)),
             None => (enabled, 0),
         };
+        let lead = if self.may_lose_time { lead.min(LONGEST_LEAD) } else { lead };
         for (member, &count) in self.members.iter_mut().zip(self.totals.counts()) {
-            visit(member, Totals { count, enabled, running, lead });
+            visit(member, Totals { count, enabled, running, lead, is_stale: self.condition == Condition::Evicted });
         }
     }
 }

@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::coverage::Seen;
+use super::layout::add_new;
 use super::ratios::{self, Ratio};
 use super::reading::{Reading, Readings};
-use super::standing::{Absence, Standing};
+use crate::metric::Input;
 
 /// The readings of each run of a measurement. Every run must be of the same events.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -49,7 +51,7 @@ impl Runs {
     /// A summary for each event, in the order of the readings.
     pub fn summary(&self) -> Vec<Summary> {
         let summary = |(position, reading): (usize, &Reading)| {
-            let values: Vec<_> = self.with_value(position).map(|reading| reading.value().unwrap_or(0.0)).collect();
+            let values: Vec<_> = values_of(&self.at(position, |run| &run.all)).into_iter().flatten().collect();
             let (mean, std_dev) = mean_and_spread(&values);
             Summary {
                 input: reading.input.clone(),
@@ -63,43 +65,72 @@ impl Runs {
         self.0.iter().take(1).flatten().enumerate().map(summary).collect()
     }
 
-    /// The mean of the runs , with counts rounded to whole numbers.
+    /// The mean of the runs, with counts rounded to whole numbers.
     pub fn mean(&self) -> Readings {
         let Some(first) = self.0.first() else { return Readings::default() };
-        let mut mean = first.clone();
-        mean.elapsed = mean_time(self.0.iter().map(Readings::elapsed));
-        for (position, reading) in mean.iter_mut().enumerate() {
-            let in_each_run = || self.0.iter().filter_map(|readings| readings.get(position));
-            if let Some(counted) = in_each_run().find(|reading| reading.count.is_some()) {
-                *reading = counted.clone();
-                reading.raw = mean_number(self.with_value(position).map(|reading| reading.raw));
-                reading.count = Some(mean_number(self.with_value(position).map(|reading| reading.count.unwrap_or(0))));
-            }
-            reading.time_enabled = mean_time(in_each_run().map(|reading| reading.time_enabled));
-            reading.time_running = mean_time(in_each_run().map(|reading| reading.time_running));
-            for note in in_each_run().flat_map(|reading| &reading.notes) {
-                if !reading.notes.contains(note) {
-                    reading.notes.push(note.clone());
-                }
-            }
+        let means = |list: fn(&Readings) -> &[Reading]| {
+            (0..list(first).len()).map(|position| mean_of(&self.at(position, list))).collect()
+        };
+        Readings {
+            all: means(|run| &run.all),
+            events: means(|run| &run.events),
+            elapsed: mean_time(self.0.iter().map(Readings::elapsed)),
+            ..first.clone()
         }
-        mean
     }
 
-    /// The ratios of the events' means.
+    /// The ratios of the events' means, over the runs that give both a value.
     pub fn ratios(&self) -> Vec<Ratio> {
-        let readings = self.0.iter().take(1).flatten();
-        ratios::derive(readings.zip(self.summary().iter().map(|summary| summary.mean)))
+        ratios::derive(&self.mean(), |pair| {
+            let [above, below] = pair.map(|position| values_of(&self.at(position, |run| &run.all)));
+            let both = above.into_iter().zip(below).filter_map(|(above, below)| Some([above?, below?]));
+            both.reduce(|total, run| [total[0] + run[0], total[1] + run[1]])
+        })
     }
 
-    /// An event's readings that go into its mean. If it counted in any run, then a run in which the target
-    /// never came to its CPUs stands for 0. A run in which it got no counter says nothing.
-    fn with_value(&self, position: usize) -> impl Iterator<Item = &Reading> {
-        let in_each_run = || self.0.iter().filter_map(move |readings| readings.get(position));
-        let has_counted = in_each_run().any(|reading| reading.count.is_some());
-        let was_elsewhere = |reading: &Reading| reading.standing() == Standing::Absent(Absence::Elsewhere);
-        in_each_run().filter(move |reading| reading.count.is_some() || has_counted && was_elsewhere(reading))
+    /// The reading at one position in each run that has the first run's event there.
+    fn at(&self, position: usize, list: fn(&Readings) -> &[Reading]) -> Vec<&Reading> {
+        let mut readings: Vec<_> = self.0.iter().filter_map(|run| list(run).get(position)).collect();
+        let first = readings[0];
+        readings.retain(|reading| reading.input == first.input);
+        readings
     }
+}
+
+/// What each run gives to an event's mean. If it counted in any run, then a run in which the target never came to its
+/// CPUs stands for 0. A run in which it got no counter, or saw only a part, gives nothing.
+fn values_of(runs: &[&Reading]) -> Vec<Option<f64>> {
+    let has_counted = runs.iter().any(|reading| reading.count.is_some());
+    let value_of = |reading: &&Reading| match reading.as_input(reading.value()) {
+        Input::Value(value) => Some(value),
+        Input::Elsewhere => has_counted.then_some(0.0),
+        Input::Missing => None,
+    };
+    runs.iter().map(value_of).collect()
+}
+
+fn mean_of(runs: &[&Reading]) -> Reading {
+    let mut mean = runs.iter().find(|run| run.count.is_some()).map_or(runs[0], |run| run).clone();
+    let (mut kept, left_out): (Vec<_>, Vec<_>) =
+        runs.iter().zip(values_of(runs)).partition(|(_, value)| value.is_some());
+    if kept.is_empty() {
+        kept = left_out;
+    } else if let Some(reason) = left_out.iter().find_map(|(run, _)| run.explanation()) {
+        mean.notes.push(format!("its mean leaves out {} of the {} runs: {reason}", left_out.len(), runs.len()));
+    }
+    let seen = || kept.iter().map(|(run, _)| &run.seen);
+    mean.settle(Seen {
+        raw: mean_number(kept.iter().map(|(run, _)| run.raw)),
+        scaled: mean.count.map(|_| mean_number(kept.iter().map(|(run, _)| run.count.unwrap_or(0)))),
+        enabled: mean_time(seen().map(|seen| seen.enabled)),
+        running: mean_time(seen().map(|seen| seen.running)),
+        span: mean_time(seen().map(|seen| seen.span)),
+        target_time: mean.seen.target_time.map(|_| mean_time(seen().filter_map(|seen| seen.target_time))),
+        is_rough: seen().any(|seen| seen.is_rough),
+        ..mean.seen.clone()
+    });
+    runs.iter().for_each(|run| add_new(&mut mean.notes, &run.notes));
+    mean
 }
 
 /// The mean, if there is a value, and the sample standard deviation, if there are two.
@@ -144,6 +175,7 @@ mod tests {
     fn a_run_on_another_core_type_adds_nothing_to_the_mean() {
         let mut elsewhere = run(None);
         elsewhere.all[0].coverage.only_on = "4-7".parse().ok();
+        elsewhere.all[0].seen.has_started = true;
         let mut runs = Runs::new();
         runs.push(&elsewhere);
         assert_eq!((runs.summary()[0].mean, runs.mean()[0].count), (None, None));

@@ -2,95 +2,229 @@
 
 use std::time::Duration;
 
-use super::reading::{Reading, Readings};
-use super::running::OpenGroups;
-use super::standing::Seen;
-use super::sum::Sums;
-use super::times::{Stopwatch, TimeEvent};
+use super::coverage::{Omission, Seen};
+use super::cpu_time::TimeEvent;
+use super::layout::add_new;
+use super::lookout::Lookout;
+use super::meter::{Sum, in_proportion};
+use super::reading::Readings;
+use super::running::{OpenGroups, RunningGroup};
+use super::stopwatch::Stopwatch;
 use crate::cpu_list::CpuList;
+use crate::metric::Scratch;
 use crate::verdict::{Cause, Verdict};
+
+/// A task's time on a core type where an event got no counter is estimated from the other types, if it is no more
+/// than one part in this many. A program that starts on one type and settles on another then still has a count.
+const NEGLIGIBLE: u64 = 100;
+
+/// Where the count of a single event comes from.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Tap {
+    pub scope: usize,
+    /// `None` for an event of the kernel's.
+    pub time: Option<TimeEvent>,
+}
+
+/// All that readings are made from.
+pub(super) struct Sources<'a> {
+    pub open: &'a OpenGroups,
+    pub stopwatch: &'a Stopwatch,
+    pub lookout: &'a Lookout,
+}
+
+/// Some CPUs, whose readings are wanted apart.
+pub(super) struct Part {
+    pub cpus: CpuList,
+    /// It is not a core or a socket, to which a CPU that comes online might belong.
+    pub is_one_cpu: bool,
+}
 
 #[derive(Clone, Debug)]
 pub(super) struct Tally {
-    /// A reading for each single event of the plan.
-    pub events: Vec<Reading>,
-    /// What the descriptors of each add up to.
-    pub seen: Vec<Seen>,
-    pub shown: Sums,
-    /// The times among the shown readings, each with its position.
-    pub times: Vec<(usize, TimeEvent)>,
+    pub readings: Readings,
+    /// For each single event. One of another pass has none.
+    taps: Vec<Option<Tap>>,
+    /// For each single event, its descriptors: a group and a member. Those of one PMU are together.
+    descriptors: Vec<Vec<(usize, usize)>>,
+    scratch: Scratch,
+}
+
+/// What some descriptors saw, among which one's rate can stand for another's.
+#[derive(Default)]
+struct Pool {
+    scaled: Option<u64>,
+    /// The time enabled of those that ran, and of those that never got a counter.
+    sighted: u64,
+    blind: u64,
 }
 
 impl Tally {
-    /// Takes what the members and the stopwatch show. Allocates nothing.
-    pub fn update(&mut self, open: &OpenGroups, stopwatch: &Stopwatch, cpus: Option<&CpuList>) {
-        let elapsed = stopwatch.shown_elapsed();
-        self.seen.fill(Seen::default());
-        for group in open.groups.iter().filter(|group| is_among(group.place.cpu, cpus)) {
-            for member in &group.members {
-                let (enabled, running) =
-                    (Duration::from_nanos(member.shown.enabled), Duration::from_nanos(member.shown.running));
-                // A cgroup's time on a CPU leaps when another program opens an event there. It cannot pass the elapsed time.
-                let leap = if group.place.cgroup.is_some() { enabled.saturating_sub(elapsed) } else { Duration::ZERO };
-                for &position in &member.serves {
-                    let seen = &mut self.seen[position];
-                    seen.raw = seen.raw.saturating_add(member.shown.count);
-                    seen.descriptors += 1;
-                    seen.enabled += enabled - leap;
-                    seen.running += running.saturating_sub(leap);
-                    if let Some(part) = member.shown.estimate() {
-                        seen.scaled = Some(seen.scaled.unwrap_or(0).saturating_add(part));
-                    }
-                }
+    pub fn new(readings: Readings, taps: Vec<Option<Tap>>, open: &OpenGroups) -> Self {
+        let mut descriptors = vec![Vec::new(); taps.len()];
+        for (position, group) in open.groups.iter().enumerate() {
+            for (member, own) in group.members.iter().enumerate() {
+                own.serves.iter().for_each(|&event| descriptors[event].push((position, member)));
             }
         }
-        let has_started = !elapsed.is_zero() && !open.await_first_exec();
-        self.events.iter_mut().zip(&self.seen).for_each(|(event, &seen)| event.settle(seen, has_started));
-        self.shown.update(&self.events, &self.seen, has_started);
-
-        let readings = &mut self.shown.readings;
-        readings.elapsed = elapsed;
-        let of_tasks = self.events.iter().filter(|event| !event.system_wide);
-        let followed = of_tasks.map(|event| event.time_enabled).max().unwrap_or_default();
-        for &(position, event) in &self.times {
-            let is_sound = event == TimeEvent::Elapsed || !stopwatch.is_cpu_time_misleading(followed);
-            let time = stopwatch.time(event, cpus).filter(|_| is_sound && !elapsed.is_zero());
-            let (scaled, covered) = (time.map(|time| time.as_nanos() as u64), time.map_or(Duration::ZERO, |_| elapsed));
-            let seen = Seen { raw: scaled.unwrap_or(0), scaled, enabled: covered, running: covered, descriptors: 0 };
-            readings.all[position].settle(seen, false);
-        }
+        descriptors.iter_mut().for_each(|own| own.sort_by_key(|&(group, _)| &open.groups[group].pmu));
+        Self { scratch: readings.layout.scratch(), readings, taps, descriptors }
     }
 
-    /// The last readings, for `cpus` alone.
-    pub fn for_cpus(&self, open: &OpenGroups, stopwatch: &Stopwatch, cpus: CpuList) -> Readings {
-        let mut is_opened_there = vec![false; self.events.len()];
-        for group in open.groups.iter().filter(|group| is_among(group.place.cpu, Some(&cpus))) {
-            group
-                .members
-                .iter()
-                .flat_map(|member| &member.serves)
-                .for_each(|&position| is_opened_there[position] = true);
+    /// Gives every event that is counted a note, unless it has that one.
+    pub fn add_note(&mut self, note: &str) {
+        let Readings { all, events, .. } = &mut self.readings;
+        let counted =
+            all.iter_mut().chain(events).filter(|reading| reading.missing.is_none() && !reading.pmus().is_empty());
+        counted.for_each(|reading| add_new(&mut reading.notes, &[note.to_owned()]));
+    }
+
+    /// Takes what the sources show. Allocates nothing, unless a count is partial.
+    pub fn update(&mut self, sources: &Sources<'_>) {
+        for position in 0..self.taps.len() {
+            let seen = self.seen(position, sources, None);
+            self.readings.events[position].settle(seen);
         }
-        let mut part = self.clone();
-        let mut is_there: Vec<_> =
-            self.shown.members.iter().map(|members| is_opened_there[members.clone()].contains(&true)).collect();
-        for &(position, event) in &self.times {
-            is_there[position] = stopwatch.time(event, Some(&cpus)).is_some();
-        }
-        for (reading, is_there) in part.shown.readings.iter_mut().zip(is_there) {
-            if !is_there && reading.missing.is_none() {
+        let Readings { all, events, layout, elapsed, .. } = &mut self.readings;
+        layout.update(all, events, &mut self.scratch);
+        *elapsed = sources.stopwatch.shown_elapsed;
+    }
+
+    /// The last readings, for some CPUs alone.
+    pub fn for_part(&self, sources: &Sources<'_>, part: Part) -> Readings {
+        let mut events = self.readings.events.clone();
+        for (position, event) in events.iter_mut().enumerate() {
+            let seen = self.seen(position, sources, Some(&part));
+            if self.taps[position].is_some() && !seen.is_opened && event.missing.is_none() {
                 let message = "it is counted on other CPUs, or only for all CPUs together";
-                reading.missing = Some(Verdict::unsupported(Cause::OutsideTarget, message));
-                reading.settle(Seen::default(), false);
+                event.missing = Some(Verdict::unsupported(Cause::OutsideTarget, message));
             }
-            let only_on = reading.only_on().map(|own| own.intersection(&cpus));
-            reading.coverage.only_on = only_on.filter(|own| is_there && *own != cpus);
+            let only_on = event.only_on().map(|own| own.intersection(&part.cpus));
+            event.coverage.only_on = only_on.filter(|own| seen.is_opened && *own != part.cpus);
+            event.settle(seen);
         }
-        part.update(open, stopwatch, Some(&cpus));
-        Readings { cpus: Some(cpus), ..part.shown.readings }
+        Readings::new(events, self.readings.layout.clone(), self.readings.elapsed, Some(part.cpus))
+    }
+
+    fn seen(&self, position: usize, sources: &Sources<'_>, part: Option<&Part>) -> Seen {
+        let event = &self.readings.events[position];
+        let Some(tap) = self.taps[position].filter(|_| event.missing.is_none()) else { return Seen::default() };
+        let Stopwatch { shown_elapsed: elapsed, shown_span: span, .. } = *sources.stopwatch;
+        let has_started = !elapsed.is_zero() && !sources.open.await_first_exec();
+        let Some(time) = tap.time else {
+            let target_time = event.only_on().and_then(|_| sources.time_of_scope(tap.scope, part));
+            return Seen { has_started, target_time, ..sources.add_up(&self.descriptors[position], part) };
+        };
+        let seen = match (time, &sources.stopwatch.cpu_times[tap.scope]) {
+            (TimeEvent::User | TimeEvent::System, Some(cpu_time)) => {
+                let followed = sources.time_of_scope(tap.scope, None);
+                let seen = cpu_time.seen(time, part.map(|part| &part.cpus), followed, elapsed);
+                // The accounts of CPUs are those that were planned for, as their clocks are.
+                let mut clocks = sources.clocks_of(tap.scope, part).into_iter().flatten().filter(|_| event.system_wide);
+                let omission = clocks.find_map(|clock| sources.omission_of(clock, part));
+                seen.map(|seen| Seen { omission: seen.omission.clone().or(omission), ..seen })
+            }
+            _ => Some(Seen {
+                raw: elapsed.as_nanos() as u64,
+                scaled: Some(elapsed.as_nanos() as u64),
+                ..Seen::default()
+            }),
+        };
+        match seen {
+            Some(_) if elapsed.is_zero() => Seen { is_opened: true, ..Seen::default() },
+            Some(seen) => Seen { enabled: elapsed, running: elapsed, is_opened: true, has_started, span, ..seen },
+            None => Seen::default(),
+        }
     }
 }
 
-fn is_among(cpu: Option<u32>, cpus: Option<&CpuList>) -> bool {
-    cpus.is_none_or(|cpus| cpu.is_some_and(|cpu| cpus.contains(cpu)))
+impl Sources<'_> {
+    fn clocks_of(&self, scope: usize, part: Option<&Part>) -> Option<impl Iterator<Item = &RunningGroup>> {
+        let clocks = self.open.clocks[self.open.followers[scope].clone()?].iter();
+        Some(clocks.filter(move |clock| is_in(clock, part)))
+    }
+
+    /// The time for which a scope's tasks ran, or its CPUs were watched, if that is kept.
+    fn time_of_scope(&self, scope: usize, part: Option<&Part>) -> Option<Duration> {
+        Some(Duration::from_nanos(self.clocks_of(scope, part)?.map(|clock| self.shown(clock, 0).running).sum()))
+    }
+
+    fn omission_of(&self, group: &RunningGroup, part: Option<&Part>) -> Option<Omission> {
+        self.lookout.omission_of(group, part.is_some_and(|part| part.is_one_cpu))
+    }
+
+    /// A cgroup's time on a CPU leaps when another program opens an event there. It cannot pass the elapsed time.
+    fn shown(&self, group: &RunningGroup, member: usize) -> Sum {
+        let mut sum = group.members[member].shown;
+        let leap =
+            group.place.cgroup.map_or(0, |_| sum.enabled.saturating_sub(self.stopwatch.shown_span.as_nanos() as u64));
+        (sum.enabled, sum.running) = (sum.enabled - leap, sum.running.saturating_sub(leap));
+        sum
+    }
+
+    /// One task's rate can stand for another's on the same PMU, as it does in the kernel's own sum over inherited
+    /// events. One core type's cannot stand for another's, and nor can one whole CPU's or one device's.
+    fn add_up(&self, descriptors: &[(usize, usize)], part: Option<&Part>) -> Seen {
+        let groups = &self.open.groups;
+        let is_whole_cpu = |group: &RunningGroup| group.place.thread.is_none() && group.place.cgroup.is_none();
+        let are_alike =
+            |a: &(usize, usize), b: &(usize, usize)| !is_whole_cpu(&groups[a.0]) && groups[a.0].pmu == groups[b.0].pmu;
+        let (mut seen, mut whole, mut first_blind) = (Seen::default(), Pool::default(), None);
+        let (mut running, mut whole_cpus) = (0, 0);
+        for alike in descriptors.chunk_by(are_alike) {
+            let mut pool = Pool::default();
+            for (group, member) in
+                alike.iter().map(|&(group, member)| (&groups[group], member)).filter(|(group, _)| is_in(group, part))
+            {
+                let sum = self.shown(group, member);
+                pool.add(group.members[member].shown.estimate(), sum.enabled);
+                (seen.raw, seen.is_opened) = (seen.raw.saturating_add(sum.count), true);
+                running += sum.running;
+                whole_cpus += u32::from(is_whole_cpu(group) && sum.enabled > 0);
+                if seen.omission.is_none() {
+                    seen.omission = self.omission_of(group, part).or(sum.is_stale.then_some(Omission::Evicted));
+                }
+            }
+            if pool.scaled.is_none() && pool.blind > 0 {
+                first_blind = first_blind.or(Some(&groups[alike[0].0]));
+            }
+            whole.add(pool.estimate(), pool.sighted + pool.blind);
+        }
+        let enabled = whole.sighted + whole.blind;
+        if let Some(group) = first_blind.filter(|group| is_whole_cpu(group) || whole.blind > enabled / NEGLIGIBLE) {
+            seen.omission.get_or_insert_with(|| Omission::NoCounterOn(place_in_words(group)));
+        }
+        (seen.scaled, seen.enabled, seen.running) =
+            (whole.estimate(), Duration::from_nanos(enabled), Duration::from_nanos(running));
+        seen.span = seen.enabled.checked_div(whole_cpus).unwrap_or(self.stopwatch.shown_span);
+        seen
+    }
+}
+
+impl Pool {
+    fn add(&mut self, estimate: Option<u64>, enabled: u64) {
+        match estimate {
+            Some(count) => {
+                (self.scaled, self.sighted) =
+                    (Some(self.scaled.unwrap_or(0).saturating_add(count)), self.sighted + enabled)
+            }
+            None => self.blind += enabled,
+        }
+    }
+
+    fn estimate(&self) -> Option<u64> {
+        self.scaled.map(|scaled| scaled.saturating_add(in_proportion(scaled, self.blind, self.sighted.max(1))))
+    }
+}
+
+fn is_in(group: &RunningGroup, part: Option<&Part>) -> bool {
+    part.is_none_or(|part| group.place.cpu.is_some_and(|cpu| part.cpus.contains(cpu)))
+}
+
+fn place_in_words(group: &RunningGroup) -> String {
+    let pmu = group.pmu.as_deref().unwrap_or("software");
+    match group.place.cpu.filter(|_| group.place.thread.is_none() && group.place.cgroup.is_none()) {
+        Some(cpu) => format!("`{pmu}` on CPU {cpu}"),
+        None => format!("`{pmu}`"),
+    }
 }

@@ -30,7 +30,8 @@ struct Selector {
 impl Resolved {
     /// A string for `perf stat -e` that opens the same attr. It needs none of perf's tables.
     ///
-    /// It has nothing that starts a command in a shell. In a label, what perf does not take becomes `_`.
+    /// It has nothing that starts a command in a shell. In a label, what perf does not take becomes `_`, and a
+    /// character outside ASCII its number: `_ue9_` for `é`.
     pub fn to_perf(&self) -> String {
         self.for_perf(Detail::Named)
     }
@@ -139,7 +140,12 @@ impl Resolved {
             terms.extend(cpus.to_string().split(',').map(|range| format!("cpu={range}")));
         }
         if let Some(label) = &self.label {
-            let label = label.replace(|character| !fits_a_perf_value(character), "_");
+            let spelled = |character: char| match character {
+                _ if fits_a_perf_value(character) => character.to_string(),
+                _ if character.is_ascii() => "_".to_owned(),
+                _ => format!("_u{:x}_", u32::from(character)),
+            };
+            let label: String = label.chars().map(spelled).collect();
             terms.push(if is_plain(&label) { format!("name={label}") } else { format!("name='{label}'") });
         }
         terms.extend(self.tool_terms.iter().cloned());

@@ -6,6 +6,8 @@ use std::fmt::Write;
 use serde::Serialize;
 
 use super::on_pmu::Encoding;
+use crate::attr::Attr;
+use crate::cpu_list::CpuList;
 use crate::source::Note;
 
 /// Most notes are no longer.
@@ -44,6 +46,9 @@ pub struct Resolved {
     #[serde(skip)]
     pub(crate) has_own_name: bool,
 }
+
+/// What tells events apart, whatever their names: each encoding with its CPUs and its weight's bits.
+pub(crate) type Identity = Vec<(Attr, Option<CpuList>, Option<u64>)>;
 
 /// How well a portable event is matched on one CPU.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -120,6 +125,14 @@ impl Resolved {
     /// For a portable event, whether it counts just what its description says. If not, the notes say how it differs.
     pub fn is_exact(&self) -> Option<bool> {
         self.portable.as_ref().map(|portable| portable.exact)
+    }
+
+    pub(crate) fn identity(&self) -> Identity {
+        let mut identity = Vec::new();
+        for one in self.events() {
+            identity.extend(one.encodings.iter().map(|on| (on.attr, on.cpus.clone(), one.weight.map(f64::to_bits))));
+        }
+        identity
     }
 
     pub(crate) fn portability(&self) -> &Portability {

@@ -58,6 +58,14 @@ impl OutputFile {
         }
     }
 
+    /// Opens it to write after what it has.
+    pub fn into_end(self) -> io::Result<File> {
+        match self.0 {
+            Destination::Stream(stream) => Ok(stream),
+            Destination::File(path) => File::options().append(true).create(true).open(path),
+        }
+    }
+
     /// Puts `contents` in the old file's place, and returns the file, in case more is to follow.
     pub fn replace(self, contents: &[u8]) -> io::Result<File> {
         match self.0 {

@@ -12,7 +12,7 @@ use super::cpu_id::{CpuId, CpuInfo};
 use super::folder::{self, leads_nowhere};
 use super::host::Host;
 use super::pmu::Pmu;
-use super::system::{System, Unit};
+use super::system::{CoreId, System, Unit};
 use super::tracefs::{self, NoTracefs, Tracefs};
 use crate::cpu_list::CpuList;
 use crate::error::{Error, Warning, Warnings};
@@ -206,10 +206,11 @@ impl Machine {
         self.is_live().then(|| self.system.text(format!("sys/devices/system/cpu/cpu{cpu}/cpu_capacity")))??.parse().ok()
     }
 
-    /// The number of the package that `cpu` is in. `None` unless the machine is live.
-    pub(crate) fn package_of(&self, cpu: u32) -> Option<u32> {
-        let file = format!("sys/devices/system/cpu/cpu{cpu}/topology/physical_package_id");
-        self.is_live().then(|| self.system.text(file))??.parse().ok()
+    /// Where `cpu` is. As in perf, a number that the kernel does not give is 0.
+    pub(crate) fn core_of(&self, cpu: u32) -> CoreId {
+        let number = |file| self.system.text(format!("sys/devices/system/cpu/cpu{cpu}/topology/{file}"))?.parse().ok();
+        let [socket, die, core] = ["physical_package_id", "die_id", "core_id"].map(|file| number(file).unwrap_or(0));
+        CoreId { socket, die, core }
     }
 
     /// The name and the `identifier` of each PMU that has one.

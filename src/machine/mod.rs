@@ -20,7 +20,7 @@ pub use description::{Machine, MachineBuilder, Origin};
 pub use host::Host;
 pub use isolation::ContainerRuntime;
 pub(crate) use pmu::Pmu;
-#[cfg(test)]
+pub use system::CoreId;
 pub(crate) use system::System;
 pub(crate) use system::allowed_cpus;
 pub(crate) use tracefs::{NoTracefs, Tracefs, USUAL_MOUNT};

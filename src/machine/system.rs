@@ -1,10 +1,12 @@
 //! The files in which a running kernel describes the machine, other than those of the PMUs.
 
+use std::collections::BTreeMap;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use rustix::thread::CpuSet;
+use serde::Serialize;
 
 use crate::cpu_list::CpuList;
 use crate::file::read_kernel_file;
@@ -24,6 +26,18 @@ pub(crate) enum Unit {
     Core,
     Die,
     Package,
+}
+
+/// A core, by the numbers in the `topology` folders of its CPUs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[non_exhaustive]
+pub struct CoreId {
+    /// Its `physical_package_id`.
+    pub socket: u32,
+    /// Its `die_id`.
+    pub die: u32,
+    /// Its `core_id`.
+    pub core: u32,
 }
 
 /// `/sys` and `/proc`, under a root that tests replace with a folder of their own.
@@ -74,6 +88,19 @@ impl System {
             units
         };
         self.units.lock().unwrap_or_else(PoisonError::into_inner).entry(cpu).or_insert_with(read).clone()
+    }
+
+    /// How many soft interrupts each CPU has taken. Unlike most files, this one has the CPUs that are offline too.
+    pub fn soft_interrupts(&self) -> BTreeMap<u32, u64> {
+        let text = std::fs::read_to_string(self.path("proc/softirqs")).unwrap_or_default();
+        let mut lines = text.lines();
+        let cpus = lines.next().unwrap_or_default().split_whitespace().filter_map(|cpu| cpu.get(3..)?.parse().ok());
+        let mut totals: BTreeMap<_, _> = cpus.map(|cpu| (cpu, 0)).collect();
+        for line in lines {
+            let counts = line.split_whitespace().skip(1).map(|count| count.parse().unwrap_or(0));
+            totals.values_mut().zip(counts).for_each(|(total, count)| *total += count);
+        }
+        totals
     }
 
     /// Whether each core's second thread is kept offline.

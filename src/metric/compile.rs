@@ -231,6 +231,8 @@ impl<'a, S: Surroundings<'a>> Compiler<'a, '_, S> {
                 other => other,
             });
         }
+        let with_step = self.used.iter().filter(|(_, step)| is_needed.get(*step) == Some(&true));
+        program.steps_of_metrics.extend(with_step.map(|(metric, step)| (metric.name.clone(), moved_to[*step])));
         limits::at_most(limits::METRIC_EVENTS, program.events.len(), "events")
             .map_err(|excess| format!("its formula has {excess}"))?;
         Ok(program)

@@ -11,6 +11,8 @@ pub(crate) struct Program {
     pub events: Vec<String>,
     /// The name and the formula of each metric that it uses, and of those that they use.
     pub uses: Vec<(String, String)>,
+    /// Those of them that it takes the value of, each with the step that gives it.
+    pub steps_of_metrics: Vec<(String, usize)>,
     /// The caveats of the metric, and of those that it uses.
     pub caveats: Vec<String>,
     /// The constants that it needs, and whose values are not known.

@@ -18,6 +18,15 @@ pub struct DividedName<'t> {
     pub parts: Vec<(Option<char>, Term<'t>)>,
 }
 
+/// The events and groups of a comma list, each with its number of members. A list that cannot be read is one event.
+pub fn items_of_list(list: &str) -> Vec<(&str, usize)> {
+    let counted = |item| match item {
+        Item::Event(name) => (name.text, 1),
+        Item::Group { text, members, .. } => (text, members.len()),
+    };
+    parse(list).map_or_else(|_| vec![(list, 1)], |items| items.into_iter().map(counted).collect())
+}
+
 impl<'t> DividedName<'t> {
     /// Divides a name. A list or a group is refused.
     pub fn new(text: &'t str) -> Result<Self, NameError> {

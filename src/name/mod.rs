@@ -12,7 +12,7 @@ mod printed;
 pub(crate) mod suggest;
 mod term;
 
-pub use divided::DividedName;
+pub use divided::{DividedName, items_of_list};
 pub(crate) use error::{Fault, Parsed};
 pub use error::{NameError, NameErrorKind};
 pub(crate) use foreign::respell;

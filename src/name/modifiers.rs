@@ -109,7 +109,7 @@ impl Modifiers {
     }
 
     pub fn add_cpus(&mut self, cpus: &CpuList) {
-        self.cpus = Some(self.cpus.iter().flat_map(CpuList::iter).chain(cpus.iter()).collect());
+        self.cpus = Some(self.cpus.take().unwrap_or_default().union(cpus));
     }
 
     /// Whether `add_libpfm` takes the term.

@@ -98,7 +98,7 @@ impl Demand {
         Self { verify, ..self }
     }
 
-    pub(super) fn counting(self) -> Self {
+    pub(crate) fn counting(self) -> Self {
         Self { counting: true, ..self }
     }
 

@@ -11,6 +11,8 @@ use perf_event_open_sys::bindings::{
 
 use super::candidate::{Candidate, Way};
 use super::demand::Demand;
+use super::exec_watch::ExecWatch;
+use super::plan::Target;
 use crate::attr::{Attr, TYPE_SOFTWARE};
 use crate::cpu_list::CpuList;
 use crate::encoding::Encoding;
@@ -58,6 +60,12 @@ pub(crate) trait Kernel: Send + Sync {
         None
     }
 
+    /// Looks out for the programs at which it stops counting, among those that `threads` go on to run, and with
+    /// `inherit` the tasks that they start.
+    fn watch_execs(&self, _threads: &[i32], _cpus: &CpuList, _inherit: bool) -> Option<ExecWatch> {
+        None
+    }
+
     /// Opens a group, and lets it count during some work.
     fn run(&self, experiment: &Experiment<'_>) -> Result<Observation, Refusal>;
 }
@@ -77,11 +85,21 @@ pub(crate) trait OpenGroup: Debug + Send + Sync + UnwindSafe + RefUnwindSafe {
 
     fn disable(&mut self) -> io::Result<()>;
 
-    /// A pinned event that has lost its counter leaves `totals` as they are.
-    fn read(&mut self, totals: &mut GroupTotals) -> io::Result<()>;
+    fn read(&mut self, totals: &mut GroupTotals) -> io::Result<Condition>;
 
     /// Each member's, in order.
     fn descriptors(&self) -> Vec<BorrowedFd<'_>>;
+}
+
+/// What has become of a group, as a read shows it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Condition {
+    #[default]
+    Intact,
+    /// Its CPU has gone offline, at which the kernel stops its members for good, and takes it apart.
+    Split,
+    /// It is pinned and has lost its counter. The read gives nothing, and the totals stay as they were.
+    Evicted,
 }
 
 /// What a group has counted since it was opened, in the words that `read(2)` gives: the group's size,
@@ -123,6 +141,18 @@ pub(crate) struct Behaviour {
 }
 
 impl Behaviour {
+    pub fn of(target: &Target, inherit: bool) -> Self {
+        // The next command has counters only by inheriting them.
+        let is_for_next_command = *target == Target::NextCommand;
+        let starts_at_exec = is_for_next_command || matches!(target, Target::NextExec(_));
+        Self { inherit: inherit || is_for_next_command, starts_at_exec }
+    }
+
+    /// The same for a group at `place`. One that watches a CPU follows no task.
+    pub fn at(self, place: Place) -> Self {
+        if place.thread.is_some() { self } else { Self::default() }
+    }
+
     /// `attr` as it is opened at `position` in a group of `size`.
     pub(super) fn of_member(self, attr: Attr, position: usize, size: usize) -> Attr {
         let times = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use rustix::thread::CpuSet;
 
-use super::kernel::{Behaviour, Experiment, GroupTotals, Kernel, Observation, OpenGroup, Refusal, Work};
+use super::exec_watch::ExecWatch;
+use super::kernel::{Behaviour, Condition, Experiment, GroupTotals, Kernel, Observation, OpenGroup, Refusal, Work};
 use super::own_reads::OwnReads;
 use super::workload;
 use crate::attr::Attr;
@@ -37,6 +38,10 @@ impl Kernel for Linux {
     fn open_own(&self, group: &[Attr], place: Place, only_on: Option<&CpuList>) -> Result<Box<dyn OpenGroup>, Refusal> {
         let descriptors = Descriptors::open(group, place, Behaviour::default())?;
         Ok(Box::new(Group { own_reads: OwnReads::new(group, &descriptors.0, only_on), descriptors }))
+    }
+
+    fn watch_execs(&self, threads: &[i32], cpus: &CpuList, inherit: bool) -> Option<ExecWatch> {
+        ExecWatch::start(threads, cpus, inherit)
     }
 
     fn run(&self, experiment: &Experiment<'_>) -> Result<Observation, Refusal> {
@@ -72,11 +77,16 @@ impl OpenGroup for Group {
         Ok(())
     }
 
-    fn read(&mut self, totals: &mut GroupTotals) -> io::Result<()> {
+    fn read(&mut self, totals: &mut GroupTotals) -> io::Result<Condition> {
         let leader = &self.descriptors.0[0];
-        match &mut self.own_reads {
-            Some(reads) => reads.read(leader, totals),
-            None => leader.read(&mut totals.0),
+        let words = match &mut self.own_reads {
+            Some(reads) => reads.read(leader, totals)?,
+            None => leader.read(&mut totals.0)?,
+        };
+        match words {
+            0 => Ok(Condition::Evicted),
+            _ if words == totals.0.len() => Ok(Condition::Intact),
+            _ => self.descriptors.read_apart(totals).map(|()| Condition::Split),
         }
     }
 
@@ -94,6 +104,16 @@ impl Descriptors {
             descriptors.push(Descriptor::open(raw, place, descriptors.first()).map_err(refusal_of(member))?);
         }
         Ok(Self(descriptors))
+    }
+
+    /// Each member of a group that has been taken apart is a group of one.
+    fn read_apart(&self, totals: &mut GroupTotals) -> io::Result<()> {
+        for (member, count) in self.0.iter().zip(totals.counts_mut()) {
+            let mut size_times_and_count = [0; 4];
+            member.read(&mut size_times_and_count)?;
+            *count = size_times_and_count[3];
+        }
+        Ok(())
     }
 
     fn observe(&self, experiment: &Experiment<'_>) -> io::Result<Observation> {

@@ -70,8 +70,9 @@ impl OwnReads {
         (self.is_enabled, self.last_read) = (is_enabled, None);
     }
 
-    /// While the thread is on other CPUs, the time enabled stays as it was when that was first seen.
-    pub fn read(&mut self, leader: &Descriptor, totals: &mut GroupTotals) -> io::Result<()> {
+    /// While the thread is on other CPUs, the time enabled stays as it was when that was first seen. Gives how
+    /// many words it wrote.
+    pub fn read(&mut self, leader: &Descriptor, totals: &mut GroupTotals) -> io::Result<usize> {
         let Some(pages) = self.pages.on_own_thread() else { return leader.read(&mut totals.0) };
         let version = || pages.clone().map(ControlPage::version).fold(0, u32::wrapping_add);
         let first = pages.clone().next().expect("a group has a leader");
@@ -98,13 +99,13 @@ impl OwnReads {
             if (self.state(first), version()) == (seen.1, seen.0) {
                 let Some(values) = values else { break };
                 totals.0.copy_from_slice(&values.0);
-                return Ok(());
+                return Ok(totals.0.len());
             }
         }
-        leader.read(&mut totals.0)?;
+        let words = leader.read(&mut totals.0)?;
         self.last.0.copy_from_slice(&totals.0);
-        self.last_read = Some(Moment { version: seen.0, state: seen.1, time: Instant::now() });
-        Ok(())
+        self.last_read = (words > 0).then(|| Moment { version: seen.0, state: seen.1, time: Instant::now() });
+        Ok(words)
     }
 
     fn state(&self, leader: ControlPage<'_>) -> State {

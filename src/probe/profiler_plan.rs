@@ -137,8 +137,7 @@ impl Prober<'_> {
     /// # Ok::<(), lspmu::Error>(())
     /// ```
     pub fn plan(&self, events: &[Resolved], options: &PlanOptions) -> Result<Plan, Error> {
-        let starts_at_exec = options.target == Target::NextCommand;
-        let behaviour = Behaviour { inherit: options.inherit || starts_at_exec, starts_at_exec };
+        let behaviour = Behaviour::of(&options.target, options.inherit);
         let units: Vec<_> = events.iter().flat_map(Resolved::units).collect();
         let mut scope = Scope::of(&options.target, self.machine(), self.host())?;
         if behaviour.inherit && units.iter().any(|unit| is_sampled(unit, &options.demand)) {
@@ -169,7 +168,8 @@ impl Prober<'_> {
         for group in &open_plan.groups {
             add_group(&mut descriptors, group, behaviour);
         }
-        if descriptors.iter().any(|descriptor| descriptor.attr.enable_on_exec) {
+        if options.target == Target::NextCommand && descriptors.iter().any(|descriptor| descriptor.attr.enable_on_exec)
+        {
             descriptors.extend(self.anchors_for(&planned_events));
         }
         let cgroup = if let Scope::Cgroup(cgroup, _) = scope { Some(cgroup) } else { None };
@@ -193,7 +193,7 @@ impl Prober<'_> {
 }
 
 fn add_group(descriptors: &mut Vec<PlannedDescriptor>, group: &PlannedGroup, behaviour: Behaviour) {
-    let behaviour = if group.place.thread.is_some() { behaviour } else { Behaviour::default() };
+    let behaviour = behaviour.at(group.place);
     let (pid, cpu, flags) = group.place.arguments();
     let leader = descriptors.len();
     for (position, member) in group.members.iter().enumerate() {

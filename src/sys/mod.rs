@@ -3,20 +3,21 @@
 
 mod control_page;
 mod mapping;
+mod record_buffer;
 mod registers;
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, RawFd};
 use std::ptr;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
-use perf_event_open_sys::bindings::{self, perf_event_attr, perf_event_mmap_page};
+use perf_event_open_sys::bindings::{self, perf_event_attr};
 use perf_event_open_sys::ioctls;
 
 pub(crate) use control_page::{ControlPage, ControlPages, current_cpu};
-use mapping::{Mapping, page_size};
+pub(crate) use record_buffer::RecordBuffer;
 
 pub(crate) fn bytes_of(attr: &perf_event_attr) -> Vec<u8> {
     // SAFETY: the struct has no padding, and `Default` zeroes its unions in full.
@@ -74,12 +75,18 @@ impl Descriptor {
         checked(unsafe { ioctls::DISABLE(self.0.as_raw_fd(), 0) }).map(drop)
     }
 
-    /// Leaves `words` as they are if the kernel gives nothing.
+    /// Gives how many words the kernel wrote, and leaves the others as they are.
     #[inline]
-    pub fn read(&self, words: &mut [u64]) -> io::Result<()> {
+    pub fn read(&self, words: &mut [u64]) -> io::Result<usize> {
         // SAFETY: any bytes make valid words, and the slice covers exactly the same memory.
         let bytes = unsafe { std::slice::from_raw_parts_mut(words.as_mut_ptr().cast(), size_of_val(words)) };
-        (&self.0).read(bytes).map(drop)
+        (&self.0).read(bytes).map(|length| length / size_of::<u64>())
+    }
+
+    /// Sends its records to the buffer of `other`, which is on the same CPU.
+    pub fn share_buffer_of(&self, other: &Self) -> io::Result<()> {
+        // SAFETY: the request takes a descriptor, and no pointer.
+        checked(unsafe { ioctls::SET_OUTPUT(self.0.as_raw_fd(), other.0.as_raw_fd()) }).map(drop)
     }
 }
 
@@ -105,49 +112,15 @@ fn checked(result: i32) -> io::Result<i32> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
 }
 
-/// The buffer that an event writes its samples or its trace to, mapped only to see whether it does.
-pub(crate) struct RecordBuffer {
-    trace: Option<Mapping>,
-    /// Starts with the control page.
-    records: Mapping,
-}
-
-impl RecordBuffer {
-    /// Enough for the largest tracepoint record, and for the start of a trace.
-    const PAGES: usize = 4;
-
-    pub fn for_samples(event: &Descriptor) -> io::Result<Self> {
-        Ok(Self { trace: None, records: Mapping::new(event, 0, page_size() * (1 + Self::PAGES))? })
-    }
-
-    /// With an AUX area, without which the kernel never schedules a trace.
-    pub fn for_trace(event: &Descriptor) -> io::Result<Self> {
-        let mut buffer = Self::for_samples(event)?;
-        let (offset, length) = (buffer.records.length, page_size() * Self::PAGES);
-        // SAFETY: the control page is mapped for writing, and these two members are the user's to set.
-        unsafe {
-            (*buffer.control_page()).aux_offset = offset as u64;
-            (*buffer.control_page()).aux_size = length as u64;
-        }
-        buffer.trace = Some(Mapping::new(event, offset, length)?);
-        Ok(buffer)
-    }
-
-    /// With no side-band records asked for, the kernel writes only because of a sample or a trace.
-    pub fn has_record(&self) -> bool {
-        let page = self.control_page();
-        // SAFETY: both heads are aligned, live as long as the mapping, and are only read atomically.
-        let head = unsafe {
-            AtomicU64::from_ptr(if self.trace.is_some() {
-                &raw mut (*page).aux_head
-            } else {
-                &raw mut (*page).data_head
-            })
-        };
-        head.load(Ordering::Acquire) != 0
-    }
-
-    fn control_page(&self) -> *mut perf_event_mmap_page {
-        self.records.start.as_ptr().cast()
+/// Starts a thread that takes no signal, so that each still goes to one of the program's own.
+pub(crate) fn spawn_without_signals(work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
+    // SAFETY: zeroes make a valid set, and each call only reads and writes the sets that it is given.
+    unsafe {
+        let (mut all, mut before) = std::mem::zeroed();
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &all, &mut before);
+        let thread = std::thread::Builder::new().spawn(work);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
+        thread
     }
 }

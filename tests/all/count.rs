@@ -82,7 +82,7 @@ fn repeats_keep_each_run_and_leave_the_warm_up_out() {
 }
 
 #[test]
-fn runs_that_failed_are_marked() {
+fn runs_that_failed_stay_out_of_the_mean_unless_all_did() {
     require!(can_count(), "perf events allowed");
     let folder = TempDir::new().unwrap();
     let dies_once = format!("mkdir {}/ran 2>/dev/null && kill -9 $$; true", folder.path().display());
@@ -91,7 +91,32 @@ fn runs_that_failed_are_marked() {
         code == 137 && items(&report["runs"]).iter().map(|run| &run["exit_status"]).eq(&[137, 0, 0].map(Value::from))
     );
     assert!(report["counts"][0]["notes"][0].as_str().unwrap().contains("in 1 of the 3 runs"), "{report}");
-    assert_refused(&mut lspmu(&["count", "-r", "2", "-e", "faults", "false"]), 1, &["exit status 1"]);
+    assert_eq!(value(&report, 0), (value(&report["runs"][1], 0) + value(&report["runs"][2], 0)) / 2.0);
+    assert_refused(&mut lspmu(&["count", "-r", "2", "-e", "faults", "false"]), 1, &["exit status 1", "mean of 2 runs"]);
+}
+
+#[test]
+fn a_refusal_is_json_too() {
+    require!(can_count(), "perf events allowed");
+    let (code, typo) = report(&["-e", "faults,cycels", "true"]);
+    assert_eq!(
+        (code, &typo["results"][0]["error"]["span"], &typo["exit_status"]),
+        (1, &serde_json::json!({"start": 7, "end": 13}), &Value::from(1))
+    );
+    let (code, unusable) = report(&["-e", "cs:u", "true"]);
+    assert_eq!((code, &unusable["results"][0]["probe"]["reason"]["code"]), (1, &Value::from("kernel-only")));
+    for (args, status, words) in [(&["/no/such"][..], 127, "not found"), (&["-p", "4194304"], 2, "no process")] {
+        let (code, failure) = report(args);
+        assert!(code == status && failure["error"]["message"].as_str().unwrap().contains(words), "{failure}");
+    }
+}
+
+#[test]
+fn an_event_that_several_metrics_use_is_shown_once() {
+    require!(can_count(), "perf events allowed");
+    let (_, report) = report(&["-e", "task-clock", "-M", "cpus-utilized", "true"]);
+    assert_eq!(items(&report["counts"]).len(), 1);
+    assert!(report["metrics"][0]["value"].as_f64().unwrap() > 0.0, "{report}");
 }
 
 #[test]

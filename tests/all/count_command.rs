@@ -150,10 +150,38 @@ fn a_setuid_program_has_no_count_and_the_report_says_why() {
     }
     assert_refused(&mut lspmu(&["count", "--strict", &program]), 1, &["is setuid"]);
 
-    // A program that the command goes on to run shows only by the time that is missing.
-    let spinner = folder.path().join("dd").display().to_string();
-    assert!(works(&["install", "-o", "65534", "-m", "4755", "/bin/dd", &spinner]));
-    let busy = ["if=/dev/zero", "of=/dev/null", "bs=1", "count=1000000", "status=none"];
-    assert_refused(lspmu(&["count", "-e", "faults", "env", &spinner]).args(busy), 0, &["setuid"]);
-    assert!(!run(lspmu(&["count", "-e", "faults", "env", "dd"]).args(busy)).err.contains("setuid"));
+    // However little a program that the command goes on to run may do, the count lacks it.
+    let (_, report) =
+        crate::count::report(&["-e", "faults", "sh", "-c", &format!("sleep 0.05; {program} -u; env true")]);
+    let count = &report["counts"][0];
+    assert!(
+        count["value"].is_null() && count["at_least"] == count["raw"] && count["raw"].as_u64() > Some(50),
+        "{report}"
+    );
+    assert_refused(&mut lspmu(&["count", "-e", "faults", "env", &program]), 0, &["at least ", "`id`"]);
+
+    // It is missing from the intervals in which it runs, and from no others.
+    let ran = run(&mut lspmu(&[
+        "count",
+        "-x,",
+        "-I",
+        "50",
+        "-e",
+        "faults",
+        "sh",
+        "-c",
+        &format!("sleep 0.2; {program}; sleep 0.2"),
+    ]));
+    let rows: Vec<_> =
+        ran.err.lines().filter(|row| !row.starts_with('#')).map(|row| row.contains("<not counted>")).collect();
+    assert!(!rows[0] && rows.contains(&true) && !rows[rows.len() - 1], "{}", ran.err);
+}
+
+/// Starting and ending programs takes CPU time that no counter sees.
+#[test]
+fn many_short_programs_are_not_taken_for_setuid_ones() {
+    require!(can_count(), "perf events allowed");
+    let script = "for _ in 1 2 3; do for _ in $(seq 300); do env true; done & done; wait";
+    let (_, report) = crate::count::report(&["-e", "faults", "sh", "-c", script]);
+    assert!(value(&report, 0) > 10_000.0 && !report.to_string().contains("setuid"), "{report}");
 }

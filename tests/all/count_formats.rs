@@ -35,12 +35,12 @@ fn separated_columns_are_those_of_perf() {
     ] {
         let args: Vec<_> = options.split(' ').chain(["--", "sleep", "0.03"]).collect();
         let (ours, perfs) = (run(lspmu(&["count"]).args(&args)), run(program("perf").arg("stat").args(&args)));
-        // Releases of perf differ in the figure that they derive, which is in the last two columns.
+        // Releases of perf differ in the figure that they derive, which is in the last two columns. Old ones pad the time.
         let without_figure = |report: &str| {
             let cut = |row: &str| row.rsplitn(3, [',', ';', '\t']).last().unwrap().to_owned();
             shapes(&report.lines().map(cut).collect::<Vec<_>>().join("\n"))
         };
-        assert_eq!(without_figure(&ours.err), without_figure(&perfs.err), "{options}");
+        assert_eq!(without_figure(&ours.err), without_figure(&perfs.err.replace("     ", "")), "{options}");
     }
 }
 

@@ -167,7 +167,7 @@ fn cpu_time_is_that_of_the_target() {
 }
 
 #[test]
-fn cpu_time_that_leaves_out_a_busy_child_has_no_count() {
+fn cpu_time_includes_the_children_that_a_process_starts() {
     require!(has_python(), "perf events allowed, and Python");
     let folder = tempfile::TempDir::new().unwrap();
     let done = folder.path().join("done").display().to_string();
@@ -181,8 +181,38 @@ while time.process_time() < 0.2: pass
 open('{done}', 'w')"
     ));
     let wake = format!("kill -USR1 {}; until [ -e {done} ]; do sleep 0.01; done", worker.pid());
-    let (_, report) = report(&["-e", "task-clock,user_time", "-p", &worker.pid(), "sh", "-c", &wake]);
-    assert!(value(&report, 0) > 100.0 && report["counts"][1]["value"].is_null(), "{report}");
+    let (_, report) = report(&["-e", "task-clock,user_time,system_time", "-p", &worker.pid(), "sh", "-c", &wake]);
+    let [clock, user, system] = [0, 1, 2].map(|event| value(&report, event));
+    assert!(clock > 100.0 && user > 0.0 && ((user + system) / (clock * 1e6) - 1.0).abs() < 0.02, "{report}");
+}
+
+#[test]
+fn the_cpu_time_of_a_moment_is_an_estimate_and_not_zero() {
+    require!(has_python(), "perf events allowed, and Python");
+    let worker = Worker::start("say('up')\nwhile True: pass");
+    let (_, report) = report(&["-e", "task-clock,user_time", "-p", &worker.pid(), "sleep", "0.002"]);
+    assert!((value(&report, 0) > 0.0) == (value(&report, 1) > 0.0), "{report}");
+    assert_eq!(report["counts"][1]["estimate"], value(&report, 0) > 0.0);
+}
+
+#[test]
+fn no_interval_has_more_cpu_time_than_the_cpus_have() {
+    require!(can_watch_cpus(), "the right to watch whole CPUs");
+    let spin = ["sh", "-c", "timeout 0.3 sh -c 'while :; do :; done'; true"];
+    for target in [&["-a"][..], &[]] {
+        let ran = run(lspmu(&["count", "--json", "-I", "10", "-e", "user_time,system_time,task-clock"])
+            .args(target)
+            .args(spin));
+        let mut user = 0.0;
+        for interval in ran.err.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
+            let rate =
+                |event: usize| interval["counts"][event]["rate"].as_f64().unwrap_or_else(|| panic!("{interval}"));
+            let most = 1.05 * online_cpus() as f64;
+            assert!((rate(0) + rate(1)) / 1e9 <= most && rate(2) / 1e3 <= most, "{interval}");
+            user += value(&interval, 0);
+        }
+        assert!(user > 0.02e9, "{}", ran.err);
+    }
 }
 
 #[test]

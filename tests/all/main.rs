@@ -6,6 +6,7 @@ mod bad_input;
 mod count;
 mod count_command;
 mod count_formats;
+mod count_perf_flags;
 mod count_targets;
 mod counters;
 mod discover;

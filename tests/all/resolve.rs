@@ -136,6 +136,31 @@ fn a_name_on_several_pmus_has_an_encoding_on_each() {
 }
 
 #[test]
+fn a_bare_name_never_stands_for_several_kinds_of_pmu() {
+    let board = Fixture::new("big-little");
+    for pmu in ["arm_dsu_0", "arm_dsu_1", "hisi_sccl1_l3c0", "hisi_sccl3_l3c1"] {
+        let own = if pmu.starts_with("arm") { "l1d_cache_refill" } else { "rd_hit" };
+        for (file, text) in
+            [("type", "40"), ("cpumask", "0"), ("format/event", "config:0-31"), ("events/bus_access_chi", "event=1")]
+        {
+            write(&board.path(&format!("{pmu}/{file}")), text);
+        }
+        write(&board.path(&format!("{pmu}/events/{own}")), "event=3");
+    }
+    let catalog = board.catalog();
+    let pmus = |name: &str| Vec::from_iter(catalog.resolve(name).unwrap().encodings.into_iter().map(|on| on.pmu));
+    for name in ["l1d_cache_refill", "L1D_CACHE_REFILL:u=1"] {
+        assert!(pmus(name).iter().all(|pmu| pmu.starts_with("armv8")), "{name}");
+    }
+    assert_eq!(
+        [pmus("rd_hit").len(), pmus("arm_dsu/l1d_cache_refill/").len(), pmus("*/bus_access_chi/").len()],
+        [2, 2, 4]
+    );
+    let refusal = catalog.resolve("bus_access_chi").unwrap_err();
+    assert!(refusal.message.contains("several kinds") && pmus(&refusal.suggestions[0]) == ["arm_dsu_0", "arm_dsu_1"]);
+}
+
+#[test]
 fn an_absent_pmu_resolves_from_its_layout_with_a_note() {
     let server = Fixture::new("server");
     let resolved = server.catalog().resolve("unc_upi_txl_flits.all_data").unwrap();

@@ -140,6 +140,12 @@ fn a_quote_goes_only_around_a_whole_value() {
 }
 
 #[test]
+fn labels_that_differ_outside_ascii_stay_apart() {
+    let spelled = model("skylake").resolve("cs/name=größe/,cs/name=grüße/").unwrap().to_perf();
+    assert_eq!(spelled, "context-switches/name=gr_uf6__udf_e/,context-switches/name=gr_ufc__udf_e/");
+}
+
+#[test]
 fn a_spelling_for_perf_starts_no_command_in_a_shell() {
     let fixture = Fixture::new("skylake");
     let catalog = fixture.catalog();

@@ -17,9 +17,9 @@ WORKLOAD = " ".join(LONG_WORKLOAD)
 CGROUPS = "/sys/fs/cgroup"
 
 
-def reports(guest: Guest, arguments: str) -> list[Json]:
+def reports(guest: Guest, arguments: str, before: str = "") -> list[Json]:
     """The report of `lspmu count`, or one for each interval."""
-    guest.must(f"lspmu count --json -o /tmp/report {arguments}")
+    guest.must(f"{before} lspmu count --json -o /tmp/report {arguments}")
     result = guest.shell("cat /tmp/report")
     if "-I" in arguments.split():
         return [json.loads(line) for line in result.out.splitlines()]

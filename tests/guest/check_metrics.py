@@ -147,7 +147,8 @@ def by_lspmu(guest: Guest, names: list[str]) -> list[Json]:
     # With the event, it runs the command even if no metric can be counted.
     options = ("-e", "duration_time", "-M", ",".join(f"vendor::{name}" for name in names))
     metrics: list[Json] = count(guest, *options, *LONG_WORKLOAD, before=WITH_IMPORT)["metrics"]
-    return metrics
+    # The made-up rates give shares that cannot be, which perf prints.
+    return [metric | {"value": metric.get("out_of_range", metric["value"])} for metric in metrics]
 
 
 def is_near(got: float | None, wanted: float, tolerance: float = TOLERANCE) -> bool:

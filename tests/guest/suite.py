@@ -11,7 +11,9 @@ from subprocess import run as run_program
 
 import check_architectures
 import check_cloud
+import check_count_flags
 import check_count_options
+import check_count_stress
 import check_cpus
 import check_doctor
 import check_exact_counts
@@ -86,6 +88,15 @@ SECTIONS: dict[Section, str] = {
     check_count_options.count_columns: "perf-columns",
     check_count_options.own_counts: "profilers x86-64",
     check_count_options.count_by_socket: "two-sockets",
+    check_count_stress.held_core_type: "hybrid count-options",
+    check_count_stress.one_core_type: "hybrid count-options",
+    check_count_stress.hotplug: "hotplug",
+    check_count_stress.setuid_child: "count-options",
+    check_count_stress.denied_events: "perf-columns",
+    check_count_stress.cgroup_subtree: "perf-columns",
+    check_count_stress.consistent_metrics: "agrees-with-perf top-down",
+    check_count_flags.exact_counts: "passes",
+    check_count_flags.perf_flags: "perf-flags",
     check_portable.portable_sums: "x86-64",
     check_portable.portable_marks: "x86-64",
     check_portable.portable_units: "rate",

@@ -199,13 +199,14 @@ enum Command {
     ])]
     Doctor,
 
-    /// Counts events and metrics for a command, a process or CPUs
-    #[command(after_help = examples![
+    /// Counts events and metrics for a command or for CPUs
+    #[command(visible_alias = "stat", after_help = examples![
         remarks: "The command keeps its standard streams and its exit status; the report goes to standard error. \
             With no command it counts until Ctrl-C. duration_time, user_time and system_time pass for events.",
         "lspmu count -- ls",
         "lspmu count -M topdown,ipc -- ls",
         "lspmu count -e '{cycles,instructions}' -e page-faults -r 5 --warmup 1 -- ls",
+        "lspmu count --exact -M topdown,mpki -e page-faults -- ls",
         "lspmu count -a --csv -o counts.csv -- sleep 0.1",
         "lspmu count -I 100 -x, -e task-clock -- sleep 0.3",
     ])]

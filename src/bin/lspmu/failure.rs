@@ -1,6 +1,5 @@
 //! How a command ends: with an answer, or with a failure that has its own exit status.
 
-use std::borrow::Cow;
 use std::io;
 use std::path::Path;
 use std::process::ExitCode;
@@ -11,8 +10,8 @@ use crate::render::{Terminal, Text, messages};
 
 pub type Exit = Result<ExitCode, Failure>;
 
-const NO: u8 = 1;
-const USAGE_OR_IO: u8 = 2;
+pub const NO: u8 = 1;
+pub const USAGE_OR_IO: u8 = 2;
 
 /// Exit status 0 for yes and 1 for no.
 pub fn answer(yes: bool) -> Exit {
@@ -29,7 +28,8 @@ pub fn unspoken() -> Exit {
 pub fn usage(error: &clap::Error) -> ExitCode {
     let mut terminal = Terminal::new(ColorChoice::Never);
     if error.use_stderr() {
-        let written = error.to_string().lines().try_for_each(|line| terminal.err.line(&Text::from(clipped(line))));
+        let written =
+            error.to_string().lines().try_for_each(|line| terminal.err.line(&Text::from(messages::clipped(line))));
         let _ = written.and_then(|()| terminal.flush());
         return USAGE_OR_IO.into();
     }
@@ -37,17 +37,6 @@ pub fn usage(error: &clap::Error) -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => Failure::from(error).report(&mut terminal),
     }
-}
-
-/// Cuts the middle out of a long message. That is where a huge argument is quoted; the cause is at one of the ends.
-fn clipped(message: &str) -> Cow<'_, str> {
-    const KEPT_BYTES: usize = 400;
-    if message.len() <= 2 * KEPT_BYTES {
-        return message.into();
-    }
-    let head = message.floor_char_boundary(KEPT_BYTES);
-    let tail = message.ceil_char_boundary(message.len() - KEPT_BYTES);
-    format!("{}...{}", &message[..head], &message[tail..]).into()
 }
 
 #[derive(Debug)]
@@ -66,7 +55,8 @@ impl Failure {
         let Self::Message(message) = self else { return ExitCode::SUCCESS };
         // If the message cannot be written either, the exit status is all that is left.
         let _ = terminal.out.flush();
-        let _ = messages::error(&mut terminal.err, &Text::from(clipped(&message))).and_then(|()| terminal.err.flush());
+        let _ = messages::error(&mut terminal.err, &Text::from(messages::clipped(&message)))
+            .and_then(|()| terminal.err.flush());
         USAGE_OR_IO.into()
     }
 }

@@ -1,12 +1,17 @@
 //! The calls for signals and for starting a program that have no safe form: the command's only `unsafe`.
 #![allow(unsafe_code)]
 
+use rustix::fs::{OFlags, fcntl_getfl};
 use std::ffi::{CString, OsStr, OsString, c_char, c_int};
+use std::fs::File;
+use std::io::{Read, Write};
+use std::os::fd::{FromRawFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::OnceLock;
 use std::time::Duration;
 use std::{io, mem, ptr};
 
@@ -15,15 +20,34 @@ use rustix::process::{Resource, Rlimit, Signal, setrlimit};
 /// The signals with which a user or a terminal ends a command.
 pub const ENDING_SIGNALS: [Signal; 4] = [Signal::INT, Signal::QUIT, Signal::TERM, Signal::HUP];
 
-static SIGPIPE_WAS_IGNORED: AtomicBool = AtomicBool::new(false);
+/// Rust ignores SIGPIPE before `main` starts, and glibc takes signal 33 for itself when a thread starts.
+const TAKEN_SIGNALS: [c_int; 2] = [libc::SIGPIPE, 33];
+/// The kernel's `struct sigaction`, with room to spare.
+type Action = [u64; 8];
+static GIVEN_ACTIONS: OnceLock<[Action; 2]> = OnceLock::new();
 
-/// Rust ignores SIGPIPE before `main` starts, so what lspmu was given has to be noted even earlier.
 #[used]
 #[unsafe(link_section = ".init_array")]
-static BEFORE_MAIN: extern "C" fn() = note_sigpipe;
+static BEFORE_MAIN: extern "C" fn() = note_given_actions;
 
-extern "C" fn note_sigpipe() {
-    SIGPIPE_WAS_IGNORED.store(is_ignored(Signal::PIPE), Ordering::Relaxed);
+extern "C" fn note_given_actions() {
+    GIVEN_ACTIONS.get_or_init(|| TAKEN_SIGNALS.map(|signal| swap_action(signal, None)));
+}
+
+/// Asks the kernel itself, since glibc refuses to touch its own signals.
+fn swap_action(signal: c_int, new: Option<&Action>) -> Action {
+    let mut old = Action::default();
+    // SAFETY: both have room for the struct. A new action is one that the kernel gave before any handler was set.
+    unsafe {
+        libc::syscall(
+            libc::SYS_rt_sigaction,
+            signal,
+            new.map_or(ptr::null(), ptr::from_ref),
+            &mut old,
+            size_of::<u64>(),
+        )
+    };
+    old
 }
 
 pub fn is_ignored(signal: Signal) -> bool {
@@ -41,13 +65,35 @@ fn set_ignored(signal: Signal, is_ignored: bool) {
     unsafe { libc::signal(signal.as_raw(), if is_ignored { libc::SIG_IGN } else { libc::SIG_DFL }) };
 }
 
-/// The CPU time of the children that have been waited for.
-pub fn children_time() -> Duration {
-    // SAFETY: zeroes make a valid `rusage`, and the kernel writes nothing but that struct.
-    let mut usage: libc::rusage = unsafe { mem::zeroed() };
-    unsafe { libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage) };
-    let times = [usage.ru_utime, usage.ru_stime];
-    times.into_iter().map(|time| Duration::from_micros(time.tv_sec as u64 * 1_000_000 + time.tv_usec as u64)).sum()
+/// A descriptor of its own for one that this process was started with, and may write to.
+pub fn writable_descriptor(number: RawFd) -> io::Result<File> {
+    // SAFETY: the call checks the number, and nothing else owns the descriptor that it makes.
+    let file = match unsafe { libc::fcntl(number, libc::F_DUPFD_CLOEXEC, 3) } {
+        -1 => return Err(io::Error::last_os_error()),
+        copy => unsafe { File::from_raw_fd(copy) },
+    };
+    match fcntl_getfl(&file)? & OFlags::ACCMODE {
+        OFlags::RDONLY => Err(io::Error::other("it is not open for writing")),
+        _ => Ok(file),
+    }
+}
+
+/// Holds a child back from its program. The child writes its id, and goes on if it then reads a 1.
+pub struct Gate {
+    pub childs_end: UnixStream,
+    pub parents_end: RawFd,
+}
+
+impl Gate {
+    /// For the child alone.
+    fn pass(&mut self) -> io::Result<()> {
+        // SAFETY: the child never uses its copy. Without it, the read ends if lspmu does.
+        unsafe { libc::close(self.parents_end) };
+        let mut may_go_on = [0];
+        self.childs_end.write_all(&std::process::id().to_ne_bytes())?;
+        self.childs_end.read_exact(&mut may_go_on)?;
+        if may_go_on == [1] { Ok(()) } else { Err(io::Error::from_raw_os_error(libc::ECANCELED)) }
+    }
 }
 
 /// Signals that wait until they are taken, and how things were before.
@@ -105,11 +151,20 @@ impl HeldSignals {
 
     /// Starts the program in the file `path`, with `words` for its name and arguments. It gets the signals as
     /// lspmu got them, and `descriptor_limit`.
-    pub fn spawn(self, path: &Path, words: &[OsString], descriptor_limit: Rlimit) -> io::Result<Child> {
+    pub fn spawn(
+        self,
+        path: &Path,
+        words: &[OsString],
+        descriptor_limit: Rlimit,
+        mut gate: Option<Gate>,
+    ) -> io::Result<Child> {
         let exec = Exec::new(path, words)?;
         let restore_and_exec = move || {
+            gate.iter_mut().try_for_each(Gate::pass)?;
             set_ignored(Signal::CHILD, self.sigchld_was_ignored);
-            set_ignored(Signal::PIPE, SIGPIPE_WAS_IGNORED.load(Ordering::Relaxed));
+            for (signal, given) in TAKEN_SIGNALS.into_iter().zip(GIVEN_ACTIONS.get().into_iter().flatten()) {
+                swap_action(signal, Some(given));
+            }
             setrlimit(Resource::Nofile, descriptor_limit)?;
             self.release();
             Err(exec.run())

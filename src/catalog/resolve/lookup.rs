@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::on_pmus::{NamedPmu, encode_matches, find_on_each, given_bits_on_each};
+use super::on_pmus::{NamedPmu, encode_matches, find_on_each, given_bits_on_each, of_one_kind};
 use super::{numbers, portable, tracepoints};
 use crate::attr::TYPE_SOFTWARE;
 use crate::catalog::unknown::explain_unknown_umask;
 use crate::encoding::{Hints, Resolved, TargetPmu, UserTerms};
-use crate::name::{self, NameErrorKind, Parsed, Term};
+use crate::name::{self, Glob, NameErrorKind, Parsed, Term};
 use crate::pmu::{PmuSet, PmuView, alike};
 use crate::source::order::{self, Source, Spelling};
 use crate::source::{EnergyDomain, Generic, NameMatch, Portable, generic_by_parts};
@@ -85,6 +85,9 @@ impl Lookup<'_, '_> {
                 order::by_parts(view, self.parts, libpfm_pmu)
             })?
         };
+        let is_chosen_by_glob = self.pmu.is_some_and(|pmu| Glob::has_wildcard(pmu.typed));
+        let matches =
+            matches.and_then(|matches| if is_chosen_by_glob { Ok(matches) } else { of_one_kind(matches, self.text) });
         let mut answer =
             matches.and_then(|matches| encode_matches(self.pmus, matches, self.pmu, self.parts, self.terms));
         if let (Err(fault), Some(pmu)) = (&mut answer, self.pmu)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::encoding::{Resolved, TargetPmu, UserTerms};
-use crate::name::{Modifiers, Parsed, Term};
+use crate::name::{Fault, Modifiers, NameErrorKind, Parsed, Term};
 use crate::pmu::{PmuSet, PmuView, Selection, prefer_present};
 use crate::source::order::keep_more_telling;
 use crate::source::{EventDef, NameMatch};
@@ -46,6 +46,28 @@ pub(super) fn find_on_each<'v>(
     }
     prefer_present(&mut matches, |(view, _)| view);
     if matches.is_empty() { best_fault.map(Err) } else { Some(Ok(matches)) }
+}
+
+/// A count is the sum over an event's encodings, so a name that does not say its PMU must stand for one kind. The cores
+/// go first, as perf's users expect. Among other kinds there is no telling which is meant.
+pub(super) fn of_one_kind<'v>(mut matches: Matches<'v>, text: &str) -> Parsed<Matches<'v>> {
+    if matches.iter().any(|(view, _)| view.is_core) {
+        matches.retain(|(view, _)| view.is_core);
+        return Ok(matches);
+    }
+    // The instances of some PMUs have their numbers in the middle, as in `hisi_sccl1_ddrc0`.
+    let kind = |view: &'v PmuView| view.family.bytes().filter(|byte| !byte.is_ascii_digit());
+    let is_alike = |a: &'v PmuView, b: &'v PmuView| {
+        a.family == b.family
+            || kind(a).eq(kind(b)) && a.sections.first().map(Arc::as_ptr) == b.sections.first().map(Arc::as_ptr)
+    };
+    if matches.iter().all(|(view, _)| is_alike(view, matches[0].0)) {
+        return Ok(matches);
+    }
+    let mut names: Vec<_> = matches.iter().map(|(view, _)| format!("{}::{text}", view.family)).collect();
+    names.dedup();
+    let problem = "is an event of several kinds of PMU, whose counts do not add up; name the PMU";
+    Err(Fault::quoting(NameErrorKind::Conflict, text, problem).suggesting(names))
 }
 
 /// An event that is given by its bits, on each instance of the PMU.

@@ -5,7 +5,7 @@
 //! kind of bundle is not offered that kind again.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::trial::Trial;
 use crate::probe::plan::{Lane, Need, Seat, fits, lanes};
@@ -79,6 +79,19 @@ impl<'a> Bundle<'a> {
         Kind { pmus: self.pmus(), size: self.len(), need: self.lone_need().map(Need::with_any_value) }
     }
 
+    /// Sorts the hardest to place first, and what is tied to no PMU last.
+    pub fn ease(&self) -> impl Ord + use<'a> {
+        let choices = self.seats.iter().map(|seat| seat.need.counters.count_ones()).min();
+        let pmus = self.pmus();
+        (pmus.is_empty(), Reverse(self.len()), choices, self.needs_nothing().then_some(pmus))
+    }
+
+    /// With those events of `other` that it lacks.
+    pub fn and(mut self, other: &Self) -> Self {
+        self.seats.append(&mut other.beyond(&self).seats);
+        self
+    }
+
     /// Less the events that `group` has already.
     fn beyond(&self, group: &Self) -> Self {
         let is_new = |seat: &&Seat<'_>| group.seats.iter().all(|own| own.position != seat.position);
@@ -99,11 +112,14 @@ pub(crate) struct Packer<'a> {
     openings: HashMap<Kind<'a>, Openings>,
     /// The last group to get each value of an extra register. It may take more events with that value, and no others.
     holders: HashMap<(Vec<&'a str>, Need), usize>,
+    /// Each group, with each kind of lone event that it has turned down in [`Self::place_anywhere`].
+    refusals: HashSet<(usize, Kind<'a>)>,
 }
 
 impl<'a> Packer<'a> {
     pub fn new(prober: &'a Prober<'a>, by_tables: bool) -> Self {
-        Self { prober, by_tables, groups: Vec::new(), openings: HashMap::new(), holders: HashMap::new() }
+        let (groups, openings, holders, refusals) = Default::default();
+        Self { prober, by_tables, groups, openings, holders, refusals }
     }
 
     /// Whether a bundle runs as one group, on every core type where this process may run.
@@ -149,13 +165,23 @@ impl<'a> Packer<'a> {
         })
     }
 
-    /// Places the hardest first, and what is tied to no PMU last. Each bundle runs on its own.
+    /// Places a bundle whose events other bundles may have too in any group, whatever PMUs that has so far. Those that
+    /// have most of the events already are tried first. `None` if no group runs with it.
+    pub fn place_anywhere(&mut self, bundle: &Bundle<'a>) -> Option<usize> {
+        let mut choices: Vec<_> = self.groups.iter().map(|group| bundle.beyond(group)).enumerate().collect();
+        choices.sort_by_key(|(_, rest)| rest.len());
+        let mut takes = |at: usize, rest: &Bundle<'a>| {
+            let refusal = (at, rest.kind());
+            let is_taken = !self.refusals.contains(&refusal) && self.fill(at, std::slice::from_ref(rest)) == 1;
+            self.refusals.extend((!is_taken && rest.lone_need().is_some()).then_some(refusal));
+            is_taken
+        };
+        choices.into_iter().find(|(at, rest)| rest.seats.is_empty() || takes(*at, rest)).map(|(at, _)| at)
+    }
+
+    /// Each bundle runs on its own.
     pub fn place_hardest_first(&mut self, mut bundles: Vec<Bundle<'a>>) {
-        bundles.sort_by_cached_key(|bundle| {
-            let choices = bundle.seats.iter().map(|seat| seat.need.counters.count_ones()).min();
-            let pmus = bundle.pmus();
-            (pmus.is_empty(), Reverse(bundle.len()), choices, bundle.needs_nothing().then_some(pmus))
-        });
+        bundles.sort_by_cached_key(Bundle::ease);
         self.place_in_order(&bundles);
     }
 

@@ -6,9 +6,8 @@
 
 use std::collections::HashMap;
 
-use crate::attr::Attr;
 use crate::catalog::Needs;
-use crate::cpu_list::CpuList;
+use crate::encoding::Identity;
 use crate::encoding::Resolved;
 use crate::metric::Step;
 use crate::probe::demand::Demand;
@@ -26,8 +25,6 @@ pub(crate) struct Piece<At> {
 
 /// A group, and the number of an event in it.
 pub(super) type Counted = (usize, usize);
-/// What tells events apart, whatever their names: each encoding with its CPUs and its weight's bits.
-type Identity = Vec<(Attr, Option<CpuList>, Option<u64>)>;
 
 pub(super) struct MetricGroups<'a> {
     prober: &'a Prober<'a>,
@@ -77,7 +74,7 @@ impl<'a> MetricGroups<'a> {
     }
 
     fn number_of(&mut self, event: &'a Resolved) -> Option<usize> {
-        let number = *self.numbers.entry(identity(event)).or_insert_with(|| {
+        let number = *self.numbers.entry(event.identity()).or_insert_with(|| {
             let (prober, number) = (self.prober, self.events.len());
             let members = members_of(event, |one, _| match prober.machine().is_live() {
                 true => prober.check_event(one, &self.demand),
@@ -137,7 +134,7 @@ impl<'a> MetricGroups<'a> {
     pub fn readings_near(&self, needs: &Needs, own: &[Piece<usize>], readings: &[Counted]) -> Vec<Option<usize>> {
         let own_readings = || own.iter().flat_map(|piece| &piece.events).map(|(_, reading)| *reading);
         let reading_of = |event: &Resolved| {
-            let number = *self.numbers.get(&identity(event))?;
+            let number = *self.numbers.get(&event.identity())?;
             own_readings().chain(0..readings.len()).find(|&reading| readings[reading].1 == number)
         };
         needs.events.iter().map(|event| reading_of(event.resolved.as_ref().ok()?)).collect()
@@ -153,12 +150,4 @@ impl Piece<Counted> {
             events: self.events.iter().filter_map(|&(event, counted)| Some((event, position(counted)?))).collect(),
         }
     }
-}
-
-fn identity(event: &Resolved) -> Identity {
-    let mut identity = Vec::new();
-    for one in event.events() {
-        identity.extend(one.encodings.iter().map(|on| (on.attr, on.cpus.clone(), one.weight.map(f64::to_bits))));
-    }
-    identity
 }

@@ -1,13 +1,12 @@
 //! Decides on which CPUs each lane is opened, so that everything is counted exactly once.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::os::fd::{AsFd, AsRawFd, RawFd};
 
 use super::lane::{Lane, Seat};
 use super::planned::{Coverage, PlannedGroup, PlannedMember, Role};
 use super::target::Scope;
 use crate::cpu_list::CpuList;
-use crate::machine::Machine;
+use crate::machine::{Cgroup, Machine};
 use crate::probe::explain;
 use crate::probe::prober::Prober;
 use crate::sys::Place;
@@ -22,7 +21,7 @@ pub(crate) struct Placement<'a> {
     /// The threads to follow. `[None]` if whole CPUs are watched.
     threads: Vec<Option<i32>>,
     /// The cgroup to which the watching of CPUs is limited.
-    cgroup: Option<RawFd>,
+    cgroup: Option<&'a Cgroup>,
     spots: Vec<Spot<'a>>,
     /// Each member that is tied to no PMU, with each CPU for which it already has a spot.
     untied_placed: HashSet<(Option<usize>, u32)>,
@@ -38,7 +37,7 @@ struct Spot<'a> {
 
 impl<'a> Placement<'a> {
     /// `lanes` is not empty.
-    pub fn new(prober: &'a Prober<'a>, lanes: &'a [Lane<'a>], scope: &Scope) -> Self {
+    pub fn new(prober: &'a Prober<'a>, lanes: &'a [Lane<'a>], scope: &'a Scope) -> Self {
         let watches_cpus = lanes.iter().any(Lane::watches_cpus);
         let wanted = scope.cpus().unwrap_or(&prober.host().online_cpus).clone();
         let threads = match scope.threads() {
@@ -48,9 +47,7 @@ impl<'a> Placement<'a> {
         // What cannot follow a task cannot tell a cgroup's tasks from others.
         let is_shared = |seat: &Seat<'_>| prober.candidate(seat.encoding()).is_shared_by_cpus();
         let cgroup = match scope {
-            Scope::Cgroup(cgroup, _) if !lanes.iter().flat_map(|lane| &lane.seats).any(is_shared) => {
-                Some(cgroup.as_fd().as_raw_fd())
-            }
+            Scope::Cgroup(cgroup, _) if !lanes.iter().flat_map(|lane| &lane.seats).any(is_shared) => Some(&**cgroup),
             _ => None,
         };
         let mut placement =
@@ -135,8 +132,9 @@ impl<'a> Placement<'a> {
                 .collect();
             groups.extend(self.threads.iter().map(|&thread| PlannedGroup {
                 members: members.clone(),
-                place: Place { thread, cpu: *cpu, cgroup: self.cgroup },
+                place: Place { thread, cpu: *cpu, cgroup: self.cgroup.map(Cgroup::descriptor) },
                 runs_on: runs_on.clone(),
+                pmu: lane.anchor().map(|seat| seat.encoding().pmu.clone()),
             }));
         }
         groups
@@ -167,6 +165,7 @@ impl<'a> Placement<'a> {
         Some(Coverage {
             pmus: pmus.into_iter().map(str::to_owned).collect(),
             only_on: (!is_whole).then_some(cpus),
+            cgroup: self.cgroup.map(|cgroup| cgroup.name.clone()),
             system_wide: self.threads == [None] && self.cgroup.is_none(),
             exclude_user: first.opened.attr.exclude_user,
             exclude_kernel: first.opened.attr.exclude_kernel,

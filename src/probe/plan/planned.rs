@@ -13,6 +13,24 @@ pub(crate) struct PlannedGroup {
     pub place: Place,
     /// The CPUs on which it counts.
     pub runs_on: CpuList,
+    /// The PMU instance whose counters it takes, if it takes any.
+    pub pmu: Option<String>,
+}
+
+impl PlannedGroup {
+    /// A group that counts nothing, and keeps time.
+    pub fn of_dummies(members: usize, place: Place, runs_on: CpuList) -> Self {
+        let dummy = PlannedMember { attr: Attr::dummy(), serves: Vec::new(), role: Role::Other, register_access: 0 };
+        Self { members: vec![dummy; members], place, runs_on, pmu: None }
+    }
+
+    /// Adds a member, unless there is one just like it. That one then counts for both.
+    pub fn add(&mut self, mut member: PlannedMember) {
+        match self.members.iter_mut().find(|own| own.attr == member.attr) {
+            Some(same) => same.serves.append(&mut member.serves),
+            None => self.members.push(member),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -46,6 +64,9 @@ pub(crate) struct Coverage {
     pub pmus: Vec<String>,
     /// The CPUs on which it counts, if those are fewer than were asked for.
     pub only_on: Option<CpuList>,
+    /// The cgroup to which it is limited, as it was named.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cgroup: Option<String>,
     #[serde(skip)]
     pub system_wide: bool,
     #[serde(skip)]

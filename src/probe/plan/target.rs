@@ -23,6 +23,8 @@ pub enum Target {
     Process(u32),
     /// The programs that the opening thread goes on to start, each from its `exec`, with their children.
     NextCommand,
+    /// A thread that waits to call `exec`, from then on. Unlike [`Target::NextCommand`] it needs no inheritance.
+    NextExec(u32),
     /// Everything on every online CPU.
     AllCpus,
     /// Everything on these CPUs.
@@ -60,6 +62,7 @@ impl Scope {
             Target::Process(pid) => Self::Threads(threads_of_all(&[*pid], "process", threads_of)?),
             Target::Processes(pids) => Self::Threads(threads_of_all(pids, "process", threads_of)?),
             Target::Threads(ids) => Self::Threads(threads_of_all(ids, "thread", thread_if_it_exists)?),
+            Target::NextExec(id) => Self::Threads(threads_of_all(&[*id], "thread", thread_if_it_exists)?),
             Target::AllCpus => Self::Cpus(host.online_cpus.clone()),
             Target::Cpus(cpus) => Self::Cpus(online(cpus)?),
             Target::Cgroup { path, cpus } => {

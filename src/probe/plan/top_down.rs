@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::planned::{PlannedGroup, PlannedMember, Role};
+use super::planned::{PlannedGroup, Role};
 use crate::verdict::Note;
 
 /// Moves each group that has only top-down events into another with the same `slots` at the same place.
@@ -22,19 +22,12 @@ pub(crate) fn share_slots(groups: Vec<PlannedGroup>) -> Vec<PlannedGroup> {
     for group in movable {
         let host = *hosts.entry(key(&group)).or_insert(kept.len());
         match kept.get_mut(host) {
-            Some(host) => group.members.into_iter().for_each(|member| join(host, member)),
+            // A group can have each top-down event only once.
+            Some(host) => group.members.into_iter().for_each(|member| host.add(member)),
             None => kept.push(group),
         }
     }
     kept
-}
-
-/// A group can have each top-down event only once, so one descriptor may count for several names.
-fn join(host: &mut PlannedGroup, mut member: PlannedMember) {
-    match host.members.iter_mut().find(|own| own.attr == member.attr) {
-        Some(same) => same.serves.append(&mut member.serves),
-        None => host.members.push(member),
-    }
 }
 
 /// What the user must know of the top-down shares in a plan, by the positions of their events.

@@ -9,7 +9,9 @@ use tempfile::TempDir;
 
 use super::drivers::Drivers;
 use crate::machine::{CpuId, Host, MachineRecord, NoTracefs, Origin, System};
-use crate::probe::kernel::{Behaviour, Experiment, GroupTotals, Kernel, Observation, OpenGroup, Refusal, Work};
+use crate::probe::kernel::{
+    Behaviour, Condition, Experiment, GroupTotals, Kernel, Observation, OpenGroup, Refusal, Work,
+};
 use crate::sys::Place;
 use crate::{Attr, Catalog, Cause, Demand, Machine, Prober, Status, Tables, Verdict};
 
@@ -59,7 +61,7 @@ pub struct Setup {
     pub ran: Mutex<Vec<Attr>>,
     /// What the drivers logged, and the harm that they did.
     pub side_effects: Mutex<Vec<&'static str>>,
-    _system: TempDir,
+    pub system: TempDir,
 }
 
 impl Script {
@@ -124,7 +126,7 @@ impl Script {
         machine.system = System::under(system.path());
         let catalog = Catalog::new(machine, Tables::built_in()).unwrap();
         let (asked, ran, side_effects) = Default::default();
-        Setup { catalog, script: self, asked, ran, side_effects, _system: system }
+        Setup { catalog, script: self, asked, ran, side_effects, system }
     }
 
     fn write_system(&self) -> TempDir {
@@ -233,11 +235,11 @@ impl OpenGroup for ScriptedGroup {
     }
 
     /// Each member of a group counts one more than the one before it, so that they can be told apart.
-    fn read(&mut self, words: &mut GroupTotals) -> io::Result<()> {
+    fn read(&mut self, words: &mut GroupTotals) -> io::Result<Condition> {
         let (header, counts) = words.0.split_at_mut(3);
         let totals = self.totals[self.stops.min(self.totals.len() - 1)];
         header.copy_from_slice(&totals);
         counts.iter_mut().zip(totals[0]..).for_each(|(word, count)| *word = count);
-        Ok(())
+        Ok(Condition::Intact)
     }
 }

@@ -7,10 +7,13 @@ use std::borrow::Cow;
 use std::ffi::OsString;
 use std::time::Duration;
 
-use lspmu::report::{MetricValue, Ratio, Summary};
+use lspmu::report::{CoreId, MetricValue, Ratio, Standing, Summary};
 use lspmu::{CpuList, Reading, Readings, Runs, Target};
 use serde::Serialize;
 use serde::ser::Serializer;
+
+/// Passes whose instructions differ by more than this share did not do the same work.
+const MOST_PASS_SPREAD: f64 = 0.02;
 
 /// What is counted, and what else holds for all of a report.
 #[derive(Serialize)]
@@ -23,6 +26,15 @@ pub struct Subject<'a> {
     /// What `-x` puts between columns.
     #[serde(skip)]
     pub separator: Option<&'a str>,
+    /// Whether cgroups are named for single events, and not as the target.
+    #[serde(skip)]
+    pub has_several_cgroups: bool,
+    /// Whether CSV starts with the names of its columns.
+    #[serde(skip)]
+    pub has_heading: bool,
+    /// Whether `--exact` was not given, and could have been.
+    #[serde(skip)]
+    pub could_be_exact: bool,
 }
 
 /// The report at the end.
@@ -32,7 +44,7 @@ pub struct Counts<'a> {
     pub subject: &'a Subject<'a>,
     /// Warm-ups come first. At least one is not a warm-up.
     pub runs: Vec<Run>,
-    /// Over the runs that are not warm-ups.
+    /// Over the runs that are in it.
     #[serde(flatten)]
     pub mean: Measurement,
     /// The command's first exit status that was not 0, or else 0.
@@ -41,12 +53,30 @@ pub struct Counts<'a> {
     /// Whether a signal kept the command from making all its runs to their end.
     #[serde(rename = "interrupted")]
     pub is_interrupted: bool,
+    #[serde(flatten)]
+    pub passes: Option<PassReport>,
+    /// The mean's cautions, and any advice.
+    pub notes: Vec<String>,
+}
+
+/// How the passes of an exact count compare.
+#[derive(Serialize)]
+pub struct PassReport {
+    #[serde(rename = "passes")]
+    pub count: usize,
+    #[serde(rename = "pass_instructions")]
+    pub instructions: Vec<Option<u64>>,
+    /// How far the most instructions are above the fewest, as a share of the fewest.
+    #[serde(rename = "pass_spread")]
+    pub spread: Option<f64>,
 }
 
 #[derive(Serialize)]
 pub struct Run {
     #[serde(rename = "warmup")]
     pub is_warmup: bool,
+    #[serde(rename = "in_mean")]
+    pub is_in_mean: bool,
     #[serde(rename = "exit_status")]
     pub status: u8,
     #[serde(flatten)]
@@ -72,12 +102,17 @@ pub struct Interval<'a> {
 
 pub struct Measurement {
     pub whole: Block,
-    /// Each CPU or each socket, if that was asked for.
+    /// Each CPU, core or socket, if that was asked for.
     pub parts: Vec<Block>,
-    /// For each event, the CPUs on which it has descriptors. Empty unless the parts are sockets.
+    /// For each event, the CPUs on which it has descriptors, if there are parts.
     pub cpus_by_event: Vec<CpuList>,
-    /// What makes the counts doubtful. It is among their notes too, and formats that have no notes must still say it.
-    pub caution: Option<String>,
+}
+
+/// What one set of counters read.
+pub struct Taken {
+    pub whole: Readings,
+    pub parts: Vec<(Place, Readings)>,
+    pub cpus_by_event: Vec<Vec<u32>>,
 }
 
 pub struct Block {
@@ -87,12 +122,15 @@ pub struct Block {
     summaries: Vec<Summary>,
     pub ratios: Vec<Ratio>,
     pub metrics: Vec<MetricValue>,
+    /// What a reader must know of all its counts.
+    pub cautions: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Place {
     Whole,
     Cpu(u32),
+    Core(CoreId),
     Socket(u32),
 }
 
@@ -109,14 +147,27 @@ pub struct Line<'a> {
     pub value: Option<f64>,
     #[serde(flatten, serialize_with = "spread_of")]
     pub summary: Option<&'a Summary>,
-    /// The value for each second of elapsed time.
+    /// The value for each second in which it was counted.
     pub rate: Option<f64>,
     pub running: f64,
-    /// The reading's notes, and if it opened and never ran, why.
+    pub share_of_target: Option<f64>,
+    pub estimate: bool,
+    #[serde(serialize_with = "whole_if_it_is", skip_serializing_if = "Option::is_none")]
+    pub at_least: Option<f64>,
+    /// The reading's notes, its explanation, and its block's cautions.
     pub notes: Vec<String>,
 }
 
 impl Subject<'_> {
+    /// What a count is for, where that is not the target.
+    pub fn remark_on_scope(&self, cgroup: Option<&str>, is_system_wide: bool) -> Option<String> {
+        match cgroup {
+            Some(name) => self.has_several_cgroups.then(|| format!("in {name}")),
+            None if matches!(self.target, Target::AllCpus | Target::Cpus(_)) && !self.has_several_cgroups => None,
+            None => is_system_wide.then(|| "system-wide".to_owned()),
+        }
+    }
+
     pub fn command_words(&self) -> Vec<Cow<'_, str>> {
         self.command.iter().map(|word| word.to_string_lossy()).collect()
     }
@@ -126,7 +177,10 @@ impl<'a> Counts<'a> {
     /// There is at least one run. If all are warm-ups, the last is all there is to report.
     pub fn new(subject: &'a Subject<'a>, mut runs: Vec<Run>, status: u8, is_interrupted: bool) -> Self {
         runs.last_mut().into_iter().for_each(|last| last.is_warmup = false);
-        let measured: Vec<_> = runs.iter().filter(|run| !run.is_warmup).map(|run| &run.measurement).collect();
+        let statuses: Vec<_> = runs.iter().filter(|run| !run.is_warmup).map(|run| run.status).collect();
+        let usual = usual_status(&statuses);
+        runs.iter_mut().for_each(|run| run.is_in_mean = !run.is_warmup && run.status == usual);
+        let measured: Vec<_> = runs.iter().filter(|run| run.is_in_mean).map(|run| &run.measurement).collect();
         let mean_of_part = |part: &Block| {
             let in_each_run = measured.iter().filter_map(|run| run.parts.iter().find(|own| own.place == part.place));
             Block::mean(part.place, in_each_run)
@@ -134,37 +188,97 @@ impl<'a> Counts<'a> {
         let mut mean = Measurement {
             whole: Block::mean(Place::Whole, measured.iter().map(|run| &run.whole)),
             parts: measured[0].parts.iter().map(mean_of_part).collect(),
-            caution: measured.iter().find_map(|run| run.caution.clone()),
+
             cpus_by_event: measured[0].cpus_by_event.clone(),
         };
-        let failures = runs.iter().filter(|run| !run.is_warmup && run.status != 0).count();
-        if failures > 0 && measured.len() > 1 {
-            let caution =
-                format!("the command failed or was killed in {failures} of the {} runs in the mean", measured.len());
-            for block in mean.parts.iter_mut().chain([&mut mean.whole]) {
-                block.readings.iter_mut().for_each(|reading| reading.notes.push(caution.clone()));
-            }
-            mean.caution.get_or_insert(caution);
+        let (passes, mut notes) = (PassReport::of(&mean.whole.readings), Vec::new());
+        if let failures @ 1.. = statuses.len() - measured.len() {
+            notes.push(format!(
+                "the command failed or was killed in {failures} of the {} runs, which the mean leaves out",
+                statuses.len()
+            ));
+        } else if usual != 0 && measured.len() > 1 {
+            notes.push(format!("the command failed or was killed in all {} runs", measured.len()));
         }
-        Self { subject, runs, mean, status, is_interrupted }
+        if let Some(spread) =
+            passes.as_ref().and_then(|passes| passes.spread).filter(|&spread| spread > MOST_PASS_SPREAD)
+        {
+            notes.push(format!(
+                "the passes differ by {:.1}% in instructions, so the command does not do the same work each time, and counts from different passes do not compare",
+                100.0 * spread
+            ));
+        }
+        mean.parts.iter_mut().chain([&mut mean.whole]).for_each(|block| block.cautions.clone_from(&notes));
+        if subject.could_be_exact && mean.whole.readings.iter().any(Reading::is_multiplexed) {
+            notes.push(
+                "some events were multiplexed; --exact runs the command as often as it takes to count each throughout"
+                    .to_owned(),
+            );
+        }
+        Self { subject, runs, mean, status, is_interrupted, passes, notes }
     }
 
-    /// How many runs are not warm-ups.
+    /// How many runs are in the mean.
     pub fn measured_runs(&self) -> usize {
-        self.runs.iter().filter(|run| !run.is_warmup).count()
+        self.runs.iter().filter(|run| run.is_in_mean).count()
     }
 
     /// Every run with its name: `warm-up 1`, `warm-up 2`, `1`, `2` and so on.
-    pub fn named_runs(&self) -> impl Iterator<Item = (String, &Measurement)> {
-        let warmups = self.runs.len() - self.measured_runs();
-        (1..).zip(&self.runs).map(move |(number, run)| {
-            let name = if run.is_warmup { format!("warm-up {number}") } else { (number - warmups).to_string() };
-            (name, &run.measurement)
-        })
+    pub fn named_runs(&self) -> impl Iterator<Item = (String, &Run)> {
+        let warmups = self.runs.iter().filter(|run| run.is_warmup).count();
+        let name = move |number: usize, run: &Run| {
+            if run.is_warmup { format!("warm-up {number}") } else { (number - warmups).to_string() }
+        };
+        (1..).zip(&self.runs).map(move |(number, run)| (name(number, run), run))
+    }
+}
+
+/// The exit status of the runs that did the work: 0 if any has it, and otherwise the first of the commonest.
+pub fn usual_status(statuses: &[u8]) -> u8 {
+    let mut times = [0_usize; 256];
+    statuses.iter().for_each(|&status| times[usize::from(status)] += 1);
+    statuses.iter().copied().rev().max_by_key(|&status| (status == 0, times[usize::from(status)])).unwrap_or(0)
+}
+
+impl Run {
+    pub fn new(is_warmup: bool, status: u8, measurement: Measurement) -> Self {
+        Self { is_warmup, is_in_mean: false, status, measurement }
+    }
+}
+
+impl PassReport {
+    fn of(readings: &Readings) -> Option<Self> {
+        let instructions = Some(readings.instructions_by_pass()).filter(|each| !each.is_empty())?;
+        let counted: Vec<_> = instructions.iter().flatten().map(|&count| count as f64).collect();
+        let [fewest, most] = [f64::min, f64::max].map(|extreme| counted.iter().copied().reduce(extreme));
+        let spread =
+            fewest.zip(most).map(|(fewest, most)| (most - fewest) / fewest.max(1.0)).filter(|_| counted.len() > 1);
+        Some(Self { count: instructions.len(), instructions, spread })
+    }
+}
+
+impl Taken {
+    pub fn mark_failed(&mut self) {
+        self.parts.iter_mut().map(|(_, part)| part).chain([&mut self.whole]).for_each(Readings::mark_failed);
     }
 }
 
 impl Measurement {
+    /// There is at least one.
+    pub fn of_passes(passes: &[Taken]) -> Self {
+        let block = |place, each: Vec<Readings>| Block::new(place, Readings::of_passes(&each));
+        let part = |&(place, _): &(Place, _)| {
+            let own = passes.iter().map_while(|pass| pass.parts.iter().find(|(own, _)| *own == place));
+            block(place, own.map(|(_, readings)| readings.clone()).collect())
+        };
+        let cpus_of = |event: usize| passes.iter().flat_map(|pass| &pass.cpus_by_event[event]).copied().collect();
+        Self {
+            whole: block(Place::Whole, passes.iter().map(|pass| pass.whole.clone()).collect()),
+            parts: passes[0].parts.iter().map(part).collect(),
+            cpus_by_event: (0..passes[0].whole.len()).map(cpus_of).collect(),
+        }
+    }
+
     /// A part's events, without those that are counted only elsewhere.
     pub fn lines_of<'a>(&self, block: &'a Block) -> Vec<Line<'a>> {
         let is_here = |position| !self.is_elsewhere(block, position);
@@ -204,29 +318,46 @@ impl Measurement {
 }
 
 impl Block {
-    pub fn new(place: Place, readings: Readings) -> Self {
-        Self { place, summaries: Vec::new(), ratios: readings.ratios(), metrics: readings.metrics(), readings }
+    fn new(place: Place, readings: Readings) -> Self {
+        Self {
+            place,
+            summaries: Vec::new(),
+            cautions: Vec::new(),
+            ratios: readings.ratios(),
+            metrics: readings.metrics(),
+            readings,
+        }
     }
 
     fn mean<'a>(place: Place, blocks: impl Iterator<Item = &'a Self>) -> Self {
         let mut runs = Runs::new();
         blocks.for_each(|block| runs.push(&block.readings));
-        Self { place, readings: runs.mean(), summaries: runs.summary(), ratios: runs.ratios(), metrics: runs.metrics() }
+        Self {
+            place,
+            cautions: Vec::new(),
+            readings: runs.mean(),
+            summaries: runs.summary(),
+            ratios: runs.ratios(),
+            metrics: runs.metrics(),
+        }
     }
 
     pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
         self.readings.iter().enumerate().map(|(position, reading)| {
             let summary = self.summaries.get(position);
             let value = summary.map_or(reading.value(), |summary| summary.mean);
-            let has_rate = self.seconds() > 0.0 && !reading.is_level();
+            let has_rate = !reading.span().is_zero() && !reading.is_level();
             Line {
                 position,
                 reading,
                 value,
                 summary,
                 running: reading.running(),
-                notes: reading.notes.iter().cloned().chain(reading.explanation()).collect(),
-                rate: value.filter(|_| has_rate).map(|value| value / self.seconds()),
+                share_of_target: reading.share_of_target(),
+                estimate: reading.standing() == Standing::Estimate,
+                at_least: reading.at_least(),
+                notes: [&reading.notes[..], reading.explanation().as_slice(), &self.cautions].concat(),
+                rate: value.filter(|_| has_rate).map(|value| value / reading.span().as_secs_f64()),
             }
         })
     }
@@ -240,7 +371,10 @@ impl Block {
     pub fn share_of_time(&self, metric: &MetricValue) -> Option<f64> {
         // Whole CPUs are watched for as long whether they are busy or idle.
         metric.pmu.as_ref().filter(|_| !metric.system_wide)?;
-        let on_each_kind = self.metrics.iter().filter(|other| other.full_name == metric.full_name);
+        let on_each_kind = self
+            .metrics
+            .iter()
+            .filter(|other| (&other.full_name, &other.cgroup) == (&metric.full_name, &metric.cgroup));
         let total: f64 = on_each_kind
             .map(|other| other.missing.is_none().then_some(other.time_enabled.as_secs_f64()))
             .sum::<Option<_>>()?;
@@ -248,7 +382,7 @@ impl Block {
     }
 
     pub fn ratios_of(&self, line: &Line<'_>) -> impl Iterator<Item = &Ratio> {
-        self.ratios.iter().filter(|ratio| ratio.numerator == line.reading.input)
+        self.ratios.iter().filter(|ratio| ratio.readings[0] == line.position)
     }
 }
 
@@ -258,6 +392,7 @@ impl Place {
         match self {
             Self::Whole => "all".to_owned(),
             Self::Cpu(number) => format!("CPU{number}"),
+            Self::Core(CoreId { socket, die, core, .. }) => format!("S{socket}-D{die}-C{core}"),
             Self::Socket(number) => format!("S{number}"),
         }
     }
@@ -273,6 +408,14 @@ impl<'a> Line<'a> {
     pub fn spread(&self) -> Option<f64> {
         let (std_dev, mean) = (self.summary?.std_dev?, self.value?);
         Some(if mean == 0.0 { 0.0 } else { 100.0 * std_dev / mean.abs() })
+    }
+
+    /// The share of the target in which it was counted, for formats that do not say on which CPUs it counts. An event
+    /// that is named with its core type, for whole CPUs, has all that was asked for.
+    pub fn share_counted(&self) -> f64 {
+        let Reading { system_wide, input, .. } = self.reading;
+        let is_as_asked = *system_wide && self.reading.pmus().iter().all(|pmu| input.contains(pmu));
+        self.running * self.share_of_target.filter(|_| !is_as_asked).unwrap_or(1.0)
     }
 
     /// Whether it is `task-clock` or `cpu-clock`.
@@ -308,17 +451,41 @@ impl Serialize for Measurement {
         #[derive(Serialize)]
         #[serde(untagged)]
         enum Where<'a> {
-            Whole { elapsed: f64 },
-            InCpus { elapsed: f64, cpus: Vec<Shown<'a>> },
-            InSockets { elapsed: f64, sockets: Vec<Shown<'a>> },
-            Cpu { cpu: u32 },
-            Socket { socket: u32, cpus: Option<&'a CpuList> },
+            Whole {
+                elapsed: f64,
+            },
+            InCpus {
+                elapsed: f64,
+                cpus: Vec<Shown<'a>>,
+            },
+            InCores {
+                elapsed: f64,
+                cores: Vec<Shown<'a>>,
+            },
+            InSockets {
+                elapsed: f64,
+                sockets: Vec<Shown<'a>>,
+            },
+            Cpu {
+                cpu: u32,
+            },
+            Core {
+                #[serde(flatten)]
+                core: CoreId,
+                cpus: Option<&'a CpuList>,
+            },
+            Socket {
+                socket: u32,
+                cpus: Option<&'a CpuList>,
+            },
         }
         fn shown<'a>(all: &'a Measurement, block: &'a Block) -> Shown<'a> {
             let (elapsed, parts) = (block.seconds(), || all.parts.iter().map(|part| shown(all, part)).collect());
             let place = match (block.place, all.parts.first().map(|part| part.place)) {
                 (Place::Cpu(cpu), _) => Where::Cpu { cpu },
                 (Place::Socket(socket), _) => Where::Socket { socket, cpus: block.readings.cpus() },
+                (Place::Core(core), _) => Where::Core { core, cpus: block.readings.cpus() },
+                (Place::Whole, Some(Place::Core(_))) => Where::InCores { elapsed, cores: parts() },
                 (Place::Whole, None) => Where::Whole { elapsed },
                 (Place::Whole, Some(Place::Socket(_))) => Where::InSockets { elapsed, sockets: parts() },
                 (Place::Whole, Some(_)) => Where::InCpus { elapsed, cpus: parts() },

@@ -11,7 +11,7 @@ use super::styled::escape;
 use super::terminal::Out;
 
 /// Readers go by position too, so a new column goes at the end.
-const COLUMNS: [&str; 18] = [
+const COLUMNS: [&str; 24] = [
     "run",
     "input",
     "name",
@@ -30,6 +30,12 @@ const COLUMNS: [&str; 18] = [
     "notes",
     "kind",
     "pmu",
+    "core",
+    "cgroup",
+    "only_on",
+    "at_least",
+    "pass",
+    "exit_status",
 ];
 
 type Row = [String; COLUMNS.len()];
@@ -39,24 +45,32 @@ struct Span<'a> {
     run: &'a str,
     /// When the interval ended.
     time: Option<Duration>,
+    status: Option<u8>,
 }
 
 pub fn write(out: &mut Out, counts: &Counts) -> io::Result<()> {
     let mut csv = csv::Writer::from_writer(out.raw());
-    csv.write_record(COLUMNS)?;
-    let mean = (counts.runs.len() > 1).then(|| ("mean".to_owned(), &counts.mean));
-    for (run, measurement) in counts.named_runs().chain(mean) {
-        Span { run: &run, time: None }.rows(measurement).try_for_each(|row| csv.write_record(row))?;
+    if counts.subject.has_heading {
+        csv.write_record(COLUMNS)?;
+    }
+    let runs = counts.named_runs().map(|(name, run)| (name, Some(run.status), &run.measurement));
+    // The only run is its own mean, which has the cautions too.
+    let (runs, mean) = match counts.runs.len() {
+        1 => (None, ("1".to_owned(), Some(counts.status), &counts.mean)),
+        _ => (Some(runs), ("mean".to_owned(), None, &counts.mean)),
+    };
+    for (run, status, measurement) in runs.into_iter().flatten().chain([mean]) {
+        Span { run: &run, time: None, status }.rows(measurement).try_for_each(|row| csv.write_record(row))?;
     }
     csv.flush()
 }
 
 pub fn write_interval(out: &mut Out, interval: &Interval) -> io::Result<()> {
     let mut csv = csv::Writer::from_writer(out.raw());
-    if interval.is_first {
+    if interval.is_first && interval.subject.has_heading {
         csv.write_record(COLUMNS)?;
     }
-    Span { run: "1", time: Some(interval.time) }
+    Span { run: "1", time: Some(interval.time), status: interval.status }
         .rows(&interval.measurement)
         .try_for_each(|row| csv.write_record(row))?;
     csv.flush()
@@ -74,15 +88,15 @@ impl Span<'_> {
 
     fn event_row(&self, block: &Block, line: &Line<'_>) -> Row {
         let reading = line.reading;
-        let [elapsed, time, cpu, socket] = self.when_and_where(block);
+        let [elapsed, time, cpu, socket, core] = self.when_and_where(block);
         [
             self.run.to_owned(),
             spreadsheet_text(&reading.input),
             spreadsheet_text(&reading.name),
-            or_empty(reading.count.map(|_| reading.raw)),
+            or_empty((line.value.is_some() || line.at_least.is_some()).then_some(reading.raw)),
             or_empty(line.value),
             spreadsheet_text(reading.unit.as_deref().unwrap_or_default()),
-            reading.running().to_string(),
+            line.share_counted().to_string(),
             or_empty(line.summary.and_then(|summary| summary.std_dev)),
             reading.user_only.to_string(),
             reading.system_wide.to_string(),
@@ -94,11 +108,17 @@ impl Span<'_> {
             spreadsheet_text(&line.notes.join(". ")),
             "event".to_owned(),
             String::new(),
+            core,
+            spreadsheet_text(reading.cgroup().unwrap_or_default()),
+            spreadsheet_text(&or_empty(reading.only_on())),
+            or_empty(line.at_least),
+            or_empty(reading.pass),
+            or_empty(self.status),
         ]
     }
 
     fn metric_row(&self, block: &Block, metric: &MetricValue) -> Row {
-        let [elapsed, time, cpu, socket] = self.when_and_where(block);
+        let [elapsed, time, cpu, socket, core] = self.when_and_where(block);
         let notes: Vec<_> = metric.reason.iter().chain(&metric.notes).map(String::as_str).collect();
         [
             self.run.to_owned(),
@@ -119,17 +139,25 @@ impl Span<'_> {
             spreadsheet_text(&notes.join(". ")),
             "metric".to_owned(),
             spreadsheet_text(metric.pmu.as_deref().unwrap_or_default()),
+            core,
+            spreadsheet_text(metric.cgroup.as_deref().unwrap_or_default()),
+            String::new(),
+            String::new(),
+            String::new(),
+            or_empty(self.status),
         ]
     }
 
-    /// The cells `elapsed`, `time`, `cpu` and `socket`.
-    fn when_and_where(&self, block: &Block) -> [String; 4] {
-        let (cpu, socket) = match block.place {
-            Place::Whole => (None, None),
-            Place::Cpu(cpu) => (Some(cpu), None),
-            Place::Socket(socket) => (None, Some(socket)),
+    /// The cells `elapsed`, `time`, `cpu`, `socket` and `core`.
+    fn when_and_where(&self, block: &Block) -> [String; 5] {
+        let (cpu, socket, core) = match block.place {
+            Place::Whole => (None, None, None),
+            Place::Cpu(cpu) => (Some(cpu), None, None),
+            Place::Core(core) => (None, Some(core.socket), Some(block.place.label())),
+            Place::Socket(socket) => (None, Some(socket), None),
         };
-        [seconds(block.readings.elapsed()), or_empty(self.time.map(seconds)), or_empty(cpu), or_empty(socket)]
+        let time = or_empty(self.time.map(seconds));
+        [seconds(block.readings.elapsed()), time, or_empty(cpu), or_empty(socket), or_empty(core)]
     }
 }
 

@@ -1,5 +1,7 @@
 //! The output formats, and the one place that chooses between them.
 
+use super::perf_json;
+use super::perf_rows::Rows;
 use std::io;
 
 use super::report::Report;
@@ -14,6 +16,8 @@ pub enum Format {
     Csv,
     /// Those of `perf stat -x`. Only `count` offers it.
     PerfColumns,
+    /// That of `perf stat -j`. Only `count` offers it.
+    PerfJson,
 }
 
 /// Where a command's answer goes, and in which format.
@@ -30,11 +34,19 @@ impl Output {
             (Format::Csv, Report::CountInterval { interval, .. }) => {
                 csv::write_interval(&mut self.terminal.out, interval)
             }
-            (Format::PerfColumns, Report::Count { counts, .. }) => perf_columns::write(&mut self.terminal.out, counts),
-            (Format::PerfColumns, Report::CountInterval { interval, .. }) => {
-                perf_columns::write_interval(&mut self.terminal.out, interval)
+            (Format::PerfColumns, Report::Count { counts, .. }) => {
+                perf_columns::write(&mut self.terminal.out, &Rows::of_counts(counts))
             }
-            (Format::Text | Format::Csv | Format::PerfColumns, report) => text::write(&mut self.terminal, report),
+            (Format::PerfColumns, Report::CountInterval { interval, .. }) => {
+                perf_columns::write(&mut self.terminal.out, &Rows::of_interval(interval))
+            }
+            (Format::PerfJson, Report::Count { counts, .. }) => {
+                perf_json::write(&mut self.terminal.out, &Rows::of_counts(counts))
+            }
+            (Format::PerfJson, Report::CountInterval { interval, .. }) => {
+                perf_json::write(&mut self.terminal.out, &Rows::of_interval(interval))
+            }
+            (_, report) => text::write(&mut self.terminal, report),
         }
     }
 }

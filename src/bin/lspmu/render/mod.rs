@@ -6,6 +6,7 @@
 
 mod attr_members;
 mod code;
+mod complaint;
 mod counts;
 mod csv;
 mod format;
@@ -13,6 +14,8 @@ mod json;
 mod next_command;
 mod on_machine;
 mod perf_columns;
+mod perf_json;
+mod perf_rows;
 mod progress;
 mod report;
 mod styled;
@@ -20,7 +23,9 @@ mod terminal;
 mod text;
 
 pub use code::CodeWriter;
-pub use counts::{Block, Counts, Interval, Measurement, Place, Run, Subject};
+pub use complaint::Complaint;
+pub use counts::{Counts, Interval, Measurement, Place, Run, Subject};
+pub use counts::{Taken, usual_status};
 pub use format::{Format, Output};
 pub use next_command::next_command;
 pub use on_machine::OnMachine;
@@ -30,5 +35,6 @@ pub use report::{
     MetricListing, Refusal, Report, Spelled, Spelling, Spellings, Stream, UnreadFile,
 };
 pub use styled::Text;
+pub use styled::style;
 pub use terminal::{Out, Terminal};
 pub use text::messages;

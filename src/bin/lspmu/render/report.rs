@@ -100,6 +100,14 @@ pub enum Report<'a> {
         #[serde(flatten, serialize_with = "on_machine")]
         catalog: &'a Catalog,
     },
+    /// `count` has not started its command.
+    CountRefused {
+        error: Failed<'a>,
+        results: Vec<Answer<Unusable<'a>>>,
+        exit_status: u8,
+        #[serde(flatten, serialize_with = "on_machine")]
+        catalog: &'a Catalog,
+    },
     /// Only the first has a catalog.
     CountInterval {
         #[serde(flatten)]
@@ -204,6 +212,18 @@ impl Refusal {
             ..Self::new(input, prober.with_working_suggestions(error))
         }
     }
+}
+
+#[derive(Serialize)]
+pub struct Failed<'a> {
+    pub message: &'a str,
+}
+
+/// An event or a metric that cannot be counted.
+#[derive(Serialize)]
+pub struct Unusable<'a> {
+    pub input: &'a str,
+    pub probe: &'a Verdict,
 }
 
 /// The events that `list` found.

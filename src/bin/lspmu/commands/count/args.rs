@@ -1,5 +1,6 @@
 //! The options of `lspmu count`.
 
+use clap::ArgAction;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -11,7 +12,7 @@ use crate::inputs::{EVENT, METRIC};
 const MOST_RUNS: i64 = 1_000_000;
 
 #[derive(clap::Args)]
-#[command(group = ArgGroup::new("watched").multiple(true).args(["all_cpus", "cpus", "cgroup", "pid", "tid"]))]
+#[command(group = ArgGroup::new("watched").multiple(true).args(["all_cpus", "cpus", "cgroup", "for_each_cgroup", "pid", "tid"]))]
 pub struct Args {
     /// Events or {groups}, with commas between them; may be repeated [default: a usable few]
     #[arg(short, long = "event", value_name = EVENT)]
@@ -20,6 +21,14 @@ pub struct Args {
     /// Metrics or groups of them, with commas between them; may be repeated
     #[arg(short = 'M', long = "metric", alias = "metrics", value_name = METRIC)]
     pub metrics: Vec<String>,
+
+    /// Adds cache events; twice, TLB events too; three times, prefetches
+    #[arg(short, long, action = ArgAction::Count)]
+    pub detailed: u8,
+
+    /// Runs the command once for each set of events that fit the counters, so that none is multiplexed
+    #[arg(long)]
+    pub exact: bool,
 
     /// Runs the command N times, and shows each run and the summary
     #[arg(short, long, value_name = "N", default_value_t = 1, requires = "command", value_parser = value_parser!(u32).range(1..=MOST_RUNS))]
@@ -33,17 +42,29 @@ pub struct Args {
     #[arg(short = 'I', long, alias = "interval-print", value_name = "MS", conflicts_with_all = ["repeat", "warmup"], value_parser = value_parser!(u32).range(1..))]
     pub interval: Option<u32>,
 
+    /// Leaves out the first MS milliseconds
+    #[arg(short = 'D', long, value_name = "MS", default_value_t = 0, hide_default_value = true)]
+    pub delay: u32,
+
+    /// Leaves out the threads and children that are started
+    #[arg(short = 'i', long)]
+    pub no_inherit: bool,
+
     /// Counts everything on every CPU
     #[arg(short, long)]
     all_cpus: bool,
 
     /// Counts everything on these CPUs, such as 0-3,8
-    #[arg(short = 'C', long, value_name = "CPUS")]
+    #[arg(short = 'C', long, alias = "cpu", value_name = "CPUS")]
     cpus: Option<CpuList>,
 
-    /// Counts a cgroup, named as in /proc/PID/cgroup
-    #[arg(short = 'G', long, value_name = "CGROUP")]
-    cgroup: Option<PathBuf>,
+    /// Counts a cgroup, named as in /proc/PID/cgroup; of several, each is for the event at its position
+    #[arg(short = 'G', long, value_name = "CGROUP,...", value_delimiter = ',')]
+    pub cgroup: Vec<OsString>,
+
+    /// Counts every event and metric for each of these cgroups
+    #[arg(long, value_name = "CGROUP,...", value_delimiter = ',', conflicts_with_all = ["cgroup", "pid", "tid"])]
+    pub for_each_cgroup: Vec<OsString>,
 
     /// Counts running processes, with the threads and children that they go on to start
     #[arg(short, long, value_name = "PID,...", value_delimiter = ',', conflicts_with_all = ["all_cpus", "cpus", "cgroup"])]
@@ -57,6 +78,10 @@ pub struct Args {
     #[arg(short = 'A', long, alias = "no-aggr")]
     pub per_cpu: bool,
 
+    /// Reports each core
+    #[arg(long, conflicts_with_all = ["per_cpu", "per_socket"])]
+    pub per_core: bool,
+
     /// Reports each socket
     #[arg(long, conflicts_with = "per_cpu")]
     pub per_socket: bool,
@@ -64,6 +89,18 @@ pub struct Args {
     /// Writes the report to FILE
     #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub output: Option<PathBuf>,
+
+    /// Writes the report to this open descriptor
+    #[arg(long, value_name = "FD", conflicts_with = "output", value_parser = value_parser!(i32).range(0..))]
+    pub log_fd: Option<i32>,
+
+    /// Writes the report after what the file has
+    #[arg(long)]
+    pub append: bool,
+
+    /// Reports as perf stat -j does, with an object for each event
+    #[arg(short, long, conflicts_with_all = ["json", "csv", "field_separator"])]
+    pub json_output: bool,
 
     /// Reports as CSV
     #[arg(long, conflicts_with = "json")]
@@ -84,14 +121,33 @@ pub struct Args {
 
 impl Args {
     pub fn target(&self) -> Target {
-        match (&self.cgroup, &self.cpus) {
-            (Some(path), cpus) => Target::Cgroup { path: path.clone(), cpus: cpus.clone() },
-            (None, Some(cpus)) => Target::Cpus(cpus.clone()),
-            _ if self.all_cpus => Target::AllCpus,
+        match (&self.cgroup[..], &self.cpus) {
+            ([path], cpus) => Target::Cgroup { path: path.into(), cpus: cpus.clone() },
+            (_, Some(cpus)) => Target::Cpus(cpus.clone()),
+            _ if self.all_cpus || self.has_several_cgroups() => Target::AllCpus,
             _ if !self.pid.is_empty() => Target::Processes(self.pid.clone()),
             _ if !self.tid.is_empty() => Target::Threads(self.tid.clone()),
             _ => Target::NextCommand,
         }
+    }
+
+    /// Whether cgroups are named for single events, and not as the target.
+    pub fn has_several_cgroups(&self) -> bool {
+        self.cgroup.len() > 1 || !self.for_each_cgroup.is_empty()
+    }
+
+    pub fn watches_cpus(&self) -> bool {
+        matches!(self.target(), Target::AllCpus | Target::Cpus(_) | Target::Cgroup { .. })
+    }
+
+    /// What keeps it from being counted in several runs, if anything does.
+    pub fn obstacle_to_passes(&self) -> Option<&'static str> {
+        let obstacles = [
+            (!self.pid.is_empty() || !self.tid.is_empty(), "a process that is running already cannot be run again"),
+            (self.command.is_empty(), "there is no command"),
+            (self.interval.is_some(), "the intervals of different runs do not match, so it takes no -I"),
+        ];
+        obstacles.into_iter().find(|(holds, _)| *holds).map(|(_, obstacle)| obstacle)
     }
 }
 

@@ -1,10 +1,12 @@
 //! `lspmu count`: opens the counters, runs the command as often as asked, and reports.
 //!
-//! `session` has the loop over runs or intervals. `supervisor` starts the `program` and waits for it or for `tasks`,
-//! and `reporter` writes what was measured, to a file or a `stream`.
+//! `events` and `opening` make the counters. `session` has the loop over runs, passes or intervals. `supervisor` starts
+//! the `program` and waits for it or for `tasks`, and `reporter` writes what was measured, to a file or a `stream`.
 
 mod args;
-mod blind_spots;
+mod events;
+mod halt;
+mod input;
 mod opening;
 mod program;
 mod reporter;
@@ -17,90 +19,92 @@ pub mod witness;
 use std::time::Duration;
 
 use lspmu::report::Origin;
-use lspmu::{Catalog, Counters, Target};
+use lspmu::{Catalog, Target};
 
-use crate::failure::{Exit, Failure, answer};
-use crate::inputs;
-use crate::render::{Format, Output, Subject, Text, messages};
 pub use args::Args;
+use halt::Halt;
+use input::Input;
+use opening::Opener;
 use program::Program;
 use reporter::Reporter;
-use session::{Halt, Session};
-
+use session::Session;
 use supervisor::Supervisor;
 use tasks::Task;
 use witness::Witness;
 
+use crate::failure::{Exit, Failure, NO, USAGE_OR_IO};
+use crate::render::{Format, Output, Subject};
+
 pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
-    if catalog.machine().origin() != Origin::Live {
-        return Err(Failure::Message("count works on this machine only, so it takes no description of another".into()));
-    }
     output.format = format(args, output.format)?;
-    let reporter = Reporter::new(output, args.output.as_deref())?;
-    let subject = Subject { command: &args.command, target: args.target(), separator: args.field_separator.as_deref() };
+    count(args, catalog, output).unwrap_or_else(|halt| halt.report(catalog, output))
+}
+
+fn count(args: &Args, catalog: &Catalog, output: &mut Output) -> Result<Exit, Halt> {
+    let refuse = |message: &str| Halt::saying(USAGE_OR_IO, message.to_owned());
+    let refuse_passes = |obstacle| refuse(&format!("--exact runs the command once for each pass, but {obstacle}"));
+    if catalog.machine().origin() != Origin::Live {
+        return Err(refuse("count works on this machine only, so it takes no description of another"));
+    }
+    if let Some(obstacle) = args.obstacle_to_passes().filter(|_| args.exact) {
+        return Err(refuse_passes(obstacle));
+    }
+    let reporter = Reporter::new(output, args)?;
+    let subject = Subject {
+        command: &args.command,
+        target: args.target(),
+        has_several_cgroups: args.has_several_cgroups(),
+        separator: args.field_separator.as_deref(),
+        has_heading: !reporter.follows_earlier_report,
+        could_be_exact: !args.exact && args.obstacle_to_passes().is_none(),
+    };
     let program = Program::find(&args.command);
     let witness = program.as_ref().and_then(|_| Witness::start().ok());
     let tasks = Task::all_of(&subject.target);
 
-    let names = match (&args.events[..], &args.metrics[..]) {
-        ([], []) => opening::usual_events(catalog, &subject.target, args.strict),
-        ([], _) => Vec::new(),
-        _ => inputs::gather(&args.events)?,
-    };
-    let builder = Counters::builder()
-        .events(&names)
-        .metrics(&args.metrics)
-        .target(subject.target.clone())
-        .inherit(true)
-        .by_cpu(args.per_cpu || args.per_socket)
-        .lenient(!args.strict);
-    let Some(mut counters) =
-        opening::open_or_refuse(&builder, &names, &args.metrics, catalog, &mut reporter.output.terminal)?
-    else {
-        return answer(false);
-    };
-    let counted_program = program.as_ref().filter(|_| subject.target == Target::NextCommand);
-    let uncountable = counted_program.and_then(Program::why_uncountable);
-    if let Some(reason) = &uncountable
-        && args.strict
-        && counters.read()?.iter().any(blind_spots::follows_tasks)
+    let names = events::names(args, catalog)?;
+    let (opener, readings) = Opener::new(events::builder(args, &names)?, &names, &args.metrics, catalog)?;
+    let follows_program = subject.target == Target::NextCommand
+        && readings.iter().any(|reading| !reading.system_wide && !reading.pmus().is_empty());
+    if let Some(reason) = program.as_ref().filter(|_| args.strict && follows_program).and_then(Program::why_uncountable)
     {
-        messages::error(&mut reporter.output.terminal.err, &Text::from(reason))?;
-        return answer(false);
+        return Err(Halt::saying(NO, reason));
     }
+    let input = if args.exact { Input::for_passes(opener.passes()) } else { Some(Input::default()) };
+    let input = input.ok_or_else(|| {
+        refuse_passes(
+            "its standard input is a pipe, which can be read only once; redirect it from a file, or from /dev/null",
+        )
+    })?;
 
     let mut session = Session {
         args,
         catalog,
         subject: &subject,
         program: program.as_ref(),
-        uncountable: uncountable.as_deref(),
         tasks: &tasks,
+        has_cpu_time: readings.iter().any(|reading| ["user_time", "system_time"].contains(&reading.name.as_str())),
+        input,
+        opener,
         supervisor: Supervisor::new(program.is_some(), witness),
         reporter,
     };
     let counted = match args.interval {
-        Some(milliseconds) => session.count_intervals(&mut counters, Duration::from_millis(milliseconds.into())),
-        None => session.count_runs(&builder, counters),
+        Some(milliseconds) => session.count_intervals(Duration::from_millis(milliseconds.into())),
+        None => session.count_runs(),
     };
     if counted.is_err() || session.reporter.has_failed() {
         session.supervisor.stop_holding_signals();
     }
-    match counted {
-        Ok(status) => session.reporter.finish(status),
-        Err(Halt::Failed(failure)) => Err(failure),
-        Err(Halt::NotStarted(not_started)) => {
-            messages::error(&mut session.reporter.output.terminal.err, &Text::from(not_started.message))?;
-            Ok(not_started.status.into())
-        }
-    }
+    Ok(session.reporter.finish(counted?))
 }
 
 /// clap sees a conflict with `--json` only when that comes after `count`.
 fn format(args: &Args, given: Format) -> Result<Format, Failure> {
-    let (option, format) = match (args.csv, &args.field_separator) {
-        (true, _) => ("--csv", Format::Csv),
-        (_, Some(_)) => ("-x", Format::PerfColumns),
+    let (option, format) = match (args.csv, &args.field_separator, args.json_output) {
+        (true, ..) => ("--csv", Format::Csv),
+        (_, Some(_), _) => ("-x", Format::PerfColumns),
+        (.., true) => ("-j", Format::PerfJson),
         _ => return Ok(given),
     };
     if given == Format::Json { Err(Failure::Message(format!("give {option} or --json, not both"))) } else { Ok(format) }

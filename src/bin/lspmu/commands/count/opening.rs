@@ -1,75 +1,102 @@
-//! Chooses the events, and opens them or says why that is no use.
+//! Opens the counters of each run, or says why that is no use.
 
 use std::fs::File;
 
-use lspmu::{Catalog, Cause, Counters, CountersBuilder, Demand, Error, Prober, Target, Verdict};
+use lspmu::{Catalog, Counters, CountersBuilder, CpuList, Error, Passes, Prober, Readings, Target};
 
-use crate::failure::Failure;
-use crate::render::{Refusal, Terminal, messages};
+use super::halt::Halt;
+use crate::render::Refusal;
 
-/// Few enough hardware events that none is multiplexed on any common core.
-const USUAL_EVENTS: [&str; 7] =
-    ["context-switches", "cpu-migrations", "page-faults", "cycles", "instructions", "branches", "branch-misses"];
 /// What it takes to start the command, and to write the report.
-const SPARE_DESCRIPTORS: usize = 2;
+const SPARE_DESCRIPTORS: usize = 4;
 
-/// The usual events that are usable. The clock is kept even if it is not, so that the user is told why. So are those
-/// that a hypervisor filters, unless the count `is_strict`.
-pub fn usual_events(catalog: &Catalog, target: &Target, is_strict: bool) -> Vec<String> {
-    let watches_cpus = matches!(target, Target::AllCpus | Target::Cpus(_) | Target::Cgroup { .. });
-    let (prober, demand) = (Prober::new(catalog), Demand::new().system_wide(watches_cpus));
-    let is_told_of = |verdict: Verdict| verdict.is_usable() || !is_strict && verdict.cause() == Some(Cause::Filtered);
-    let is_kept = |name: &&str| catalog.resolve(name).is_ok_and(|event| is_told_of(prober.check(&event, &demand)));
-    let clock = if watches_cpus { "cpu-clock" } else { "task-clock" };
-    [clock].into_iter().chain(USUAL_EVENTS.into_iter().filter(is_kept)).map(str::to_owned).collect()
+pub struct Opener<'a> {
+    builder: CountersBuilder,
+    first_catalog: &'a Catalog,
+    /// The machine as it is since CPUs came or went.
+    newer_catalog: Option<Catalog>,
+    passes: Passes,
+    /// The first pass's counters, until they are used.
+    unused: Option<Counters>,
 }
 
-/// Opens the counters, which may not take the very last descriptors.
-pub fn open(builder: &CountersBuilder, catalog: &Catalog) -> Result<Counters, Error> {
-    let _spare = [(); SPARE_DESCRIPTORS].map(|()| File::open("/"));
-    builder.open(catalog)
-}
-
-/// The counters, or `None` after saying why if a name is bad or there is nothing to count.
-pub fn open_or_refuse(
-    builder: &CountersBuilder,
-    names: &[String],
-    metrics: &[String],
-    catalog: &Catalog,
-    terminal: &mut Terminal,
-) -> Result<Option<Counters>, Failure> {
-    let unusable = match open(builder, catalog) {
-        Ok(mut counters) => match why_none_counts(&mut counters)? {
-            Some(reasons) => reasons,
-            None => return Ok(Some(counters)),
-        },
-        Err(Error::Unusable { event, verdict, .. }) => vec![(event, *verdict)],
-        Err(Error::Name(_)) => {
-            let prober = Prober::new(catalog);
-            let refusal = |name, error| Refusal::new(name, prober.with_working_suggestions(error));
-            // The counters take some names that the catalog does not, such as `duration_time`.
-            for name in names.iter().filter(|name| catalog.resolve(name).is_err()) {
-                if let Err(Error::Name(error)) = Counters::builder().event(name).open(catalog) {
-                    messages::refusal(terminal, &refusal(name, error))?;
-                }
-            }
-            for name in metrics {
-                if let Err(error) = catalog.resolve_metrics(name) {
-                    messages::refusal(terminal, &refusal(name, error))?;
-                }
-            }
-            return Ok(None);
+impl<'a> Opener<'a> {
+    /// Opens every pass once, so that no command is started if there is nothing to count. Also gives the readings,
+    /// which have no counts yet. `names` and `metrics` are those that `builder` was given.
+    pub fn new(
+        builder: CountersBuilder,
+        names: &[String],
+        metrics: &[String],
+        catalog: &'a Catalog,
+    ) -> Result<(Self, Readings), Halt> {
+        let passes = builder.passes(catalog).map_err(|error| match error {
+            Error::Name(_) => Halt::of_names(refusals(names, metrics, catalog)),
+            other => other.into(),
+        })?;
+        let mut opener = Self { builder, first_catalog: catalog, newer_catalog: None, passes, unused: None };
+        let mut each = Vec::new();
+        for pass in (0..opener.passes.count()).rev() {
+            let mut counters = opener.open(pass)?;
+            each.insert(0, counters.read()?.clone());
+            opener.unused = (pass == 0).then_some(counters);
         }
-        Err(other) => return Err(other.into()),
-    };
-    messages::cannot_count(&mut terminal.err, &unusable)?;
-    Ok(None)
+        let readings = Readings::of_passes(&each);
+        let events = readings.iter().map(|reading| (reading.input.clone(), reading.missing.clone()));
+        let metrics = readings.metrics().into_iter().map(|metric| (metric.full_name, metric.missing));
+        match events.chain(metrics).map(|(name, missing)| Some((name, missing?))).collect() {
+            Some(unusable) => Err(Halt::of_events(unusable)),
+            None => Ok((opener, readings)),
+        }
+    }
+
+    pub fn passes(&self) -> usize {
+        self.passes.count()
+    }
+
+    fn catalog(&self) -> &Catalog {
+        self.newer_catalog.as_ref().unwrap_or(self.first_catalog)
+    }
+
+    /// Each run has new counters, so that what an earlier command left running is not counted.
+    pub fn open(&mut self, pass: usize) -> Result<Counters, Error> {
+        self.unused.take().map_or_else(|| open_sparingly(&self.passes, pass, self.catalog()), Ok)
+    }
+
+    /// Gives a way to open the same for a child that waits to run its program.
+    pub fn for_child(&mut self, pass: usize) -> impl Fn(u32) -> Result<Counters, Error> + Sync {
+        self.unused = None;
+        let (passes, catalog) = (&self.passes, self.catalog());
+        move |child| open_sparingly(&passes.clone().with_target(Target::NextExec(child)), pass, catalog)
+    }
+
+    /// Plans anew if other CPUs are online than were planned for.
+    pub fn follow_cpus(&mut self) -> Result<(), Error> {
+        let online = std::fs::read_to_string("/sys/devices/system/cpu/online").ok();
+        let online = online.and_then(|list| list.parse::<CpuList>().ok());
+        if online.zip(self.catalog().machine().host()).is_some_and(|(now, host)| now != host.online_cpus) {
+            let catalog = Catalog::live()?;
+            (self.passes, self.unused) = (self.builder.passes(&catalog)?, None);
+            self.newer_catalog = Some(catalog);
+        }
+        Ok(())
+    }
 }
 
-/// Each event and metric with the verdict that stops it, or `None` if even one is being counted.
-fn why_none_counts(counters: &mut Counters) -> Result<Option<Vec<(String, Verdict)>>, Error> {
-    let readings = counters.read()?;
-    let events = readings.iter().map(|reading| (reading.input.clone(), reading.missing.clone()));
-    let metrics = readings.metrics().into_iter().map(|metric| (metric.full_name, metric.missing));
-    Ok(events.chain(metrics).map(|(name, missing)| Some((name, missing?))).collect())
+/// The counters may not take the very last descriptors.
+fn open_sparingly(passes: &Passes, pass: usize, catalog: &Catalog) -> Result<Counters, Error> {
+    let _spare = [(); SPARE_DESCRIPTORS].map(|()| File::open("/"));
+    passes.open(pass, catalog)
+}
+
+fn refusals(names: &[String], metrics: &[String], catalog: &Catalog) -> Vec<Refusal> {
+    // The counters take some names that the catalog does not, such as `duration_time`.
+    let of_events = names.iter().map(|name| (name, Counters::builder().event(name).passes(catalog).err()));
+    let of_events =
+        of_events.filter_map(|(name, error)| if let Error::Name(error) = error? { Some((name, error)) } else { None });
+    let of_metrics = metrics.iter().filter_map(|name| Some((name, catalog.resolve_metrics(name).err()?)));
+    let prober = Prober::new(catalog);
+    of_events
+        .chain(of_metrics)
+        .map(|(name, error)| Refusal::new(name, prober.with_working_suggestions(error)))
+        .collect()
 }

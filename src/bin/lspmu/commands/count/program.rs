@@ -9,16 +9,12 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{Access, Mode, StatVfsMountFlags};
 use rustix::process::{getegid, geteuid};
 
+use super::halt::Halt;
+
 const NOT_EXECUTABLE: u8 = 126;
 const NOT_FOUND: u8 = 127;
 const SHELL: &str = "/bin/sh";
 const PATH_IF_UNSET: &str = "/bin:/usr/bin";
-
-/// Why a command did not start, with the exit status that a shell gives for that.
-pub struct NotStarted {
-    pub status: u8,
-    pub message: String,
-}
 
 pub struct Program {
     pub path: PathBuf,
@@ -43,14 +39,15 @@ impl Program {
         Some(Self { path: SHELL.into(), words: [&start, &self.words[1..]].concat() })
     }
 
-    pub fn not_started(&self, error: &io::Error) -> NotStarted {
+    /// Why it did not start, with the exit status that a shell gives for that.
+    pub fn not_started(&self, error: &io::Error) -> Halt {
         let name = self.words[0].display();
         match error.kind() {
             ErrorKind::NotFound if self.path.is_file() => {
-                NotStarted { status: NOT_FOUND, message: format!("{name}: its interpreter was not found") }
+                Halt::saying(NOT_FOUND, format!("{name}: its interpreter was not found"))
             }
-            ErrorKind::NotFound => NotStarted { status: NOT_FOUND, message: format!("{name}: command not found") },
-            _ => NotStarted { status: NOT_EXECUTABLE, message: format!("{name}: {error}") },
+            ErrorKind::NotFound => Halt::saying(NOT_FOUND, format!("{name}: command not found")),
+            _ => Halt::saying(NOT_EXECUTABLE, format!("{name}: {error}")),
         }
     }
 

@@ -1,17 +1,22 @@
 //! Runs the counted command, and outlives the signals that end it, so that the counts get printed.
 
+use lspmu::Error;
 use std::io;
+use std::io::{Read, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Child;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, getpgid, getpgrp, kill_process};
 
-use super::program::{NotStarted, Program};
+use super::halt::Halt;
+use super::program::Program;
 use super::tasks::Task;
 use super::witness::Witness;
 use crate::descriptor_limit;
-use crate::sys::{ENDING_SIGNALS, HeldSignals, is_ignored};
+use crate::sys::{ENDING_SIGNALS, Gate, HeldSignals, is_ignored};
 
 const KILLED_BY_SIGNAL: i32 = 128;
 /// No signal says that another's process has exited.
@@ -66,10 +71,38 @@ impl Supervisor {
         self.signals.release();
     }
 
-    pub fn start(&self, program: &Program) -> Result<Child, NotStarted> {
-        let spawn = |program: &Program| self.signals.spawn(&program.path, &program.words, descriptor_limit::as_given());
-        let started = spawn(program).or_else(|error| spawn(&program.as_script(&error).ok_or(error)?));
-        started.map_err(|error| program.not_started(&error))
+    pub fn start(&self, program: &Program) -> Result<Child, Halt> {
+        start_as_a_shell_would(program, |program| self.spawn(program, None))
+    }
+
+    /// As `start`, but the child runs its program only if `prepare`, which is given its id, succeeds.
+    pub fn start_when_ready<T: Send>(
+        &self,
+        program: &Program,
+        prepare: impl Fn(u32) -> Result<T, Error> + Sync,
+    ) -> Result<(Child, T), Halt> {
+        let mut prepared = None;
+        let child = start_as_a_shell_would(program, |program| {
+            let (line, childs_end) = UnixStream::pair()?;
+            // `spawn` returns only once the program runs, and a child may depend on the thread that started it.
+            std::thread::scope(|scope| {
+                let preparing = std::thread::Builder::new().spawn_scoped(scope, || {
+                    let mut pid = [0; 4];
+                    (&line).read_exact(&mut pid).ok()?;
+                    let prepared = prepare(u32::from_ne_bytes(pid));
+                    (&line).write_all(&[prepared.is_ok().into()]).ok().map(|()| prepared)
+                })?;
+                let child = self.spawn(program, Some(Gate { childs_end, parents_end: line.as_raw_fd() }));
+                prepared = preparing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+                child
+            })
+        });
+        let prepared = prepared.transpose()?;
+        Ok((child?, prepared.expect("a child runs its program only once it is prepared")))
+    }
+
+    fn spawn(&self, program: &Program, gate: Option<Gate>) -> io::Result<Child> {
+        self.signals.spawn(&program.path, &program.words, descriptor_limit::as_given(), gate)
     }
 
     /// Gives the exit status as a shell does, or `None` if the deadline comes first.
@@ -132,4 +165,12 @@ impl Supervisor {
         self.interrupted |= !ending.is_empty();
         ending
     }
+}
+
+fn start_as_a_shell_would(
+    program: &Program,
+    mut spawn: impl FnMut(&Program) -> io::Result<Child>,
+) -> Result<Child, Halt> {
+    let started = spawn(program).or_else(|error| spawn(&program.as_script(&error).ok_or(error)?));
+    started.map_err(|error| program.not_started(&error))
 }

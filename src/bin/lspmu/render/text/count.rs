@@ -7,7 +7,7 @@ use lspmu::report::{Absence, MetricValue, Ratio, RatioKind, Standing};
 
 use super::metric_values;
 use super::verdict::{telling_cause, why_not};
-use super::words::{count_of, cpus_in_words, gather, note, with_commas, write_notes};
+use super::words::{count_of, cpus_in_words, gather, with_commas, write_notes};
 use crate::render::counts::{Block, Counts, Interval, Line, Measurement, Place, Subject, with_prefix};
 use crate::render::styled::{Text, style};
 use crate::render::terminal::Out;
@@ -22,7 +22,9 @@ pub fn write(out: &mut Out, counts: &Counts) -> io::Result<()> {
         (runs, false) => format!(", mean of {runs} runs"),
         (runs, true) => format!(", mean of the {} before it was interrupted", count_of(runs, "run")),
     };
-    write_heading(out, counts.subject, &ending)?;
+    let in_passes = counts.passes.as_ref().filter(|passes| passes.count > 1);
+    let passes = in_passes.map(|passes| format!(", in {} passes", passes.count)).unwrap_or_default();
+    write_heading(out, counts.subject, &(passes + &ending))?;
     if counts.runs.len() > 1 {
         write_each_run(out, counts)?;
         out.blank()?;
@@ -34,7 +36,8 @@ pub fn write(out: &mut Out, counts: &Counts) -> io::Result<()> {
             rows.push(vec![Text::new()]);
         }
     }
-    let elapsed = [format!("{:.6}", mean.whole.seconds()).into(), "s".into(), "elapsed".into()];
+    let of_each = in_passes.map_or("", |_| "the mean of the passes");
+    let elapsed = [format!("{:.6}", mean.whole.seconds()).into(), "s".into(), "elapsed".into(), of_each.into()];
     rows.push(place_cell(mean, &mean.whole).into_iter().chain(elapsed).collect());
     out.table(&rows, &[figure_column(mean)])?;
     if !mean.whole.metrics.is_empty() {
@@ -42,11 +45,24 @@ pub fn write(out: &mut Out, counts: &Counts) -> io::Result<()> {
         let metrics = blocks.flat_map(|block| mean.metrics_of(block).into_iter().map(move |metric| (block, metric)));
         out.blank()?;
         out.table(&rows_of_metrics(counts.subject, mean, metrics), &[figure_column(mean)])?;
-        metric_values::write_top_down(out, &mean.whole)?;
+        metric_values::write_top_down(out, &mean.whole, counts.subject)?;
     }
     explain_missing(out, &mean.whole)?;
     metric_values::explain(out, &mean.whole)?;
-    write_notes(out, mean.whole.lines().map(|line| (line.label(), line.notes)))
+    let own_notes = |line: &Line<'_>| line.notes[..line.notes.len() - mean.whole.cautions.len()].to_vec();
+    write_notes(out, mean.whole.lines().map(|line| (line.label(), own_notes(&line))))?;
+    if let Some(spread) = in_passes.and_then(|passes| passes.spread) {
+        out.blank()?;
+        out.paragraph(&Text::from(format!(
+            "The passes are within {:.2}% of each other in instructions.",
+            100.0 * spread
+        )))?;
+    }
+    counts.notes.iter().try_for_each(|text| {
+        let label = if mean.whole.cautions.contains(text) { "warning: " } else { "note: " };
+        out.blank()?;
+        out.hanging(&Text::styled(label, style::WARY), &Text::from(text))
+    })
 }
 
 /// What holds for every interval is said once, before the first.
@@ -74,10 +90,8 @@ pub fn write_interval(out: &mut Out, interval: &Interval) -> io::Result<()> {
         row.insert(0, Text::styled(format!("{:9.3}", interval.time.as_secs_f64()), style::FAINT));
     }
     out.table(&rows, &[1 + figure_column(measurement)])?;
-    match &measurement.caution {
-        Some(caution) if interval.status.is_some() && !interval.is_first => note(out, "", caution),
-        _ => Ok(()),
-    }
+    let partial = measurement.whole.lines().filter(|line| line.at_least.is_some());
+    write_notes(out, partial.map(|line| (line.label(), Vec::from_iter(line.reading.explanation()))))
 }
 
 fn write_heading(out: &mut Out, subject: &Subject, ending: &str) -> io::Result<()> {
@@ -98,6 +112,8 @@ fn in_words(subject: &Subject) -> String {
         Target::Threads(ids) => numbered("thread", "threads", ids),
         Target::Cgroup { path, cpus: None } => format!("cgroup {}", path.display()),
         Target::Cgroup { path, cpus: Some(cpus) } => format!("cgroup {} on {}", path.display(), cpus_in_words(cpus)),
+        Target::Cpus(cpus) if subject.has_several_cgroups => format!("cgroups on {}", cpus_in_words(cpus)),
+        _ if subject.has_several_cgroups => "cgroups".to_owned(),
         Target::Cpus(cpus) => cpus_in_words(cpus),
         Target::AllCpus => "all CPUs".to_owned(),
         _ => return command,
@@ -118,11 +134,12 @@ fn write_each_run(out: &mut Out, counts: &Counts) -> io::Result<()> {
     heading.push("elapsed (s)".to_owned());
 
     let mut rows = vec![heading.iter().map(|name| Text::styled(name, style::FAINT)).collect()];
-    for ((name, run), status) in counts.named_runs().zip(counts.runs.iter().map(|run| run.status)) {
-        let mut row = vec![Text::from(name)];
-        row.extend(counted(&run.whole).map(|line| figure(&line)));
-        row.push(format!("{:.6}", run.whole.seconds()).into());
-        row.extend((status != 0).then(|| Text::styled(format!("exit status {status}"), style::WARY)));
+    for (name, run) in counts.named_runs() {
+        let (mut row, whole) = (vec![Text::from(name)], &run.measurement.whole);
+        row.extend(counted(whole).map(|line| figure(&line)));
+        row.push(format!("{:.6}", whole.seconds()).into());
+        let fate = if run.is_in_mean || run.is_warmup { "" } else { ", left out" };
+        row.extend((run.status != 0).then(|| Text::styled(format!("exit status {}{fate}", run.status), style::WARY)));
         rows.push(row);
     }
     out.table(&rows, &(1..heading.len()).collect::<Vec<_>>())
@@ -133,7 +150,7 @@ fn rows_of_block(subject: &Subject, measurement: &Measurement, block: &Block, li
     let row = |line: &Line<'_>| {
         let mut remarks = Vec::from_iter(rate(line).filter(|_| !line.reading.for_metrics));
         remarks.extend(block.ratios_of(line).map(describe_ratio));
-        remarks.append(&mut cautions(line, &subject.target));
+        remarks.append(&mut cautions(line, subject));
         let unit = line.reading.unit.as_deref().unwrap_or_default();
         let cells = [figure(line), unit.into(), Text::styled(line.label(), style::CODE), remarks.join(", ").into()];
         place_cell(measurement, block).into_iter().chain(cells).collect()
@@ -147,13 +164,15 @@ fn rows_of_metrics<'a>(
     metrics: impl Iterator<Item = (&'a Block, &'a MetricValue)>,
 ) -> Vec<Vec<Text>> {
     let row = |(block, metric): (&Block, _)| {
-        let cells = metric_values::cells(metric, block, &subject.target);
+        let cells = metric_values::cells(metric, block, subject);
         place_cell(measurement, block).into_iter().chain(cells).collect()
     };
     // Within a block, each core type has its metrics together.
     let mut metrics: Vec<_> = metrics.collect();
     for of_block in metrics.chunk_by_mut(|(a, _), (b, _)| a.place == b.place) {
-        of_block.sort_by_cached_key(|(block, metric)| block.metrics.iter().position(|first| first.pmu == metric.pmu));
+        of_block.sort_by_cached_key(|(block, metric)| {
+            block.metrics.iter().position(|first| (&first.pmu, &first.cgroup) == (&metric.pmu, &metric.cgroup))
+        });
     }
     metrics.into_iter().map(row).collect()
 }
@@ -166,7 +185,7 @@ fn figure_column(measurement: &Measurement) -> usize {
     usize::from(!measurement.parts.is_empty())
 }
 
-/// For each second of elapsed time.
+/// For each second in which it was counted.
 fn rate(line: &Line<'_>) -> Option<String> {
     if let Some(cpus) = line.busy_cpus() {
         return Some(format!("{cpus:.2} CPUs busy"));
@@ -182,24 +201,26 @@ fn rate(line: &Line<'_>) -> Option<String> {
 }
 
 /// What a reader must know to trust a figure.
-fn cautions(line: &Line<'_>, target: &Target) -> Vec<String> {
+fn cautions(line: &Line<'_>, subject: &Subject) -> Vec<String> {
     let reading = line.reading;
     let mut remarks = Vec::from_iter(line.spread().map(|percent| format!("+/- {percent:.2}%")));
+    remarks.extend(subject.remark_on_scope(reading.cgroup(), reading.system_wide));
     if let Some(verdict) = &reading.missing {
         let cause = telling_cause(verdict).map(|cause| format!(": {cause}")).unwrap_or_default();
         remarks.push(format!("{}{cause}", verdict.status));
     }
     if let Some(cpus) = reading.only_on() {
-        remarks.push(format!("only on {}", cpus_in_words(cpus)));
+        let share = line.share_of_target.filter(|_| !reading.system_wide && line.value.is_some());
+        let share = share.map(|share| format!(" ({:.0}% of the time)", 100.0 * share)).unwrap_or_default();
+        remarks.push(format!("only on {}{share}", cpus_in_words(cpus)));
     }
     if reading.user_only {
         remarks.push("user mode only".to_owned());
     }
-    if reading.system_wide && !matches!(target, Target::AllCpus | Target::Cpus(_)) {
-        remarks.push("system-wide".to_owned());
-    }
-    if reading.standing() == Standing::Estimate {
-        remarks.push(format!("ran {:.0}%, scaled up", (100.0 * reading.running()).floor()));
+    match (line.estimate, reading.is_multiplexed()) {
+        (true, true) => remarks.push(format!("ran {:.0}%, scaled up", (100.0 * reading.running()).floor())),
+        (true, false) => remarks.push("an estimate".to_owned()),
+        (false, _) => {}
     }
     remarks
 }
@@ -220,18 +241,20 @@ fn explain_missing(out: &mut Out, block: &Block) -> io::Result<()> {
 
 fn figure(line: &Line<'_>) -> Text {
     let reading = line.reading;
-    let Some(value) = line.value else {
+    let Some(value) = line.value.or(line.at_least) else {
         let never_ran = matches!(reading.standing(), Standing::Absent(Absence::NoCounter | Absence::Elsewhere));
         return Text::styled(if never_ran { "never ran" } else { "not counted" }, style::WARY);
     };
     let decimals = if reading.scale.is_some() { 3 } else { usize::from(value.fract() != 0.0) };
-    Text::styled(with_commas(value, decimals), style::STRONG)
+    Text::styled(line.at_least.map_or("", |_| "at least "), style::WARY)
+        .and(with_commas(value, decimals), style::STRONG)
 }
 
 fn describe_ratio(ratio: &Ratio) -> String {
+    let about = if Standing::of_share(ratio.running) == Standing::Estimate { "about " } else { "" };
     match ratio.kind {
-        RatioKind::InstructionsPerCycle => format!("{:.2} per cycle", ratio.value),
-        RatioKind::MissRate => format!("{:.2}% of {}", 100.0 * ratio.value, ratio.denominator),
-        _ => format!("{:.2} per 1,000 instructions", ratio.value),
+        RatioKind::InstructionsPerCycle => format!("{about}{:.2} per cycle", ratio.value),
+        RatioKind::MissRate => format!("{about}{:.2}% of {}", 100.0 * ratio.value, ratio.denominator),
+        _ => format!("{about}{:.2} per 1,000 instructions", ratio.value),
     }
 }

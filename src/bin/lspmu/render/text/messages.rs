@@ -1,5 +1,6 @@
 //! Errors and warnings. They go to standard error as text, whatever the format of the results.
 
+use std::borrow::Cow;
 use std::io;
 
 use lspmu::report::{Origin, Warning};
@@ -88,4 +89,15 @@ pub fn cannot_count(out: &mut Out, unusable: &[(String, Verdict)]) -> io::Result
         why_not(out, verdict)?;
     }
     Ok(())
+}
+
+/// Cuts the middle out of a long message. That is where a huge argument is quoted; the cause is at one of the ends.
+pub fn clipped(message: &str) -> Cow<'_, str> {
+    const KEPT_BYTES: usize = 400;
+    if message.len() <= 2 * KEPT_BYTES {
+        return message.into();
+    }
+    let head = message.floor_char_boundary(KEPT_BYTES);
+    let tail = message.ceil_char_boundary(message.len() - KEPT_BYTES);
+    format!("{}...{}", &message[..head], &message[tail..]).into()
 }

@@ -2,14 +2,13 @@
 
 use std::io;
 
-use lspmu::Target;
 use lspmu::report::{MetricValue, Standing};
 use owo_colors::Style;
 
 use super::metrics::title;
 use super::verdict::{cause_in_words, telling_cause, why_not};
 use super::words::{gather, with_commas, write_notes};
-use crate::render::counts::Block;
+use crate::render::counts::{Block, Subject};
 use crate::render::styled::{Text, style};
 use crate::render::terminal::Out;
 
@@ -27,12 +26,12 @@ const WIDEST_BAR: usize = 60;
 const LEAST_SHARE_OF_TIME: f64 = 0.05;
 
 /// The figure, its unit, its name and remarks.
-pub fn cells(metric: &MetricValue, block: &Block, target: &Target) -> [Text; 4] {
+pub fn cells(metric: &MetricValue, block: &Block, subject: &Subject) -> [Text; 4] {
     let figure = match metric.value {
         Some(value) => Text::styled(with_commas(value, decimals(value)), style::STRONG),
         None => Text::styled("no value", style::WARY),
     };
-    let mut remarks = Vec::new();
+    let mut remarks = Vec::from_iter(subject.remark_on_scope(metric.cgroup.as_deref(), metric.system_wide));
     if let Some(share) = block
         .share_of_time(metric)
         .filter(|&share| metric.value.is_some() && Standing::of_share(share) != Standing::Exact)
@@ -49,7 +48,6 @@ pub fn cells(metric: &MetricValue, block: &Block, target: &Target) -> [Text; 4] 
     let cautions = [
         (metric.over_threshold == Some(true), metric.crossed_bound.as_deref().unwrap_or("worth a look")),
         (metric.user_only, "user mode only"),
-        (metric.system_wide && !matches!(target, Target::AllCpus | Target::Cpus(_)), "system-wide"),
     ];
     remarks.extend(
         cautions.iter().filter(|(holds, _)| *holds && metric.value.is_some()).map(|(_, words)| (*words).into()),
@@ -67,11 +65,15 @@ fn decimals(value: f64) -> usize {
 }
 
 /// For each core type that has all the top-down shares: a bar if this is a terminal, and what to look at next.
-pub fn write_top_down(out: &mut Out, block: &Block) -> io::Result<()> {
+pub fn write_top_down(out: &mut Out, block: &Block, subject: &Subject) -> io::Result<()> {
     let metrics = &block.metrics;
     let matters = |metric: &&MetricValue| block.share_of_time(metric).is_none_or(|share| share >= LEAST_SHARE_OF_TIME);
     for retiring in metrics.iter().filter(|metric| metric.full_name == SHARES[0].0).filter(matters) {
-        let on_same_core = |name| metrics.iter().find(|metric| metric.full_name == name && metric.pmu == retiring.pmu);
+        let on_same_core = |name| {
+            metrics.iter().find(|metric| {
+                metric.full_name == name && (&metric.pmu, &metric.cgroup) == (&retiring.pmu, &retiring.cgroup)
+            })
+        };
         let with_value =
             |(name, ..): &(&'static str, _, _)| on_same_core(*name).and_then(|share| Some((share, share.value?)));
         let Some(shares) = SHARES.iter().map(with_value).collect::<Option<Vec<_>>>() else { continue };
@@ -86,7 +88,9 @@ pub fn write_top_down(out: &mut Out, block: &Block) -> io::Result<()> {
             None if unaccounted > shares[0].1 => Some(ADVICE_ON_OTHER_THREAD),
             None => retiring.advice.as_deref(),
         };
-        let head = retiring.pmu.as_ref().map_or("Next: ".to_owned(), |pmu| format!("Next, on {pmu}: "));
+        let on_core = retiring.pmu.as_ref().map(|pmu| format!(", on {pmu}"));
+        let in_cgroup = subject.remark_on_scope(retiring.cgroup.as_deref(), false).map(|remark| format!(", {remark}"));
+        let head = format!("Next{}{}: ", on_core.unwrap_or_default(), in_cgroup.unwrap_or_default());
         out.hanging(&Text::styled(head, style::STRONG), &Text::from(advice.unwrap_or_default()))?;
     }
     Ok(())

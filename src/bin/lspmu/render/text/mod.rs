@@ -38,7 +38,7 @@ pub fn write(terminal: &mut Terminal, report: Report) -> io::Result<()> {
             list::write_summary(out, catalog, listing)
         }
         Report::List { catalog, listing, .. } => list::write(terminal, catalog, listing),
-        Report::ListRefused { .. } => Ok(()),
+        Report::ListRefused { .. } | Report::CountRefused { .. } => Ok(()),
         Report::Find { catalog, findings, command } => find::write(terminal, catalog, findings, command),
         Report::Metrics { catalog, listing } => metrics::write(terminal, catalog, &listing),
         Report::Pmus { catalog, pmus } => pmus::write(out, catalog, pmus),
