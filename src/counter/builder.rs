@@ -3,12 +3,9 @@
 use std::path::PathBuf;
 
 use super::counters::Counters;
-use super::passes::Passes;
 use super::request::Given;
-use crate::catalog::Catalog;
 use crate::encoding::Resolved;
-use crate::error::Error;
-use crate::probe::{Prober, Target};
+use crate::probe::Target;
 
 /// Chooses events and a target for [`Counters`].
 #[derive(Clone, Debug, Default)]
@@ -27,13 +24,6 @@ pub struct CountersBuilder {
 }
 
 impl Counters {
-    /// Opens events for the calling thread on this machine, stopped.
-    ///
-    /// Fails if any cannot be opened, with the cause and its remedy.
-    pub fn open(names: impl IntoIterator<Item: Into<String>>) -> Result<Self, Error> {
-        Self::builder().events(names).open(&Catalog::live()?)
-    }
-
     /// For another target, inheritance or lenient mode.
     pub fn builder() -> CountersBuilder {
         CountersBuilder::default()
@@ -41,7 +31,7 @@ impl Counters {
 }
 
 impl CountersBuilder {
-    /// Adds an event, a `{group}` or a comma list, by any name that [`Catalog::resolve`] takes.
+    /// Adds an event, a `{group}` or a comma list, by any name that [`Catalog::resolve`](crate::Catalog::resolve) takes.
     ///
     /// `duration_time`, `user_time` and `system_time` give the elapsed time and the target's CPU time, in nanoseconds.
     pub fn event(self, name: impl Into<String>) -> Self {
@@ -58,7 +48,7 @@ impl CountersBuilder {
         self.with([Given::Resolved(event.clone().into())])
     }
 
-    /// Adds a metric, a group of them or a comma list, by any name that [`Catalog::resolve_metrics`] takes.
+    /// Adds a metric, a group of them or a comma list, by any name that [`Catalog::resolve_metrics`](crate::Catalog::resolve_metrics) takes.
     /// [`Readings::metrics`](crate::Readings::metrics) gives the values. Their events' readings come after the others,
     /// each once.
     ///
@@ -92,7 +82,7 @@ impl CountersBuilder {
     }
 
     /// Carries on without the events and metrics that cannot be opened here, and reports them as
-    /// [`missing`](Reading::missing). A name that does not resolve is still an error.
+    /// [`missing`](crate::Reading::missing). A name that does not resolve is still an error.
     pub fn lenient(self, lenient: bool) -> Self {
         Self { lenient, ..self }
     }
@@ -118,24 +108,6 @@ impl CountersBuilder {
     /// Divides the events among as many [`passes`](Self::passes) as it takes for none to be multiplexed.
     pub fn exact(self, exact: bool) -> Self {
         Self { exact, ..self }
-    }
-
-    /// Resolves the names, and plans the passes. There is only one unless the counts are to be [`exact`](Self::exact).
-    pub fn passes(&self, catalog: &Catalog) -> Result<Passes, Error> {
-        Passes::plan(self, &Prober::new(catalog))
-    }
-
-    /// Opens the counters, stopped. Exact counts that take several [`passes`](Self::passes) are refused.
-    pub fn open(&self, catalog: &Catalog) -> Result<Counters, Error> {
-        self.open_with(&Prober::new(catalog))
-    }
-
-    pub(crate) fn open_with(&self, prober: &Prober<'_>) -> Result<Counters, Error> {
-        let passes = Passes::plan(self, prober)?;
-        match passes.count() {
-            1 => passes.open_with(0, prober),
-            count => Err(Error::Argument(format!("exact counts of these events take {count} passes"))),
-        }
     }
 
     fn with(mut self, given: impl IntoIterator<Item = Given>) -> Self {

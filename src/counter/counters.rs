@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::descriptor::CounterDescriptor;
 use super::lookout::Lookout;
-use super::reading::Readings;
+use super::readings::Readings;
 use super::running::OpenGroups;
 use super::runs::Runs;
 use super::stopwatch::Stopwatch;

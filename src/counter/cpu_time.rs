@@ -6,8 +6,8 @@
 use std::time::Duration;
 
 use super::accounts::{Account, ModeTimes, TICK, accounts_of};
-use super::coverage::{Omission, Seen};
 use super::reading::Reading;
+use super::seen::{Omission, Seen};
 use crate::cpu_list::CpuList;
 use crate::name::{TIMES, is_perf_modifiers};
 use crate::probe::{Scope, Target};

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::coverage::Seen;
 use super::reading::Reading;
+use super::seen::Seen;
 use crate::cpu_list::CpuList;
 use crate::encoding::Resolved;
 use crate::metric::{Input, Program, Scratch};

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::coverage::Omission;
 use super::hotplug::{Changes, Hotplug};
 use super::running::{OpenGroups, RunningGroup};
+use super::seen::Omission;
 use crate::cpu_list::CpuList;
 use crate::probe::{Behaviour, Condition, Escape, ExecWatch, Prober, Scope, Target};
 

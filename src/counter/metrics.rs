@@ -6,10 +6,12 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::coverage::{Absence, Seen, Standing, as_share};
+use super::coverage::{Absence, Standing, as_share};
 use super::layout::CountedMetric;
-use super::reading::{Reading, Readings};
+use super::reading::Reading;
+use super::readings::Readings;
 use super::runs::{Runs, mean_and_spread};
+use super::seen::Seen;
 use crate::catalog::Needs;
 use crate::cpu_list::CpuList;
 use crate::metric::{Gap, Input, MetricSource, Scratch, Step};

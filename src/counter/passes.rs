@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use super::builder::CountersBuilder;
 use super::counters::Counters;
-use super::coverage::{Omission, Seen};
 use super::layout::Layout;
 use super::ratios::role_of;
-use super::reading::Readings;
+use super::readings::Readings;
 use super::request::{Request, Source, Unit};
+use super::seen::{Omission, Seen};
 use super::setup::Setup;
 use crate::catalog::Catalog;
 use crate::encoding::Resolved;
@@ -37,6 +37,35 @@ pub struct Passes {
     layout: Arc<Layout>,
     /// The pass of each single event.
     of_events: Vec<usize>,
+}
+
+impl Counters {
+    /// Opens events for the calling thread on this machine, stopped.
+    ///
+    /// Fails if any cannot be opened, with the cause and its remedy.
+    pub fn open(names: impl IntoIterator<Item: Into<String>>) -> Result<Self, Error> {
+        Self::builder().events(names).open(&Catalog::live()?)
+    }
+}
+
+impl CountersBuilder {
+    /// Resolves the names, and plans the passes. There is only one unless the counts are to be [`exact`](Self::exact).
+    pub fn passes(&self, catalog: &Catalog) -> Result<Passes, Error> {
+        Passes::plan(self, &Prober::new(catalog))
+    }
+
+    /// Opens the counters, stopped. Exact counts that take several [`passes`](Self::passes) are refused.
+    pub fn open(&self, catalog: &Catalog) -> Result<Counters, Error> {
+        self.open_with(&Prober::new(catalog))
+    }
+
+    pub(crate) fn open_with(&self, prober: &Prober<'_>) -> Result<Counters, Error> {
+        let passes = Passes::plan(self, prober)?;
+        match passes.count() {
+            1 => passes.open_with(0, prober),
+            count => Err(Error::Argument(format!("exact counts of these events take {count} passes"))),
+        }
+    }
 }
 
 impl Passes {

@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use super::coverage::as_share;
-use super::reading::{Reading, Readings};
+use super::reading::Reading;
+use super::readings::Readings;
 use crate::metric::{Input, Program, Scratch};
 use crate::name::{dotted_name, without_pmu};
 use crate::source::Portable;

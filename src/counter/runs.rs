@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::coverage::Seen;
 use super::layout::add_new;
 use super::ratios::{self, Ratio};
-use super::reading::{Reading, Readings};
+use super::reading::Reading;
+use super::readings::Readings;
+use super::seen::Seen;
 use crate::metric::Input;
 
 /// The readings of each run of a measurement. Every run must be of the same events.

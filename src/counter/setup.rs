@@ -11,7 +11,8 @@ use super::joining::Bundle;
 use super::layout::Layout;
 use super::lookout::Lookout;
 use super::opening::Opening;
-use super::reading::{Reading, Readings};
+use super::reading::Reading;
+use super::readings::Readings;
 use super::request::{Source, Unit};
 use super::running::OpenGroups;
 use super::stopwatch::Stopwatch;
@@ -127,7 +128,7 @@ impl Setup<'_> {
     }
 
     fn behaviour(&self) -> Behaviour {
-        Behaviour::of(&self.options.target, self.options.inherit)
+        self.options.target.behaviour(self.options.inherit)
     }
 
     /// A reading for each single event, and where its count comes from if that is in this pass.

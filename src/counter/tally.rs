@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use super::coverage::{Omission, Seen};
 use super::cpu_time::TimeEvent;
 use super::layout::add_new;
 use super::lookout::Lookout;
 use super::meter::{Sum, in_proportion};
-use super::reading::Readings;
+use super::readings::Readings;
 use super::running::{OpenGroups, RunningGroup};
+use super::seen::{Omission, Seen};
 use super::stopwatch::Stopwatch;
 use crate::cpu_list::CpuList;
 use crate::metric::Scratch;

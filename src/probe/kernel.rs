@@ -12,7 +12,6 @@ use perf_event_open_sys::bindings::{
 use super::candidate::{Candidate, Way};
 use super::demand::Demand;
 use super::exec_watch::ExecWatch;
-use super::plan::Target;
 use crate::attr::{Attr, TYPE_SOFTWARE};
 use crate::cpu_list::CpuList;
 use crate::encoding::Encoding;
@@ -141,13 +140,6 @@ pub(crate) struct Behaviour {
 }
 
 impl Behaviour {
-    pub fn of(target: &Target, inherit: bool) -> Self {
-        // The next command has counters only by inheriting them.
-        let is_for_next_command = *target == Target::NextCommand;
-        let starts_at_exec = is_for_next_command || matches!(target, Target::NextExec(_));
-        Self { inherit: inherit || is_for_next_command, starts_at_exec }
-    }
-
     /// The same for a group at `place`. One that watches a CPU follows no task.
     pub fn at(self, place: Place) -> Self {
         if place.thread.is_some() { self } else { Self::default() }

@@ -137,7 +137,7 @@ impl Prober<'_> {
     /// # Ok::<(), lspmu::Error>(())
     /// ```
     pub fn plan(&self, events: &[Resolved], options: &PlanOptions) -> Result<Plan, Error> {
-        let behaviour = Behaviour::of(&options.target, options.inherit);
+        let behaviour = options.target.behaviour(options.inherit);
         let units: Vec<_> = events.iter().flat_map(Resolved::units).collect();
         let mut scope = Scope::of(&options.target, self.machine(), self.host())?;
         if behaviour.inherit && units.iter().any(|unit| is_sampled(unit, &options.demand)) {

@@ -4,7 +4,7 @@ use std::fs;
 
 use tempfile::TempDir;
 
-use crate::support::{Fixture, LSPMU, lspmu, program, require, run, say_skipped, works};
+use crate::support::{Fixture, LSPMU, lspmu, model, program, require, run, say_skipped, works};
 
 const FOR_CODE: [&str; 5] = [
     "cycles:upD",

@@ -94,7 +94,7 @@ def denied_events(guest: Guest, tally: Tally) -> None:
     guest.set_tracefs("forbidden")
     counts = count(guest, "-e", "instructions,sched:sched_switch,cycles", *LONG_WORKLOAD, user=USER)["counts"]
     got = [each["value"] is not None or cause(each["probe"]) for each in counts]
-    tally.equal(got, [True, "tracefs-forbidden", True], "a list with a tracepoint that cannot be read", counts)
+    tally.equal(got, [True, "tracefs", True], "a list with a tracepoint that cannot be read", counts)
     rows = guest.run("lspmu", "count", "-x,", "-e", "cycles:k,faults", "true", user=USER).err
     tally.expect(rows.startswith("<not counted>,,cycles:k,") and "# cycles:k is denied" in rows, "-x", rows)
 

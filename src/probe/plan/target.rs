@@ -8,6 +8,7 @@ use crate::cpu_list::CpuList;
 use crate::error::Error;
 use crate::machine::{Cgroup, Host, Machine};
 use crate::probe::explain::offline;
+use crate::probe::kernel::Behaviour;
 
 /// What events watch.
 ///
@@ -40,6 +41,17 @@ pub enum Target {
         /// The CPUs on which they are watched. `None` is all that are online.
         cpus: Option<CpuList>,
     },
+}
+
+impl Target {
+    pub(crate) fn behaviour(&self, inherit: bool) -> Behaviour {
+        // The next command has counters only by inheriting them.
+        let is_next_command = *self == Self::NextCommand;
+        Behaviour {
+            inherit: inherit || is_next_command,
+            starts_at_exec: is_next_command || matches!(self, Self::NextExec(_)),
+        }
+    }
 }
 
 /// A [`Target`] as it is on this machine now.
