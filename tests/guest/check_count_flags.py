@@ -37,14 +37,22 @@ def exact_counts(guest: Guest, tally: Tally) -> None:
     guest.must("rm /tmp/report")
 
     for target in ("", "-a", "-r 2", "-A"):
-        [report] = reports(guest, f"--exact {target} -e {events},faults -M ipc,mpki,branch-miss-rate {SHORT_WORKLOAD}", before=pinned)
+        [report] = reports(
+            guest, f"--exact {target} -e {events},faults -M ipc,mpki,branch-miss-rate {SHORT_WORKLOAD}", before=pinned
+        )
         counted = [each for each in report["counts"] + report["metrics"] if each["probe"] is None]
-        tally.expect(all(each["running"] in (1, None) for each in counted), f"nothing is multiplexed with `{target}`", report)
+        tally.expect(
+            all(each["running"] in (1, None) for each in counted), f"nothing is multiplexed with `{target}`", report
+        )
         tally.near(report["metrics"][0]["value"], 0.5, 0.01, f"ipc with `{target}`", report["metrics"][0])
 
     growing = "sh -c 'echo 0000 >>/tmp/size; workload $(($(wc -c </tmp/size) * 100000))'"
     fails_once = f"sh -c 'mkdir /tmp/once && exit 3; {SHORT_WORKLOAD}' 2>/dev/null"
-    for options, words in (("", "warning: the passes differ"), ("-x,", "# the passes differ"), ("--csv", "passes differ")):
+    for options, words in (
+        ("", "warning: the passes differ"),
+        ("-x,", "# the passes differ"),
+        ("--csv", "passes differ"),
+    ):
         text = guest.must(f"rm -f /tmp/size; lspmu count --exact {options} -e {events} {growing} 2>&1")
         tally.expect(words in text and ("pass 2 of" in text) == (not options), f"passes that differ, `{options}`", text)
     guest.shell(f"rm -rf /tmp/once; {pinned} lspmu count --json -o /tmp/report --exact -e {events} {fails_once}")
@@ -90,12 +98,16 @@ def perf_flags(guest: Guest, tally: Tally) -> None:
     [report] = reports(guest, f"-G once,twice -M ipc -e instructions:u {in_cgroups}")
     for count, workloads in zip(report["counts"], (1, 2)):
         expect_workloads(tally, count["value"], workloads, f"the event of {count['cgroup']}")
-    tally.equal([(ipc["cgroup"], round(ipc["value"], 2)) for ipc in report["metrics"]], [("once", 0.5), ("twice", 0.5)], "ipc")
+    tally.equal(
+        [(ipc["cgroup"], round(ipc["value"], 2)) for ipc in report["metrics"]], [("once", 0.5), ("twice", 0.5)], "ipc"
+    )
 
     # perf 7.3 shows a part of each pair of events that its -d adds.
-    ours, theirs = (guest.must(f"{tool} stat -x, -ddd {WORKLOAD} 2>&1") for tool in ("lspmu", "perf"))
-    for event in re.findall(r",,((?:L1|LLC|[di]TLB)-[a-z-]+),", theirs):
-        tally.expect(re.search(rf"^\d+,,{event},", ours, re.MULTILINE) is not None, f"-ddd counts {event}", ours)
+    our_rows, their_rows = (guest.must(f"{tool} stat -x, -ddd {WORKLOAD} 2>&1") for tool in ("lspmu", "perf"))
+    for event in re.findall(r",,((?:L1|LLC|[di]TLB)-[a-z-]+),", their_rows):
+        tally.expect(
+            re.search(rf"^\d+,,{event},", our_rows, re.MULTILINE) is not None, f"-ddd counts {event}", our_rows
+        )
 
 
 def shape(row: Json) -> list[tuple[str, object]]:

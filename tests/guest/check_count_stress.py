@@ -103,7 +103,7 @@ def cgroup_subtree(guest: Guest, tally: Tally) -> None:
     """Only `/outer` is mounted. It has a child that is called as it is, and that does no work."""
     guest.must(f"grep -q cgroup2 /proc/mounts || mount -t cgroup2 none {CGROUPS}")
     guest.must(f"echo +pids >{CGROUPS}/cgroup.subtree_control; mkdir -p {CGROUPS}/outer/job {CGROUPS}/outer/outer")
-    script = f"mount --bind {CGROUPS}/outer {CGROUPS} && exec \"$@\""
+    script = f'mount --bind {CGROUPS}/outer {CGROUPS} && exec "$@"'
     before = f"unshare -m sh -c '{script}' -"
     work = f"sh -c 'echo $$ >{CGROUPS}/job/cgroup.procs; {WORKLOAD}'"
     for name in ("/outer", "/outer/job", "job", f"{CGROUPS}/job"):
