@@ -1,7 +1,8 @@
-"""Applies corrections.tsv."""
+"""Applies corrections.tsv and cpu_ids.tsv."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from libpfm_tables import Table
 from tsv import HERE, read_rows
@@ -20,6 +21,10 @@ def set_terms(event: Event, terms: str) -> None:
 
 def correct_model(model: Model, pattern: str, terms: str, caveats: list[str]) -> bool:
     events = [event for event in model.events if re.fullmatch(pattern, event.name)]
+    if terms.startswith("copy "):
+        _, name, terms = terms.split()
+        events = [replace(event, name=name, description="", caveats=[], upstream_terms=[]) for event in events]
+        model.events += events
     for event in events:
         if terms != "-":
             set_terms(event, terms)
@@ -47,3 +52,7 @@ def apply(models: dict[str, Model], libpfm: dict[str, Table]) -> Iterator[str]:
                 fits = correct_model(models[table], pattern, action, caveats)
             if not fits:
                 yield f"corrections.tsv: {table} has no event that fits {pattern}"
+    for action, name, *cpu_ids in read_rows(HERE / "cpu_ids.tsv"):
+        if set(cpu_ids) & set(models[name].cpu_ids):
+            yield f"cpu_ids.tsv: the source of {name} now has an id that is given here"
+        models[name].cpu_ids = {"add": models[name].cpu_ids, "set": []}[action] + cpu_ids

@@ -87,8 +87,9 @@ def read_events(table: str) -> list[Event]:
 def read_import(path: Path) -> dict[str, Model]:
     head, tables = path.read_bytes().split(b"\n\n", 1)
     models = {}
-    for line in head.decode().splitlines()[1:]:
-        length, name, architecture, source, version, _, *cpu_ids = line.split("\t")
+    for line in head.decode().splitlines()[2:]:
+        length, _, kind, name, architecture, source, version, _, *cpu_ids = line.split("\t")
         table, tables = tables[: int(length)].decode(), tables[int(length) :]
-        models[name] = Model(name, architecture, source, version, cpu_ids, read_events(table))
+        if kind == "events":
+            models[name] = Model(name, architecture, source, version, cpu_ids, read_events(table))
     return models

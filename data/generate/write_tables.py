@@ -1,7 +1,7 @@
-"""Usage: write_tables.py IMPORTS PERFMON LIBPFM_DUMP LIBPFM_VERSION ASK_LIBPFM REPORT
+"""Usage: write_tables.py IMPORTS PERFMON ARM LIBPFM_DUMP LIBPFM_VERSION ASK_LIBPFM REPORT
 
 Writes data/events and data/libpfm, and to REPORT every pair of events that have the same bits.
-IMPORTS is the folder into which lspmu imported the kernel's tables and Intel's checkout, PERFMON.
+IMPORTS is the folder into which lspmu imported the kernel's tables and Intel's checkout, PERFMON. ARM is Arm's.
 It leaves the tables alone if anything is unexplained.
 """
 
@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+import arm
 import corrections
 import intel
 import libpfm_tables
@@ -55,8 +56,9 @@ def event_files(models: dict[str, Model], libpfm: Libpfm, libpfm_version: str) -
     return files | {"index": "".join(index)}
 
 
-def main(imports: str, perfmon: str, dump: str, libpfm_version: str, ask_libpfm: str, report: str) -> int:
+def main(imports: str, perfmon: str, of_arm: str, dump: str, libpfm_version: str, ask_libpfm: str, report: str) -> int:
     models = read_import(Path(imports, "linux.tables"))
+    models |= {model.name: model for model in arm.read_models(Path(of_arm), models)}
     libpfm = libpfm_tables.read(Path(dump), [model.name for model in intel_models(models)])
     problems = [f"libpfm_pmus.tsv does not say what becomes of {pmu}" for pmu in libpfm.unplaced]
     problems += check_against_intel(models, read_import(Path(imports, "perfmon.tables")), Path(perfmon))

@@ -141,10 +141,10 @@ fn flags(entry: &Entry<'_>) -> Result<String, Error> {
         1 => flags.push("precise".to_owned()),
         _ => flags.push("precise-only".to_owned()),
     }
-    if let Some(errata) = entry.get("Errata").filter(|errata| *errata != "0") {
-        let ids: Vec<_> = errata.split([',', ' ']).filter(|id| !id.is_empty()).collect();
-        flags.push(format!("errata={}", ids.join(",")));
-    }
+    // Ampere writes the word "Errata" before an id.
+let words = entry.get("Errata").unwrap_or_default().split([',', ' ']);
+let errata: Vec<_> = words.filter(|id| !matches!(*id, "" | "0" | "Errata")).collect();
+if !errata.is_empty() { flags.push(format!("errata={}", errata.join(","))); }
     if let Some(text) = entry.get("ScaleUnit") {
         let (scale, unit) = split_scale(text).ok_or_else(|| entry.error("ScaleUnit does not start with a number"))?;
         flags.push(format!("scale={scale} unit={}", unit.replace(' ', "")));
