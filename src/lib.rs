@@ -83,8 +83,8 @@ pub use verdict::{Cause, Remedy, SampleFeature, Status, Verdict};
 pub mod report {
     pub use crate::bits::{Field, FieldValue};
     pub use crate::catalog::{
-        Correction, DecodeMatch, Decoded, DescriptionSource, Details, Finding, FindingKind, Findings, Folded, Listing,
-        Measuring, Metric, MetricGroup, Named, PmuInfo, PmuInstance, PreciseSupport, UnitMask,
+        Correction, DecodeMatch, Decoded, DescriptionSource, Details, Finding, FindingKind, Findings, Folded, Likeness,
+        Listing, Measuring, Metric, MetricGroup, Named, PmuInfo, PmuInstance, PreciseSupport, Translation, UnitMask,
     };
     pub use crate::counter::{Absence, CounterDescriptor, MetricValue, Ratio, RatioKind, Region, Standing, Summary};
     pub use crate::encoding::Shape;

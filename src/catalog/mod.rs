@@ -13,6 +13,7 @@ mod offcore;
 mod outline;
 mod portable;
 mod resolve;
+mod translate;
 mod unknown;
 
 pub use base::Catalog;
@@ -25,3 +26,4 @@ pub(crate) use metrics::{Binder, NeededEvent, Needs, NoFormula, Watching};
 pub use metrics::{Metric, MetricGroup};
 pub use named::Named;
 pub use outline::PmuOutline;
+pub use translate::{Likeness, Translation};

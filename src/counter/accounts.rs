@@ -24,7 +24,7 @@ pub(super) struct ModeTimes {
 
 #[derive(Debug)]
 pub(super) enum Account {
-    /// The `stat` file of a process or a thread.
+    /// The `stat` file of a thread.
     Task(String),
     /// A process and all that descends from it, but for the children that it had already.
     Family {
@@ -75,18 +75,15 @@ impl ModeTimes {
 pub(super) fn accounts_of(target: &Target, scope: &Scope, inherit: bool) -> Vec<Account> {
     let thread = rustix::thread::gettid().as_raw_pid();
     let of_thread = |id: &i32| Account::Task(format!("/proc/{id}/task/{id}/stat"));
-    let of_process = |&pid: &u32| match inherit {
-        true => Account::Family { pid, earlier_children: children_of_process(pid) },
-        false => Account::Task(format!("/proc/{pid}/stat")),
-    };
+    let of_process = |&pid: &u32| Account::Family { pid, earlier_children: children_of_process(pid) };
     match (target, scope) {
         (Target::ThisThread, _) => vec![of_thread(&thread)],
         (Target::NextCommand, _) => {
             let thread = format!("/proc/self/task/{thread}");
             vec![Account::Commands { earlier_children: children_of_thread(Path::new(&thread)), thread }]
         }
-        (Target::Process(pid), _) => vec![of_process(pid)],
-        (Target::Processes(pids), _) => BTreeSet::from_iter(pids).into_iter().map(of_process).collect(),
+        (Target::Process(pid), _) if inherit => vec![of_process(pid)],
+        (Target::Processes(pids), _) if inherit => BTreeSet::from_iter(pids).into_iter().map(of_process).collect(),
         (Target::Cgroup { cpus: None, .. }, Scope::Cgroup(cgroup, _)) if cgroup_time(cgroup).is_some() => {
             vec![Account::Cgroup(cgroup.clone())]
         }

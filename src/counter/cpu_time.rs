@@ -140,7 +140,7 @@ impl CpuTime {
         let mut times = total(|metered| metered.shown)?;
         let (mut is_rough, mut omission) = (false, None);
         match followed.filter(|_| times.is_in_ticks && !self.is_of_cpus()) {
-            Some(followed) if followed > 2 * (times.both() + 2 * TICK * self.accounts.len() as u32) => {
+            Some(followed) if followed > (times.both() + 4 * TICK * self.accounts.len() as u32) * 5 / 4 => {
                 omission = Some(Omission::UnaccountedTasks);
             }
             Some(followed) => {

@@ -1,6 +1,7 @@
 //! Works out metrics from readings.
 
 use super::reading::in_nanoseconds;
+use crate::encoding::Encoding;
 use std::collections::HashMap;
 use std::time::Duration;
 
@@ -233,6 +234,14 @@ impl<'a> Evaluation<'a> {
         differ(&all, |a, b| a.user_only == b.user_only, "one in user mode only and one not")?;
         differ(&by_cpu, |a, b| a.only_on() == b.only_on(), "on different CPUs")?;
 
+        if let Some(((_, first), others)) = all.split_first()
+            && let Some((_, other)) = others.iter().find(|(_, other)| !self.readings.can_compare(first, other))
+        {
+            return Err(format!(
+                "`{}` and `{}` were counted in different passes, which need not do the same here",
+                first.input, other.input
+            ));
+        }
         let cpus = self.readings.cpus().unwrap_or(&self.readings.layout.watched);
         let watched_of = |socket: &CpuList| socket.intersection(cpus).len();
         let sockets = || self.readings.layout.sockets.iter();
@@ -290,6 +299,22 @@ impl<'a> Evaluation<'a> {
         match needs.program.steps[step] {
             Step::Duration => Some(Ok(self.duration().as_secs_f64())),
             Step::Instances(event) => Some(Ok(needs.events[event].resolved.as_ref().ok()?.encodings.len() as f64)),
+            Step::Counters(event) => {
+                let cpus = self.readings.cpus().unwrap_or(&self.readings.layout.watched);
+                let counters_of = |encoding: &Encoding| match &encoding.cpus {
+                    // A counter that CPUs share is read on one CPU of each socket or die, which need not be watched itself.
+                    Some(own) if needs.events[event].is_shared_by_cpus() => {
+                        let sockets =
+                            self.readings.layout.sockets.iter().filter(|socket| !socket.intersection(cpus).is_empty());
+                        sockets.map(|socket| socket.intersection(own).len()).sum()
+                    }
+                    _ if !self.own_readings().any(|(_, reading)| reading.system_wide) => 1,
+                    own => own.as_ref().map_or(cpus.len(), |own| own.intersection(cpus).len()),
+                };
+                Some(Ok(
+                    needs.events[event].resolved.as_ref().ok()?.encodings.iter().map(counters_of).sum::<usize>() as f64
+                ))
+            }
             _ => None,
         }
     }

@@ -7,6 +7,7 @@ use super::builder::CountersBuilder;
 use super::counters::Counters;
 use super::layout::Layout;
 use super::ratios::role_of;
+use super::reading::Reading;
 use super::readings::Readings;
 use super::request::{Request, Source, Unit};
 use super::seen::{Omission, Seen};
@@ -81,9 +82,9 @@ impl Passes {
         let mut of_events = vec![0; request.layout.event_count()];
         if options.exact {
             let (yardstick, scope) = yardstick(&request.units, prober)?;
-            let units: Vec<_> = request.units.iter().map(|unit| &unit.resolved).collect();
+            let units: Vec<_> = request.units.iter().map(|unit| (&unit.resolved, unit.scope)).collect();
             let demand = Demand::new().counting().system_wide(scopes[0].cpus().is_some());
-            let plan = prober.plan_passes(&units, &request.sets, &yardstick, &demand);
+            let plan = prober.plan_passes(&units, &request.sets, (&yardstick, scope), &demand);
             (of_events, request.scope) = (plan.of_events, scope);
             for (pass, has_yardstick) in plan.has_yardstick.into_iter().enumerate() {
                 request.layout.yardsticks.push(has_yardstick.then_some(request.layout.quantities.len()));
@@ -158,6 +159,13 @@ impl Readings {
     /// counter for them.
     pub fn instructions_by_pass(&self) -> Vec<Option<u64>> {
         self.layout.yardsticks.iter().map(|&quantity| self.layout.reading(quantity?, &self.events).count).collect()
+    }
+
+    /// Whether two counts saw the same work. Passes are held against each other only as wholes, and the work may be on
+    /// other CPUs, or in another cgroup, in each.
+    pub(super) fn can_compare(&self, a: &Reading, b: &Reading) -> bool {
+        let has_no_counter = |reading: &Reading| reading.pmus().is_empty();
+        a.pass == b.pass || has_no_counter(a) || has_no_counter(b) || self.cpus.is_none() && a.cgroup().is_none()
     }
 
     /// Makes every count of a pass a partial one.

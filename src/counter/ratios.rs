@@ -3,7 +3,6 @@
 use serde::Serialize;
 
 use super::coverage::as_share;
-use super::reading::Reading;
 use super::readings::Readings;
 use crate::metric::{Input, Program, Scratch};
 use crate::name::{dotted_name, without_pmu};
@@ -70,15 +69,18 @@ fn tries_behind(misses: &str) -> Option<String> {
 }
 
 /// `values_of` gives the values of two readings, if both have one. The events of metrics have no ratios.
-pub(super) fn derive(readings: &[Reading], values_of: impl Fn([usize; 2]) -> Option<[f64; 2]>) -> Vec<Ratio> {
+pub(super) fn derive(readings: &Readings, values_of: impl Fn([usize; 2]) -> Option<[f64; 2]>) -> Vec<Ratio> {
     let named = readings.iter().enumerate().filter(|(_, reading)| !reading.for_metrics);
     let roles: Vec<_> = named.map(|(position, reading)| (position, role_of(&reading.event))).collect();
     let mut ratios = Vec::new();
     for &(position, name) in &roles {
         let above = &readings[position];
         let mut over = |wanted: &str, kind, factor: f64| {
-            let is_divisor =
-                |&&(below, role): &&(usize, &str)| role == wanted && readings[below].coverage == above.coverage;
+            let is_divisor = |&&(below, role): &&(usize, &str)| {
+                role == wanted
+                    && readings[below].coverage == above.coverage
+                    && readings.can_compare(above, &readings[below])
+            };
             ratios.extend(roles.iter().filter(is_divisor).find_map(|&(divisor, _)| {
                 let (below, values) = (&readings[divisor], values_of([position, divisor])?);
                 let formula = Program::ratio([&above.input, &below.input], factor);
@@ -116,6 +118,7 @@ pub(super) fn derive(readings: &[Reading], values_of: impl Fn([usize; 2]) -> Opt
 
 #[cfg(test)]
 mod tests {
+    use super::super::reading::Reading;
     use super::*;
     use crate::probe::Coverage;
 

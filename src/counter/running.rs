@@ -3,6 +3,7 @@
 use std::io;
 use std::ops::Range;
 use std::time::Duration;
+use std::time::Instant;
 
 use super::meter::{Meter, Sum, Totals};
 use crate::probe::{Condition, GroupTotals, OpenGroup, PlannedGroup};
@@ -12,7 +13,7 @@ use crate::sys::Place;
 const SHORT_PATIENCE: Duration = Duration::from_millis(10);
 const PATIENCE: Duration = Duration::from_secs(2);
 const PAUSE: Duration = Duration::from_micros(100);
-/// How many nanoseconds a clock is taken to run before and after its group, where the group's times cannot tell.
+/// How many nanoseconds a clock may run before and after its group in any case, if they are started by hand.
 const LONGEST_LEAD: u64 = 1_000_000;
 
 /// Every descriptor of some counters.
@@ -33,6 +34,9 @@ pub(super) struct OpenGroups {
     /// Groups that start at an `exec` are never disabled, since the next `exec` would enable them all the same, and
     /// enabling them would count the opening thread. What they count while this is set is left out instead.
     is_paused: bool,
+    /// How long it has taken to start and stop the groups, and to read them last. Only then can a clock run without them.
+    switching: Duration,
+    reading: Duration,
 }
 
 #[derive(Debug)]
@@ -69,21 +73,37 @@ impl OpenGroups {
             && self.clocks.iter().chain(&self.groups).any(|group| group.starts_at_exec)
         {
             self.refresh()?;
-            let mut open_interval = |member: &mut Member, now| member.meter.open_interval(now);
+            let (mut open_interval, lead) =
+                (|member: &mut Member, now| member.meter.open_interval(now), self.longest_lead());
             for group in self.groups.iter_mut().filter(|group| group.starts_at_exec) {
-                group.visit_members(&self.clocks, &mut open_interval);
+                group.visit_members(&self.clocks, lead, &mut open_interval);
             }
-            self.clocks.iter_mut().for_each(|clock| clock.visit_members(&[], &mut open_interval));
+            self.clocks.iter_mut().for_each(|clock| clock.visit_members(&[], 0, &mut open_interval));
         }
         self.refresh_cgroup_time()?;
+        let began = self.time_if_clocked();
         let mut by_hand = self.clocks.iter_mut().chain(&mut self.groups).filter(|group| !group.starts_at_exec);
-        by_hand.try_for_each(|group| group.events.enable())
+        by_hand.try_for_each(|group| group.events.enable())?;
+        self.switching += began.map(|began| began.elapsed()).unwrap_or_default();
+        Ok(())
     }
 
     pub fn disable(&mut self) -> io::Result<()> {
         self.refresh_cgroup_time()?;
+        let began = self.time_if_clocked();
         let mut by_hand = self.clocks.iter_mut().chain(&mut self.groups).rev().filter(|group| !group.starts_at_exec);
-        by_hand.try_for_each(|group| group.events.disable())
+        by_hand.try_for_each(|group| group.events.disable())?;
+        self.switching += began.map(|began| began.elapsed()).unwrap_or_default();
+        Ok(())
+    }
+
+    fn time_if_clocked(&self) -> Option<Instant> {
+        (!self.clocks.is_empty()).then(Instant::now)
+    }
+
+    /// The most nanoseconds that the clocks can have run without their groups, on all their CPUs together.
+    fn longest_lead(&self) -> u64 {
+        (self.switching + self.reading).as_nanos() as u64 * self.clocks.len() as u64
     }
 
     /// Takes the counts of groups that have just been disabled.
@@ -102,8 +122,9 @@ impl OpenGroups {
 
     /// Visits each member with its totals as of the last refresh.
     pub fn visit(&mut self, mut visit: impl FnMut(&mut Member, Totals)) {
-        self.groups.iter_mut().for_each(|group| group.visit_members(&self.clocks, &mut visit));
-        self.clocks.iter_mut().for_each(|clock| clock.visit_members(&[], &mut visit));
+        let lead = self.longest_lead();
+        self.groups.iter_mut().for_each(|group| group.visit_members(&self.clocks, lead, &mut visit));
+        self.clocks.iter_mut().for_each(|clock| clock.visit_members(&[], 0, &mut visit));
     }
 
     /// Whether they count commands, and have seen none yet.
@@ -118,8 +139,11 @@ impl OpenGroups {
 
     pub fn refresh(&mut self) -> io::Result<()> {
         self.refresh_cgroup_time()?;
+        let began = self.time_if_clocked();
         let all = self.groups.iter_mut().chain(&mut self.clocks);
-        all.filter(|group| !(self.is_paused && group.starts_at_exec)).try_for_each(|group| group.refresh(PATIENCE))
+        all.filter(|group| !(self.is_paused && group.starts_at_exec)).try_for_each(|group| group.refresh(PATIENCE))?;
+        self.reading = began.map(|began| began.elapsed()).unwrap_or_default();
+        Ok(())
     }
 }
 
@@ -172,14 +196,16 @@ impl RunningGroup {
     }
 
     /// Visits each member with its totals as of the last refresh.
-    fn visit_members(&mut self, clocks: &[Self], mut visit: impl FnMut(&mut Member, Totals)) {
+    fn visit_members(&mut self, clocks: &[Self], longest_lead: u64, mut visit: impl FnMut(&mut Member, Totals)) {
         let (enabled, running) = (self.totals.time_enabled(), self.totals.time_running());
         let own = || clocks[self.clocks.clone()].iter().map(|clock| &clock.totals);
         let (enabled, lead) = match own().map(GroupTotals::time_enabled).max() {
             Some(longest) => (own().map(GroupTotals::time_running).sum(), longest.saturating_sub(enabled)),
             None => (enabled, 0),
         };
-        let lead = if self.may_lose_time { lead.min(LONGEST_LEAD) } else { lead };
+        // The rest of the difference is time that the kernel lost, as it does for a task that exits while its copy of the
+        // group has no counters.
+        let lead = lead.min(if self.starts_at_exec { longest_lead } else { longest_lead.max(LONGEST_LEAD) });
         for (member, &count) in self.members.iter_mut().zip(self.totals.counts()) {
             visit(member, Totals { count, enabled, running, lead, is_stale: self.condition == Condition::Evicted });
         }

@@ -38,7 +38,7 @@ pub(super) enum Omission {
     CameOnline(CpuList),
     /// The kernel stopped counting at this program.
     Escaped(Arc<str>),
-    /// Most of the CPU time went to tasks that `/proc` has no account of.
+    /// Much of the CPU time went to tasks that `/proc` has no account of.
     UnaccountedTasks,
     /// The pass that counted it did not end as the others did.
     FailedPass,
@@ -60,7 +60,7 @@ impl fmt::Display for Omission {
                  be read; run lspmu with that program's privileges, or count whole CPUs with -a"
             ),
             Self::UnaccountedTasks => f.write_str(
-                "most of the CPU time went to tasks that the target started, and that `/proc` does not show",
+                "much of the CPU time went to tasks that the target started, and that `/proc` does not show",
             ),
             Self::FailedPass => f.write_str("the command failed or was cut short in the pass that counted it"),
         }

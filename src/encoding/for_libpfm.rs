@@ -5,15 +5,16 @@ use super::on_pmu::Encoding;
 use super::resolved::Resolved;
 use crate::attr::{TYPE_RAW, TYPE_SOFTWARE};
 use crate::bits::Words;
+use crate::family::family_of;
 use crate::name::{Fault, NameError, NameErrorKind};
 use crate::pmu::PmuView;
 use crate::source::{Generic, LIBPFM_FIELDS};
-use crate::tables::LibpfmName;
+use crate::tables::{LibpfmName, PfmPmu};
 use crate::text::excerpt;
 use crate::vendor::Vendor;
 
 impl Resolved {
-    /// Names that libpfm turns into the same bits, with commas between them.
+    /// Names that libpfm turns into the same bits, with commas between them. It has one for each instance of a PMU.
     ///
     /// Fails if libpfm has no name for the bits and cannot take them raw.
     pub fn to_libpfm(&self) -> Result<String, NameError> {
@@ -39,7 +40,20 @@ fn for_libpfm(encoding: &Encoding) -> Option<String> {
     parts.extend((attr.precise_ip != 0).then(|| format!("precise={}", attr.precise_ip)));
     parts.extend(attr.pinned.then(|| "pinned".to_owned()));
     parts.extend(attr.exclusive.then(|| "excl".to_owned()));
-    Some(parts.join(":"))
+    let name = parts.join(":");
+    let Some((view, (_, event))) =
+        encoding.view().filter(|view| stands_for_all_instances(view)).zip(name.split_once("::"))
+    else {
+        return Some(name);
+    };
+    let instances = view.model()?.tables.libpfm().iter().filter(|pmu| family_of(pmu.sysfs_name) == view.family);
+    Some(instances.map(|pmu| format!("{}::{event}", pmu.name)).collect::<Vec<_>>().join(","))
+}
+
+/// Without sysfs, one view stands for a whole family.
+fn stands_for_all_instances(view: &PmuView) -> bool {
+    let is_numbered = |pmu: &PfmPmu| pmu.sysfs_name != view.name;
+    !view.is_core && view.sysfs().is_none() && view.name == view.family && view.libpfm().iter().any(is_numbered)
 }
 
 fn event_name(encoding: &Encoding) -> Option<String> {
@@ -92,6 +106,6 @@ fn spelled_to_match(view: &PmuView, name: &LibpfmName, wanted: &Words) -> Option
         }
     }
     let is_this_instance =
-        view.is_core || view.sysfs().is_none() || pmu.sysfs_name == view.name || view.family_size == 1;
+        view.is_core || stands_for_all_instances(view) || pmu.sysfs_name == view.name || view.family_size == 1;
     (words == *wanted && is_this_instance).then_some(text)
 }

@@ -69,16 +69,53 @@ impl Resolved {
         self.for_perf(Detail::Raw)
     }
 
+    /// Another event's name, with the modifiers that this one has on `encoding`.
+    pub(crate) fn modifiers_after(&self, name: &str, encoding: &Encoding) -> String {
+        let (terms, letters) = (self.modifier_terms(encoding).join(","), perf_letters(encoding) + &self.tool_letters);
+        match (terms.is_empty(), letters.is_empty()) {
+            (true, true) => name.to_owned(),
+            (true, false) => format!("{name}:{letters}"),
+            (false, _) => format!("{name}/{terms}/{letters}"),
+        }
+    }
+
     /// A name for an event that was given by its bits.
     pub(crate) fn spell_bits(&self) -> String {
         self.for_perf(Detail::Bits)
     }
 
     fn for_perf(&self, detail: Detail) -> String {
+        let list = self.without_helper(detail);
+        match self.missing_helper().filter(|_| detail != Detail::Bits) {
+            Some(helper) => {
+                let rest = list.strip_prefix('{').map_or_else(|| format!("{list}}}"), str::to_owned);
+                format!("{{{},{rest}", helper.without_helper(detail))
+            }
+            None => list,
+        }
+    }
+
+    /// The event that the driver wants in the group of a precise `mem-loads`, and that perf does not add.
+    fn missing_helper(&self) -> Option<Self> {
+        let encodings = || self.events().into_iter().flat_map(|event| &event.encodings);
+        let is_helper =
+            |encoding: &Encoding, attr: &Attr| encoding.view().is_some_and(|view| view.is_load_helper(attr));
+        if !(self.is_group() || self.members().is_empty())
+            || encodings().any(|encoding| is_helper(encoding, &encoding.attr))
+        {
+            return None;
+        }
+        let helper_of = |encoding: &Encoding| {
+            let attr = encoding.view()?.leader_for(&encoding.attr).filter(|leader| is_helper(encoding, leader))?;
+            Some(Encoding { attr, ..encoding.clone() })
+        };
+        Some(Self { encodings: vec![encodings().find_map(helper_of)?], ..Self::default() })
+    }
+
+    fn without_helper(&self, detail: Detail) -> String {
         if !self.members().is_empty() {
             return self.members_for_perf(detail);
-        }
-        // perf spreads a generic name over the core types, so one name stands for them all.
+        } // perf spreads a generic name over the core types, so one name stands for them all.
         if detail == Detail::Named
             && self.name.starts_with("perf::")
             && self.encodings.iter().all(|encoding| generic_known_to_perf(&encoding.attr).is_some())
@@ -104,7 +141,8 @@ impl Resolved {
     }
 
     fn members_for_perf(&self, detail: Detail) -> String {
-        let list = self.members().iter().map(|member| member.for_perf(detail)).collect::<Vec<_>>().join(",");
+        let spell = if self.is_group() { Self::without_helper } else { Self::for_perf };
+        let list = self.members().iter().map(|member| spell(member, detail)).collect::<Vec<_>>().join(",");
         match self.tool_letters.as_str() {
             _ if !self.is_group() => list,
             "" => format!("{{{list}}}"),

@@ -180,6 +180,7 @@ impl Pmu {
     /// Every file that lspmu reads, for a snapshot.
     pub fn record(&self) -> Files {
         let mut paths = Vec::from(["type", "cpus", "cpumask", "identifier", "alias"].map(str::to_owned));
+        paths.extend(["interface/sockets", "interface/chipspersocket"].map(str::to_owned));
         for subfolder in ["caps", "format", "events"] {
             paths.extend(self.folder.list(subfolder).into_iter().flatten().map(|name| format!("{subfolder}/{name}")));
         }

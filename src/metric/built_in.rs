@@ -61,10 +61,10 @@ pub(crate) fn built_in_groups() -> impl Iterator<Item = (&'static str, &'static 
 /// Mends the known faults of vendors' formulas, and says so in their caveats.
 pub(crate) fn correct(definitions: &mut [Definition]) {
     for row in rows() {
-        let ["mend", wrong, right, why] = row[..] else { continue };
+        let ["mend", wrong, right, ref why @ ..] = row[..] else { continue };
         for definition in definitions.iter_mut().filter(|definition| definition.formula.text.contains(wrong)) {
             definition.formula = definition.formula.text.replace(wrong, right).into();
-            definition.caveats = vec![why.to_owned()];
+            definition.caveats = why.iter().map(|&why| why.to_owned()).collect();
         }
     }
 }

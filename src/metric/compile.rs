@@ -151,6 +151,7 @@ impl<'a, S: Surroundings<'a>> Compiler<'a, '_, S> {
 
     fn answer(&mut self, question: Question, name: &str) -> usize {
         let is_so = match question {
+            Question::Counters => return self.add(Step::Counters(0), Some(Remark::Event(name.to_owned()))),
             Question::Instances => return self.add(Step::Instances(0), Some(Remark::Event(name.to_owned()))),
             Question::HasEvent => self.surroundings.has_event(name),
             Question::IsCpu => self.surroundings.is_cpu(name),
@@ -222,6 +223,7 @@ impl<'a, S: Surroundings<'a>> Compiler<'a, '_, S> {
             program.steps.push(match self.steps[position] {
                 Step::Event(_) => Step::Event(event),
                 Step::Instances(_) => Step::Instances(event),
+                Step::Counters(_) => Step::Counters(event),
                 Step::Binary(operator, left, right) => Step::Binary(operator, moved_to[left], moved_to[right]),
                 Step::Choice { condition, then, otherwise } => Step::Choice {
                     condition: moved_to[condition],

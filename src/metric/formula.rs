@@ -35,6 +35,8 @@ pub(super) enum Node {
 pub(super) enum Question {
     /// `source_count`: on how many PMU instances the event is counted.
     Instances,
+    /// `aggr_nr`: how many counters its value is added up from. An instance has one on each of its CPUs.
+    Counters,
     /// `has_event`
     HasEvent,
     /// `strcmp_cpuid_str`: whether the CPU's id matches.
@@ -123,6 +125,7 @@ impl Parser<'_> {
             "max" => self.two_arguments(Operator::Max),
             "d_ratio" => self.two_arguments(Operator::Ratio),
             "source_count" => self.name_argument(Question::Instances),
+            "aggr_nr" => self.name_argument(Question::Counters),
             "has_event" => self.name_argument(Question::HasEvent),
             "strcmp_cpuid_str" => self.name_argument(Question::IsCpu),
             _ => Err(format!("there is no function `{}`", excerpt(function))),

@@ -28,6 +28,8 @@ pub(crate) enum Step {
     Event(usize),
     /// On how many PMU instances that event is counted.
     Instances(usize),
+    /// How many counters the event's value is added up from.
+    Counters(usize),
     /// The elapsed time, in seconds.
     Duration,
     UnknownConstant,
@@ -136,7 +138,7 @@ impl Program {
     pub fn events_under(&self, step: usize) -> Vec<usize> {
         let needed = self.steps.iter().zip(Self::needed_by(&self.steps, step)).filter(|(_, is_needed)| *is_needed);
         let event_of = |(step, _): (&Step, bool)| match *step {
-            Step::Event(event) | Step::Instances(event) => Some(event),
+            Step::Event(event) | Step::Instances(event) | Step::Counters(event) => Some(event),
             _ => None,
         };
         let mut events: Vec<_> = needed.filter_map(event_of).collect();
@@ -175,7 +177,7 @@ impl Program {
                     0.0 => values[otherwise],
                     _ => values[then],
                 },
-                Step::Instances(event) => Err(Gap::Event(event)),
+                Step::Instances(event) | Step::Counters(event) => Err(Gap::Event(event)),
                 Step::Duration | Step::UnknownConstant => Err(Gap::NotANumber),
             }));
         }

@@ -54,6 +54,7 @@ fn run(program: &Program) -> Result<f64, Gap> {
         |step| match program.steps[step] {
             Step::Event(event) if program.events[event] != "starved" => Some(Ok(program.events[event].len() as f64)),
             Step::Instances(_) => Some(Ok(8.0)),
+            Step::Counters(_) => Some(Ok(16.0)),
             Step::Duration => Some(Ok(0.5)),
             _ => None,
         },
@@ -79,6 +80,7 @@ fn operators_bind_as_in_perf() {
         ("1e3 + .5 + 2. + 25e-2 + 1E+1", 1012.75),
         ("d_ratio(abc, abc - 3) + d_ratio(abc, 2)", 1.5),
         ("source_count(abc) * #num_packages / duration_time", 32.0),
+        ("aggr_nr(abc) / source_count(abc@x=1,y@)", 2.0),
         ("#SMT_on + has_event(here) + has_event(gone)", 2.0),
         ("strcmp_cpuid_str(0x410fd493) | strcmp_cpuid_str(0x410fd490) ^ 1", 0.0),
     ] {

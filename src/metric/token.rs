@@ -59,13 +59,16 @@ pub(super) fn leading_number(text: &str) -> Option<(f64, usize)> {
     Some((text[..end].parse().ok()?, end))
 }
 
-/// In a word, a backslash takes the meaning from the `-` or `,` after it. An `=` may have one too.
+/// In a word, a backslash takes the meaning from the `-` or `,` after it. An `=` may have one too. Between two `@`,
+/// as among terms, a comma needs none.
 fn word_length(text: &str) -> usize {
-    let mut length = 0;
+    let (mut length, mut is_among_terms) = (0, false);
     loop {
         match text.as_bytes()[length..] {
             [b'\\', b'-' | b',' | b'=', ..] => length += 2,
-            [byte, ..] if byte.is_ascii_alphanumeric() || b"_.:@?=".contains(&byte) => length += 1,
+            [b'@', ..] => (length, is_among_terms) = (length + 1, !is_among_terms),
+            [b',', ..] if is_among_terms => length += 1,
+            [byte, ..] if byte.is_ascii_alphanumeric() || b"_.:?=".contains(&byte) => length += 1,
             _ => return length,
         }
     }

@@ -1,6 +1,7 @@
-//! Rewrites the spellings of other tools, so that a refusal can offer the same name in perf's or libpfm's.
+//! Rewrites the spellings of other tools in perf's or libpfm's: to be accepted if they can mean only one thing, and
+//! otherwise for a refusal to offer.
 
-use super::term::{number, raw_code};
+use super::term::{is_plain, number, raw_code};
 
 const INTEL: &str = "Intel's tools";
 
@@ -18,6 +19,37 @@ pub(crate) struct Respelled {
     pub tool: &'static str,
 }
 
+/// A list with the spellings put right that have only one meaning. `None` if it has none of those.
+pub(crate) fn respell_for_certain(input: &str) -> Option<String> {
+    let respell = |name: &str| {
+        // AWS's guides have a slash before the PMU, and cAdvisor's files have none after the event.
+        let name = name.trim().strip_prefix('/').unwrap_or(name.trim());
+        if let Some((pmu, event)) = name.split_once('/')
+            && is_plain(pmu)
+            && is_plain(event)
+        {
+            return format!("{name}/");
+        }
+        // VTune's name for an event that is sampled precisely.
+        match name.split_once("_PS") {
+            Some((event, rest)) if rest.is_empty() || rest.starts_with('}') => format!("{event}:pp{rest}"),
+            _ => name.to_owned(),
+        }
+    };
+    let has_terms = input.contains('=') && !input.trim_start().starts_with('/');
+    let names: Vec<_> = input.split(',').map(respell).collect();
+    Some(names.join(",")).filter(|respelled| !has_terms && respelled != input.trim())
+}
+
+/// The tracepoint that `perf probe` makes for one of bpftrace's probes, and the argument that makes it.
+pub(crate) fn probe_to_make(input: &str) -> Option<(String, String)> {
+    match input.trim().split_once(':').filter(|(_, function)| is_plain(function))? {
+        ("kprobe", function) => Some((format!("probe:{function}"), function.to_owned())),
+        ("kretprobe", function) => Some((format!("probe:{function}__return"), format!("{function}%return"))),
+        _ => None,
+    }
+}
+
 /// `None` if the input has nothing of another tool's spelling.
 pub(crate) fn respell(input: &str) -> Option<Respelled> {
     let input = input.trim();
@@ -26,6 +58,11 @@ pub(crate) fn respell(input: &str) -> Option<Respelled> {
     }
     if let Some((_, name)) = input.split_once(":::") {
         return Some(Respelled { name: name.to_owned(), tool: "PAPI" });
+    }
+    if let Some(("tracepoint" | "software" | "hardware", name)) =
+        input.split_once(':').filter(|_| !input.contains("::"))
+    {
+        return Some(Respelled { name: name.trim_end_matches(':').to_owned(), tool: "bpftrace" });
     }
     let lower = input.to_ascii_lowercase();
     if let Some(Ok(code)) = lower.strip_prefix("pmcx").and_then(|digits| raw_code(&format!("r{digits}"))) {
@@ -39,7 +76,11 @@ pub(crate) fn respell(input: &str) -> Option<Respelled> {
 
 fn respell_modifiers(input: &str) -> Option<Respelled> {
     let mut pieces = input.split(':');
-    let (mut name, mut tool) = (pieces.next()?.to_owned(), None);
+    let event = pieces.next()?;
+    let (mut name, mut tool) = match event.strip_suffix("_PS") {
+        Some(event) => (format!("{event}:precise=2"), Some(INTEL)),
+        None => (event.to_owned(), None),
+    };
     for piece in pieces {
         // In a list or a group, more follows the modifier.
         let (word, rest) = piece.split_at(piece.find([',', '}', '/']).unwrap_or(piece.len()));
@@ -52,6 +93,9 @@ fn respell_modifiers(input: &str) -> Option<Respelled> {
             NUMBERED_MODIFIERS.iter().find_map(|(start, term)| Some((term, number_after(start)?)))
         {
             name += &format!(":{term}={value}");
+            tool = Some(INTEL);
+        } else if let Some(period) = number_after("sa=") {
+            name += &format!(":period={period}");
             tool = Some(INTEL);
         } else if LIKWID_COUNTERS.iter().any(|start| number_after(start).is_some()) {
             tool = Some("likwid");

@@ -15,7 +15,7 @@ mod term;
 pub use divided::{DividedName, items_of_list};
 pub(crate) use error::{Fault, Parsed};
 pub use error::{NameError, NameErrorKind};
-pub(crate) use foreign::respell;
+pub(crate) use foreign::{probe_to_make, respell, respell_for_certain};
 pub(crate) use glob::Glob;
 pub(crate) use modifiers::{LIBPFM_MODIFIERS, Modifiers, PERF_TERMS, is_perf_modifiers};
 pub(crate) use parse::{Form, Item, Name, parse, split_pmu};

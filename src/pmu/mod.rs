@@ -11,8 +11,9 @@ mod set;
 mod view;
 
 pub use kind::PmuKind;
+pub(crate) use pairing::views_of_other_cpu;
 pub(crate) use quirks::{Hazard, Quirks, Support};
-pub(crate) use select::{Selection, prefer_present};
+pub(crate) use select::{Selection, prefer_present, without_numbers};
 pub(crate) use set::alike;
 pub(crate) use set::{PmuSet, families};
 pub(crate) use view::{PmuView, Presence, Slot};

@@ -85,7 +85,7 @@ fn soc_section_for<'a>(pmu: &Pmu, identifier: &str, soc: &'a Model) -> Option<&'
     soc.sections.iter().find(|section| section.is_for(&pmu.name) && section.compat.as_ref().is_some_and(is_compatible))
 }
 
-pub(super) fn views_of_other_cpu(model: Arc<Model>) -> Vec<Arc<PmuView>> {
+pub(crate) fn views_of_other_cpu(model: Arc<Model>) -> Vec<Arc<PmuView>> {
     let mut views = Vec::new();
     add_missing(&mut views, &model, None, &Presence::OtherCpu);
     with_family_sizes(views)

@@ -1,5 +1,6 @@
 //! Which PMUs a name, a prefix or a glob stands for.
 
+use crate::tables::Model;
 use std::sync::Arc;
 
 use super::pairing::views_of_other_cpu;
@@ -106,7 +107,34 @@ fn views_by_perf_name(views: &[Arc<PmuView>], name: &str) -> Option<Vec<Arc<PmuV
             views_where(views, |view| view.sections.iter().any(|section| !view.is_core && is_named(&section.pmu)))
         })
         .or_else(|| views_where(views, |view| name.contains("type_") && has_numbered_name(view, is_named)))
+        .or_else(|| views_where(views, |view| !view.is_core && is_named_without_numbers(&view.name, name)))
+        .or_else(|| views_where(views, |view| may_be_arm_core(view, name)))
         .or_else(|| Some(vec![assumed_instance(views, name)?]))
+}
+
+/// Some PMUs have numbers in the middle, as `hisi_sccl1_ddrc0` and `nvidia_pcie_pmu_0_rc_2` do.
+fn is_named_without_numbers(own: &str, name: &str) -> bool {
+    let is_start = own
+        .strip_prefix(name)
+        .and_then(|rest| rest.strip_prefix('_'))
+        .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+    is_start || without_numbers(own) == name
+}
+
+/// A PMU's name without the number that ends any of its words.
+pub(crate) fn without_numbers(name: &str) -> String {
+    let words = name.split('_').map(|word| word.trim_end_matches(|c: char| c.is_ascii_digit()));
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
+}
+
+/// Whether Linux may give this name to an Arm core that is not in sysfs: a number under ACPI, and the core's own name
+/// under a device tree.
+fn may_be_arm_core(view: &PmuView, name: &str) -> bool {
+    let Some(core) = name.strip_prefix("armv8_").or_else(|| name.strip_prefix("armv9_")) else { return false };
+    let is_of_model = |model: &Model| core.split('_').all(|word| model.name.split('-').any(|own| own == word));
+    view.sysfs().is_none()
+        && view.has_pmuv3_name()
+        && (family_of(core) == "pmuv3" || view.model().is_some_and(is_of_model))
 }
 
 /// perf takes `uncore_type_6_0` for `uncore_imc_0`, so that a name holds on kernels that do and do not know the box.

@@ -4,7 +4,7 @@ use super::demand::Effort;
 use super::prober::Prober;
 use crate::catalog::{Finding, Findings, Measuring, Query};
 use crate::error::Error;
-use crate::verdict::{Status, Verdict};
+use crate::verdict::{Cause, Status, Verdict};
 
 /// How many answers past the limit may be tried, to take the place of ones that are not usable.
 const SPARE_ANSWERS: usize = 20;
@@ -28,6 +28,11 @@ impl Prober<'_> {
             let of_metrics =
                 self.mark_metrics(&finding.metrics, Effort::new()).into_iter().min_by_key(Verdict::gravity);
             finding.verdict = of_metrics.unwrap_or_else(|| survey.mark(&finding.event));
+            // What the CPU does not implement is no answer, unless it was asked for by name.
+            let is_lacking = finding.verdict.cause() == Some(Cause::NotImplemented);
+            if is_lacking && !finding.is_named {
+                continue;
+            }
             if finding.verdict.is_usable() {
                 usable_in_tier += 1;
                 if finding.verdict.task == Some(false) {

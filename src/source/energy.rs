@@ -49,7 +49,9 @@ impl EnergyDomain {
         if let Some(found) = listed((POWER, domain.alias)).or_else(|| listed(elsewhere?)) {
             return Some(found);
         }
-        let view = view_named(POWER)?;
+        // AMD's family 15h has a PMU of this name that is not RAPL.
+        let is_rapl = |view: &&Arc<PmuView>| view.alias("power-pkg").is_none();
+        let view = view_named(POWER).filter(is_rapl)?;
         Some((view, domain.unlisted_on(view, pmus.machine.is_virtual())))
     }
 

@@ -37,7 +37,7 @@ pub(crate) use inventory::{Entry, FamilyEntry, count_family_entries, family_entr
 pub(crate) use libpfm::modifiers_of;
 pub(crate) use listed_name::adopt_listed_name;
 pub(crate) use mapping::Mapping;
-pub(crate) use note::Note;
+pub(crate) use note::{Note, written_sum};
 pub(crate) use portable::{Formula, Portable, Rule, Summand};
 pub(crate) use raw_code::misplaced_event_number;
 pub(crate) use trace_defaults::default_words;

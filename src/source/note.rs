@@ -47,6 +47,12 @@ pub(crate) enum Note {
     Sum(Vec<(f64, String)>),
     /// How a portable event differs from its description, on one core type or on all.
     Inexact { pmu: Option<String>, caveat: &'static str },
+    /// The name is in another tool's spelling, and was taken for this one.
+    ReadAs(String),
+    /// PAPI itself counts this for the preset.
+    PapiDiffers(&'static str),
+    /// The vendor lists these errata for the event.
+    Errata(String),
     /// One core type cannot measure a portable event that another can.
     CoreLeftOut { pmu: String, reason: String },
 }
@@ -84,6 +90,19 @@ fn why_layout_is_built_in(view: &PmuView) -> Option<String> {
             format!("this event is for {model}, not for this machine's CPU; the bits follow its built-in layout")
         }
     })
+}
+
+/// As in `64 * a - b / 4`.
+pub(crate) fn written_sum<'a>(summands: impl Iterator<Item = (f64, &'a str)>) -> String {
+    let term = |(weight, name): (f64, &str)| {
+        let sign = if weight < 0.0 { '-' } else { '+' };
+        match weight.abs() {
+            1.0 => format!(" {sign} {name}"),
+            size @ ..1.0 => format!(" {sign} {name} / {}", size.recip().round()),
+            size => format!(" {sign} {size} * {name}"),
+        }
+    };
+    summands.map(term).collect::<String>().trim_start_matches([' ', '+']).to_owned()
 }
 
 impl fmt::Display for Note {
@@ -137,18 +156,12 @@ impl fmt::Display for Note {
                 write!(f, "the control bits {bits:#x} are left out: the kernel sets those itself")
             }
             Self::Sum(summands) => {
-                let term = |(weight, name): &(f64, String)| match *weight {
-                    1.0 => name.clone(),
-                    ..1.0 => format!("{name} / {}", weight.recip().round()),
-                    _ => format!("{weight} * {name}"),
-                };
-                let terms: Vec<_> = summands.iter().map(term).collect();
-                write!(
-                    f,
-                    "its value is a weighted sum of raw counts, which other tools do not work out: {}",
-                    terms.join(" + ")
-                )
+                let formula = written_sum(summands.iter().map(|(weight, name)| (*weight, name.as_str())));
+                write!(f, "its value is a weighted sum of raw counts, which other tools do not work out: {formula}")
             }
+            Self::ReadAs(name) => write!(f, "it was read as `{name}`"),
+            Self::PapiDiffers(choice) => write!(f, "for this preset PAPI itself counts {choice}"),
+            Self::Errata(ids) => write!(f, "it may count wrongly, by the vendor's errata: {}", ids.replace(',', ", ")),
             Self::Inexact { pmu: Some(pmu), caveat } => write!(f, "not exact on `{pmu}`: {caveat}"),
             Self::Inexact { pmu: None, caveat } => write!(f, "not exact: {caveat}"),
             Self::CoreLeftOut { pmu, reason } => write!(f, "what runs on `{pmu}` is left out: {reason}"),

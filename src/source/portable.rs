@@ -1,19 +1,25 @@
-//! The portable events, as `data/portable.tsv` defines them for each core type.
+//! The events that mean the same on every CPU, as the data files define them for each core type.
 
 use std::sync::LazyLock;
 
 use crate::pmu::PmuView;
 use crate::text::{Cut, lines_of};
+use crate::vendor::Vendor;
 
 const DEFINITIONS: &str = include_str!("../../data/portable.tsv");
+const PRESET_DEFINITIONS: &str = include_str!("../../data/presets.tsv");
+const MEANING_DEFINITIONS: &str = include_str!("../../data/meanings.tsv");
 
-static EVENTS: LazyLock<Vec<Portable>> = LazyLock::new(read_events);
+static EVENTS: LazyLock<Vec<Portable>> = LazyLock::new(|| read_events(DEFINITIONS));
+static PRESETS: LazyLock<Vec<Portable>> = LazyLock::new(|| read_events(PRESET_DEFINITIONS));
+static MEANINGS: LazyLock<Vec<Portable>> = LazyLock::new(|| read_events(MEANING_DEFINITIONS));
 static SETS: LazyLock<Vec<(&str, &str)>> =
     LazyLock::new(|| lines_of(DEFINITIONS).filter_map(|row| row.strip_prefix("set\t")?.split_once('\t')).collect());
 
 /// An event that means the same on every CPU that can measure it.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Portable {
+    /// Empty for one that only translations use.
     pub name: &'static str,
     pub unit: Option<&'static str>,
     aliases: &'static str,
@@ -22,6 +28,8 @@ pub(crate) struct Portable {
     pub description: &'static str,
     /// Each rule, after the cores that it is for.
     rules: Vec<(&'static str, Rule)>,
+    /// What PAPI counts for its preset, after the cores on which that differs.
+    papi_choices: Vec<(&'static str, &'static str)>,
 }
 
 /// What a portable event is on one core type.
@@ -31,6 +39,8 @@ pub(crate) enum Rule {
     Measured {
         formula: Formula,
         caveat: Option<&'static str>,
+        /// Where one of its events is missing, the next rule is tried.
+        is_optional: bool,
     },
     Unmeasurable(&'static str),
 }
@@ -45,25 +55,40 @@ pub(crate) struct Summand {
     pub weight: f64,
     /// `None` for the core's own.
     pub pmu: Option<&'static str>,
-    names: &'static str,
+    pub names: &'static str,
 }
 
 impl Portable {
     /// What stands before `::` in their names.
     pub const PMU: &'static str = "portable";
 
+    /// Those that have names of lspmu's own.
     pub fn all() -> &'static [Self] {
         &EVENTS
     }
 
-    /// How many there are, without the cost of reading their definitions.
+    /// Those that have only PAPI's name.
+    pub fn presets() -> &'static [Self] {
+        &PRESETS
+    }
+
+    /// Those that have no name, and only pair the events of different CPUs.
+    pub fn meanings() -> &'static [Self] {
+        &MEANINGS
+    }
+
+    /// How many [`Self::all`] has, without the cost of reading their definitions.
     pub fn count() -> usize {
         lines_of(DEFINITIONS).filter(|row| row.starts_with("event\t")).count()
     }
 
     /// By its name or an alias, in any case.
     pub fn named(name: &str) -> Option<&'static Self> {
-        Self::all().iter().find(|event| event.aliases().chain([event.name]).any(|own| own.eq_ignore_ascii_case(name)))
+        let has_name = |event: &&Self| event.aliases().chain([event.name]).any(|own| own.eq_ignore_ascii_case(name));
+        Self::all()
+            .iter()
+            .find(has_name)
+            .or_else(|| Self::is_papi_name(name).then(Self::presets)?.iter().find(has_name))
     }
 
     /// The events that come closest to what a name means, though it is none of theirs.
@@ -89,92 +114,100 @@ impl Portable {
         self.aliases.split_whitespace()
     }
 
-    /// `None` if the data says nothing of this core type.
-    pub fn rule_for(&self, core: &PmuView) -> Option<Rule> {
-        self.rules.iter().find(|(cores, _)| Self::is_among(core, cores)).map(|(_, rule)| *rule)
+    /// The rules that are for this core type, the best first.
+    pub fn rules_for(&self, core: &PmuView) -> impl Iterator<Item = Rule> {
+        self.rules.iter().filter(|(cores, _)| Self::is_among(core, cores)).map(|(_, rule)| *rule)
+    }
+
+    /// What PAPI itself counts for the preset on this core type, if that is something else.
+    pub fn papi_choice_on(&self, core: &PmuView) -> Option<&'static str> {
+        self.papi_choices.iter().find(|(cores, _)| Self::is_among(core, cores)).map(|(_, choice)| *choice)
     }
 
     /// Whether a list of cores, as the data files write one, has this core type.
     pub fn is_among(core: &PmuView, cores: &str) -> bool {
-        includes(cores, core.model().map(|model| model.name.as_str()), &core.name)
+        let model = || core.model().map(|model| model.name.as_str());
+        cores.pieces(b' ').any(|word| match (word.as_bytes()[0], word.cut(b'/')) {
+            (b'*', _) => true,
+            (b'@', _) => designer_of(core).is_some_and(|vendor| vendor.key() == &word[1..]),
+            (b'A'..=b'Z', _) => set_named(word).is_some_and(|set| Self::is_among(core, set)),
+            (_, Some((own_model, pmu))) => model() == Some(own_model) && core.name == pmu,
+            (_, None) => model() == Some(word),
+        })
     }
 
     /// Whether some CPU's event of this dotted name is this event, all by itself.
     pub fn is_counted_by(&self, name: &str) -> bool {
-        self.rules.iter().any(|(_, rule)| match rule {
-            Rule::Measured { formula, .. } => {
-                formula.as_one_event().is_some_and(|one| one.names().any(|own| own == name))
-            }
-            Rule::Unmeasurable(_) => false,
-        })
+        self.rules.iter().any(|(_, rule)| rule.is_just(name))
+    }
+}
+
+/// Without a CPU id, the names in sysfs may still tell.
+fn designer_of(core: &PmuView) -> Option<Vendor> {
+    core.vendor().or_else(|| match () {
+        () if core.has_pmuv3_name() => Some(Vendor::Arm),
+        () if core.alias("topdown-retiring").is_some() => Some(Vendor::Intel),
+        () => None,
+    })
+}
+
+impl Rule {
+    /// Whether its formula is one event, which has this dotted name.
+    pub fn is_just(&self, name: &str) -> bool {
+        let Self::Measured { formula, .. } = self else { return false };
+        formula.is_one_event() && formula.summands().any(|only| only.names.pieces(b',').any(|own| own == name))
     }
 }
 
 impl Formula {
     pub fn summands(self) -> impl Iterator<Item = Summand> {
-        self.0.split(" + ").map(Summand::parse)
+        let signs = ["+"].into_iter().chain(self.0.pieces(b' ').skip(1).step_by(2));
+        signs.zip(self.0.pieces(b' ').step_by(2)).map(|(sign, term)| Summand::parse(sign, term))
     }
 
-    /// Its only term, if that has no weight.
-    pub fn as_one_event(self) -> Option<Summand> {
-        (!self.0.contains(['+', '*', '/'])).then(|| Summand::parse(self.0))
+    /// Whether it has one term, with no weight.
+    pub fn is_one_event(self) -> bool {
+        !self.0.contains([' ', '*', '/'])
     }
 }
 
 impl Summand {
-    fn parse(term: &'static str) -> Self {
+    fn parse(sign: &str, term: &'static str) -> Self {
         let number = |text: &str| text.parse::<f64>().expect("the built-in weights are numbers");
         let (factor, term) = term.split_once('*').unwrap_or(("1", term));
         let (term, divisor) = term.split_once('/').unwrap_or((term, "1"));
         let (pmu, names) = term.split_once("::").map_or((None, term), |(pmu, names)| (Some(pmu), names));
-        Self { weight: number(factor) / number(divisor), pmu, names }
-    }
-
-    /// Names that all count the same thing, the best first.
-    pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
-        self.names.split(',')
+        let size = number(factor) / number(divisor);
+        Self { weight: if sign == "-" { -size } else { size }, pmu, names }
     }
 }
 
-fn read_events() -> Vec<Portable> {
+fn read_events(definitions: &'static str) -> Vec<Portable> {
     let mut events: Vec<Portable> = Vec::new();
     let mut columns = Vec::new();
-    for row in lines_of(DEFINITIONS) {
+    for row in lines_of(definitions) {
         columns.clear();
         columns.extend(row.pieces(b'\t'));
-        let rule = match columns[..] {
-            ["event", name, unit, aliases, description] => {
+        match (&columns[..], events.last_mut()) {
+            (&["event", name, unit, aliases, description], _) => {
                 let unit = Some(unit).filter(|unit| !unit.is_empty());
-                events.push(Portable { name, unit, aliases, near_names: "", description, rules: Vec::new() });
-                continue;
+                events.push(Portable { name, unit, aliases, description, ..Portable::default() });
             }
-            ["near", names] => {
-                if let Some(event) = events.last_mut() {
-                    event.near_names = names;
-                }
-                continue;
+            (&["meaning", description], _) => events.push(Portable { description, ..Portable::default() }),
+            (&["near", names], Some(event)) => event.near_names = names,
+            (&["papi", cores, choice], Some(event)) => event.papi_choices.push((cores, choice)),
+            (&["none", cores, reason], Some(event)) => event.rules.push((cores, Rule::Unmeasurable(reason))),
+            (
+                &[kind @ ("exact" | "exact?"), cores, formula] | &[kind @ ("about" | "about?"), cores, formula, _],
+                Some(event),
+            ) => {
+                let (formula, caveat) = (Formula(formula), columns.get(3).copied());
+                event.rules.push((cores, Rule::Measured { formula, caveat, is_optional: kind.ends_with('?') }));
             }
-            ["exact", cores, formula] => (cores, Rule::Measured { formula: Formula(formula), caveat: None }),
-            ["about", cores, formula, caveat] => {
-                (cores, Rule::Measured { formula: Formula(formula), caveat: Some(caveat) })
-            }
-            ["none", cores, reason] => (cores, Rule::Unmeasurable(reason)),
-            _ => continue,
-        };
-        if let Some(event) = events.last_mut() {
-            event.rules.push(rule);
+            _ => {}
         }
     }
     events
-}
-
-/// Whether a list of cores has the core PMU `pmu` of `model`.
-fn includes(cores: &str, model: Option<&str>, pmu: &str) -> bool {
-    cores.pieces(b' ').any(|core| match (set_named(core), core.cut(b'/')) {
-        (Some(set), _) => includes(set, model, pmu),
-        (None, Some((own_model, own_pmu))) => model == Some(own_model) && pmu == own_pmu,
-        (None, None) => core == "*" || model == Some(core),
-    })
 }
 
 fn set_named(name: &str) -> Option<&'static str> {
@@ -186,19 +219,55 @@ mod tests {
     use super::*;
     use crate::tables::Tables;
 
+    fn every_event() -> impl Iterator<Item = &'static Portable> {
+        [Portable::all(), Portable::presets(), Portable::meanings()].into_iter().flatten()
+    }
+
     #[test]
     fn every_row_is_read_and_every_core_exists() {
-        let rows = DEFINITIONS.lines().filter(|row| !row.is_empty() && !row.starts_with('#'));
-        let rules = || Portable::all().iter().flat_map(|event| &event.rules);
-        let near = Portable::all().iter().filter(|event| !event.near_names.is_empty());
-        assert_eq!(rows.count(), SETS.len() + Portable::count() + near.count() + rules().count());
+        let lines = [DEFINITIONS, PRESET_DEFINITIONS, MEANING_DEFINITIONS].into_iter().flat_map(str::lines);
+        let rows = lines.filter(|row| !row.is_empty() && !row.starts_with('#'));
+        let rows_of = |event: &Portable| {
+            1 + usize::from(!event.near_names.is_empty()) + event.rules.len() + event.papi_choices.len()
+        };
+        assert_eq!(rows.count(), SETS.len() + every_event().map(rows_of).sum::<usize>());
 
         let tables = Tables::built_in();
-        let lists = rules().map(|(cores, _)| cores).chain(SETS.iter().map(|(_, cores)| cores));
-        for core in lists.flat_map(|cores| cores.split(' ')).filter(|core| *core != "*" && set_named(core).is_none()) {
+        let of_rules = every_event().flat_map(|event| &event.rules).map(|(cores, _)| cores);
+        let of_papi = every_event().flat_map(|event| &event.papi_choices).map(|(cores, _)| cores);
+        for core in
+            of_rules.chain(of_papi).chain(SETS.iter().map(|(_, cores)| cores)).flat_map(|cores| cores.split(' '))
+        {
+            if core == "*" || set_named(core).is_some() || core.strip_prefix('@').and_then(Vendor::from_key).is_some() {
+                continue;
+            }
             let (model, pmu) = core.split_once('/').unwrap_or((core, ""));
             let model = tables.model(model).expect(core);
             assert!(pmu.is_empty() || model.sections.iter().any(|section| section.pmu == pmu), "{core}");
         }
+    }
+
+    /// An optional rule with a slip in a name would never fit, and nothing else would show it.
+    #[test]
+    fn some_cpu_has_each_event_of_a_core() {
+        let tables = Tables::built_in();
+        let mut unknown = Vec::new();
+        for (_, rule) in every_event().flat_map(|event| &event.rules) {
+            let Rule::Measured { formula, .. } = rule else { continue };
+            for summand in formula.summands() {
+                let is_known = |name: &str| match summand.pmu {
+                    Some(Portable::PMU) => Portable::named(name).is_some(),
+                    Some(_) => true,
+                    None => {
+                        !name.contains('_') || !tables.models_with_event(crate::text::before(name, b':')).is_empty()
+                    }
+                };
+                unknown.extend(summand.names.split(',').filter(|name| !is_known(name)));
+            }
+        }
+        unknown.sort_unstable();
+        unknown.dedup();
+        // Only libpfm's tables have these.
+        assert_eq!(unknown, ["pm_br_cond_cmpl", "pm_mpred_br_ntkn_cond_dir", "pm_mpred_br_tkn_cond_dir"]);
     }
 }

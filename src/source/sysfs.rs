@@ -40,6 +40,7 @@ pub(crate) fn find(view: &PmuView, name: &str) -> Option<EventDef> {
         scale: alias.scale,
         unit: alias.unit.clone(),
         is_level: alias.is_level,
+        notes: view.vendor_event(name).as_ref().and_then(super::vendor::errata_of).into_iter().collect(),
         ..EventDef::default()
     })
 }

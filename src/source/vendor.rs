@@ -22,9 +22,14 @@ pub(super) fn define(view: &PmuView, row: &Row<'_>) -> Parsed<EventDef> {
         event.scale = row.value("scale").and_then(|scale| scale.parse().ok());
         event.unit = row.value("unit").filter(|unit| !unit.is_empty()).map(str::to_owned);
         event.add_caveats(row.caveats());
+        event.notes.extend(errata_of(row));
         event.notes.extend(row.has("extended-umask-lost").then_some(Note::ExtendedUmaskLost));
     }
     Ok(event)
+}
+
+pub(super) fn errata_of(row: &Row<'_>) -> Option<Note> {
+    row.value("errata").map(|ids| Note::Errata(ids.to_owned()))
 }
 
 /// A virtual machine or an older kernel may lack a field. The event is then encoded for the built-in layout, and has an

@@ -70,8 +70,19 @@ fn touch_pages(pages: usize) {
 #[test]
 fn every_built_in_metric_resolves_or_says_what_the_cpu_lacks() {
     let fixed = "ipc,ghz,branch-miss-rate,mpki,topdown,gflops,memory-bandwidth,remote-memory-share,power";
-    let without_top_down = ["silvermont", "knightslanding", "amdzen2", "amdzen3", "power9", "power10"];
-    for name in CLAIMED_MODELS.split_whitespace().chain(["sandybridge", "ivytown"]) {
+    let without_top_down = [
+        "silvermont",
+        "knightslanding",
+        "amdzen1",
+        "amdzen2",
+        "amdzen3",
+        "power9",
+        "power10",
+        "a64fx",
+        "cf_z15",
+        "cf_z16",
+    ];
+    for name in CLAIMED_MODELS.split_whitespace() {
         let catalog = model(name);
         assert!(catalog.resolve_metrics(fixed).unwrap().len() >= 18, "{name}");
         let metrics = catalog.metrics(&Query::new());

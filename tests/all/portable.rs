@@ -7,13 +7,14 @@ use crate::support::{Fixture, assert_refused, items, json, live, lspmu, model, r
 
 const FIXED_NAMES: &str = "cycles ref-cycles instructions branches branch-misses loads stores l1d-misses l1i-misses \
     l2-misses llc-misses dtlb-walks itlb-walks local-dram-loads remote-dram-loads hitm-loads frontend-stalls \
-    backend-stalls flops flops-single flops-double dram-read-bytes dram-write-bytes package-energy";
+    backend-stalls flops flops-single flops-double dram-bytes dram-read-bytes dram-write-bytes package-energy";
 
 pub const CLAIMED_MODELS: &str = "haswell haswellx broadwell broadwellde broadwellx skylake skylakex cascadelakex icelake \
     icelakex tigerlake rocketlake sapphirerapids emeraldrapids graniterapids alderlake meteorlake arrowlake lunarlake \
     pantherlake novalake silvermont knightslanding goldmont goldmontplus elkhartlake snowridgex alderlaken \
     sierraforest grandridge clearwaterforest amdzen2 amdzen3 amdzen4 amdzen5 amdzen6 neoverse-n1 neoverse-v1 \
-    neoverse-n2-v2 neoverse-n3 neoverse-v3 power9 power10";
+    neoverse-n2-v2 neoverse-n3 neoverse-v3 power9 power10 sandybridge jaketown ivybridge ivytown amdzen1 \
+    ampereone ampereonex t410 a64fx cortex-a55 cortex-a76 cortex-a78 cortex-a510 cortex-a720 cortex-x1 cortex-x4 cf_z15 cf_z16";
 
 fn listed(catalog: &Catalog) -> Vec<Event> {
     catalog.list(&Query::new().pmu("portable")).unwrap().events
@@ -64,7 +65,7 @@ fn every_name_is_defined_or_stated_as_unmeasurable_on_every_claimed_model() {
 #[test]
 fn another_cpu_has_the_generic_events_and_no_guess_at_the_rest() {
     let apple = Fixture::new("apple");
-    for catalog in [model("sandybridge"), apple.catalog()] {
+    for catalog in [model("nehalemep"), apple.catalog()] {
         assert!(catalog.resolve("portable::cycles,portable::instructions,portable::branches").is_ok());
         let error = catalog.resolve("cycles,portable::loads").unwrap_err();
         assert_eq!((error.kind, error.span), (NameErrorKind::Unsupported, 7..22));

@@ -100,7 +100,9 @@ fn modifiers_take_effect_and_survive_every_spelling() {
             let expected = attrs(&resolved);
             assert!(!expected.is_empty() && expected.iter().all(has_effect), "{name}: {expected:x?}");
             for spelling in [resolved.to_perf(), resolved.to_raw()] {
-                assert_eq!(attrs(&catalog.resolve(&spelling).unwrap()), expected, "{spelling}");
+                // A precise event for load latency is written after the event that has to lead it.
+                let helpers = usize::from(spelling.starts_with('{') && expected[0].config == 0x1cd);
+                assert_eq!(attrs(&catalog.resolve(&spelling).unwrap())[helpers..], expected, "{spelling}");
             }
             // The printed name keeps the bits, and leaves out how the event is opened.
             let bits = |attrs: &[Attr]| attrs.iter().map(|attr| (attr.config, attr.config1)).collect::<Vec<_>>();

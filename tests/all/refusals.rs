@@ -33,7 +33,7 @@ fn a_well_known_pmu_that_is_missing_is_no_typing_slip() {
     assert_refusal(&server, "cpu_core/slots/", "hybrid", &["cpu"]);
     assert_refusal(&server, "uncore_imc_99/event=1/", "which Linux calls `uncore_imc_0` to", &["uncore_imc"]);
     assert_refusal(&model("skylake"), "intel_pt//", "known only by its CPU id", &[]);
-    assert_refusal(&model("skylake"), "cpu/mem-loads/", "known only by its CPU id", &[]);
+    assert_refusal(&model("skylake"), "cpu/el-capacity/", "known only by its CPU id", &[]);
 }
 
 #[test]
@@ -54,9 +54,7 @@ fn an_event_of_other_cpus_is_offered_only_what_it_became() {
     assert_refusal(&model("amdzen5"), local_dram, "amdzen2", &["cpu::ls_dmnd_fills_from_sys:dram_io_near"]);
     // Its code now belongs to uops_retired.heavy, which is another thing.
     let reused = spr.resolve("uops_retired.all").unwrap_err();
-    assert!(
-        reused.suggestions.len() == 3 && reused.suggestions.iter().all(|name| name.ends_with("::uops_retired:all"))
-    );
+    assert_eq!(reused.suggestions, ["cpu::uops_retired:slots"]);
     let in_libpfm = spr.resolve("RETIRED_INSTRUCTIONS").unwrap_err();
     assert!(in_libpfm.message.contains("amdzen") && spr.resolve(&in_libpfm.suggestions[0]).is_ok(), "{in_libpfm}");
     assert_refusal(&model("alderlake"), "cpu_atom/inst_retired.nop/", "nop", &["cpu_core::inst_retired:nop"]);
@@ -105,8 +103,8 @@ fn a_portable_event_is_offered_only_for_its_own_name() {
     let spr = model("sapphirerapids");
     assert_refusal(&spr, "flops", "not an event", &["portable::flops"]);
     assert_refusal(&spr, "portable::flpos", "not a portable event", &["portable::flops"]);
-    assert_refusal(&spr, "PAPI_L2_DCM", "though not the same, is `portable::l2-misses`", &[]);
-    assert_refusal(&spr, "PAPI_L2_TCA", "not a portable event", &[]);
+    assert_refusal(&spr, "portable::l3-misses", "though not the same, is `portable::llc-misses`", &[]);
+    assert_refusal(&spr, "PAPI_L4_TCA", "not one of PAPI's presets", &[]);
 }
 
 #[test]

@@ -181,7 +181,7 @@ fn a_refusal_has_a_kind_blames_a_part_and_offers_near_names() {
         ("cpu::l2_rqsts:mis", UnknownUmask, "mis", "cpu::l2_rqsts:miss"),
         ("spr::BR_INST_RETIRED:ANY", UnknownUmask, "ANY", ""),
         ("l2_rqsts", NeedsUmask, "l2_rqsts", "l2_rqsts:all_code_rd"),
-        ("ex_ret_instr", UnknownEvent, "ex_ret_instr", "amdzen4::ex_ret_instr"),
+        ("ex_ret_instr", UnknownEvent, "ex_ret_instr", "cpu::inst_retired:any_p"),
         ("cpu/umask=0x100/", ValueTooWide, "0x100", ""),
         ("cpu/config=0x10000000000000000/", ValueTooWide, "0x10000000000000000", ""),
         ("r10000000000000000", ValueTooWide, "r10000000000000000", ""),

@@ -22,8 +22,8 @@ fn each_form_spells_the_same_event() {
         ("INST_RETIRED:ANY_P:u", "cpu/event=0xc0/u", "rc0:u", "spr::INST_RETIRED:ANY_P:u"),
         (
             "cpu/mem-loads,ldlat=30/pp",
-            "cpu/event=0xcd,umask=0x1,ldlat=0x1e/pp",
-            "cpu/config=0x1cd,config1=0x1e/pp",
+            "{cpu/event=0x3,umask=0x82/,cpu/event=0xcd,umask=0x1,ldlat=0x1e/pp}",
+            "{r8203,cpu/config=0x1cd,config1=0x1e/pp}",
             "spr::MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=30:precise=2",
         ),
         (

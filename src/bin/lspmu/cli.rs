@@ -5,7 +5,7 @@ use lspmu::Catalog;
 
 use crate::commands::{
     check, complete_event, completions, count, decode, diff, doctor, find, fit, info, list, man, metrics, pmus,
-    resolve, snapshot, tables,
+    resolve, snapshot, tables, translate,
 };
 use crate::descriptor_limit;
 use crate::failure::{Exit, Failure};
@@ -26,10 +26,10 @@ macro_rules! examples {
 
 /// Lists, resolves, probes and counts Linux performance events
 #[derive(Parser)]
-#[command(version, max_term_width = 100, next_display_order = 100, after_help = examples![
-    remarks: "With no command it sums up this machine. Exit status: 0 yes, 1 no, 2 error.",
-    "lspmu find cache misses; lspmu count -e page-faults -- ls",
-])]
+#[command(version, max_term_width = 100, next_display_order = 100, after_help = concat!(
+    "With no command it sums up this machine. Exit status: 0 yes, 1 no, 2 error.\n",
+    examples!["lspmu find cache misses; lspmu count -e page-faults -- ls"]
+))]
 pub struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -81,6 +81,9 @@ impl Cli {
             Command::Pmus => with_catalog(machine, output, pmus::run),
             Command::Resolve(args) => {
                 with_catalog(machine, output, |catalog, output| resolve::run(args, catalog, output))
+            }
+            Command::Translate(args) => {
+                with_catalog(machine, output, |catalog, output| translate::run(args, catalog, output))
             }
             Command::Decode(args) => {
                 with_catalog(machine, output, |catalog, output| decode::run(args, catalog, output))
@@ -159,6 +162,15 @@ enum Command {
         "lspmu resolve --as c mem:0x1000/8:w",
     ])]
     Resolve(resolve::Args),
+
+    /// Gives what stands here for another CPU's events
+    #[command(after_help = examples![
+        remarks: "Each answer is `same`, `close` with what differs, or `none`. It exits 1 if one has no match. When piped, \
+            each is one line of input, match, name, mark and reason, with tabs between them.",
+        "lspmu translate --from skylakex --cpuid amdzen4 br_misp_retired.all_branches r20d1",
+        "lspmu translate --from amdzen3 --cpuid graviton4 --as perf '{ex_ret_instr,ex_ret_brn}:u'",
+    ])]
+    Translate(translate::Args),
 
     /// Turns bits back into fields and names
     #[command(after_help = examples![

@@ -198,3 +198,9 @@ impl Exec {
         io::Error::last_os_error()
     }
 }
+
+/// Whether a process is in this one's process group. In a PID namespace the group's id may be 0, which rustix refuses.
+pub fn is_in_own_group(process: rustix::process::Pid) -> bool {
+    // SAFETY: neither call takes a pointer.
+    unsafe { libc::getpgid(process.as_raw_pid()) == libc::getpgrp() }
+}

@@ -54,6 +54,8 @@ pub struct Finding {
     pub metrics: Vec<Metric>,
     /// The names of the near-duplicates and refinements that were folded into it.
     pub similar: Vec<String>,
+    /// Those of them that count its other channels, ports or links. The whole is their sum with it.
+    pub parts: Vec<String>,
     /// What to know before taking it for an answer to this question.
     pub caveat: Option<String>,
     /// The event to count along with it, if the question takes two, as instructions per cycle does. On a hybrid
@@ -67,6 +69,9 @@ pub struct Finding {
     /// Answers of one tier are about as good, so their marks may reorder them. The best tier is 0.
     #[serde(skip)]
     pub(crate) tier: usize,
+    /// The question is its name.
+    #[serde(skip)]
+    pub(crate) is_named: bool,
 }
 
 fn heading<S: Serializer>(event: &Event, serializer: S) -> Result<S::Ok, S::Error> {

@@ -14,3 +14,4 @@ mod search;
 mod topics;
 
 pub use findings::{Correction, Finding, FindingKind, Findings, Measuring};
+pub(super) use topics::topic_answered_by;

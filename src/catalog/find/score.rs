@@ -29,6 +29,8 @@ const NOT_OF_A_CORE: f32 = -0.1;
 /// Its unit mask is `all` or `any`.
 const IS_A_TOTAL: f32 = 0.003;
 const EXPERIMENTAL: f32 = -0.002;
+/// This puts it behind the sound events of its topic, and leaves it before those of others.
+const HAS_ERRATA: f32 = -0.14;
 const DEPRECATED: f32 = -0.6;
 
 /// An event that explains some of the question.
@@ -109,7 +111,8 @@ impl<'a> Scorer<'a> {
         let names = [event.name.as_str(), without_pmu(&event.name)];
         let is_named =
             names.into_iter().chain(event.aliases.iter().map(String::as_str)).any(|name| question.spells(name));
-        if explained <= 0.0 && !is_named {
+        let is_refused = event.encodings.iter().any(|encoding| encoding.context.obstacle.is_some());
+        if (explained <= 0.0 || is_refused) && !is_named {
             return None;
         }
 
@@ -131,6 +134,7 @@ impl<'a> Scorer<'a> {
             (event.name.ends_with(":all") || event.name.ends_with(":any"), IS_A_TOTAL),
             (event.experimental, EXPERIMENTAL),
             (event.deprecated, DEPRECATED),
+            (!event.errata.is_empty(), HAS_ERRATA),
         ];
         let for_traits: f32 = traits.iter().filter(|(holds, _)| *holds).map(|(_, points)| points).sum();
         let (score, topic) = (explained + standing + for_traits, best_topic.map(|(index, _)| index));

@@ -158,11 +158,13 @@ impl Catalog {
                 events: stands_for(&event).to_vec(),
                 metrics: Vec::new(),
                 similar: Vec::new(),
+                parts: Vec::new(),
                 caveat: None,
                 partner: None,
                 measuring: Measuring::of(&event),
                 verdict: Verdict::default(),
                 tier,
+                is_named,
                 event,
             };
             if finding.event.pmu == METRIC { self.with_metrics(finding) } else { Some(finding) }

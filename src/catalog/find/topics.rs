@@ -1,6 +1,7 @@
 //! The things that people ask about, each with the events that answer.
 
 use regex::{RegexSet, RegexSetBuilder};
+use std::sync::LazyLock;
 
 use super::lexicon::{Lexicon, Term};
 use super::question::{Question, TermSet};
@@ -139,4 +140,14 @@ mod tests {
             assert!(topic.phrases.iter().all(|phrase| !phrase.is_empty()), "{}", topic.title);
         }
     }
+}
+
+/// The title of the topic that has this printed name soonest among its answers.
+pub(in crate::catalog) fn topic_answered_by(name: &str) -> Option<&'static str> {
+    static TOPICS: LazyLock<Vec<(&str, RegexSet)>> = LazyLock::new(|| {
+        let topics = Topic::all(&mut Lexicon::new()).into_iter();
+        topics.map(|topic| (topic.title, compile(topic.patterns.into_iter()))).collect()
+    });
+    let places = TOPICS.iter().filter_map(|(title, patterns)| Some((patterns.matches(name).iter().next()?, *title)));
+    places.min_by_key(|(place, _)| *place).map(|(_, title)| title)
 }

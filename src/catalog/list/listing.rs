@@ -133,8 +133,11 @@ impl Catalog {
                 Box::new(family_entries(&views).into_iter().filter_map(event).filter(is_wanted))
             }
             Batch::Portable => {
-                let wanted =
-                    Portable::all().iter().filter(move |portable| is_wanted(&Self::portable_heading(portable)));
+                let presets = if early_query.names_papi() { Portable::presets() } else { &[] };
+                let wanted = Portable::all()
+                    .iter()
+                    .chain(presets)
+                    .filter(move |portable| is_wanted(&Self::portable_heading(portable)));
                 Box::new(wanted.map(|portable| self.portable_event(portable)))
             }
             Batch::Tracepoints => {

@@ -66,6 +66,11 @@ impl Query {
         !self.patterns.is_empty() || !self.pmus.is_empty()
     }
 
+    /// Whether it asks for PAPI's presets, which would otherwise crowd out the events that they are made of.
+    pub(super) fn names_papi(&self) -> bool {
+        self.required_words.iter().flatten().any(|word| word.starts_with("papi"))
+    }
+
     /// Folds nothing, and hides nothing.
     pub fn all(mut self, all: bool) -> Self {
         self.all = all;

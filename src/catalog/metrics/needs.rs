@@ -228,7 +228,11 @@ impl<'s> Surroundings<'s> for Setting<'_, '_, 's> {
             "has_pmem" => flag(constants().has_pmem),
             "core_wide" => flag(Some(self.watching.whole_cores)),
             "target_cpu" => flag(Some(self.watching.cpus)),
-            "slots" => Constant::Other(constants().slots),
+            "slots" => Constant::Other(
+                self.core
+                    .and_then(|core| self.binder.catalog.machine().pmu(core))
+                    .map_or_else(|| constants().slots, |pmu| pmu.slots()),
+            ),
             "system_tsc_freq" => Constant::Other(constants().system_tsc_freq),
             _ => return None,
         })

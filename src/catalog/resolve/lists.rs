@@ -36,8 +36,8 @@ impl Catalog {
 
     /// A portable event that this CPU cannot measure stays in the result, so that the rest of a list can be counted.
     pub(crate) fn resolve_with_unmeasurable(&self, name: &str) -> Result<Resolved, NameError> {
-        let mut resolved =
-            resolve_list(&self.pmu_set, name, Hints::Wanted).map_err(|fault| self.refusal(*fault, name))?;
+        let answer = resolve_list(&self.pmu_set, name, Hints::Wanted);
+        let mut resolved = answer.or_else(|fault| self.respelled(name).ok_or_else(|| self.refusal(*fault, name)))?;
         self.identify_numbered_tracepoints(&mut resolved);
         Ok(resolved)
     }
@@ -45,6 +45,14 @@ impl Catalog {
     /// The same for an event in a metric's formula. Its refusal offers no other spelling, and no metric.
     pub(crate) fn resolve_in_formula(&self, name: &str, hints: Hints) -> Result<Resolved, NameError> {
         resolve_list(&self.pmu_set, name, hints).map_err(|fault| fault.locate(name))
+    }
+
+    /// What a name means that is in another tool's spelling, if it can mean only one thing.
+    fn respelled(&self, input: &str) -> Option<Resolved> {
+        let name = name::respell_for_certain(input)?;
+        let mut resolved = resolve_list(&self.pmu_set, &name, Hints::Unwanted).ok()?;
+        resolved.add_notes([Note::ReadAs(name)]);
+        Some(Resolved { input: input.to_owned(), ..resolved })
     }
 
     /// If the name resolves once it is respelled from another tool's, the refusal offers that spelling.
@@ -69,6 +77,14 @@ impl Catalog {
         }
         if let Some(as_metric) = self.hidden_top_down(input).filter(|_| fault.kind == NameErrorKind::UnknownEvent) {
             (fault.message, fault.suggestions) = (as_metric.message, Vec::new());
+        }
+        if let Some((tracepoint, function)) = name::probe_to_make(input) {
+            fault.kind = NameErrorKind::UnknownEvent;
+            fault.message = format!(
+                "`{}` is bpftrace's name for a probe, and a probe is an event only once it is made: as root, `perf probe {function}` makes the tracepoint `{tracepoint}`",
+                input.trim()
+            );
+            fault.suggestions = vec![tracepoint];
         }
         if name::TIMES.contains(&input) {
             fault.message =

@@ -8,6 +8,7 @@ mod lookup;
 mod numbers;
 mod on_pmus;
 mod portable;
+mod shares;
 mod single;
 mod tracepoints;
 

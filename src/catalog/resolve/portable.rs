@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::encoding::{Portability, Resolved, Shape, TargetPmu, UserTerms};
+use super::shares::{Member, Share};
+use crate::encoding::{Portability, Resolved, Shape, UserTerms};
 use crate::name::{self, Fault, Modifiers, NameErrorKind, Parsed, Term, suggest};
-use crate::pmu::{PmuSet, PmuView, Presence, prefer_present};
-use crate::source::{Formula, NameMatch, Note, Portable, Rule, Summand, order};
+use crate::pmu::{PmuSet, PmuView};
+use crate::source::{Note, Portable};
 
 /// `parts` is the name less `portable::`.
 pub(super) fn by_parts<'a>(pmus: &PmuSet, parts: &[Term<'a>], terms: &UserTerms<'a>) -> Parsed<Resolved> {
@@ -22,7 +23,11 @@ pub(super) fn by_parts<'a>(pmus: &PmuSet, parts: &[Term<'a>], terms: &UserTerms<
         let problem = "is not a modifier that a portable event takes: its unit masks and fields differ by CPU";
         return Err(Fault::quoting(NameErrorKind::UnknownTerm, field.text, problem));
     }
-    resolve(pmus, event, &terms)
+    let mut resolved = resolve(pmus, event, &terms)?;
+    if Portable::is_papi_name(parts[0].text) && resolved.why_unmeasurable().is_none() {
+        resolved.add_notes(pmus.core_views().filter_map(|core| event.papi_choice_on(core)).map(Note::PapiDiffers));
+    }
+    Ok(resolved)
 }
 
 fn unknown(typed: &str) -> Box<Fault> {
@@ -35,6 +40,10 @@ fn unknown(typed: &str) -> Box<Fault> {
         ));
     }
     // One letter turns a preset into another, so they are never offered for a slip.
+    if Portable::is_papi_name(typed) {
+        return refuse("is not one of PAPI's presets; `lspmu list PAPI` shows them");
+    }
+
     let names = Portable::all().iter().map(|event| (event.name, event.printed_name()));
     refuse("is not a portable event; `lspmu list portable` shows them").suggesting(suggest::nearest(typed, names))
 }
@@ -53,9 +62,8 @@ pub(in crate::catalog) fn resolve_on_cores(
 ) -> Parsed<Resolved> {
     let (mut shares, mut gaps) = (Vec::new(), Vec::new());
     for &core in cores {
-        match share_of(pmus, event, core) {
-            // What is counted outside the cores is counted once for them all.
-            Ok(share) if share.formula.summands().all(|summand| summand.pmu.is_some()) => {
+        match Share::of(pmus, event, core) {
+            Ok(share) if share.is_outside_cores() => {
                 (shares, gaps) = (vec![share], Vec::new());
                 break;
             }
@@ -70,16 +78,16 @@ pub(in crate::catalog) fn resolve_on_cores(
         return Ok(Resolved { name, shape: Shape::Unmeasurable(reasons.join("; ")), ..Resolved::default() });
     }
 
-    let is_one_event = shares.iter().all(|share| share.formula.as_one_event().is_some());
+    let is_one_event = shares.iter().all(|share| share.is_one_event);
     let (mut resolved, stands_for) =
         if is_one_event { as_one_event(pmus, &shares, terms)? } else { as_sum(pmus, event, &shares, terms)? };
     resolved.name = name;
-    let holds_for_all = gaps.is_empty() && shares.iter().all(|share| share.caveat == shares[0].caveat);
+    let holds_for_all = gaps.is_empty() && shares.iter().all(|share| share.caveats == shares[0].caveats);
     let left_out_cores = gaps.iter().map(|(pmu, _)| pmu.clone()).collect();
     let notes_of_bits = resolved.notes.len();
     for share in &shares {
         let pmu = (!holds_for_all).then(|| share.core.name.clone());
-        resolved.add_notes(share.caveat.map(|caveat| Note::Inexact { pmu, caveat }));
+        resolved.add_notes(share.caveats.iter().map(|caveat| Note::Inexact { pmu: pmu.clone(), caveat }));
     }
     resolved.add_notes(gaps.into_iter().map(|(pmu, reason)| Note::CoreLeftOut { pmu, reason }));
     let caveats = resolved.notes[notes_of_bits..].to_vec();
@@ -87,81 +95,10 @@ pub(in crate::catalog) fn resolve_on_cores(
     Ok(resolved)
 }
 
-/// What one core type adds to a portable event.
-struct Share<'p> {
-    core: &'p PmuView,
-    formula: Formula,
-    caveat: Option<&'static str>,
-    /// For each term of the formula, its event on each instance of its PMU.
-    events: Vec<Vec<Instance>>,
-}
-
-/// An event on one PMU, with the parts of the name that found it.
-struct Instance {
-    view: Arc<PmuView>,
-    found: NameMatch,
-    parts: Vec<Term<'static>>,
-}
-
-impl Instance {
-    /// Adds its encoding to `event`, and gives its own printed name.
-    fn add_to(&self, event: &mut Resolved, pmus: &PmuSet, terms: &UserTerms<'_>) -> Parsed<String> {
-        let terms = terms.with_parts(self.found.used.unused(&self.parts))?;
-        event.add_encoding(pmus, TargetPmu::View(&self.view), self.found.event.clone(), &terms)?;
-        Ok(format!("{}::{}{}", self.view.family, self.found.event.name, terms.name_suffix()))
-    }
-}
-
-/// Fails with the reason why this core type cannot measure the event.
-fn share_of<'p>(pmus: &PmuSet, event: &Portable, core: &'p Arc<PmuView>) -> Result<Share<'p>, String> {
-    match (event.rule_for(core), core.model()) {
-        (Some(Rule::Measured { formula, caveat }), _) => {
-            let events = formula.summands().map(|summand| instances_of(pmus, summand, core));
-            Ok(Share { core, formula, caveat, events: events.collect::<Result<_, _>>()? })
-        }
-        (Some(Rule::Unmeasurable(reason)), _) => Err(reason.to_owned()),
-        (None, Some(model)) => {
-            Err(format!("lspmu has no definition of it for the `{}` PMU of {}", core.name, model.name))
-        }
-        (None, None) => Err("no table knows this CPU, so lspmu has no definition of it".to_owned()),
-    }
-}
-
-/// Every instance must have the event, since a part would pass for the whole.
-fn instances_of(pmus: &PmuSet, summand: Summand, core: &Arc<PmuView>) -> Result<Vec<Instance>, String> {
-    let views = match summand.pmu {
-        Some(family) => family_views(pmus, family, core),
-        None => vec![Arc::clone(core)],
-    };
-    let on_view = |view: Arc<PmuView>| {
-        for parts in summand.names().filter_map(|name| name::parts(name).ok()) {
-            if let Some(Ok(found)) = order::by_parts(&view, &parts, None) {
-                return Ok(Instance { view, found, parts });
-            }
-        }
-        let is_in_guest = !view.is_core && pmus.machine.is_virtual();
-        let (name, place) =
-            (summand.names().next().unwrap_or_default(), if is_in_guest { " in this virtual machine" } else { "" });
-        Err(format!("it needs `{name}`, which `{}` does not have{place}", view.name))
-    };
-    views.into_iter().map(on_view).collect()
-}
-
-/// A PMU that only sysfs would describe gets a stand-in, so that the prober can say why it is missing.
-fn family_views(pmus: &PmuSet, family: &str, core: &PmuView) -> Vec<Arc<PmuView>> {
-    let mut views: Vec<_> = pmus.views().iter().filter(|view| view.family == family).cloned().collect();
-    prefer_present(&mut views, |view| view);
-    if views.is_empty() {
-        let presence = if pmus.machine.has_sysfs { Presence::Absent } else { Presence::Assumed };
-        views.push(Arc::new(PmuView::new(family, false, presence, core.cpu.clone(), Vec::new())));
-    }
-    views
-}
-
 /// Each core type has an encoding of its own event. The printed names of those come with it.
 fn as_one_event(pmus: &PmuSet, shares: &[Share<'_>], terms: &UserTerms<'_>) -> Parsed<(Resolved, Vec<String>)> {
     let (mut event, mut stands_for) = (Resolved::default(), Vec::new());
-    for instance in shares.iter().flat_map(|share| &share.events).flatten() {
+    for instance in shares.iter().flat_map(|share| &share.members).flat_map(|member| &member.instances) {
         let name = instance.add_to(&mut event, pmus, terms)?;
         if !stands_for.contains(&name) {
             stands_for.push(name);
@@ -179,13 +116,16 @@ fn as_sum(
     let mut terms = terms.clone();
     let label = terms.modifiers.label.take();
     let (mut members, mut summands, mut stands_for) = (Vec::new(), Vec::new(), Vec::new());
-    for (summand, instances) in shares.iter().flat_map(|share| share.formula.summands().zip(&share.events)) {
-        let mut member = Resolved { weight: Some(summand.weight), ..Resolved::default() };
+    for Member { summand, instances } in shares.iter().flat_map(|share| &share.members).flat_map(Member::on_each_chip) {
+        let mut member = Resolved::default();
         let mut names = Vec::new();
-        for instance in instances {
+        for instance in &instances {
             names.push(instance.add_to(&mut member, pmus, &terms)?);
         }
-        // The weight is for the raw count, which sysfs may scale to MiB.
+        // The weight is for the count, which sysfs may turn into MiB. A scale with no unit is part of the count.
+        let unitless = member.encodings.first().filter(|first| first.unit.as_deref().is_none_or(str::is_empty));
+        let weight = summand.weight * unitless.and_then(|first| first.scale).unwrap_or(1.0);
+        member.weight = Some(weight);
         for encoding in &mut member.encodings {
             (encoding.scale, encoding.unit) = (None, None);
         }
@@ -193,7 +133,7 @@ fn as_sum(
         // Each instance of a PMU may have its own name for the event.
         member.name = names.join(",");
         let added_up = if names.len() > 1 { format!("({})", names.join(" + ")) } else { member.name.clone() };
-        summands.push((summand.weight, added_up));
+        summands.push((weight, added_up));
         member.input = member.name.clone();
         stands_for.append(&mut names);
         members.push(member);

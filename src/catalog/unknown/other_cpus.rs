@@ -1,22 +1,20 @@
-//! For a name that this CPU lacks: which CPUs have it, and what it became on this one.
+//! For a name that this CPU lacks: which CPUs have it, and what stands for it on this one.
 
 use std::sync::Arc;
 
-use crate::bits::Words;
-use crate::name::{dotted_name, printed_name};
-use crate::pmu::{PmuSet, PmuView, Selection};
-use crate::tables::{Model, PfmPmu, Row, Section, names_over_time};
-use crate::text::before;
+use crate::catalog::translate::{Counterpart, Likeness, Original};
+use crate::name::Term;
+use crate::pmu::{PmuSet, Selection, views_of_other_cpu};
+use crate::source::order;
+use crate::tables::{Model, PfmPmu};
 
 const MOST_MODELS_NAMED: usize = 3;
 
 pub(super) struct OnOtherCpus {
-    /// The name as lspmu prints it, less the PMU.
-    name: String,
     /// The models that have it, those of this CPU's vendor first.
     models: Vec<String>,
-    /// The printed names of the same event on this CPU.
-    successors: Vec<String>,
+    /// The translation from the first of those.
+    counterpart: Option<Counterpart>,
 }
 
 impl OnOtherCpus {
@@ -33,20 +31,12 @@ impl OnOtherCpus {
             return None;
         }
         let mut models: Vec<_> = names.into_iter().filter_map(|name| pmus.tables.model(name)).collect();
-        let is_same_vendor = |model: &Arc<Model>| own_model.is_some_and(|own| own.vendor == model.vendor);
-        models.sort_by_key(|model| !is_same_vendor(model));
-        let mut successors = Vec::new();
-        for section in models.iter().filter(|model| is_same_vendor(model)).flat_map(|model| &model.sections) {
-            let Some(row) = section.rows.find(&dotted) else { continue };
-            for view in views.chunk_by(|a, b| a.family == b.family).map(|family| &family[0]) {
-                let prefix = selection.and_then(|selection| selection.prefix.as_deref()).unwrap_or(&view.family);
-                successors.extend(successors_on(view, section, &row).iter().map(|name| format!("{prefix}::{name}")));
-            }
-        }
-        successors.sort();
-        successors.dedup();
-        let models: Vec<_> = models.iter().map(|model| model.name.clone()).collect();
-        (!models.is_empty()).then(|| Self { name: printed_name(&dotted), models, successors })
+        models.sort_by_key(|model| own_model.is_none_or(|own| own.vendor != model.vendor));
+        let original = original_on(models.first()?, words, &dotted);
+        // The name may be for another CPU than the machine's, as in `spr::...`.
+        let counterpart = original.filter(|_| !views.iter().any(|view| view.is_of_other_cpu()) && own_model.is_some());
+        let counterpart = counterpart.map(|original| Counterpart::of(&original, pmus));
+        Some(Self { models: models.iter().map(|model| model.name.clone()).collect(), counterpart })
     }
 
     pub fn sentence(&self) -> String {
@@ -55,19 +45,32 @@ impl OnOtherCpus {
         if !others.is_empty() {
             sentence += &format!(" and {} more", others.len());
         }
-        if !self.successors.is_empty() {
-            sentence += &format!(". On this one it is called `{}`", self.successors.join("` or `"));
+        let Some(Counterpart { likeness, names, why, .. }) = &self.counterpart else { return sentence };
+        let names = names.join(",");
+        match likeness {
+            Likeness::Same => format!("{sentence}. On this one it is called `{names}`"),
+            Likeness::Close => format!("{sentence}. The closest on this one is `{names}`. {why}"),
+            Likeness::None => format!("{sentence}. {why}"),
         }
-        sentence
     }
 
-    /// What the name became; failing that, how to ask for the other CPUs' event.
     pub fn suggestions(&self) -> Vec<String> {
-        if !self.successors.is_empty() {
-            return self.successors.clone();
-        }
-        self.models.iter().take(MOST_MODELS_NAMED).map(|model| format!("{model}::{}", self.name)).collect()
+        let matching = self.counterpart.iter().filter(|counterpart| counterpart.likeness != Likeness::None);
+        matching.map(|counterpart| counterpart.names.join(",")).collect()
     }
+}
+
+fn original_on(model: &Arc<Model>, words: &[&str], dotted: &str) -> Option<Original> {
+    let (views, parts) = (views_of_other_cpu(Arc::clone(model)), Vec::from_iter(words.iter().copied().map(Term::word)));
+    let core = views.iter().find(|view| view.is_core)?;
+    let with_event = |view: &Arc<_>| {
+        let event = order::by_perf_name(view, dotted)
+            .and_then(Result::ok)
+            .or_else(|| Some(order::by_parts(view, &parts, None)?.ok()?.event))?;
+        Original::with_bits(view, core, event.definition.words, dotted)
+    };
+    // A hybrid CPU's performance cores come after its efficient ones.
+    views.iter().filter(|view| view.name == "cpu_core").chain(&views).find_map(with_event)
 }
 
 /// The models whose core has the event and its unit masks in libpfm.
@@ -80,52 +83,4 @@ fn models_where_libpfm_has(words: &[&str]) -> Vec<&'static str> {
         }
     }
     models
-}
-
-/// The names on `view` for the event that is `row` in another CPU's table.
-///
-/// A name counts if the other table has it too, for the same bits as `row`. So does a name that has
-/// those bits here, but only if it is much like the old one, since vendors reuse codes. What neither
-/// rule finds is in `data/renamed.tsv`.
-fn successors_on(view: &PmuView, section: &Section, row: &Row<'_>) -> Vec<String> {
-    let is_same_pmu = if view.is_core { section.is_for_a_core() } else { section.is_for(&view.name) };
-    if !is_same_pmu {
-        return Vec::new();
-    }
-    let old_words = row.encode(view.layout()).ok().map(|definition| definition.words);
-    let synonyms: Vec<_> = section
-        .rows
-        .iter()
-        .filter(|other| other.terms().eq(row.terms()))
-        .map(|other| printed_name(other.name))
-        .collect();
-    let other_names: Vec<_> = names_over_time(row.name).into_iter().map(printed_name).collect();
-    let is_successor = |(name, words): &(String, Words)| {
-        let has_same_bits = Some(*words) == old_words;
-        let is_same_event = before(name, b':') == before(row.name, b'.');
-        other_names.contains(name)
-            || if synonyms.contains(name) {
-                has_same_bits || is_same_event
-            } else {
-                has_same_bits && are_alike(row.name, &dotted_name(name))
-            }
-    };
-    view.entries()
-        .map(|(entry, words)| (entry.name().into_owned(), words))
-        .filter(is_successor)
-        .map(|(name, _)| name)
-        .collect()
-}
-
-/// Whether the events share most of their words, and their unit masks at least half.
-fn are_alike(old: &str, new: &str) -> bool {
-    let (old_event, old_umask) = old.split_once('.').unwrap_or((old, ""));
-    let (new_event, new_umask) = new.split_once('.').unwrap_or((new, ""));
-    shared_words(old_event, new_event) > 0.5 && shared_words(old_umask, new_umask) >= 0.5
-}
-
-/// The share of the shorter name's words that the other has too.
-fn shared_words(a: &str, b: &str) -> f64 {
-    let (a, b): (Vec<_>, Vec<_>) = (a.split(['_', '.']).collect(), b.split(['_', '.']).collect());
-    a.iter().filter(|word| b.contains(word)).count() as f64 / a.len().min(b.len()) as f64
 }

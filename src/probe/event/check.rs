@@ -60,7 +60,10 @@ impl Prober<'_> {
         let (portable, host) = (Portable::printed_as(name)?, self.machine().host()?);
         let would_have_it = |core: &&Arc<PmuView>| {
             core.is_core
-                && matches!((&core.presence, portable.rule_for(core)), (Presence::Absent, Some(Rule::Measured { .. })))
+                && matches!(
+                    (&core.presence, portable.rules_for(core).next()),
+                    (Presence::Absent, Some(Rule::Measured { .. }))
+                )
         };
         let verdict = explain::missing_pmu(self.catalog.views().iter().find(would_have_it)?, self.machine(), host);
         (verdict.cause() == Some(Cause::OldKernel)).then_some(verdict)

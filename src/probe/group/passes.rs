@@ -28,16 +28,17 @@ pub(crate) struct PassPlan {
 }
 
 impl Prober<'_> {
-    /// `sets` has each single event of `units` once. Every pass also counts `yardstick`, unless one pass will do.
+    /// Each unit comes with the number of its scope. `sets` has each single event of them once.
+    /// Every pass also counts `yardstick`, unless one pass will do.
     pub(crate) fn plan_passes(
         &self,
-        units: &[&Resolved],
+        units: &[(&Resolved, usize)],
         sets: &[Together],
-        yardstick: &Resolved,
+        yardstick: (&Resolved, usize),
         demand: &Demand,
     ) -> PassPlan {
         let mut numbers = HashMap::new();
-        let events: Vec<_> = units.iter().flat_map(|unit| self.counters_for(unit, demand, &mut numbers)).collect();
+        let events: Vec<_> = units.iter().flat_map(|&unit| self.counters_for(unit, demand, &mut numbers)).collect();
         let yardstick = joined(&self.counters_for(yardstick, demand, &mut numbers));
         let mut packer = Packer::new(self, false);
         let mut of_events = vec![0; events.len()];
@@ -69,12 +70,13 @@ impl Prober<'_> {
         PassPlan { of_events, has_yardstick }
     }
 
-    /// The counters that each single event of `unit` takes. Events that are alike get one of `numbers`, and share.
+    /// The counters that each single event of `unit` takes. Events that are alike, in one scope, get one of `numbers`,
+    /// and share.
     fn counters_for<'a>(
         &self,
-        unit: &'a Resolved,
+        (unit, scope): (&'a Resolved, usize),
         demand: &Demand,
-        numbers: &mut HashMap<Identity, usize>,
+        numbers: &mut HashMap<(Identity, usize), usize>,
     ) -> Vec<Bundle<'a>> {
         let members = self.check_members(unit, demand);
         let bundle_of = |member| {
@@ -84,7 +86,7 @@ impl Prober<'_> {
                 identity.iter_mut().for_each(|(_, _, weight)| *weight = None);
                 // Only a leader can have these, and with a counter for every event they change nothing.
                 (seat.opened.attr.pinned, seat.opened.attr.exclusive) = (false, false);
-                Seat { position: Some(*numbers.entry(identity).or_insert(next)), written_at: 0, ..seat }
+                Seat { position: Some(*numbers.entry((identity, scope)).or_insert(next)), written_at: 0, ..seat }
             }))
         };
         members.iter().map(bundle_of).collect()

@@ -61,7 +61,7 @@ impl<'a> MetricGroups<'a> {
             if !is_waiting[position] {
                 continue;
             }
-            let is_placed_whole = may_group || matches!(step, Step::Event(_) | Step::Instances(_));
+            let is_placed_whole = may_group || matches!(step, Step::Event(_) | Step::Instances(_) | Step::Counters(_));
             let own = if is_placed_whole { program.events_under(position) } else { Vec::new() };
             let (own, wanted): (Vec<_>, Vec<_>) =
                 own.into_iter().filter_map(|event| Some((event, numbers[event]?))).unzip();

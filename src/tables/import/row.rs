@@ -142,9 +142,11 @@ fn flags(entry: &Entry<'_>) -> Result<String, Error> {
         _ => flags.push("precise-only".to_owned()),
     }
     // Ampere writes the word "Errata" before an id.
-let words = entry.get("Errata").unwrap_or_default().split([',', ' ']);
-let errata: Vec<_> = words.filter(|id| !matches!(*id, "" | "0" | "Errata")).collect();
-if !errata.is_empty() { flags.push(format!("errata={}", errata.join(","))); }
+    let words = entry.get("Errata").unwrap_or_default().split([',', ' ']);
+    let errata: Vec<_> = words.filter(|id| !matches!(*id, "" | "0" | "Errata")).collect();
+    if !errata.is_empty() {
+        flags.push(format!("errata={}", errata.join(",")));
+    }
     if let Some(text) = entry.get("ScaleUnit") {
         let (scale, unit) = split_scale(text).ok_or_else(|| entry.error("ScaleUnit does not start with a number"))?;
         flags.push(format!("scale={scale} unit={}", unit.replace(' ', "")));

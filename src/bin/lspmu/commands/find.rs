@@ -25,7 +25,7 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     output.print(Report::Find {
         catalog,
         findings: &findings,
-        command: findings.results.first().and_then(next_command),
+        command: findings.results.first().and_then(|best| next_command(best, catalog)),
     })?;
     answer(!findings.results.is_empty())
 }

@@ -21,3 +21,4 @@ pub mod pmus;
 pub mod resolve;
 pub mod snapshot;
 pub mod tables;
+pub mod translate;

@@ -20,7 +20,7 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Form {
+pub enum Form {
     /// A string for perf stat -e
     Perf,
     /// A name for libpfm
@@ -38,7 +38,9 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     let mut all_resolved = true;
     let mut code = CodeWriter::default();
     let mut answers = names.iter().map(|name| {
-        let result = catalog.resolve(name).and_then(|event| spell(event, args.form, &mut code));
+        let result = catalog.resolve(name).and_then(|event| {
+            Ok(Spelled { spelling: args.form.map(|form| form.spell(&event, &mut code)).transpose()?, event })
+        });
         all_resolved &= result.is_ok();
         Answer::new(name, result)
     });
@@ -46,14 +48,14 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     answer(all_resolved)
 }
 
-fn spell(event: Resolved, form: Option<Form>, code: &mut CodeWriter) -> Result<Spelled, NameError> {
-    let spelling = match form {
-        None => None,
-        Some(Form::Perf) => Some(Spelling::Name(event.to_perf_labelled())),
-        Some(Form::Raw) => Some(Spelling::Name(event.to_raw())),
-        Some(Form::Libpfm) => Some(Spelling::Name(event.to_libpfm()?)),
-        Some(Form::C) => Some(Spelling::Code(code.c(&event))),
-        Some(Form::Rust) => Some(Spelling::Code(code.rust(&event))),
-    };
-    Ok(Spelled { event, spelling })
+impl Form {
+    pub fn spell(self, event: &Resolved, code: &mut CodeWriter) -> Result<Spelling, NameError> {
+        Ok(match self {
+            Self::Perf => Spelling::Name(event.to_perf_labelled()),
+            Self::Raw => Spelling::Name(event.to_raw()),
+            Self::Libpfm => Spelling::Name(event.to_libpfm()?),
+            Self::C => Spelling::Code(code.c(event)),
+            Self::Rust => Spelling::Code(code.rust(event)),
+        })
+    }
 }

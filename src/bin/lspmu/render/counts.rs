@@ -13,7 +13,7 @@ use serde::Serialize;
 use serde::ser::Serializer;
 
 /// Passes whose instructions differ by more than this share did not do the same work.
-const MOST_PASS_SPREAD: f64 = 0.02;
+pub const MOST_PASS_SPREAD: f64 = 0.02;
 
 /// What is counted, and what else holds for all of a report.
 #[derive(Serialize)]
@@ -66,7 +66,7 @@ pub struct PassReport {
     pub count: usize,
     #[serde(rename = "pass_instructions")]
     pub instructions: Vec<Option<u64>>,
-    /// How far the most instructions are above the fewest, as a share of the fewest.
+    /// How far the most instructions are above the fewest, as a share of the fewest, in the run where that is most.
     #[serde(rename = "pass_spread")]
     pub spread: Option<f64>,
 }
@@ -175,7 +175,14 @@ impl Subject<'_> {
 
 impl<'a> Counts<'a> {
     /// There is at least one run. If all are warm-ups, the last is all there is to report.
-    pub fn new(subject: &'a Subject<'a>, mut runs: Vec<Run>, status: u8, is_interrupted: bool) -> Self {
+    /// `obstacle` says what kept the others from being made.
+    pub fn new(
+        subject: &'a Subject<'a>,
+        mut runs: Vec<Run>,
+        status: u8,
+        is_interrupted: bool,
+        obstacle: Option<String>,
+    ) -> Self {
         runs.last_mut().into_iter().for_each(|last| last.is_warmup = false);
         let statuses: Vec<_> = runs.iter().filter(|run| !run.is_warmup).map(|run| run.status).collect();
         let usual = usual_status(&statuses);
@@ -185,13 +192,18 @@ impl<'a> Counts<'a> {
             let in_each_run = measured.iter().filter_map(|run| run.parts.iter().find(|own| own.place == part.place));
             Block::mean(part.place, in_each_run)
         };
+        // CPUs may come and go between the runs.
+        let widest = measured.iter().rev().max_by_key(|run| run.parts.len()).unwrap_or(&measured[0]);
         let mut mean = Measurement {
             whole: Block::mean(Place::Whole, measured.iter().map(|run| &run.whole)),
-            parts: measured[0].parts.iter().map(mean_of_part).collect(),
+            parts: widest.parts.iter().map(mean_of_part).collect(),
 
-            cpus_by_event: measured[0].cpus_by_event.clone(),
+            cpus_by_event: widest.cpus_by_event.clone(),
         };
-        let (passes, mut notes) = (PassReport::of(&mean.whole.readings), Vec::new());
+        let worst_spread =
+            measured.iter().filter_map(|run| PassReport::of(&run.whole.readings)?.spread).reduce(f64::max);
+        let passes = PassReport::of(&mean.whole.readings).map(|passes| PassReport { spread: worst_spread, ..passes });
+        let mut notes = Vec::from_iter(obstacle);
         if let failures @ 1.. = statuses.len() - measured.len() {
             notes.push(format!(
                 "the command failed or was killed in {failures} of the {} runs, which the mean leaves out",

@@ -32,7 +32,7 @@ pub use on_machine::OnMachine;
 pub use progress::Progress;
 pub use report::{
     Answer, Description, EventAnswer, Examined, FittedGroup, KnownTables, Listing, Marked, MarkedGroup, MetricAnswer,
-    MetricListing, Refusal, Report, Spelled, Spelling, Spellings, Stream, UnreadFile,
+    MetricListing, Refusal, Report, Spelled, Spelling, Spellings, Stream, Translated, UnreadFile,
 };
 pub use styled::Text;
 pub use styled::style;

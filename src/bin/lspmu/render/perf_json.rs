@@ -47,5 +47,7 @@ fn members(rows: &Rows, row: &Row) -> Vec<(&'static str, String)> {
             figure.is_over_threshold.map(|is_over| ("metric-threshold", quoted(if is_over { "bad" } else { "good" }))),
         );
     }
+    // No line of another kind may come between these objects.
+    members.extend((!rows.comments.is_empty()).then(|| ("warning", quoted(&rows.comments.join("; ")))));
     members
 }

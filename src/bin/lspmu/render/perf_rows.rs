@@ -117,6 +117,13 @@ fn event_cells(line: &Line<'_>) -> EventCells {
         name: match line.label() {
             label if !reading.user_only => label.to_owned(),
             label if label.ends_with('/') => format!("{label}u"),
+            label
+                if label.rsplit_once(':').is_some_and(|(_, last)| {
+                    !last.is_empty() && last.chars().all(|letter| "pPDSWeIGHb".contains(letter))
+                }) =>
+            {
+                format!("{label}u")
+            }
             label => format!("{label}:u"),
         },
         cgroup: reading.cgroup().unwrap_or_default().to_owned(),

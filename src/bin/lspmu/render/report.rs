@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use super::on_machine::{OnMachine, on_machine};
 use lspmu::report::{
     Decoded, Details, Diagnosis, Diff, Findings, FleetAnswer, Folded, Imported, LeftOut, Metric, MetricGroup,
-    ModelInfo, PmuInfo, Warning,
+    ModelInfo, PmuInfo, Translation, Warning,
 };
 use lspmu::{Catalog, Demand, Event, NameError, Prober, Query, Resolved, Snapshot, Verdict};
 
@@ -56,6 +56,14 @@ pub enum Report<'a> {
     },
     Resolve {
         results: Answers<'a, Spelled>,
+        #[serde(flatten, serialize_with = "on_machine")]
+        catalog: &'a Catalog,
+    },
+    Translate {
+        results: Answers<'a, Translated>,
+        /// `--as` was given.
+        #[serde(skip)]
+        is_spelled: bool,
         #[serde(flatten, serialize_with = "on_machine")]
         catalog: &'a Catalog,
     },
@@ -244,6 +252,17 @@ pub struct Spelled {
     pub event: Resolved,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spelling: Option<Spelling>,
+}
+
+/// A translation, with the spelling that `--as` asked for. One that has no match has no mark.
+#[derive(Serialize)]
+pub struct Translated {
+    #[serde(flatten)]
+    pub translation: Translation,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spelling: Option<Spelling>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub probe: Option<Verdict>,
 }
 
 #[derive(Serialize)]

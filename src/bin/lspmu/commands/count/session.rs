@@ -1,5 +1,6 @@
 //! Counts for one run after another, or in intervals, and hands over what was measured.
 
+use crate::render::Complaint;
 use std::time::{Duration, Instant};
 
 use lspmu::{Catalog, Counters, Readings, Target};
@@ -29,6 +30,12 @@ pub struct Session<'a> {
     pub reporter: Reporter<'a>,
 }
 
+/// The passes of one run, each with its exit status.
+struct Made {
+    is_warmup: bool,
+    passes: Vec<(Taken, u8)>,
+}
+
 /// Counters that have been started, and what they are for.
 struct Counting<'a> {
     counters: Counters,
@@ -40,55 +47,56 @@ struct Counting<'a> {
 impl<'a> Session<'a> {
     /// Makes every run, reports them, and returns the first exit status that was not 0.
     pub fn count_runs(&mut self) -> Result<u8, Halt> {
-        let (mut runs, mut status, mut is_interrupted) = (Vec::<Run>::new(), 0, false);
+        let (mut made, mut status, mut is_interrupted, mut obstacle) = (Vec::<Made>::new(), 0, false, None);
         for number in 0..self.args.warmup + self.args.repeat {
             if number > 0 && self.supervisor.was_interrupted() {
                 is_interrupted = true;
                 break;
             }
-            let (code, measurement) = match self.count_one_run(number) {
+            let passes = match self.count_one_run(number) {
                 Err(_) if number > 0 && !self.tasks.iter().all(Task::is_running) => break,
+                // The runs that were made are worth their report.
+                Err(Halt { status: code, complaint: Complaint::Message(message) }) if number > self.args.warmup => {
+                    (status, obstacle) = (code, Some(format!("the runs ended early: {message}")));
+                    break;
+                }
                 counted => counted?,
             };
-            status = if status == 0 { code } else { status };
+            status = if status == 0 { first_failure(&passes) } else { status };
             is_interrupted = self.is_interrupted();
             // A run that was cut short is no sample of the command. It is reported only if there is no other.
-            if !is_interrupted || runs.iter().all(|run| run.is_warmup) {
-                runs.push(Run::new(number < self.args.warmup && !is_interrupted, code, measurement));
+            if !is_interrupted || made.iter().all(|run| run.is_warmup) {
+                made.push(Made { is_warmup: number < self.args.warmup && !is_interrupted, passes });
             }
             if is_interrupted {
                 break;
             }
         }
-        let counts = Counts::new(self.subject, runs, status, is_interrupted);
+        let counts = Counts::new(self.subject, joined(made), status, is_interrupted, obstacle);
         let report = Report::Count { catalog: self.catalog, counts: &counts };
         self.reporter.write(report, || self.supervisor.heed_signals(None));
         Ok(status)
     }
 
-    /// Runs the command once for each pass. Gives the first exit status that was not 0.
-    fn count_one_run(&mut self, run: u32) -> Result<(u8, Measurement), Halt> {
+    /// Runs the command once for each pass.
+    fn count_one_run(&mut self, run: u32) -> Result<Vec<(Taken, u8)>, Halt> {
         self.opener.follow_cpus()?;
-        let (mut passes, mut statuses) = (Vec::new(), Vec::new());
+        let mut passes = Vec::new();
         for pass in 0..self.opener.passes() {
             self.show_progress(run, pass);
             let mut counting = self.start(pass)?;
             self.wait(&mut counting, None)?;
             let readings = counting.counters.read()?.clone();
-            passes.push(self.taken(readings, &counting.counters)?);
-            statuses.extend(counting.status);
-            if self.is_interrupted() {
+            let (mut taken, is_cut_short) = (self.taken(readings, &counting.counters)?, self.is_interrupted());
+            if is_cut_short && self.opener.passes() > 1 {
+                taken.mark_failed();
+            }
+            passes.push((taken, counting.status.unwrap_or(0)));
+            if is_cut_short {
                 break;
             }
         }
-        let usual = usual_status(&statuses);
-        let is_cut_short = self.opener.passes() > 1 && self.is_interrupted();
-        for (number, (pass, status)) in (1..).zip(passes.iter_mut().zip(&statuses)) {
-            if *status != usual || is_cut_short && number == statuses.len() {
-                pass.mark_failed();
-            }
-        }
-        Ok((statuses.into_iter().find(|&status| status != 0).unwrap_or(0), Measurement::of_passes(&passes)))
+        Ok(passes)
     }
 
     /// Reports each interval as it ends, and returns the exit status.
@@ -146,6 +154,9 @@ impl<'a> Session<'a> {
         if self.args.delay > 0 {
             self.wait(&mut counting, Some(Instant::now() + Duration::from_millis(self.args.delay.into())))?;
             counting.counters.reset()?;
+            if counting.status.is_some() {
+                self.reporter.show_progress("lspmu: the command ended before the delay was over");
+            }
         }
         Ok(counting)
     }
@@ -203,4 +214,27 @@ impl<'a> Session<'a> {
         }
         Ok(Taken { whole, parts, cpus_by_event })
     }
+}
+
+fn first_failure(passes: &[(Taken, u8)]) -> u8 {
+    passes.iter().map(|(_, status)| *status).find(|&status| status != 0).unwrap_or(0)
+}
+
+/// Puts each run's passes together. A pass that ended otherwise than those of all runs usually do is partial.
+fn joined(made: Vec<Made>) -> Vec<Run> {
+    let measured = made.iter().filter(|run| !run.is_warmup).flat_map(|run| &run.passes);
+    let usual = usual_status(&measured.map(|(_, status)| *status).collect::<Vec<_>>());
+    let join = |Made { is_warmup, mut passes }| {
+        let (status, has_several) = (first_failure(&passes), passes.len() > 1);
+        passes
+            .iter_mut()
+            .filter(|(_, status)| has_several && !is_warmup && *status != usual)
+            .for_each(|(pass, _)| pass.mark_failed());
+        Run::new(
+            is_warmup,
+            status,
+            Measurement::of_passes(&passes.into_iter().map(|(pass, _)| pass).collect::<Vec<_>>()),
+        )
+    };
+    made.into_iter().map(join).collect()
 }

@@ -1,5 +1,6 @@
 //! Runs the counted command, and outlives the signals that end it, so that the counts get printed.
 
+use crate::sys;
 use lspmu::Error;
 use std::io;
 use std::io::{Read, Write};
@@ -9,7 +10,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::Child;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, getpgid, getpgrp, kill_process};
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::halt::Halt;
 use super::program::Program;
@@ -150,7 +151,7 @@ impl Supervisor {
         let for_the_group = self.witness.as_mut().and_then(|witness| witness.ask().ok()).unwrap_or_default();
         let mut received = self.take_waiting_signals();
         received.push(first);
-        let is_in_group = getpgid(Some(command)) == Ok(getpgrp());
+        let is_in_group = sys::is_in_own_group(command);
         for signal in ENDING_SIGNALS {
             if received.contains(&signal) && !(is_in_group && for_the_group.contains(&signal)) {
                 let _ = kill_process(command, signal);

@@ -8,7 +8,9 @@ use lspmu::report::{Absence, MetricValue, Ratio, RatioKind, Standing};
 use super::metric_values;
 use super::verdict::{telling_cause, why_not};
 use super::words::{count_of, cpus_in_words, gather, with_commas, write_notes};
-use crate::render::counts::{Block, Counts, Interval, Line, Measurement, Place, Subject, with_prefix};
+use crate::render::counts::{
+    Block, Counts, Interval, Line, MOST_PASS_SPREAD, Measurement, Place, Subject, with_prefix,
+};
 use crate::render::styled::{Text, style};
 use crate::render::terminal::Out;
 
@@ -50,8 +52,13 @@ pub fn write(out: &mut Out, counts: &Counts) -> io::Result<()> {
     explain_missing(out, &mean.whole)?;
     metric_values::explain(out, &mean.whole)?;
     let own_notes = |line: &Line<'_>| line.notes[..line.notes.len() - mean.whole.cautions.len()].to_vec();
-    write_notes(out, mean.whole.lines().map(|line| (line.label(), own_notes(&line))))?;
-    if let Some(spread) = in_passes.and_then(|passes| passes.spread) {
+    let in_cgroup = |line: Line<'_>| match line.reading.cgroup().filter(|_| counts.subject.has_several_cgroups) {
+        Some(cgroup) => (format!("{} in {cgroup}", line.label()), own_notes(&line)),
+        None => (line.label().to_owned(), own_notes(&line)),
+    };
+    let notes: Vec<_> = mean.whole.lines().map(in_cgroup).collect();
+    write_notes(out, notes.iter().map(|(label, notes)| (label.as_str(), notes.clone())))?;
+    if let Some(spread) = in_passes.and_then(|passes| passes.spread).filter(|&spread| spread <= MOST_PASS_SPREAD) {
         out.blank()?;
         out.paragraph(&Text::from(format!(
             "The passes are within {:.2}% of each other in instructions.",

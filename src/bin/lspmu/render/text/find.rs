@@ -97,6 +97,7 @@ fn write_next_step(out: &mut Out, best: &Finding, command: Option<String>) -> io
     let lead = match (best.measuring, is_blocked) {
         (Measuring::Recording | Measuring::PreciseSamples, _) => "The first is made for sampling. To record it:",
         (_, true) => "Where it is usable, this counts it:",
+        (_, false) if !best.parts.is_empty() => "The first is one part of several, which add up. To count them all:",
         (_, false) if best.partner.is_some() => "The answer takes two events. To count both:",
         (_, false) => "To count the first:",
     };

@@ -21,6 +21,7 @@ mod metrics;
 mod pmus;
 mod resolve;
 mod tables;
+mod translate;
 mod verdict;
 mod words;
 
@@ -43,6 +44,7 @@ pub fn write(terminal: &mut Terminal, report: Report) -> io::Result<()> {
         Report::Metrics { catalog, listing } => metrics::write(terminal, catalog, &listing),
         Report::Pmus { catalog, pmus } => pmus::write(out, catalog, pmus),
         Report::Resolve { catalog, results } => resolve::write(terminal, catalog, results),
+        Report::Translate { catalog, results, is_spelled } => translate::write(terminal, catalog, results, is_spelled),
         Report::Decode { catalog, results } => decode::write(terminal, catalog, results),
         Report::Info { catalog, results } => info::write(terminal, catalog, results),
         Report::Check { catalog, results } => check::write(terminal, catalog, results),

@@ -23,7 +23,7 @@ pub fn write(terminal: &mut Terminal, catalog: &Catalog, answers: Answers<Spelle
 }
 
 /// The spelling is for another program to read, so the notes go to standard error.
-fn write_spelling(terminal: &mut Terminal, event: &Resolved, spelling: &Spelling) -> io::Result<()> {
+pub fn write_spelling(terminal: &mut Terminal, event: &Resolved, spelling: &Spelling) -> io::Result<()> {
     match spelling {
         Spelling::Name(name) => terminal.out.argument(name)?,
         Spelling::Code(code) => code.lines().try_for_each(|line| terminal.out.line(&Text::from(line)))?,
@@ -41,7 +41,7 @@ fn write_spelling(terminal: &mut Terminal, event: &Resolved, spelling: &Spelling
 }
 
 fn weight_in_words(weight: f64) -> String {
-    if weight < 1.0 { format!("1/{}", weight.recip().round()) } else { weight.to_string() }
+    if (0.0..1.0).contains(&weight) { format!("1/{}", weight.recip().round()) } else { weight.to_string() }
 }
 
 fn describe(out: &mut Out, event: &Resolved, indent: &str) -> io::Result<()> {

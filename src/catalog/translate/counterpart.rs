@@ -1,0 +1,83 @@
+//! The best of the answers for one event.
+
+use serde::Serialize;
+
+use super::{Original, by_meaning, by_name};
+use crate::pmu::PmuSet;
+
+/// How well a translation matches. The best is the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Likeness {
+    /// It counts the same thing.
+    Same,
+    /// It counts nearly the same, and the reason says what differs.
+    Close,
+    /// Nothing here counts it.
+    None,
+}
+
+crate::text::display_as_serialized!(Likeness);
+
+#[derive(Clone, Debug)]
+pub(in crate::catalog) struct Counterpart {
+    pub likeness: Likeness,
+    /// What to count, without modifiers: an event for each core type, the terms of a sum, or a portable name.
+    pub names: Vec<String>,
+    /// Whether each name is the whole answer on its own PMU.
+    pub is_one_event: bool,
+    pub why: String,
+}
+
+impl Counterpart {
+    pub fn none(why: String) -> Self {
+        Self { likeness: Likeness::None, names: Vec::new(), is_one_event: false, why }
+    }
+
+    pub fn of(original: &Original, pmus: &PmuSet) -> Self {
+        let whole = Self::as_it_stands(original, pmus);
+        // A threshold above 1 is for the other core's width, so only the user's own is carried over.
+        let is_for_any_width = |plainer: &Original| plainer.conditions.iter().all(|term| term.ends_with("=1"));
+        let plainer =
+            original.taken_apart().filter(|plainer| whole.likeness == Likeness::None && is_for_any_width(plainer));
+        plainer
+            .map(|plainer| Self::as_it_stands(&plainer, pmus))
+            .filter(|answer| answer.likeness != Likeness::None)
+            .unwrap_or(whole)
+    }
+
+    fn as_it_stands(original: &Original, pmus: &PmuSet) -> Self {
+        let by_meaning = by_meaning::counterpart(original, pmus);
+        let by_name = by_name::counterpart(original, pmus);
+        let best = match (by_name, by_meaning) {
+            // A vendor may keep a name for something a little different, and only a definition can say so.
+            (Some(named), Some(meant)) if named.names == meant.names => meant,
+            (named, meant) => named
+                .into_iter()
+                .chain(meant)
+                .min_by_key(|answer| answer.likeness)
+                .unwrap_or_else(|| Self::none("No event here is known to count the same".to_owned())),
+        };
+        best.with_conditions(original)
+    }
+
+    fn with_conditions(mut self, original: &Original) -> Self {
+        if original.conditions.is_empty() || self.likeness == Likeness::None {
+            return self;
+        }
+        let conditions = original.conditions.join(":");
+        if !self.is_one_event || self.likeness != Likeness::Same || self.names.iter().any(|name| name.contains('=')) {
+            return Self::none(format!(
+                "`{conditions}` acts on one event, and no one event here counts just what `{}` does",
+                original.names[0]
+            ));
+        }
+        self.names.iter_mut().for_each(|name| *name += &format!(":{conditions}"));
+        self
+    }
+
+    /// Makes it `close`, for this reason.
+    pub fn differing(self, difference: &str) -> Self {
+        Self { likeness: self.likeness.max(Likeness::Close), why: format!("{}; {difference}", self.why), ..self }
+    }
+}
