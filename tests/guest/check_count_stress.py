@@ -9,6 +9,7 @@ from guest import USER, Guest, Json, cause
 from tally import Tally
 
 ON_BOTH_CPUS = f"sh -c 'taskset -c 0 {WORKLOAD}; taskset -c 1 {WORKLOAD}'"
+BRIEFLY_ON_BOTH_CPUS = "sh -c 'taskset -c 0 workload 2000000; taskset -c 1 workload 2000000'"
 
 
 def expect_partial(tally: Tally, report: Json, words: str, claim: str) -> None:
@@ -33,6 +34,10 @@ def held_core_type(guest: Guest, tally: Tally) -> None:
         expect_partial(tally, report, words, f"a held core type, with `{target}`")
     [report] = reports(guest, f"-e branches:u,branches:uD {WORKLOAD}", before=f"{hold} taskset -c 0")
     tally.expect(all(each["value"] for each in report["counts"]), "a task that keeps off that core", report["counts"])
+    # The kernel loses the time of a short task that exits while its group has no counters.
+    for _ in range(4):
+        [report] = reports(guest, f"-e branches:u {BRIEFLY_ON_BOTH_CPUS}", before=hold)
+        expect_partial(tally, report, "no counter of `cpu_atom`", "a held core type, and short tasks")
     text = guest.must(f"{hold} lspmu count -e branches:u {ON_BOTH_CPUS} 2>&1")
     tally.expect("at least " in text, "the text of a partial count", text)
 

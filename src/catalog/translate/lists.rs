@@ -35,7 +35,8 @@ impl Catalog {
     /// with its part of the list. Opens no event.
     ///
     /// ```
-    /// use lspmu::{Catalog, Likeness, Machine, Tables};
+    /// use lspmu::report::Likeness;
+    /// use lspmu::{Catalog, Machine, Tables};
     ///
     /// let catalog_of = |cpu| Catalog::new(Machine::builder().cpu(cpu).build()?, Tables::built_in());
     /// let answers = catalog_of("amdzen4")?.translate(&catalog_of("skylakex")?, "br_misp_retired.all_branches:u");
