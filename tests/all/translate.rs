@@ -92,6 +92,26 @@ fn modifiers_groups_and_raw_codes_carry_over() {
     ] {
         assert_eq!(translated("skylakex", "amdzen4", input).name.as_deref(), Some(name));
     }
+    for (to, input, likeness, name) in [
+        (
+            "amdzen4",
+            "{inst_retired.any,longest_lat_cache.miss}:u",
+            Likeness::Close,
+            "{cpu::ex_ret_instr}:u,{amd_l3::l3_lookup_state:l3_miss}",
+        ),
+        ("amdzen4", "longest_lat_cache.miss:u", Likeness::Close, "amd_l3::l3_lookup_state:l3_miss"),
+        ("amdzen4", "br_misp_retired.all_branches:ppu", Likeness::Close, "cpu::ex_ret_brn_misp:u"),
+        ("amdzen4", "cpu_clk_unhalted.thread_p:p", Likeness::Same, "cpu::ls_not_halted_cyc:p"),
+        ("alderlake", "{inst_retired.any_p,cs}", Likeness::Same, "{inst_retired:any_p,cs}"),
+        ("spr", "uops_issued.any:c=4", Likeness::Close, "cpu::uops_issued:any:cmask=4"),
+        ("spr", "idq.all_dsb_cycles_4_uops", Likeness::Close, "cpu::idq:dsb_cycles_ok"),
+        ("skylakex", "r7fc4:u", Likeness::Same, "r7fc4:u"),
+    ] {
+        let answer = translated("skylakex", to, input);
+        assert_eq!((answer.likeness, answer.name.as_deref()), (likeness, Some(name)), "{}", answer.why);
+    }
+    let all_flops = translated("amdzen3", "amdzen5", "RETIRED_SSE_AVX_FLOPS:ANY");
+    assert_eq!(all_flops.name.as_deref(), Some("cpu::fp_ret_sse_avx_ops:all"));
     // A count mask on a sum, or on an event that counts something else, would be a count of something new.
     assert_eq!(translated("skylakex", "amdzen4", "l2_rqsts.miss:c=2").likeness, Likeness::None);
     let group = translated("skylakex", "amdzen4", "{cycles,lsd.uops}");
@@ -139,6 +159,7 @@ fn the_command_gives_an_answer_for_each_item_and_exits_1_for_none() {
         (&none["match"], &none["events"], &refused["error"]["kind"]),
         (&json!("none"), &json!([]), &json!("unknown-event"))
     );
+    assert_eq!(refused["error"]["message"], "`no_such_event` is not an event of skylakex");
     let spelled = run(&mut translate(&["--as", "raw", "r00c5:u", "lsd.uops"]));
     assert!(
         spelled.out == "rc3:u\n" && spelled.err.contains("`lsd.uops` has no match"),

@@ -1,5 +1,6 @@
 //! Pairs events that the data files define as the same thing.
 
+use super::original::cpu_of;
 use super::{Counterpart, Likeness, Original};
 use crate::catalog::resolve::resolve_portable;
 use crate::encoding::{Resolved, UserTerms};
@@ -12,7 +13,7 @@ pub(super) fn counterpart(original: &Original, pmus: &PmuSet) -> Option<Counterp
         let caveat = caveat_of(original, definition)?;
         // Many presets are only loosely matched, and two loose matches make none.
         let is_too_loose = caveat.is_some() && Portable::is_papi_name(definition.name);
-        let answer = (!is_too_loose).then(|| by_definition(definition, caveat, original.cpu(), pmus))?;
+        let answer = (!is_too_loose).then(|| by_definition(definition, caveat, cpu_of(&original.view), pmus))?;
         Some((answer, caveat.is_some()))
     });
     let best = answers.min_by_key(|(answer, is_loose)| (answer.likeness, *is_loose, !answer.is_one_event));
@@ -56,6 +57,7 @@ fn by_definition(definition: &Portable, caveat: Option<&'static str>, cpu: &str,
     let (there, caveats) =
         (caveat.map(|caveat| Note::Inexact { pmu: None, caveat }.to_string()), &here.portability().caveats);
     if there.as_slice() == caveats {
+        answer.why.extend(caveat.map(|caveat| format!(", except that on both {caveat}")));
         return answer;
     }
     let on_original = caveat.map(|caveat| format!("on {cpu} {caveat}"));

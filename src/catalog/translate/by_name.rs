@@ -12,6 +12,8 @@ use crate::vendor::Vendor;
 /// Intel's efficient cores, whose events share many names with those of the others, and few circuits.
 const SMALL_CORES: &str = "ATOM NOVA_ATOM bonnell";
 
+pub(super) const SAME_TABLE: &str = "Both have the same table of events";
+
 pub(super) fn counterpart(original: &Original, pmus: &PmuSet) -> Option<Counterpart> {
     let views: Vec<_> = match original.view.is_core {
         true => pmus.core_views().collect(),
@@ -24,12 +26,18 @@ pub(super) fn counterpart(original: &Original, pmus: &PmuSet) -> Option<Counterp
         found.truncate(1);
     }
     let why = match found.first()? {
-        (view, _) if is_same_design(view, &original.view) => "Both have the same table of events".to_owned(),
+        (view, _) if is_same_design(view, &original.view) => SAME_TABLE.to_owned(),
         (_, name) if *name == original.names[0] => "The vendor gives both this name".to_owned(),
         _ => format!("It is what `{}` is called here", printed_name(&original.names[0])),
     };
     let names = found.iter().map(|(view, name)| format!("{}::{}", view.family, printed_name(name))).collect();
     let mut answer = Counterpart { likeness: Likeness::Same, names, is_one_event: true, why };
+    // Another name for the same bits may be for a threshold that has grown with the core.
+    let (view, name) = &found[0];
+    let (ours, theirs) = (count_mask(view, name), count_mask(&original.view, &original.names[0]));
+    if *name != original.names[0] && ours != theirs && ours.min(theirs) > 1 {
+        answer = answer.differing(&format!("its count mask is {ours} here, and {theirs} there"));
+    }
     let is_small = |view: &PmuView| Portable::is_among(view, SMALL_CORES);
     for view in views.iter().filter(|view| view.is_core) {
         if !found.iter().any(|(own, _)| Arc::ptr_eq(own, view)) {
@@ -42,6 +50,11 @@ pub(super) fn counterpart(original: &Original, pmus: &PmuSet) -> Option<Counterp
         }
     }
     Some(answer)
+}
+
+fn count_mask(view: &PmuView, name: &str) -> u64 {
+    let words = order::by_perf_name(view, name).and_then(Result::ok).map(|event| event.definition.words);
+    view.layout().get("cmask").zip(words).map_or(0, |(field, words)| field.value_in(&words))
 }
 
 /// The dotted name that the event has on `view`.
@@ -64,7 +77,7 @@ fn name_on(view: &PmuView, original: &Original) -> Option<String> {
     names.into_iter().find(means_the_same).map(str::to_owned)
 }
 
-fn is_same_design(a: &PmuView, b: &PmuView) -> bool {
+pub(super) fn is_same_design(a: &PmuView, b: &PmuView) -> bool {
     a.model().zip(b.model()).is_some_and(|(a, b)| a.name == b.name)
         && (a.family == b.family || a.is_core && b.is_core && a.is_from(Vendor::Arm))
 }

@@ -37,9 +37,8 @@ impl Counterpart {
     pub fn of(original: &Original, pmus: &PmuSet) -> Self {
         let whole = Self::as_it_stands(original, pmus);
         // A threshold above 1 is for the other core's width, so only the user's own is carried over.
-        let is_for_any_width = |plainer: &Original| plainer.conditions.iter().all(|term| term.ends_with("=1"));
         let plainer =
-            original.taken_apart().filter(|plainer| whole.likeness == Likeness::None && is_for_any_width(plainer));
+            original.taken_apart().filter(|plainer| whole.likeness == Likeness::None && !plainer.has_threshold());
         plainer
             .map(|plainer| Self::as_it_stands(&plainer, pmus))
             .filter(|answer| answer.likeness != Likeness::None)
@@ -58,10 +57,10 @@ impl Counterpart {
                 .min_by_key(|answer| answer.likeness)
                 .unwrap_or_else(|| Self::none("No event here is known to count the same".to_owned())),
         };
-        best.with_conditions(original)
+        best.with_conditions(original, pmus)
     }
 
-    fn with_conditions(mut self, original: &Original) -> Self {
+    fn with_conditions(mut self, original: &Original, pmus: &PmuSet) -> Self {
         if original.conditions.is_empty() || self.likeness == Likeness::None {
             return self;
         }
@@ -73,7 +72,12 @@ impl Counterpart {
             ));
         }
         self.names.iter_mut().for_each(|name| *name += &format!(":{conditions}"));
-        self
+        self.why = format!("Both have `{conditions}` on top of an event that is the same. {}", self.why);
+        let is_same_core = || pmus.core_views().all(|here| by_name::is_same_design(here, &original.view));
+        match original.has_threshold() && !is_same_core() {
+            true => self.differing("a threshold above 1 is chosen for a core's width, which may be another here"),
+            false => self,
+        }
     }
 
     /// Makes it `close`, for this reason.

@@ -3,6 +3,8 @@
 use crate::catalog::find::topic_answered_by;
 use serde::Serialize;
 
+use super::by_name::{SAME_TABLE, is_same_design};
+use super::original::cpu_of;
 use super::{Counterpart, Likeness, Original};
 use crate::catalog::Catalog;
 use crate::encoding::{Encoding, Hints, Resolved};
@@ -51,13 +53,17 @@ impl Catalog {
             Item::Group { text, members, modifiers } => {
                 let members = members.iter().map(|name| (name.text, self.translate_event(from, name.text)));
                 // Only the refusal of the whole has its span in the whole.
-                let members = members
-                    .map(|(name, answer)| Ok((name, answer.map_err(|own| from.resolve(text).err().unwrap_or(own))?)));
+                let members = members.map(|(name, answer)| {
+                    Ok((
+                        name,
+                        answer.map_err(|own| from.resolve(text).err().map_or(own, |error| from.naming_cpu(error)))?,
+                    ))
+                });
                 (
                     *text,
                     members
                         .collect::<Result<Vec<_>, _>>()
-                        .map(|members| self.finish(text, as_group(&members, modifiers))),
+                        .map(|members| self.finish(text, self.as_group(&members, modifiers))),
                 )
             }
         };
@@ -83,16 +89,24 @@ impl Catalog {
         if here.as_ref().is_ok_and(is_the_kernels) {
             return Ok(unchanged("The kernel defines it, whatever the CPU"));
         }
-        let there = from.resolve_with_unmeasurable(input)?;
+        let there = from.resolve_with_unmeasurable(input).map_err(|error| from.naming_cpu(error))?;
         if let (Some(_), Ok(here)) = (Portable::printed_as(&there.name), &here) {
             return Ok(compare_portable(unchanged("A portable name holds on every CPU"), &there, here));
         }
         let answers = crate::encoding::one_per_family(&there.encodings).map(|encoding| {
-            let mut answer = self.translate_bits(from, encoding, &dotted_name(without_pmu(&there.name)));
-            answer.names.iter_mut().for_each(|name| *name = there.modifiers_after(name, encoding));
-            answer
+            let answer = self.translate_bits(from, encoding, &dotted_name(without_pmu(&there.name)));
+            self.with_modifiers(answer, &there, encoding)
         });
         let best = answers.min_by_key(|answer| answer.likeness);
+        // Bits that have no name mean the same only where the table is the same.
+        let has_same_table = |here: &Resolved| {
+            let first_views = [here, &there].map(|event| event.encodings.first().and_then(Encoding::view));
+            matches!(first_views, [Some(ours), Some(theirs)] if is_same_design(ours, theirs))
+        };
+        if best.as_ref().is_some_and(|best| best.likeness == Likeness::None) && here.as_ref().is_ok_and(has_same_table)
+        {
+            return Ok(unchanged(SAME_TABLE));
+        }
         Ok(best.unwrap_or_else(|| Counterpart::none("It stands for several events; name each".to_owned())))
     }
 
@@ -108,11 +122,18 @@ impl Catalog {
         };
         let answer = match words.and_then(|words| Original::with_bits(view, cores[0], words, typed)) {
             Some(original) => with_topic(Counterpart::of(&original, &self.pmu_set), &original),
-            None => Counterpart::none(
-                "No event of the other CPU has these bits, so what they count is not known".to_owned(),
-            ),
+            None => Counterpart::none(format!(
+                "{} has no event with these bits, so what they count is not known",
+                cpu_of(view)
+            )),
         };
         generic.into_iter().fold(answer, |answer, generic| self.prefer_generic(generic, answer))
+    }
+
+    /// This catalog describes the CPU that names come from, which is not the user's machine.
+    fn naming_cpu(&self, mut error: NameError) -> NameError {
+        error.message = error.message.replace("this machine", cpu_of(self.pmu_set.cores_or_stand_in()[0]));
+        error
     }
 
     /// A generic event keeps its name where the driver gives it the answer's bits, or there is no other answer.
@@ -193,17 +214,4 @@ fn compare_portable(same: Counterpart, there: &Resolved, here: &Resolved) -> Cou
             differences.fold(same, |answer, difference| answer.differing(&difference))
         }
     }
-}
-
-/// A group matches as well as its worst member, and the reason is of those that do not match fully.
-fn as_group(members: &[(&str, Counterpart)], modifiers: &str) -> Counterpart {
-    let likeness = members.iter().map(|(_, member)| member.likeness).max().unwrap_or(Likeness::None);
-    let worst = members.iter().filter(|(_, member)| member.likeness == likeness);
-    let why = match likeness {
-        Likeness::Same => "Each member has its match".to_owned(),
-        _ => worst.map(|(name, member)| format!("`{name}`: {}", member.why)).collect::<Vec<_>>().join(". "),
-    };
-    let names: Vec<_> = members.iter().flat_map(|(_, member)| &member.names).map(String::as_str).collect();
-    let name = format!("{{{}}}{}{modifiers}", names.join(","), if modifiers.is_empty() { "" } else { ":" });
-    Counterpart { likeness, names: vec![name], is_one_event: false, why }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::bits::Words;
 use crate::pmu::PmuView;
+use crate::vendor::Vendor;
 
 /// The fields that turn a count of anything into a count of cycles or of edges. They mean the same for every event.
 const CONDITIONS: [&str; 4] = ["cmask", "thresh", "inv", "edge"];
@@ -47,10 +48,15 @@ impl Original {
         })
     }
 
-    /// The name of its CPU's table.
-    pub fn cpu(&self) -> &str {
-        self.view.model().map_or("the other CPU", |model| &model.name)
+    /// Whether the user's conditions have a threshold above 1, which is for one width of core.
+    pub fn has_threshold(&self) -> bool {
+        self.conditions.iter().any(|term| !term.ends_with("=1"))
     }
+}
+
+/// The name of the table that a PMU has.
+pub(super) fn cpu_of(view: &PmuView) -> &str {
+    view.model().map_or("the other CPU", |model| &model.name)
 }
 
 fn names_of(view: &PmuView, words: Words, typed: &str) -> Vec<String> {
@@ -58,6 +64,22 @@ fn names_of(view: &PmuView, words: Words, typed: &str) -> Vec<String> {
     let is_meant = |entry: &Entry<'_>| entry.dotted_name() == typed || !entry.row.flags.contains("caveat=same-bits");
     let mut entries: Vec<_> =
         view.entries_where(|own| *own == words).map(|(entry, _)| entry).filter(is_meant).collect();
+    if entries.is_empty() && view.is_from(Vendor::Amd) {
+        entries = with_all_defined_bits(view, words).into_iter().collect();
+    }
     entries.sort_by_key(|entry| (entry.dotted_name() != typed, entry.row.has("deprecated")));
     entries.iter().map(|entry| entry.dotted_name().to_owned()).collect()
+}
+
+/// AMD's tables set all eight bits of a unit mask for "all", where libpfm sets only those that select something.
+fn with_all_defined_bits(view: &PmuView, words: Words) -> Option<Entry<'_>> {
+    let umask = view.layout().get("umask")?;
+    let with_all_bits = |mut words: Words| {
+        words[umask.word] |= umask.mask();
+        words
+    };
+    let mut of_event: Vec<_> = view.entries_where(|own| with_all_bits(*own) == with_all_bits(words)).collect();
+    let all = of_event.swap_remove(of_event.iter().position(|(_, own)| *own == with_all_bits(words))?).0;
+    let defined = of_event.iter().fold(0, |bits, (_, own)| bits | umask.value_in(own));
+    (defined != 0 && defined == umask.value_in(&words)).then_some(all)
 }
