@@ -2,6 +2,7 @@
 //! events there are, what is known of one, and what some bits mean. None of them opens an event.
 
 mod base;
+mod counterpart;
 mod decode;
 mod details;
 mod event;
@@ -17,6 +18,7 @@ mod translate;
 mod unknown;
 
 pub use base::Catalog;
+pub use counterpart::Likeness;
 pub use decode::{DecodeMatch, Decoded};
 pub use details::{Details, UnitMask};
 pub use event::{DescriptionSource, Event, PreciseSupport};
@@ -26,4 +28,4 @@ pub(crate) use metrics::{Binder, NeededEvent, Needs, NoFormula, Watching};
 pub use metrics::{Metric, MetricGroup};
 pub use named::Named;
 pub use outline::PmuOutline;
-pub use translate::{Likeness, Translation};
+pub use translate::Translation;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashMapExt};
 
 use crate::catalog::base::Catalog;
-use crate::catalog::resolve::resolve_on_cores;
+use crate::catalog::portable::resolve_on_cores;
 use crate::encoding::{Encoding, Hints, Resolved, Shape, UserTerms, one_per_family};
 use crate::limits;
 use crate::metric::{Constant, Definition, FormulaText, MetricSet, Program, Surroundings, compile};

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::on_pmus::{NamedPmu, encode_matches, find_on_each, given_bits_on_each, of_one_kind};
-use super::{numbers, portable, tracepoints};
+use super::{numbers, tracepoints};
 use crate::attr::TYPE_SOFTWARE;
+use crate::catalog::portable;
 use crate::catalog::unknown::explain_unknown_umask;
 use crate::encoding::{Hints, Resolved, TargetPmu, UserTerms};
 use crate::name::{self, Glob, NameErrorKind, Parsed, Term};

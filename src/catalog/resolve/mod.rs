@@ -7,9 +7,5 @@ mod lists;
 mod lookup;
 mod numbers;
 mod on_pmus;
-mod portable;
-mod shares;
 mod single;
 mod tracepoints;
-
-pub(super) use portable::{resolve as resolve_portable, resolve_on_cores};

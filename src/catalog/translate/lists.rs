@@ -3,10 +3,10 @@
 use crate::catalog::find::topic_answered_by;
 use serde::Serialize;
 
-use super::by_name::{SAME_TABLE, is_same_design};
-use super::original::cpu_of;
-use super::{Counterpart, Likeness, Original};
 use crate::catalog::Catalog;
+use crate::catalog::counterpart::cpu_of;
+use crate::catalog::counterpart::{Counterpart, Likeness, Original};
+use crate::catalog::counterpart::{SAME_TABLE, is_same_design};
 use crate::encoding::{Encoding, Hints, Resolved};
 use crate::name::{self, Item, NameError, dotted_name, without_pmu};
 use crate::pmu::{PmuKind, PmuView};

@@ -1,8 +1,8 @@
 //! Carries modifiers and braces over, as far as the PMUs here take them.
 
-use super::by_name::is_same_design;
-use super::{Counterpart, Likeness};
 use crate::catalog::Catalog;
+use crate::catalog::counterpart::is_same_design;
+use crate::catalog::counterpart::{Counterpart, Likeness};
 use crate::encoding::{Encoding, Hints, Resolved};
 use crate::name::without_pmu;
 use crate::pmu::PmuView;

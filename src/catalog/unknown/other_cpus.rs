@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::catalog::translate::{Counterpart, Likeness, Original};
+use crate::catalog::counterpart::{Counterpart, Likeness, Original};
 use crate::name::Term;
 use crate::pmu::{PmuSet, Selection, views_of_other_cpu};
 use crate::source::order;

@@ -9,7 +9,7 @@ use crate::pmu::{PmuSet, PmuView};
 use crate::source::{Note, Portable};
 
 /// `parts` is the name less `portable::`.
-pub(super) fn by_parts<'a>(pmus: &PmuSet, parts: &[Term<'a>], terms: &UserTerms<'a>) -> Parsed<Resolved> {
+pub(in crate::catalog) fn by_parts<'a>(pmus: &PmuSet, parts: &[Term<'a>], terms: &UserTerms<'a>) -> Parsed<Resolved> {
     let event = Portable::named(parts[0].text).ok_or_else(|| unknown(parts[0].text))?;
     let mut terms = terms.clone();
     for part in &parts[1..] {

@@ -1,14 +1,14 @@
 //! Portable events as a listing and `details` show them.
 
-use super::base::Catalog;
-use super::event::{DescriptionSource, Event};
-use super::resolve::resolve_portable;
+use super::resolve::resolve as resolve_portable;
+use crate::catalog::base::Catalog;
+use crate::catalog::event::{DescriptionSource, Event};
 use crate::encoding::{UserTerms, one_per_family};
 use crate::source::Portable;
 
 impl Catalog {
     /// What is the same on every CPU, which is all that a search looks at.
-    pub(super) fn portable_heading(portable: &Portable) -> Event {
+    pub(in crate::catalog) fn portable_heading(portable: &Portable) -> Event {
         Event {
             aliases: portable.aliases().map(str::to_owned).collect(),
             description: portable.description.to_owned(),
@@ -17,7 +17,7 @@ impl Catalog {
         }
     }
 
-    pub(super) fn portable_event(&self, portable: &Portable) -> Event {
+    pub(in crate::catalog) fn portable_event(&self, portable: &Portable) -> Event {
         let heading = Self::portable_heading(portable);
         // Only a user's modifiers can be refused, and there are none.
         let Ok(resolved) = resolve_portable(&self.pmu_set, portable, &UserTerms::none("")) else { return heading };

@@ -12,7 +12,7 @@ use crate::vendor::Vendor;
 /// Intel's efficient cores, whose events share many names with those of the others, and few circuits.
 const SMALL_CORES: &str = "ATOM NOVA_ATOM bonnell";
 
-pub(super) const SAME_TABLE: &str = "Both have the same table of events";
+pub(in crate::catalog) const SAME_TABLE: &str = "Both have the same table of events";
 
 pub(super) fn counterpart(original: &Original, pmus: &PmuSet) -> Option<Counterpart> {
     let views: Vec<_> = match original.view.is_core {
@@ -77,7 +77,7 @@ fn name_on(view: &PmuView, original: &Original) -> Option<String> {
     names.into_iter().find(means_the_same).map(str::to_owned)
 }
 
-pub(super) fn is_same_design(a: &PmuView, b: &PmuView) -> bool {
+pub(in crate::catalog) fn is_same_design(a: &PmuView, b: &PmuView) -> bool {
     a.model().zip(b.model()).is_some_and(|(a, b)| a.name == b.name)
         && (a.family == b.family || a.is_core && b.is_core && a.is_from(Vendor::Arm))
 }

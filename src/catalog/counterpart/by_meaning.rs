@@ -2,7 +2,7 @@
 
 use super::original::cpu_of;
 use super::{Counterpart, Likeness, Original};
-use crate::catalog::resolve::resolve_portable;
+use crate::catalog::portable::resolve_portable;
 use crate::encoding::{Resolved, UserTerms};
 use crate::pmu::PmuSet;
 use crate::source::{Note, Portable, Rule};

@@ -55,7 +55,7 @@ impl Original {
 }
 
 /// The name of the table that a PMU has.
-pub(super) fn cpu_of(view: &PmuView) -> &str {
+pub(in crate::catalog) fn cpu_of(view: &PmuView) -> &str {
     view.model().map_or("the other CPU", |model| &model.name)
 }
 
@@ -64,8 +64,8 @@ fn names_of(view: &PmuView, words: Words, typed: &str) -> Vec<String> {
     let is_meant = |entry: &Entry<'_>| entry.dotted_name() == typed || !entry.row.flags.contains("caveat=same-bits");
     let mut entries: Vec<_> =
         view.entries_where(|own| *own == words).map(|(entry, _)| entry).filter(is_meant).collect();
-    if entries.is_empty() && view.is_from(Vendor::Amd) {
-        entries = with_all_defined_bits(view, words).into_iter().collect();
+    if view.is_from(Vendor::Amd) && entries.iter().all(|entry| view.vendor_event(entry.dotted_name()).is_none()) {
+        entries.extend(with_all_defined_bits(view, words));
     }
     entries.sort_by_key(|entry| (entry.dotted_name() != typed, entry.row.has("deprecated")));
     entries.iter().map(|entry| entry.dotted_name().to_owned()).collect()

@@ -1,0 +1,7 @@
+//! Portable events on one machine: what each resolves to there, and how a listing shows it.
+
+mod listing;
+mod resolve;
+mod shares;
+
+pub(super) use resolve::{by_parts, resolve as resolve_portable, resolve_on_cores};
