@@ -84,9 +84,12 @@ pub mod report {
     pub use crate::bits::{Field, FieldValue};
     pub use crate::catalog::{
         Correction, DecodeMatch, Decoded, DescriptionSource, Details, Finding, FindingKind, Findings, Folded, Likeness,
-        Listing, Measuring, Metric, MetricGroup, Named, PmuInfo, PmuInstance, PreciseSupport, Translation, UnitMask,
+        Listing, Measuring, Metric, MetricGroup, Named, PmuInfo, PmuInstance, PreciseSupport, TopDownNode, Translation,
+        UnitMask,
     };
-    pub use crate::counter::{Absence, CounterDescriptor, MetricValue, Ratio, RatioKind, Region, Standing, Summary};
+    pub use crate::counter::{
+        Absence, CounterDescriptor, MetricValue, NextStep, Ratio, RatioKind, Region, Standing, Summary,
+    };
     pub use crate::encoding::Shape;
     pub use crate::error::Warning;
     pub use crate::machine::{ContainerRuntime, CoreId, CpuId, Host, Origin};

@@ -23,6 +23,7 @@ pub struct Catalog {
 
     pub(super) built_in_metrics: OnceLock<MetricSet>,
     pub(super) vendor_metrics: OnceLock<MetricSet>,
+    pub(super) user_metrics: Arc<MetricSet>,
     tracepoints_by_id: OnceLock<HashMap<u64, String>>,
     /// The verdicts of a snapshot's machine.
     pub(crate) recording: Option<Recording>,
@@ -48,13 +49,20 @@ impl Catalog {
 
             built_in_metrics: OnceLock::new(),
             vendor_metrics: OnceLock::new(),
+            user_metrics: Arc::default(),
             tracepoints_by_id: OnceLock::new(),
             recording: None,
             brief_runs: Mutex::default(),
         })
     }
 
+    /// This machine as it is now, as after CPUs have come or gone, with the same metrics from files.
+    pub fn renewed(&self) -> Result<Self, Error> {
+        Ok(Self { user_metrics: Arc::clone(&self.user_metrics), ..Self::live()? })
+    }
+
     /// The machine.
+
     pub fn machine(&self) -> &Machine {
         &self.pmu_set.machine
     }

@@ -25,7 +25,7 @@ pub use event::{DescriptionSource, Event, PreciseSupport};
 pub use find::{Correction, Finding, FindingKind, Findings, Measuring};
 pub use list::{Folded, Listing, PmuInfo, PmuInstance, Query};
 pub(crate) use metrics::{Binder, NeededEvent, Needs, NoFormula, Watching};
-pub use metrics::{Metric, MetricGroup};
+pub use metrics::{Metric, MetricGroup, TopDownNode};
 pub use named::Named;
 pub use outline::PmuOutline;
 pub use translate::Translation;

@@ -2,6 +2,7 @@
 
 use super::base::Catalog;
 use super::metrics::Metric;
+use super::metrics::has_definition;
 use crate::encoding::Resolved;
 use crate::limits;
 use crate::name::NameError;
@@ -26,14 +27,20 @@ impl Catalog {
         };
         match self.resolve_metrics(name) {
             Ok(metrics) => metrics.into_iter().map(|metric| (name, Named::Metric(metric.into()))).collect(),
-            Err(_) if is_plain_list(name) && name.split(',').any(|part| self.resolve_metrics(part).is_ok()) => {
+            Err(_)
+                if is_plain_list(name)
+                    && !has_definition(name)
+                    && name.split(',').any(|part| self.resolve_metrics(part).is_ok()) =>
+            {
                 name.split(',').flat_map(|part| self.resolve_any(part.trim())).collect()
             }
             Err(as_metric) => {
                 let is_nearer_a_metric =
                     as_event.suggestions.is_empty() && !as_metric.suggestions.is_empty() && !name.contains([':', '/']);
-                let is_meant_as_metric =
-                    name.starts_with("metric::") || name.starts_with("vendor::") || is_nearer_a_metric;
+                let is_meant_as_metric = name.starts_with("metric::")
+                    || name.starts_with("vendor::")
+                    || is_nearer_a_metric
+                    || has_definition(name);
                 vec![(name, Named::Refused(if is_meant_as_metric { as_metric } else { as_event }))]
             }
         }

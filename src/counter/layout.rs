@@ -39,6 +39,8 @@ pub(super) struct CountedMetric {
     pub plan: PlannedMetric,
     /// The quantity from which the plan numbers its readings.
     pub first_quantity: usize,
+    /// The quantity of each CPU time that its formula has.
+    pub cpu_times: Vec<(&'static str, usize)>,
     pub cgroup: Option<String>,
 }
 

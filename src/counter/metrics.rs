@@ -1,11 +1,10 @@
 //! Works out metrics from readings.
 
-use super::reading::in_nanoseconds;
+use super::bottleneck::mark_bottlenecks;
+use super::metric_value::{MetricValue, NodeFacts};
 use crate::encoding::Encoding;
 use std::collections::HashMap;
 use std::time::Duration;
-
-use serde::Serialize;
 
 use super::coverage::{Absence, Standing, as_share};
 use super::layout::CountedMetric;
@@ -18,56 +17,6 @@ use crate::cpu_list::CpuList;
 use crate::metric::{Gap, Input, MetricSource, Scratch, Step};
 use crate::verdict::Verdict;
 
-/// What one metric came to.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct MetricValue {
-    /// Its [own name](crate::report::Metric::name).
-    pub name: String,
-    /// Its [full name](crate::report::Metric::full_name).
-    pub full_name: String,
-    /// In `unit`. A percentage goes from 0 to 100. `None` if no true value can be given.
-    pub value: Option<f64>,
-    /// The unit, such as `%` or `GHz`.
-    pub unit: Option<String>,
-    /// On a hybrid CPU, the core PMU that it is for. `None` if it is for all core types together.
-    pub pmu: Option<String>,
-    /// The cgroup to which it is limited, as that was named.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cgroup: Option<String>,
-    /// The groups that the metric is in.
-    pub groups: Vec<String>,
-    /// Why there is no value.
-    pub reason: Option<String>,
-    /// What the formula of a percentage gave, if no share can have that value.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub out_of_range: Option<f64>,
-    /// If it cannot be counted at all, the cause and the fix.
-    #[serde(rename = "probe")]
-    pub missing: Option<Verdict>,
-    /// From 0 to 1, the least share of its time in which one of its events had a counter. Below 1 it is an estimate.
-    pub running: Option<f64>,
-    /// The time in which its events could have counted. For one core type that is the time spent there.
-    #[serde(serialize_with = "in_nanoseconds")]
-    pub time_enabled: Duration,
-    /// Kernel mode is left out because it is not allowed.
-    pub user_only: bool,
-    /// It is for all that happens on its CPUs, and not only for the target.
-    pub system_wide: bool,
-    /// Whether it is past its threshold. `None` if it has none, or if that takes events that were not counted.
-    pub over_threshold: Option<bool>,
-    /// If it is past a bound that its threshold sets it, that in words: `high: above 20%`.
-    #[serde(skip)]
-    pub crossed_bound: Option<String>,
-    /// For a top-down share, what to look at next if it is the largest.
-    pub advice: Option<String>,
-    /// Over repeated runs, the sample standard deviation.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub std_dev: Option<f64>,
-    /// How the value differs from the metric's description. The notes of its readings follow, each after its event.
-    pub notes: Vec<String>,
-}
-
 impl Readings {
     /// A value for each metric that was given to the [builder](crate::CountersBuilder::metric), in that order.
     pub fn metrics(&self) -> Vec<MetricValue> {
@@ -75,7 +24,12 @@ impl Readings {
     }
 
     fn metric_values(&self) -> Vec<MetricValue> {
-        self.layout.metrics.iter().map(|metric| Evaluation::new(metric, self).value()).collect()
+        let mut values: Vec<MetricValue> = Vec::with_capacity(self.layout.metrics.len());
+        for metric in &self.layout.metrics {
+            let value = Evaluation::new(metric, self).sharing(&values).value();
+            values.push(value);
+        }
+        values
     }
 
     /// A threshold goes by the very values that are reported, where it uses any of those.
@@ -97,6 +51,7 @@ impl Readings {
             value.crossed_bound =
                 metric.plan.definition.crossed_bound(own).filter(|_| value.over_threshold == Some(true));
         }
+        mark_bottlenecks(&mut values);
         values
     }
 }
@@ -135,14 +90,32 @@ struct Evaluation<'a> {
     readings: &'a Readings,
     /// The readings of its pieces, each with its event's position in the formula.
     own: Vec<(usize, Reading)>,
+    /// The steps that are other nodes of the tree, each with the value that is reported for it and its share of running time.
+    shared: Vec<(usize, f64, f64)>,
 }
 
 impl<'a> Evaluation<'a> {
     fn new(metric: &'a CountedMetric, readings: &'a Readings) -> Self {
-        let mut evaluation = Self { metric, readings, own: Vec::new() };
+        let mut evaluation = Self { metric, readings, own: Vec::new(), shared: Vec::new() };
         let events = metric.plan.pieces.iter().flat_map(|piece| &piece.events);
         evaluation.own = events.map(|&(event, position)| (event, evaluation.reading(position))).collect();
         evaluation
+    }
+
+    /// A node that divides another takes the very values that are reported, so that the children add up to their parent.
+    fn sharing(mut self, earlier: &[MetricValue]) -> Self {
+        let Ok(needs) = &self.metric.plan.needs else { return self };
+        let definition = &self.metric.plan.definition;
+        if definition.source == MetricSource::BuiltIn && definition.parent.is_some() {
+            let reported = |(name, step): &(String, usize)| {
+                let mut all = self.readings.layout.metrics.iter().zip(earlier);
+                let (other, value) =
+                    all.find(|(other, _)| other.key_for(&other.plan.definition.name) == self.metric.key_for(name))?;
+                Some((*step, value.value? / other.plan.definition.scale_and_unit().0, value.running?))
+            };
+            self.shared = needs.program.steps_of_metrics.iter().filter_map(reported).collect();
+        }
+        self
     }
 
     fn value(&self) -> MetricValue {
@@ -156,6 +129,16 @@ impl<'a> Evaluation<'a> {
             pmu: definition.core.clone(),
             groups: definition.groups.clone(),
             advice: definition.advice.clone(),
+            level: definition.level,
+            parent: definition.parent.clone(),
+            node: definition
+                .level
+                .map(|_| NodeFacts {
+                    description: definition.description.clone(),
+                    samples: definition.samples.clone(),
+                    largest_count: self.own_readings().filter_map(|(_, reading)| reading.count).max().unwrap_or(0),
+                })
+                .unwrap_or_default(),
             ..MetricValue::default()
         };
         let needs = match self.usable_needs() {
@@ -175,13 +158,18 @@ impl<'a> Evaluation<'a> {
             let notes = notes.map(|note| format!("{}: {note}", reading.input));
             value.notes.extend(notes.filter(|note| !value.notes.contains(note)).collect::<Vec<_>>());
         }
+        let times = self.metric.cpu_times.iter().map(|&(name, quantity)| (name, self.quantity(quantity)));
+        value.notes.extend(times.filter_map(|(name, time)| Some(format!("{name}: {}", time.explanation()?))));
         let in_unit = |unscaled: f64| Some(unscaled * scale).filter(|scaled| scaled.is_finite()).ok_or(Gap::NotANumber);
         let evaluate = |()| self.evaluate(needs).and_then(in_unit).map_err(|gap| self.explain(gap, needs));
         match self.check_scopes(needs).and_then(evaluate) {
             Ok(scaled) => {
                 // Adding 0 turns -0 into 0.
                 value.value = if unit == Some("%") { as_share(scaled) } else { Some(scaled) }.map(|value| value + 0.0);
-                value.running = Some(self.own_readings().map(|(_, reading)| reading.running()).fold(1.0, f64::min));
+                let of_shared = self.shared.iter().map(|&(.., running)| running);
+                value.running = Some(
+                    self.own_readings().map(|(_, reading)| reading.running()).chain(of_shared).fold(1.0, f64::min),
+                );
                 if value.value.is_none() {
                     (value.reason, value.out_of_range) = (Some(self.explain_range(scaled)), Some(scaled));
                 }
@@ -200,7 +188,11 @@ impl<'a> Evaluation<'a> {
     }
 
     fn reading(&self, position: usize) -> Reading {
-        self.readings.layout.reading(self.metric.first_quantity + position, &self.readings.events)
+        self.quantity(self.metric.first_quantity + position)
+    }
+
+    fn quantity(&self, quantity: usize) -> Reading {
+        self.readings.layout.reading(quantity, &self.readings.events)
     }
 
     /// Each with its event's position in the formula.
@@ -258,14 +250,22 @@ impl<'a> Evaluation<'a> {
 
     /// Each piece is worked out from its own group's readings, and the rest from the pieces.
     fn evaluate(&self, needs: &Needs) -> Result<f64, Gap> {
+        let shared = |step| self.shared.iter().find(|(own, ..)| *own == step).map(|&(_, value, _)| Ok(value));
         let (mut of_pieces, mut scratch) = (vec![None; needs.program.steps.len()], Scratch::new());
         for piece in &self.metric.plan.pieces {
-            let input =
-                |event| self.input(piece.events.iter().find(|(own, _)| *own == event).map(|(_, reading)| *reading));
+            let input = |event| {
+                self.input(
+                    needs,
+                    event,
+                    piece.events.iter().find(|(own, _)| *own == event).map(|(_, reading)| *reading),
+                )
+            };
             of_pieces[piece.step] =
-                Some(needs.program.evaluate(piece.step, &mut scratch, input, |step| self.known(needs, step)));
+                Some(needs.program.evaluate(piece.step, &mut scratch, input, |step| {
+                    shared(step).or_else(|| self.known(needs, step))
+                }));
         }
-        let known = |step: usize| of_pieces[step].or_else(|| self.known(needs, step));
+        let known = |step: usize| shared(step).or(of_pieces[step]).or_else(|| self.known(needs, step));
         needs.program.evaluate(of_pieces.len() - 1, &mut scratch, |_| Input::Missing, known)
     }
 
@@ -282,22 +282,32 @@ impl<'a> Evaluation<'a> {
             let mut metrics = needs.program.steps_of_metrics.iter().filter(|(_, own)| *own == step);
             metrics.find_map(|(name, _)| reported(name)).map(|value| value.ok_or(Gap::NotANumber))
         };
-        let (input, known) =
-            (|event: usize| self.input(readings[event]), |step| as_reported(step).or_else(|| self.known(needs, step)));
+        let (input, known) = (
+            |event: usize| self.input(needs, event, readings[event]),
+            |step| as_reported(step).or_else(|| self.known(needs, step)),
+        );
         let value = needs.program.evaluate(needs.program.steps.len() - 1, &mut Scratch::new(), input, known);
         value.ok().map(|value| value != 0.0)
     }
 
-    fn input(&self, position: Option<usize>) -> Input {
+    /// `position` is that of the reading of the formula's `event`.
+    fn input(&self, needs: &Needs, event: usize, position: Option<usize>) -> Input {
         let Some(reading) = position.map(|position| self.reading(position)) else { return Input::Missing };
-        let takes_raw_counts = self.metric.plan.definition.takes_raw_counts();
-        reading.as_input(if takes_raw_counts { reading.count.map(|count| count as f64) } else { reading.value() })
+        reading.as_input(if needs.program.takes_count[event] {
+            reading.count.map(|count| count as f64)
+        } else {
+            reading.value()
+        })
     }
 
     /// The value of a step that is a time or a number of instances.
     fn known(&self, needs: &Needs, step: usize) -> Option<Result<f64, Gap>> {
         match needs.program.steps[step] {
             Step::Duration => Some(Ok(self.duration().as_secs_f64())),
+            Step::CpuTime(name) => {
+                let &(_, quantity) = self.metric.cpu_times.iter().find(|(own, _)| *own == name)?;
+                Some(self.quantity(quantity).count.map(|nanoseconds| nanoseconds as f64 / 1e9).ok_or(Gap::NotANumber))
+            }
             Step::Instances(event) => Some(Ok(needs.events[event].resolved.as_ref().ok()?.encodings.len() as f64)),
             Step::Counters(event) => {
                 let cpus = self.readings.cpus().unwrap_or(&self.readings.layout.watched);

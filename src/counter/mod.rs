@@ -4,6 +4,7 @@
 //! descriptor saw, `coverage` decides what that is worth, and the `layout` makes the readings that were asked for.
 
 mod accounts;
+mod bottleneck;
 mod builder;
 mod counters;
 mod coverage;
@@ -14,6 +15,7 @@ mod joining;
 mod layout;
 mod lookout;
 mod meter;
+mod metric_value;
 mod metrics;
 mod opening;
 mod passes;
@@ -28,11 +30,12 @@ mod setup;
 mod stopwatch;
 mod tally;
 
+pub use bottleneck::NextStep;
 pub use builder::CountersBuilder;
 pub use counters::{Counters, Region};
 pub use coverage::{Absence, Standing};
 pub use descriptor::CounterDescriptor;
-pub use metrics::MetricValue;
+pub use metric_value::MetricValue;
 pub use passes::Passes;
 pub use ratios::{Ratio, RatioKind};
 pub use reading::Reading;

@@ -1,5 +1,6 @@
 //! Turns what a builder was given into the units that are opened, and the layout of their readings.
 
+use crate::metric::Step;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::cpu_time::TimeEvent;
@@ -191,9 +192,10 @@ impl<'a> Request<'a> {
                 copies.entry(quantity.identity()).or_default().push(position);
             }
             let cgroup = || if let Scope::Cgroup(cgroup, _) = scope { Some(cgroup.name.clone()) } else { None };
-            let counted = |plan| CountedMetric { plan, first_quantity, cgroup: cgroup() };
+            let counted = |plan| CountedMetric { plan, first_quantity, cpu_times: Vec::new(), cgroup: cgroup() };
             self.layout.metrics.extend(plan.metrics.into_iter().map(counted));
         }
+        self.add_cpu_times(first_metric)?;
         // Each event is shown once, where the first formula has it, unless it was asked for by name.
         let needs = self.layout.metrics[first_metric..].iter().flat_map(|metric| &metric.plan.needs);
         for event in needs.flat_map(|needs| &needs.events).flat_map(|event| &event.resolved) {
@@ -205,6 +207,24 @@ impl<'a> Request<'a> {
             sockets.entry(prober.catalog.machine().core_of(cpu).socket).or_default().push(cpu);
         }
         self.layout.sockets = sockets.into_values().map(CpuList::from_iter).collect();
+        Ok(())
+    }
+
+    /// Keeps the CPU times that the metrics from `first` on have in their formulas.
+    fn add_cpu_times(&mut self, first: usize) -> Result<(), Error> {
+        for time in [TimeEvent::User, TimeEvent::System] {
+            let (name, quantity) = (time.name(), self.layout.quantities.len());
+            let has_it = |metric: &&mut CountedMetric| {
+                metric.plan.needs.iter().any(|needs| needs.program.steps.contains(&Step::CpuTime(name)))
+            };
+            let users = self.layout.metrics[first..].iter_mut().filter(has_it);
+            if users.map(|metric| metric.cpu_times.push((name, quantity))).count() > 0 {
+                let named = Resolved { input: name.to_owned(), name: name.to_owned(), ..Resolved::default() };
+                let set = self.add(&named, &Source::Time(time), true)?;
+                self.sets.push(set);
+                self.layout.shown.push(vec![quantity]);
+            }
+        }
         Ok(())
     }
 
@@ -224,11 +244,7 @@ fn metrics_to_count(names: &[&str], scope: &Scope, prober: &Prober<'_>) -> Resul
     if !prober.catalog.machine().is_live() {
         return Err(Error::Argument("metrics are counted on this machine only".to_owned()));
     }
-    let (mut metrics, mut seen) = (Vec::new(), HashSet::new());
-    for name in names {
-        let is_new = |metric: &Metric| seen.insert((metric.full_name.clone(), metric.pmu.clone()));
-        metrics.extend(prober.catalog.resolve_metrics(name)?.into_iter().filter(is_new));
-    }
+    let mut metrics = prober.catalog.resolve_metric_lists(names).map_err(|(_, error)| error)?;
     let is_watched = |metric: &Metric| {
         let own_core = prober.catalog.core_views().find(|core| Some(&core.name) == metric.pmu.as_ref());
         own_core

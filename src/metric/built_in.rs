@@ -3,6 +3,8 @@
 use super::definition::Definition;
 use crate::pmu::PmuView;
 use crate::source::Portable;
+use crate::text::before;
+use std::collections::HashSet;
 
 const DEFINITIONS: &str = include_str!("../../data/metrics.tsv");
 
@@ -22,6 +24,11 @@ pub(crate) fn built_in_definitions(core: &PmuView) -> Vec<Definition> {
         let Some(definition) = definitions.last_mut() else { continue };
         match row[..] {
             ["over", threshold] => definition.threshold = Some(threshold.into()),
+            ["under", parent] => definition.parent = Some(parent.to_owned()),
+            ["vendors", names] => definition.vendors_names = names.split(' ').map(str::to_owned).collect(),
+            ["sample", cores, events] if Portable::is_among(core, cores) => {
+                definition.samples.extend(events.split(' ').map(str::to_owned));
+            }
             ["next", advice] => definition.advice = Some(advice.to_owned()),
             [kind @ ("exact" | "about" | "none"), cores, text, ref caveats @ ..]
                 if !is_settled && Portable::is_among(core, cores) =>
@@ -35,6 +42,15 @@ pub(crate) fn built_in_definitions(core: &PmuView) -> Vec<Definition> {
             }
             _ => {}
         }
+    }
+    for position in 0..definitions.len() {
+        let (earlier, [own, ..]) = definitions.split_at_mut(position) else { break };
+        own.level = match &own.parent {
+            Some(parent) => {
+                earlier.iter().find(|other| other.name == *parent).and_then(|parent| Some(parent.level? + 1))
+            }
+            None => own.groups.iter().any(|group| group == "topdown").then_some(1),
+        };
     }
     definitions
 }
@@ -65,6 +81,23 @@ pub(crate) fn correct(definitions: &mut [Definition]) {
         for definition in definitions.iter_mut().filter(|definition| definition.formula.text.contains(wrong)) {
             definition.formula = definition.formula.text.replace(wrong, right).into();
             definition.caveats = why.iter().map(|&why| why.to_owned()).collect();
+        }
+    }
+}
+
+/// Reads from the groups and descriptions of the kernel's tables where each metric is in its vendor's top-down tree.
+pub(crate) fn read_tree(definitions: &mut [Definition]) {
+    let names: HashSet<_> = definitions.iter().map(|definition| definition.name.clone()).collect();
+    for definition in definitions {
+        let groups = || definition.groups.iter();
+        let level_in =
+            |group: &String| group.strip_prefix("TopdownL").or(group.strip_prefix("PipelineL"))?.parse().ok();
+        let parent = groups().filter_map(|group| group.strip_suffix("_group")).find(|parent| names.contains(*parent));
+        definition.level = groups().find_map(level_in).filter(|&level| level == 1 || parent.is_some());
+        definition.parent = definition.level.and(parent).map(str::to_owned);
+        if let Some((_, rest)) = definition.long_description.split_once("Sample with: ") {
+            let events = before(rest, b' ').trim_end_matches('.').split(';');
+            definition.samples = events.map(|event| event.trim_end_matches("_PS").to_ascii_lowercase()).collect();
         }
     }
 }

@@ -11,8 +11,8 @@ use crate::text::excerpt;
 
 /// What a formula may ask of its machine.
 pub(crate) trait Surroundings<'a> {
-    /// The metric that a name in the formula stands for. Any other name is an event.
-    fn metric(&self, name: &str) -> Option<&'a Definition>;
+    /// The metric that a name in the formula of `user` stands for. Any other name is an event.
+    fn metric(&self, name: &str, user: &Definition) -> Option<&'a Definition>;
     /// `name` is in lower case. `None` if the language has no such constant.
     fn constant(&self, name: &str) -> Option<Constant>;
     fn has_event(&mut self, name: &str) -> bool;
@@ -57,7 +57,10 @@ pub(crate) fn compile<'a>(
 
 /// What a step needs besides its place in the program.
 enum Remark {
-    Event(String),
+    /// The event's name, and whether it stands for its count.
+    Event(String, bool),
+    /// The step is a metric that the CPU cannot give, for this reason.
+    Unmeasurable(String),
     UnknownConstant(String),
     /// The step is a number that went by the size of the machine.
     Size,
@@ -92,9 +95,9 @@ impl<'a, S: Surroundings<'a>> Compiler<'a, '_, S> {
         for node in nodes {
             let step = match node {
                 Node::Number(value) => self.add(Step::Number(*value), None),
-                Node::Name(name) => self.name(name)?,
+                Node::Name(name) => self.name(name, owner)?,
                 Node::Constant(name) => self.constant(name),
-                Node::Question(question, name) => self.answer(*question, name),
+                Node::Question(question, name) => self.answer(*question, name, owner),
                 Node::Binary(operator, left, right) => self.binary(*operator, step_of[*left], step_of[*right]),
                 Node::Choice { condition, then, otherwise } => {
                     self.choice(step_of[*condition], step_of[*then], step_of[*otherwise])
@@ -111,17 +114,25 @@ impl<'a, S: Surroundings<'a>> Compiler<'a, '_, S> {
         Ok(step_of[nodes.len() - 1])
     }
 
-    fn name(&mut self, name: &str) -> Result<usize, String> {
+    fn name(&mut self, name: &str, owner: &Definition) -> Result<usize, String> {
         if name.eq_ignore_ascii_case("duration_time") {
             return Ok(self.add(Step::Duration, None));
         }
+        if let Some(time) = ["user_time", "system_time"].into_iter().find(|time| name.eq_ignore_ascii_case(time)) {
+            return Ok(self.add(Step::CpuTime(time), None));
+        }
         // Some vendors' metrics have the name of an event that they use.
         let is_own = |metric: &Definition| self.path.last().is_some_and(|&own| std::ptr::eq(own, metric));
-        let metric =
-            self.surroundings.metric(name).filter(|metric| !is_own(metric) || !self.surroundings.has_event(name));
+        let metric = self
+            .surroundings
+            .metric(name, owner)
+            .filter(|metric| !is_own(metric) || !self.surroundings.has_event(name));
         let Some(metric) = metric else {
-            return Ok(self.add(Step::Event(0), Some(Remark::Event(name.to_owned()))));
+            return Ok(self.add(Step::Event(0), Some(Remark::Event(name.to_owned(), owner.takes_count_of(name)))));
         };
+        if let Some(reason) = &metric.unmeasurable {
+            return Ok(self.add(Step::UnknownConstant, Some(Remark::Unmeasurable(reason.clone()))));
+        }
         if let Some(&step) = self.done.get(&std::ptr::from_ref(metric)) {
             return Ok(step);
         }
@@ -149,10 +160,11 @@ impl<'a, S: Surroundings<'a>> Compiler<'a, '_, S> {
         }
     }
 
-    fn answer(&mut self, question: Question, name: &str) -> usize {
+    fn answer(&mut self, question: Question, name: &str, owner: &Definition) -> usize {
+        let event = || Some(Remark::Event(name.to_owned(), owner.takes_count_of(name)));
         let is_so = match question {
-            Question::Counters => return self.add(Step::Counters(0), Some(Remark::Event(name.to_owned()))),
-            Question::Instances => return self.add(Step::Instances(0), Some(Remark::Event(name.to_owned()))),
+            Question::Counters => return self.add(Step::Counters(0), event()),
+            Question::Instances => return self.add(Step::Instances(0), event()),
             Question::HasEvent => self.surroundings.has_event(name),
             Question::IsCpu => self.surroundings.is_cpu(name),
         };
@@ -211,9 +223,11 @@ impl<'a, S: Surroundings<'a>> Compiler<'a, '_, S> {
                 Some(Remark::Fault(message)) => return Err(message),
                 Some(Remark::Size) => program.uses_machine_size = true,
                 Some(Remark::UnknownConstant(name)) => program.unknown_constants.push(name),
-                Some(Remark::Event(name)) => {
-                    event = *event_numbers.entry(name).or_insert_with_key(|name| {
+                Some(Remark::Unmeasurable(reason)) => _ = program.unmeasurable.get_or_insert(reason),
+                Some(Remark::Event(name, takes_count)) => {
+                    event = *event_numbers.entry((name, takes_count)).or_insert_with_key(|(name, _)| {
                         program.events.push(name.clone());
+                        program.takes_count.push(takes_count);
                         program.events.len() - 1
                     });
                 }

@@ -1,5 +1,8 @@
 //! A metric as its author wrote it.
 
+use super::token::{IsName, Mistake, Token, plain_name, tokens};
+use std::ops::Range;
+use std::sync::Arc;
 use std::sync::OnceLock;
 
 use serde::Serialize;
@@ -10,7 +13,7 @@ use super::token::leading_number;
 use crate::text::display_as_serialized;
 
 /// Who wrote a metric.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum MetricSource {
@@ -19,6 +22,8 @@ pub enum MetricSource {
     BuiltIn,
     /// It came with an import of the kernel's tables.
     Vendor,
+    /// The user gave it, as `NAME=FORMULA` or in a file.
+    User,
 }
 
 display_as_serialized!(MetricSource);
@@ -46,13 +51,23 @@ pub(crate) struct Definition {
     pub advice: Option<String>,
     /// It is only a part of other formulas, and is not listed.
     pub is_part: bool,
+    /// Its depth in the top-down tree, from 1, if it is a node of that.
+    pub level: Option<u8>,
+    /// The name of the node that it is a share of.
+    pub parent: Option<String>,
+    /// The vendors' names for the same node, under which their trees go on.
+    pub vendors_names: Vec<String>,
+    /// The events whose samples find the code behind it, the best first. The CPU need not have them all.
+    pub samples: Vec<String>,
+    /// The metrics that the user defined together with it, which its formula may use.
+    pub companions: Option<Arc<[Definition]>>,
 }
 
 /// A formula that is parsed when it is first needed.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct FormulaText {
     pub text: String,
-    parsed: OnceLock<Result<Formula, String>>,
+    parsed: OnceLock<Result<Formula, Mistake>>,
 }
 
 /// When a vendor advises against counting a metric's events as a group.
@@ -74,10 +89,8 @@ impl Definition {
     /// How a value in the metric's unit is past its threshold, as in `high: above 20%`. `None` if the threshold sets it no
     /// bound of its own, or it is within that.
     pub fn crossed_bound(&self, value: f64) -> Option<String> {
-        let (Formula(nodes), (scale, unit)) = (self.threshold.as_ref()?.parsed().ok()?, self.scale_and_unit());
-        nodes.iter().find_map(|node| {
-            let Node::Binary(operator, left, right) = *node else { return None };
-            let (Node::Name(name), Node::Number(bound)) = (&nodes[left], &nodes[right]) else { return None };
+        let (scale, unit) = self.scale_and_unit();
+        self.own_bounds().find_map(|(operator, bound)| {
             // A product such as 0.07 * 100 is not exact.
             let bound = (bound * scale * 1e6).round() / 1e6;
             let side = match operator {
@@ -85,9 +98,31 @@ impl Definition {
                 Operator::Less if value < bound => "low: below",
                 _ => return None,
             };
-            let sign = unit.filter(|unit| *unit == "%").unwrap_or_default();
-            name.eq_ignore_ascii_case(&self.name).then(|| format!("{side} {bound}{sign}"))
+            Some(format!("{side} {bound}{}", unit.filter(|unit| *unit == "%").unwrap_or_default()))
         })
+    }
+
+    /// The parts of its threshold that compare its own value with a number.
+    fn own_bounds(&self) -> impl Iterator<Item = (Operator, f64)> {
+        let nodes = self
+            .threshold
+            .iter()
+            .flat_map(FormulaText::parsed)
+            .map(|Formula(nodes)| &nodes[..])
+            .next()
+            .unwrap_or_default();
+        nodes.iter().filter_map(move |node| {
+            let Node::Binary(operator, left, right) = *node else { return None };
+            let (Node::Name(name), Node::Number(bound)) = (&nodes[left], &nodes[right]) else { return None };
+            name.eq_ignore_ascii_case(&self.name).then_some((operator, *bound))
+        })
+    }
+
+    /// The same as a node under `parent`. Its threshold no longer asks about the nodes above it, which the tree shows.
+    pub fn placed_under(&self, parent: &Self) -> Self {
+        let bound = self.own_bounds().find(|(operator, _)| *operator == Operator::Greater);
+        let threshold = bound.map(|(_, bound)| format!("{} > {bound}", self.name).into());
+        Self { parent: Some(parent.name.clone()), threshold, ..self.clone() }
     }
 
     pub fn fault_in_threshold(&self) -> Option<String> {
@@ -95,9 +130,9 @@ impl Definition {
         Some(format!("its threshold cannot be read: {problem}"))
     }
 
-    /// perf gives a formula counts, and not values in the events' units, so the vendors wrote theirs for that.
-    pub fn takes_raw_counts(&self) -> bool {
-        self.source == MetricSource::Vendor
+    /// Whether an event of its formula stands for a count, as in perf, and not for a value in the event's unit.
+    pub fn takes_count_of(&self, event: &str) -> bool {
+        self.source != MetricSource::BuiltIn && !event.starts_with("portable::")
     }
 
     /// Whether its formula has perf's `?`, which stands for the number of a chip or a core.
@@ -114,7 +149,23 @@ impl Definition {
 
 impl FormulaText {
     pub(super) fn parsed(&self) -> Result<&Formula, &str> {
-        self.parsed.get_or_init(|| Formula::parse(&self.text)).as_ref().map_err(String::as_str)
+        self.parsed
+            .get_or_init(|| Formula::parse(&self.text, None))
+            .as_ref()
+            .map_err(|mistake| mistake.problem.as_str())
+    }
+
+    /// A user's formula, in which the dashes of a name need no backslash.
+    pub fn checked(text: &str, is_name: IsName<'_>) -> Result<Self, Mistake> {
+        Ok(Self { text: text.to_owned(), parsed: Ok(Formula::parse(text, Some(is_name))?).into() })
+    }
+
+    /// Where the formula first has a name.
+    pub fn span_of(&self, name: &str) -> Option<Range<usize>> {
+        let all = tokens(&self.text, Some(&|word| word == name)).ok()?;
+        all.into_iter()
+            .find(|(_, token)| matches!(token, Token::Word(word) if plain_name(word) == name))
+            .map(|(span, _)| span)
     }
 }
 

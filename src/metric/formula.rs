@@ -1,6 +1,8 @@
 //! Parses perf's expression language.
 
+use super::token::{IsName, Mistake};
 use std::iter::Peekable;
+use std::ops::Range;
 use std::vec;
 
 use super::operator::Operator;
@@ -45,12 +47,14 @@ pub(super) enum Question {
 
 impl Formula {
     /// The error says what is wrong, and at which column.
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str, is_name: Option<IsName<'_>>) -> Result<Self, Mistake> {
         if text.len() > limits::FORMULA_BYTES {
-            return Err(format!("it is longer than the limit of {} bytes", limits::FORMULA_BYTES));
+            let problem = format!("it is longer than the limit of {} bytes", limits::FORMULA_BYTES);
+            return Err(Mistake { problem, span: 0..text.len() });
         }
         let mut parser = Parser {
-            tokens: tokens(text)?.into_iter().peekable(),
+            tokens: tokens(text, is_name)?.into_iter().peekable(),
+            end: text.len(),
             nodes: Vec::with_capacity(text.len() / 8),
             depth: 0,
         };
@@ -63,13 +67,15 @@ impl Formula {
 }
 
 struct Parser<'a> {
-    tokens: Peekable<vec::IntoIter<(usize, Token<'a>)>>,
+    tokens: Peekable<vec::IntoIter<(Range<usize>, Token<'a>)>>,
+    /// The length of the text.
+    end: usize,
     nodes: Vec<Node>,
     depth: usize,
 }
 
 /// The position of the node that was parsed.
-type Parsed = Result<usize, String>;
+type Parsed = Result<usize, Mistake>;
 
 impl Parser<'_> {
     fn choice(&mut self) -> Parsed {
@@ -97,18 +103,18 @@ impl Parser<'_> {
     }
 
     fn operand(&mut self) -> Parsed {
-        let starts_one = |(_, token): &(usize, Token<'_>)| match token {
+        let starts_one = |(_, token): &(Range<usize>, Token<'_>)| match token {
             Token::Sign(sign) => matches!(sign, '(' | '-'),
             other => !matches!(other, Token::Word("if" | "else") | Token::Constant("")),
         };
-        let Some((_, token)) = self.tokens.next_if(starts_one) else {
+        let Some((span, token)) = self.tokens.next_if(starts_one) else {
             return Err(self.expected("a number, a name or `(`"));
         };
         match token {
             Token::Number(value) => self.add(Node::Number(value)),
             Token::Constant(name) => self.add(Node::Constant(name.to_ascii_lowercase())),
             Token::Word("NaN") => self.add(Node::Number(f64::NAN)),
-            Token::Word(function) if self.take(&Token::Sign('(')) => self.call(function),
+            Token::Word(function) if self.take(&Token::Sign('(')) => self.call(function, span),
             Token::Word(name) => self.add(Node::Name(plain_name(name))),
             Token::Sign('-') => {
                 let (zero, value) = (self.add(Node::Number(0.0))?, self.nested(Self::operand)?);
@@ -119,7 +125,7 @@ impl Parser<'_> {
     }
 
     /// The rest of a call, after its `(`.
-    fn call(&mut self, function: &str) -> Parsed {
+    fn call(&mut self, function: &str, span: Range<usize>) -> Parsed {
         match function {
             "min" => self.two_arguments(Operator::Min),
             "max" => self.two_arguments(Operator::Max),
@@ -128,7 +134,7 @@ impl Parser<'_> {
             "aggr_nr" => self.name_argument(Question::Counters),
             "has_event" => self.name_argument(Question::HasEvent),
             "strcmp_cpuid_str" => self.name_argument(Question::IsCpu),
-            _ => Err(format!("there is no function `{}`", excerpt(function))),
+            _ => Err(Mistake { problem: format!("there is no function `{}`", excerpt(function)), span }),
         }
     }
 
@@ -153,7 +159,8 @@ impl Parser<'_> {
 
     fn nested(&mut self, parse: fn(&mut Self) -> Parsed) -> Parsed {
         if self.depth == limits::FORMULA_DEPTH {
-            return Err(format!("it is nested deeper than the limit of {} levels", limits::FORMULA_DEPTH));
+            let problem = format!("it is nested deeper than the limit of {} levels", limits::FORMULA_DEPTH);
+            return Err(Mistake { problem, span: 0..self.end });
         }
         self.depth += 1;
         let parsed = parse(self);
@@ -170,14 +177,16 @@ impl Parser<'_> {
         self.tokens.next_if(|(_, token)| token == wanted).is_some()
     }
 
-    fn require(&mut self, wanted: &Token<'_>, in_words: &str) -> Result<(), String> {
+    fn require(&mut self, wanted: &Token<'_>, in_words: &str) -> Result<(), Mistake> {
         if self.take(wanted) { Ok(()) } else { Err(self.expected(in_words)) }
     }
 
-    fn expected(&mut self, what: &str) -> String {
+    fn expected(&mut self, what: &str) -> Mistake {
         match self.tokens.peek() {
-            Some((position, _)) => format!("{what} is missing at column {}", position + 1),
-            None => format!("{what} is missing at its end"),
+            Some((span, _)) => {
+                Mistake { problem: format!("{what} is missing at column {}", span.start + 1), span: span.clone() }
+            }
+            None => Mistake { problem: format!("{what} is missing at its end"), span: self.end..self.end },
         }
     }
 }

@@ -15,7 +15,7 @@ mod set;
 mod tests;
 mod token;
 
-pub(crate) use built_in::{built_in_definitions, built_in_groups, correct};
+pub(crate) use built_in::{built_in_definitions, built_in_groups, correct, read_tree};
 pub(crate) use compile::{Constant, Surroundings, compile};
 pub use definition::MetricSource;
 pub(crate) use definition::{Definition, FormulaText, Grouping, is_retirement_latency};

@@ -9,6 +9,10 @@ pub(crate) struct Program {
     pub steps: Vec<Step>,
     /// The events' names, each once, in the order in which the formula comes to them.
     pub events: Vec<String>,
+    /// For each of them, whether it stands for its count and not for its value in a unit.
+    pub takes_count: Vec<bool>,
+    /// Why the CPU cannot give a metric that it uses.
+    pub unmeasurable: Option<String>,
     /// The name and the formula of each metric that it uses, and of those that they use.
     pub uses: Vec<(String, String)>,
     /// Those of them that it takes the value of, each with the step that gives it.
@@ -32,6 +36,8 @@ pub(crate) enum Step {
     Counters(usize),
     /// The elapsed time, in seconds.
     Duration,
+    /// `user_time` or `system_time`, in seconds.
+    CpuTime(&'static str),
     UnknownConstant,
     Binary(Operator, usize, usize),
     Choice {
@@ -130,7 +136,7 @@ impl Program {
     /// Whether it takes no measurement, and comes to no number.
     pub fn never_has_a_value(&self) -> bool {
         self.events.is_empty()
-            && !self.steps.contains(&Step::Duration)
+            && !self.steps.iter().any(|step| matches!(step, Step::Duration | Step::CpuTime(_)))
             && self.value(&mut Scratch::new(), |_| Input::Missing).is_err()
     }
 
@@ -178,7 +184,7 @@ impl Program {
                     _ => values[then],
                 },
                 Step::Instances(event) | Step::Counters(event) => Err(Gap::Event(event)),
-                Step::Duration | Step::UnknownConstant => Err(Gap::NotANumber),
+                Step::Duration | Step::CpuTime(_) | Step::UnknownConstant => Err(Gap::NotANumber),
             }));
         }
         values[last].and_then(|value| if value.is_finite() { Ok(value) } else { Err(Gap::NotANumber) })

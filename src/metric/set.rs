@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::definition::{Definition, MetricSource};
 
-/// The metrics of one source. A formula can use only the others of its own set.
+/// The metrics of one source. Only a user's formula can use those of another.
 #[derive(Debug, Default)]
 pub(crate) struct MetricSet {
     definitions: Vec<Arc<Definition>>,

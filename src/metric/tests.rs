@@ -9,7 +9,7 @@ use crate::limits;
 struct Bench(Vec<Definition>);
 
 impl<'a> Surroundings<'a> for &'a Bench {
-    fn metric(&self, name: &str) -> Option<&'a Definition> {
+    fn metric(&self, name: &str, _: &Definition) -> Option<&'a Definition> {
         self.0.iter().find(|metric| metric.name == name)
     }
 

@@ -1,6 +1,7 @@
 //! Splits a formula into its words and signs.
 
 use crate::text::excerpt;
+use std::ops::Range;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Token<'a> {
@@ -12,8 +13,25 @@ pub(super) enum Token<'a> {
     Sign(char),
 }
 
-/// Each token, after the position of its first byte.
-pub(super) fn tokens(formula: &str) -> Result<Vec<(usize, Token<'_>)>, String> {
+/// What is wrong with a formula.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Mistake {
+    pub problem: String,
+    /// The bytes that are to blame.
+    pub span: Range<usize>,
+}
+
+/// Says whether a word with dashes in it is a name.
+pub(crate) type IsName<'a> = &'a dyn Fn(&str) -> bool;
+
+/// The most dashes that a name has, as `L1-dcache-load-misses` has three.
+const MOST_DASHES: usize = 8;
+
+/// Each token, after its span. Without `is_name`, a dash that has no backslash is always a minus, as in perf.
+pub(super) fn tokens<'a>(
+    formula: &'a str,
+    is_name: Option<IsName<'_>>,
+) -> Result<Vec<(Range<usize>, Token<'a>)>, Mistake> {
     let mut tokens = Vec::with_capacity(formula.len() / 4);
     let mut rest = formula.trim_ascii_start();
     while let Some(first) = rest.chars().next() {
@@ -27,20 +45,32 @@ pub(super) fn tokens(formula: &str) -> Result<Vec<(usize, Token<'_>)>, String> {
             }
             // `1e3` is a number, and `4k_hits` and `0x41` are words.
             (_, Some((value, length))) if length >= word => (Token::Number(value), length),
-            _ if word > 0 => (Token::Word(&rest[..word]), word),
+            _ if word > 0 => {
+                let length = is_name.and_then(|is_name| longest_dashed_name(rest, is_name)).unwrap_or(word);
+                (Token::Word(&rest[..length]), length)
+            }
             _ if "|^&<>+-*/%(),".contains(first) => (Token::Sign(first), 1),
             _ => {
-                return Err(format!(
-                    "`{}` makes no sense at column {}",
-                    excerpt(&rest[..first.len_utf8()]),
-                    position + 1
-                ));
+                let span = position..position + first.len_utf8();
+                let problem =
+                    format!("`{}` makes no sense at column {}", excerpt(&formula[span.clone()]), position + 1);
+                return Err(Mistake { problem, span });
             }
         };
-        tokens.push((position, token));
+        tokens.push((position..position + length, token));
         rest = rest[length..].trim_ascii_start();
     }
     Ok(tokens)
+}
+
+/// The length of the longest run of words and dashes at the start of `text` that is a name.
+fn longest_dashed_name(text: &str, is_name: IsName<'_>) -> Option<usize> {
+    let next_end = |&end: &usize| {
+        let length = word_length(text[end..].strip_prefix('-')?);
+        (length > 0).then_some(end + 1 + length)
+    };
+    let ends = std::iter::successors(Some(word_length(text)), next_end).skip(1).take(MOST_DASHES);
+    ends.filter(|&end| is_name(&plain_name(&text[..end]))).last()
 }
 
 /// The decimal number that `text` starts with, and its length. It has no sign.

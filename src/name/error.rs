@@ -88,11 +88,16 @@ impl Fault {
         self
     }
 
+    /// Whether the part to blame is in `input`.
+    pub fn is_in(&self, input: &str) -> bool {
+        let start = input.as_ptr().addr();
+        self.at.start >= start && self.at.end <= start + input.len()
+    }
+
     /// Makes the public error, whose span is in `input`. If the part is not in it, the span is all of it.
     pub fn locate(self, input: &str) -> NameError {
         let start = input.as_ptr().addr();
-        let inside = self.at.start >= start && self.at.end <= start + input.len();
-        let span = if inside { self.at.start - start..self.at.end - start } else { 0..input.len() };
+        let span = if self.is_in(input) { self.at.start - start..self.at.end - start } else { 0..input.len() };
         NameError { kind: self.kind, message: self.message, span, suggestions: self.suggestions }
     }
 }

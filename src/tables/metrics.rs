@@ -76,7 +76,7 @@ impl MetricLayer {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct MetricTable<'a> {
     pub model: &'a str,
-    text: &'a str,
+    pub(super) text: &'a str,
 }
 
 impl<'a> MetricTable<'a> {

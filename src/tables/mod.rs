@@ -35,6 +35,7 @@ pub(crate) use cpu_names::vendor_of_id;
 pub(crate) use generic_maps::GenericMap;
 pub(crate) use glossary::Glossary;
 pub use import::Imported;
+pub(crate) use import::MetricFile;
 pub(crate) use layouts::{CORE, KnownPmu, unlisted_aliases, usual_aliases};
 pub use libpfm::Umask;
 pub(crate) use libpfm::{PfmEvent, PfmModifiers, PfmPmu, PfmTable, UmaskProblem};

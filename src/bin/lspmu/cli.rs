@@ -2,6 +2,7 @@
 
 use clap::{ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand};
 use lspmu::Catalog;
+use std::path::PathBuf;
 
 use crate::commands::{
     check, complete_event, completions, count, decode, diff, doctor, find, fit, info, list, man, metrics, pmus,
@@ -75,9 +76,9 @@ impl Cli {
             )),
             Command::List(args) => with_catalog(machine, output, |catalog, output| list::run(args, catalog, output)),
             Command::Find(args) => with_catalog(machine, output, |catalog, output| find::run(args, catalog, output)),
-            Command::Metrics(args) => {
-                with_catalog(machine, output, |catalog, output| metrics::run(args, catalog, output))
-            }
+            Command::Metrics(args) => with_metrics(machine, &args.files.metrics_file, output, |catalog, output| {
+                metrics::run(args, catalog, output)
+            }),
             Command::Pmus => with_catalog(machine, output, pmus::run),
             Command::Resolve(args) => {
                 with_catalog(machine, output, |catalog, output| resolve::run(args, catalog, output))
@@ -88,11 +89,17 @@ impl Cli {
             Command::Decode(args) => {
                 with_catalog(machine, output, |catalog, output| decode::run(args, catalog, output))
             }
-            Command::Info(args) => with_catalog(machine, output, |catalog, output| info::run(args, catalog, output)),
-            Command::Check(args) => with_catalog(machine, output, |catalog, output| check::run(args, catalog, output)),
+            Command::Info(args) => with_metrics(machine, &args.files.metrics_file, output, |catalog, output| {
+                info::run(args, catalog, output)
+            }),
+            Command::Check(args) => with_metrics(machine, &args.files.metrics_file, output, |catalog, output| {
+                check::run(args, catalog, output)
+            }),
             Command::Fit(args) => with_catalog(machine, output, |catalog, output| fit::run(args, catalog, output)),
             Command::Doctor => with_catalog(machine, output, doctor::run),
-            Command::Count(args) => with_catalog(machine, output, |catalog, output| count::run(args, catalog, output)),
+            Command::Count(args) => with_metrics(machine, &args.files.metrics_file, output, |catalog, output| {
+                count::run(args, catalog, output)
+            }),
             Command::Snapshot(args) => {
                 with_catalog(machine, output, |catalog, output| snapshot::run(args, catalog, output))
             }
@@ -108,8 +115,18 @@ impl Cli {
 
 /// Runs a command that is about one machine, then warns of the files that had to be left out.
 fn with_catalog(machine: &MachineArgs, output: &mut Output, run: impl FnOnce(&Catalog, &mut Output) -> Exit) -> Exit {
+    with_metrics(machine, &[], output, run)
+}
+
+/// The same, with the metrics of the user's own files.
+fn with_metrics(
+    machine: &MachineArgs,
+    files: &[PathBuf],
+    output: &mut Output,
+    run: impl FnOnce(&Catalog, &mut Output) -> Exit,
+) -> Exit {
     descriptor_limit::raise();
-    let catalog = machine.catalog()?;
+    let catalog = files.iter().try_fold(machine.catalog()?, Catalog::with_metrics_file)?;
     let status = run(&catalog, output)?;
     messages::warnings(&mut output.terminal, &catalog.warnings())?;
     // The process is about to end, which frees it at no cost.
@@ -216,7 +233,8 @@ enum Command {
         remarks: "The command keeps its standard streams and its exit status; the report goes to standard error. \
             With no command it counts until Ctrl-C. duration_time, user_time and system_time pass for events.",
         "lspmu count -- ls",
-        "lspmu count -M topdown,ipc -- ls",
+        "lspmu count --topdown -- ls",
+"lspmu count -M ipc,'faults_per_second=page-faults/duration_time' -- ls",
         "lspmu count -e '{cycles,instructions}' -e page-faults -r 5 --warmup 1 -- ls",
         "lspmu count --exact -M topdown,mpki -e page-faults -- ls",
         "lspmu count -a --csv -o counts.csv -- sleep 0.1",

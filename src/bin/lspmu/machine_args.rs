@@ -71,3 +71,10 @@ impl MachineArgs {
         Ok(Catalog::new(machine.build()?, Tables::load())?)
     }
 }
+
+#[derive(Args)]
+pub struct MetricsFiles {
+    /// Adds the metrics of FILE, in the JSON of the kernel's tables; may be repeated
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub metrics_file: Vec<PathBuf>,
+}

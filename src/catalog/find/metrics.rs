@@ -25,7 +25,7 @@ impl Catalog {
             description: description.to_owned(),
             description_source: match source {
                 MetricSource::BuiltIn => DescriptionSource::BuiltIn,
-                MetricSource::Vendor => DescriptionSource::Vendor,
+                MetricSource::Vendor | MetricSource::User => DescriptionSource::Vendor,
             },
             ..Event::default()
         })

@@ -1,5 +1,6 @@
 //! The definitions that hold for one machine: lspmu's own, and then the vendor's.
 
+use crate::metric::read_tree;
 use std::sync::Arc;
 
 use super::needs::{Binder, Watching};
@@ -15,18 +16,27 @@ const TYPICAL_LATENCIES: &str = "it takes the latencies that the vendor gives as
 impl Catalog {
     pub(crate) fn metric_set(&self, source: MetricSource) -> &MetricSet {
         match source {
-            MetricSource::BuiltIn => self.built_in_metrics.get_or_init(|| MetricSet::new(self.own_definitions())),
+            MetricSource::BuiltIn => self.built_in_metrics.get_or_init(|| {
+                // A node that only some cores have is no metric of the others.
+                let is_defined =
+                    |own: &Definition| own.is_part || !own.formula.text.is_empty() || own.unmeasurable.is_some();
+                MetricSet::new(self.own_definitions().into_iter().filter(is_defined).collect())
+            }),
             MetricSource::Vendor => self.vendor_metrics.get_or_init(|| {
                 let mut definitions: Vec<_> = self.metric_rows().iter().map(|row| self.imported(row)).collect();
                 correct(&mut definitions);
+                read_tree(&mut definitions);
                 MetricSet::new(definitions)
             }),
+            MetricSource::User => &self.user_metrics,
         }
     }
 
     /// lspmu's own come first.
     pub(crate) fn metric_definitions(&self) -> impl Iterator<Item = &Arc<Definition>> {
-        [MetricSource::BuiltIn, MetricSource::Vendor].into_iter().flat_map(|source| self.metric_set(source).listed())
+        [MetricSource::BuiltIn, MetricSource::Vendor, MetricSource::User]
+            .into_iter()
+            .flat_map(|source| self.metric_set(source).listed())
     }
 
     /// On a hybrid CPU a metric is one for all core types if it has the same formula on each, and
@@ -45,7 +55,10 @@ impl Catalog {
             let is_like_first = |own: &Vec<Definition>| {
                 (&own[position].formula.text, &own[position].unmeasurable) == (&first.formula.text, &first.unmeasurable)
             };
-            if by_core.iter().all(is_like_first) && self.is_same_on_all_cores(first) {
+            if by_core.iter().all(is_like_first)
+                && first.level.is_none_or(|level| level == 1)
+                && self.is_same_on_all_cores(first)
+            {
                 definitions.push(first.clone());
                 continue;
             }
@@ -71,7 +84,7 @@ impl Catalog {
             .all(|event| event.resolved.as_ref().is_ok_and(|event| event.portability().left_out_cores.is_empty()))
     }
 
-    fn imported(&self, row: &MetricRow<'_>) -> Definition {
+    pub(super) fn imported(&self, row: &MetricRow<'_>) -> Definition {
         // A kernel that is older than a hybrid CPU has one core PMU, and the tables still have two.
         let is_core_type = |view: &Arc<PmuView>| view.name == row.pmu && self.core_views().nth(1).is_some();
         let is_for_core = row.pmu.starts_with("cpu_") || self.core_views().any(is_core_type);

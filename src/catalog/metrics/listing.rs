@@ -93,17 +93,18 @@ impl Catalog {
         let mut members = BTreeMap::<_, Vec<_>>::new();
         for definition in self.metric_definitions() {
             for group in &definition.groups {
-                let key = (definition.source == MetricSource::Vendor, group.as_str());
+                let key = (definition.source, group.as_str());
                 members.entry(key).or_default().push(self.full_name_of(definition));
             }
         }
-        let own = built_in_groups().map(|(name, text)| ((false, name), text));
-        let imported = self.metric_group_descriptions().into_iter().map(|(name, text)| ((true, name), text));
+        let own = built_in_groups().map(|(name, text)| ((MetricSource::BuiltIn, name), text));
+        let imported =
+            self.metric_group_descriptions().into_iter().map(|(name, text)| ((MetricSource::Vendor, name), text));
         let descriptions: BTreeMap<_, _> = own.chain(imported).collect();
-        let group = |(key @ (is_vendors, name), mut metrics): ((bool, &str), Vec<String>)| {
+        let group = |(key @ (source, name), mut metrics): ((MetricSource, &str), Vec<String>)| {
             metrics.sort();
             metrics.dedup();
-            let source = if is_vendors { MetricSource::Vendor } else { MetricSource::BuiltIn };
+
             MetricGroup {
                 name: name.to_owned(),
                 source,
@@ -155,7 +156,7 @@ impl Catalog {
         }
     }
 
-    fn full_name_of(&self, definition: &Definition) -> String {
+    pub(super) fn full_name_of(&self, definition: &Definition) -> String {
         let is_taken = definition.source == MetricSource::Vendor
             && self.metric_set(MetricSource::BuiltIn).has_own(&definition.name);
         joined([if is_taken { "vendor::" } else { "" }, &definition.name])

@@ -1,5 +1,6 @@
 //! From a name to the metrics that it stands for.
 
+use super::users::{as_definition, items_of};
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -10,31 +11,57 @@ use crate::metric::{Definition, MetricSource};
 use crate::name::{Fault, NameError, NameErrorKind, Parsed, suggest};
 use crate::verdict::Facility;
 
-const BOTH_SOURCES: &[MetricSource] = &[MetricSource::BuiltIn, MetricSource::Vendor];
+const ALL_SOURCES: &[MetricSource] = &[MetricSource::User, MetricSource::BuiltIn, MetricSource::Vendor];
 
 impl Catalog {
     /// The metrics that a name stands for: one, those of a group, or those of a comma list of
     /// either. On a hybrid CPU a metric may come once for each core type. Opens nothing.
     ///
-    /// A name in the very same case wins, and after that lspmu's own metrics win over the vendor's.
-    /// `vendor::NAME` is always the vendor's, and `metric::NAME` is `NAME`.
+    /// A name in the very same case wins, and after that the user's metrics, then lspmu's, then the vendor's.
+    /// `vendor::NAME` is always the vendor's, and `metric::NAME` is `NAME`. `topdown-lN` is the top-down tree down to
+    /// level N. `NAME=FORMULA` defines a metric, which the other formulas of the list may use.
+    ///
+    /// ```
+    /// use lspmu::{Catalog, Machine, Tables};
+    ///
+    /// let catalog = Catalog::new(Machine::builder().cpu("amdzen4").build()?, Tables::built_in())?;
+    /// let metrics = catalog.resolve_metrics("cpi=1/ipc")?;
+    /// assert_eq!(metrics[0].events, ["portable::instructions", "portable::cycles"]);
+    /// assert_eq!(catalog.resolve_metrics("cpi=1/ipz").unwrap_err().span, 6..9);
+    /// # Ok::<(), lspmu::Error>(())
+    /// ```
     pub fn resolve_metrics(&self, names: &str) -> Result<Vec<Metric>, NameError> {
-        let definitions = self.definitions_named(names).map_err(|fault| fault.locate(names))?;
+        self.resolve_metric_lists(&[names]).map_err(|(_, error)| error)
+    }
+
+    /// The same for several lists, whose formulas may use each other. An error comes with the list that it is in.
+    pub fn resolve_metric_lists<'n>(&self, lists: &[&'n str]) -> Result<Vec<Metric>, (&'n str, NameError)> {
+        let definitions = self.definitions_named(lists).map_err(|fault| {
+            let list = lists.iter().copied().find(|list| fault.is_in(list)).unwrap_or(lists[0]);
+            (list, fault.locate(list))
+        })?;
         Ok(self.describe_metrics(definitions.iter()))
     }
 
     /// Each comes once.
-    fn definitions_named(&self, names: &str) -> Parsed<Vec<Arc<Definition>>> {
-        if names.len() > limits::NAME_BYTES {
+    fn definitions_named(&self, lists: &[&str]) -> Parsed<Vec<Arc<Definition>>> {
+        if let Some(names) = lists.iter().find(|names| names.len() > limits::NAME_BYTES) {
             return Err(Fault::syntax(
                 names,
                 format!("the name is longer than the limit of {} bytes", limits::NAME_BYTES),
             ));
         }
         let (mut definitions, mut asked, mut given) = (Vec::new(), HashSet::new(), HashSet::new());
-        for name in names.split(',').map(str::trim).filter(|name| asked.insert(*name)) {
-            let found = self.metrics_called(name).ok_or_else(|| self.unknown_metric(name))?;
-            definitions.extend(found.into_iter().filter(|definition| given.insert(Arc::as_ptr(definition))));
+        let items: Vec<_> = lists.iter().flat_map(|list| items_of(list)).filter(|item| asked.insert(*item)).collect();
+        let defined = self.define_all(&items)?;
+        for item in items {
+            let name = as_definition(item).map_or(item, |(name, _)| name);
+            let found = match defined.iter().find(|own| own.name == name) {
+                Some(own) => vec![Arc::clone(own)],
+                None => self.metrics_called(name).ok_or_else(|| self.unknown_metric(name))?,
+            };
+            let found = found.into_iter().flat_map(|definition| self.for_each_core_type(definition));
+            definitions.extend(found.filter(|own| given.insert((own.source, own.name.clone(), own.core.clone()))));
         }
         Ok(definitions)
     }
@@ -43,9 +70,14 @@ impl Catalog {
     pub(in crate::catalog) fn metrics_called(&self, name: &str) -> Option<Vec<Arc<Definition>>> {
         let (sources, name) = match name.split_once("::") {
             Some(("vendor", name)) => (&[MetricSource::Vendor][..], name),
-            Some(("metric", name)) => (BOTH_SOURCES, name),
-            _ => (BOTH_SOURCES, name),
+            Some(("metric", name)) => (ALL_SOURCES, name),
+            _ => (ALL_SOURCES, name),
         };
+        if let Some(level) =
+            name.strip_prefix("topdown-l").and_then(|level| level.parse().ok()).filter(|&level| level > 0)
+        {
+            return Some(self.top_down_tree(level));
+        }
         let ways_to_compare: [fn(&str, &str) -> bool; 2] = [|a, b| a == b, str::eq_ignore_ascii_case];
         for is_same in ways_to_compare {
             for &source in sources {

@@ -1,5 +1,6 @@
 //! Binds a formula to a machine: gives it its constants, and resolves its events.
 
+use crate::metric::MetricSource;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashMapExt};
@@ -126,8 +127,12 @@ impl<'a> Binder<'a> {
             NoFormula::Faulty(format!("the formulas before it have {excess}; ask for fewer metrics"))
         })?;
         let core = metric.core.as_deref();
-        let mut setting = Setting { binder: self, set, core, watching, lacking: None };
+        let mut setting =
+            Setting { catalog: self.catalog, binder: self, set, root: metric, core, watching, lacking: None };
         let program = compile(metric, formula, &mut setting).map_err(NoFormula::Faulty)?;
+        if let Some(reason) = program.unmeasurable {
+            return Err(NoFormula::Unmeasurable(reason));
+        }
         if let Some(event) = setting.lacking.filter(|_| program.events.is_empty()) {
             return Err(NoFormula::Lacks(event));
         }
@@ -145,7 +150,7 @@ impl<'a> Binder<'a> {
 
 impl Catalog {
     /// An event of a formula that is for one core type, or for all.
-    fn resolve_for_core(&self, name: &str, core: Option<&str>, hints: Hints) -> Result<Resolved, NameError> {
+    pub(crate) fn resolve_for_core(&self, name: &str, core: Option<&str>, hints: Hints) -> Result<Resolved, NameError> {
         let view = self.core_views().find(|view| Some(view.name.as_str()) == core);
         let mut event = match (view, Portable::printed_as(name)) {
             (Some(view), Some(portable)) => resolve_on_cores(&self.pmu_set, &[view], portable, &UserTerms::none(name))
@@ -202,6 +207,9 @@ fn keep_to_core(event: &mut Resolved, core: &PmuView) {
 
 struct Setting<'b, 'a, 's> {
     binder: &'b mut Binder<'a>,
+    catalog: &'s Catalog,
+    /// The metric that is being compiled, and the others of its source.
+    root: &'s Definition,
     set: &'s MetricSet,
     core: Option<&'s str>,
     watching: Watching,
@@ -210,8 +218,23 @@ struct Setting<'b, 'a, 's> {
 }
 
 impl<'s> Surroundings<'s> for Setting<'_, '_, 's> {
-    fn metric(&self, name: &str) -> Option<&'s Definition> {
-        self.set.used_as(name, self.core)
+    fn metric(&self, name: &str, user: &Definition) -> Option<&'s Definition> {
+        let from = |source, name| self.catalog.metric_set(source).used_as(name, self.core);
+        match user.source {
+            MetricSource::User => {
+                let mut companions = self.root.companions.iter().flat_map(|all| all.iter());
+                let listed =
+                    |source| from(source, name).filter(|metric| !metric.is_part || source == MetricSource::Vendor);
+                name.strip_prefix("vendor::")
+                    .and_then(|name| from(MetricSource::Vendor, name))
+                    .or_else(|| companions.find(|companion| companion.name == name))
+                    .or_else(|| {
+                        [MetricSource::User, MetricSource::BuiltIn, MetricSource::Vendor].into_iter().find_map(listed)
+                    })
+            }
+            source if source == self.root.source => self.set.used_as(name, self.core),
+            source => from(source, name),
+        }
     }
 
     fn constant(&self, name: &str) -> Option<Constant> {

@@ -1,5 +1,6 @@
 //! The verdict on a metric, from those on its events.
 
+use crate::metric::MetricSource;
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -56,7 +57,11 @@ impl Prober<'_> {
 
     /// The verdict that a snapshot holds on a metric, if `demand` is the one that it was reached for.
     fn recorded_metric(&self, metric: &Metric, demand: &Demand) -> Option<Verdict> {
-        let recording = self.catalog.recording.as_ref().filter(|_| *demand == Demand::new())?;
+        let recording = self
+            .catalog
+            .recording
+            .as_ref()
+            .filter(|_| *demand == Demand::new() && metric.source != MetricSource::User)?;
         let position = recording.by_metric.get(&(metric.full_name.clone(), metric.pmu.clone()))?;
         let events = metric.needs.iter().flat_map(|needs| &needs.events).flat_map(|event| &event.resolved);
         let is_on_a_core = events.flat_map(Resolved::events).flat_map(|one| &one.encodings).any(Encoding::is_core);

@@ -1,5 +1,7 @@
 //! A model's metrics while they are being imported. Their formulas stay text.
 
+use super::entry::read_entries;
+use crate::tables::metrics::MetricTable;
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
@@ -102,5 +104,30 @@ impl MetricDraft {
     /// `path` is where the metrics came from, for errors.
     pub fn into_layer(self, heading: &Heading<'_>, path: &Path) -> Result<Layer, Error> {
         heading.to_layer(Kind::Metrics, self.metrics.len(), self.text, path)
+    }
+}
+
+/// A user's own file of metrics, in the JSON of the kernel's tables.
+pub(crate) struct MetricFile(String);
+
+impl MetricFile {
+    /// Unlike an import, it refuses an entry that it would have to leave out.
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        let (mut draft, warnings) = (MetricDraft::default(), Warnings::default());
+        for entry in read_entries(path)?.iter().filter(|entry| entry.get("EventName").is_none()) {
+            if let Some(key) = ["MetricName", "MetricExpr"].into_iter().find(|key| entry.get(key).is_none()) {
+                return Err(entry.error(&format!("it has no {key}")));
+            }
+            let earlier = draft.metrics.len();
+            draft.add(entry, path, &warnings)?;
+            if draft.metrics.len() == earlier {
+                return Err(entry.error("an earlier entry has the same name"));
+            }
+        }
+        if draft.is_empty() { Err(Error::invalid(path, "it has no metrics")) } else { Ok(Self(draft.text)) }
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = MetricRow<'_>> {
+        MetricTable { model: "", text: &self.0 }.rows()
     }
 }

@@ -11,3 +11,4 @@ mod perfmon;
 mod row;
 
 pub use importer::Imported;
+pub(crate) use metrics::MetricFile;

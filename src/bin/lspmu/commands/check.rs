@@ -1,5 +1,6 @@
 //! `lspmu check`
 
+use crate::machine_args::MetricsFiles;
 use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -53,6 +54,9 @@ pub struct Args {
     /// Checks each of these saved machines; give it last, as in --snapshots *.json
     #[arg(long, value_name = "FILE", num_args = 1.., value_hint = ValueHint::FilePath)]
     snapshots: Vec<PathBuf>,
+
+    #[command(flatten)]
+    pub files: MetricsFiles,
 }
 
 fn feature_parser() -> impl TypedValueParser<Value = SampleFeature> {
@@ -108,6 +112,11 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
 
 pub fn run_on_fleet(args: &Args, machine: &MachineArgs, output: &mut Output) -> Exit {
     machine.refuse_parts()?;
+    if !args.files.metrics_file.is_empty() {
+        return Err(Failure::Message(
+            "--metrics-file is for one machine; for several, give each metric as NAME=FORMULA".into(),
+        ));
+    }
     let mut check = FleetCheck::new(inputs::gather(&args.events)?, args.demand());
     let (mut machines, mut taken, mut unread) = (Vec::new(), HashSet::new(), Vec::new());
     for path in machine.snapshot.iter().chain(&args.snapshots) {

@@ -1,5 +1,6 @@
 //! `lspmu info`
 
+use crate::machine_args::MetricsFiles;
 use lspmu::{Catalog, Demand, Prober, Resolved, Verdict};
 
 use crate::failure::{Exit, answer};
@@ -13,6 +14,9 @@ pub struct Args {
     /// An event by perf's or libpfm's name, or a metric; - reads one per line from standard input
     #[arg(value_name = EVENT_OR_METRIC)]
     event: String,
+
+    #[command(flatten)]
+    pub files: MetricsFiles,
 }
 
 pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {

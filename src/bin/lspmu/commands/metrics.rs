@@ -1,5 +1,6 @@
 //! `lspmu metrics`
 
+use crate::machine_args::MetricsFiles;
 use std::collections::HashMap;
 
 use lspmu::report::{Metric, MetricGroup};
@@ -21,6 +22,9 @@ pub struct Args {
     /// Opens nothing, and leaves the metrics unmarked
     #[arg(long, conflicts_with = "usable")]
     no_probe: bool,
+
+    #[command(flatten)]
+    pub files: MetricsFiles,
 }
 
 pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {

@@ -3,6 +3,7 @@
 //! A [`Block`] is one set of readings, with all that is worked out from it. A [`Measurement`] is the blocks of one
 //! span of time: a run, an interval, or the mean of the runs. Each format has one function that writes a block.
 
+use lspmu::report::NextStep;
 use std::borrow::Cow;
 use std::ffi::OsString;
 use std::time::Duration;
@@ -32,6 +33,12 @@ pub struct Subject<'a> {
     /// Whether CSV starts with the names of its columns.
     #[serde(skip)]
     pub has_heading: bool,
+    /// Whether the top-down nodes are shown as a tree.
+    #[serde(skip)]
+    pub has_tree: bool,
+    /// Whether the text has the events of metrics, and every node.
+    #[serde(skip)]
+    pub is_verbose: bool,
     /// Whether `--exact` was not given, and could have been.
     #[serde(skip)]
     pub could_be_exact: bool,
@@ -55,8 +62,43 @@ pub struct Counts<'a> {
     pub is_interrupted: bool,
     #[serde(flatten)]
     pub passes: Option<PassReport>,
+    /// Only a report with a tree has it, and there it is `None` if nothing stands out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<Option<Next>>,
     /// The mean's cautions, and any advice.
     pub notes: Vec<String>,
+}
+
+/// What to do about the top-down bottleneck.
+#[derive(Serialize)]
+pub struct Next {
+    pub message: String,
+    /// A `perf record` for the same target.
+    pub command: String,
+    pub events: Vec<String>,
+}
+
+impl Next {
+    pub fn new(step: NextStep, counts: &Counts) -> Self {
+        let list = |ids: &[u32]| ids.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
+        let mut words = vec!["perf".to_owned(), "record".to_owned(), "-e".to_owned(), step.perf];
+        match &counts.subject.target {
+            Target::Processes(ids) => words.extend(["-p".to_owned(), list(ids)]),
+            Target::Threads(ids) => words.extend(["-t".to_owned(), list(ids)]),
+            Target::Cpus(cpus) | Target::Cgroup { cpus: Some(cpus), .. } => {
+                words.extend(["-C".to_owned(), cpus.to_string()])
+            }
+            Target::AllCpus | Target::Cgroup { .. } => words.push("-a".to_owned()),
+            _ => {}
+        }
+        let cgroup =
+            counts.mean.whole.metrics.iter().find(|metric| metric.bottleneck).and_then(|top| top.cgroup.clone());
+        words.extend(cgroup.into_iter().flat_map(|name| ["-G".to_owned(), name]));
+        words.extend((!counts.subject.command.is_empty()).then(|| "--".to_owned()));
+        words.extend(counts.subject.command_words().into_iter().map(Cow::into_owned));
+        let command = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
+        Self { message: step.message, command, events: step.events }
+    }
 }
 
 /// How the passes of an exact count compare.
@@ -227,7 +269,7 @@ impl<'a> Counts<'a> {
                     .to_owned(),
             );
         }
-        Self { subject, runs, mean, status, is_interrupted, passes, notes }
+        Self { subject, runs, mean, status, is_interrupted, passes, next: None, notes }
     }
 
     /// How many runs are in the mean.

@@ -24,7 +24,7 @@ mod text;
 
 pub use code::CodeWriter;
 pub use complaint::Complaint;
-pub use counts::{Counts, Interval, Measurement, Place, Run, Subject};
+pub use counts::{Counts, Interval, Measurement, Next, Place, Run, Subject};
 pub use counts::{Taken, usual_status};
 pub use format::{Format, Output};
 pub use next_command::next_command;

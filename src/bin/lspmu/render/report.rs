@@ -1,5 +1,6 @@
 //! What each command has to say, before it is put into any format.
 
+use lspmu::report::TopDownNode;
 use std::cell::RefCell;
 
 use super::on_machine::{OnMachine, on_machine};
@@ -368,6 +369,8 @@ pub struct MetricAnswer {
     #[serde(flatten)]
     pub metric: Metric,
     pub uses: Vec<UsedMetric>,
+    #[serde(flatten)]
+    pub node: Option<TopDownNode>,
     /// The names of the events that are counted together, when the metric is counted alone.
     pub event_groups: Vec<Vec<String>>,
     pub probe: Verdict,
@@ -380,10 +383,10 @@ pub struct UsedMetric {
 }
 
 impl MetricAnswer {
-    pub fn new(input: &str, metric: Metric, probe: Verdict, groups: &[Resolved]) -> Self {
+    pub fn new(input: &str, metric: Metric, node: Option<TopDownNode>, probe: Verdict, groups: &[Resolved]) -> Self {
         let names = |group: &Resolved| group.quantities().iter().map(|event| event.input.clone()).collect();
         let uses = metric.uses.iter().cloned().map(|(name, formula)| UsedMetric { name, formula }).collect();
-        Self { input: input.to_owned(), metric, uses, probe, event_groups: groups.iter().map(names).collect() }
+        Self { input: input.to_owned(), metric, uses, node, probe, event_groups: groups.iter().map(names).collect() }
     }
 }
 

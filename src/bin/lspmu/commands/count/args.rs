@@ -1,5 +1,6 @@
 //! The options of `lspmu count`.
 
+use crate::machine_args::MetricsFiles;
 use clap::ArgAction;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -18,9 +19,20 @@ pub struct Args {
     #[arg(short, long = "event", value_name = EVENT)]
     pub events: Vec<String>,
 
-    /// Metrics or groups of them, with commas between them; may be repeated
+    /// Metrics, groups of them or NAME=FORMULA, with commas between them; may be repeated
     #[arg(short = 'M', long = "metric", alias = "metrics", value_name = METRIC)]
     pub metrics: Vec<String>,
+
+    #[command(flatten)]
+    pub files: MetricsFiles,
+
+    /// Shows where the core's time goes as a tree, down to LEVEL or 2, and what to sample next
+    #[arg(long, value_name = "LEVEL", num_args = 0..=1, require_equals = true, default_missing_value = "2", value_parser = value_parser!(u8).range(1..))]
+    pub topdown: Option<u8>,
+
+    /// Also shows the events of metrics, and every branch of the tree
+    #[arg(short, long)]
+    pub verbose: bool,
 
     /// Adds cache events; twice, TLB events too; three times, prefetches
     #[arg(short, long, action = ArgAction::Count)]
@@ -120,6 +132,11 @@ pub struct Args {
 }
 
 impl Args {
+    /// The lists of metrics, with the tree first.
+    pub fn metric_lists(&self) -> Vec<String> {
+        self.topdown.map(|level| format!("topdown-l{level}")).into_iter().chain(self.metrics.iter().cloned()).collect()
+    }
+
     pub fn target(&self) -> Target {
         match (&self.cgroup[..], &self.cpus) {
             ([path], cpus) => Target::Cgroup { path: path.into(), cpus: cpus.clone() },

@@ -27,7 +27,7 @@ pub fn names(args: &Args, catalog: &Catalog) -> Result<Vec<String>, Failure> {
     let is_told_of = |verdict: Verdict| verdict.is_usable() || !args.strict && verdict.cause() == Some(Cause::Filtered);
     let is_kept = |name: &&str| catalog.resolve(name).is_ok_and(|event| is_told_of(prober.check(&event, &demand)));
     let mut names = if args.events.is_empty() { Vec::new() } else { inputs::gather(&args.events)? };
-    if args.events.is_empty() && args.metrics.is_empty() {
+    if args.events.is_empty() && args.metric_lists().is_empty() {
         let clock = if args.watches_cpus() { "cpu-clock" } else { "task-clock" };
         names.extend([clock].into_iter().chain(USUAL_EVENTS.into_iter().filter(is_kept)).map(str::to_owned));
     }
@@ -43,7 +43,7 @@ pub fn builder(args: &Args, names: &[String]) -> Result<CountersBuilder, Failure
         .by_cpu(args.per_cpu || args.per_core || args.per_socket)
         .lenient(!args.strict)
         .exact(args.exact);
-    let with_all = |builder: CountersBuilder| builder.events(names).metrics(&args.metrics);
+    let with_all = |builder: CountersBuilder| builder.events(names).metrics(args.metric_lists());
     let for_each = |builder, cgroups: &[OsString]| {
         cgroups.iter().fold(builder, |builder: CountersBuilder, name| with_all(builder.in_cgroup(cgroup_named(name))))
     };
@@ -58,7 +58,7 @@ pub fn builder(args: &Args, names: &[String]) -> Result<CountersBuilder, Failure
     if args.events.is_empty() || items.iter().map(|(_, members)| members).sum::<usize>() < args.cgroup.len() {
         return Ok(for_each(builder, &args.cgroup));
     }
-    in_turn(builder, &items, &args.cgroup).map(|builder| builder.in_cgroup(None).metrics(&args.metrics))
+    in_turn(builder, &items, &args.cgroup).map(|builder| builder.in_cgroup(None).metrics(args.metric_lists()))
 }
 
 /// As in perf, the first cgroup is for the first event and so on. An event with none counts everything.

@@ -55,6 +55,8 @@ fn count(args: &Args, catalog: &Catalog, output: &mut Output) -> Result<Exit, Ha
         target: args.target(),
         has_several_cgroups: args.has_several_cgroups(),
         separator: args.field_separator.as_deref(),
+        has_tree: args.topdown.is_some(),
+        is_verbose: args.verbose,
         has_heading: !reporter.follows_earlier_report,
         could_be_exact: !args.exact && args.obstacle_to_passes().is_none(),
     };
@@ -63,7 +65,7 @@ fn count(args: &Args, catalog: &Catalog, output: &mut Output) -> Result<Exit, Ha
     let tasks = Task::all_of(&subject.target);
 
     let names = events::names(args, catalog)?;
-    let (opener, readings) = Opener::new(events::builder(args, &names)?, &names, &args.metrics, catalog)?;
+    let (opener, readings) = Opener::new(events::builder(args, &names)?, &names, &args.metric_lists(), catalog)?;
     let follows_program = subject.target == Target::NextCommand
         && readings.iter().any(|reading| !reading.system_wide && !reading.pmus().is_empty());
     if let Some(reason) = program.as_ref().filter(|_| args.strict && follows_program).and_then(Program::why_uncountable)

@@ -74,7 +74,7 @@ impl<'a> Opener<'a> {
         let online = std::fs::read_to_string("/sys/devices/system/cpu/online").ok();
         let online = online.and_then(|list| list.parse::<CpuList>().ok());
         if online.zip(self.catalog().machine().host()).is_some_and(|(now, host)| now != host.online_cpus) {
-            let catalog = Catalog::live()?;
+            let catalog = self.first_catalog.renewed()?;
             (self.passes, self.unused) = (self.builder.passes(&catalog)?, None);
             self.newer_catalog = Some(catalog);
         }
@@ -93,7 +93,9 @@ fn refusals(names: &[String], metrics: &[String], catalog: &Catalog) -> Vec<Refu
     let of_events = names.iter().map(|name| (name, Counters::builder().event(name).passes(catalog).err()));
     let of_events =
         of_events.filter_map(|(name, error)| if let Error::Name(error) = error? { Some((name, error)) } else { None });
-    let of_metrics = metrics.iter().filter_map(|name| Some((name, catalog.resolve_metrics(name).err()?)));
+    let lists: Vec<_> = metrics.iter().map(String::as_str).collect();
+    let of_events = of_events.map(|(name, error)| (name.as_str(), error));
+    let of_metrics = catalog.resolve_metric_lists(&lists).err();
     let prober = Prober::new(catalog);
     of_events
         .chain(of_metrics)

@@ -1,6 +1,8 @@
 //! Counts for one run after another, or in intervals, and hands over what was measured.
 
 use crate::render::Complaint;
+use crate::render::Next;
+use lspmu::Prober;
 use std::time::{Duration, Instant};
 
 use lspmu::{Catalog, Counters, Readings, Target};
@@ -72,7 +74,11 @@ impl<'a> Session<'a> {
                 break;
             }
         }
-        let counts = Counts::new(self.subject, joined(made), status, is_interrupted, obstacle);
+        let mut counts = Counts::new(self.subject, joined(made), status, is_interrupted, obstacle);
+        if self.subject.has_tree {
+            let step = Prober::new(self.catalog).next_step(&counts.mean.whole.metrics);
+            counts.next = Some(step.map(|step| Next::new(step, &counts)));
+        }
         let report = Report::Count { catalog: self.catalog, counts: &counts };
         self.reporter.write(report, || self.supervisor.heed_signals(None));
         Ok(status)

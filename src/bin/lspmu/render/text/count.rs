@@ -1,5 +1,7 @@
 //! The text of `lspmu count`.
 
+use super::metrics::title;
+use super::tree;
 use std::io;
 
 use lspmu::Target;
@@ -16,6 +18,8 @@ use crate::render::terminal::Out;
 
 /// Each interval is a table of its own. Their figures line up if they are no wider than this.
 const INTERVAL_FIGURE_WIDTH: usize = 15;
+/// What a report that goes to a file or a pipe should fit.
+const USUAL_WIDTH: usize = 80;
 
 pub fn write(out: &mut Out, counts: &Counts) -> io::Result<()> {
     let ending = match (counts.measured_runs(), counts.is_interrupted) {
@@ -26,15 +30,32 @@ pub fn write(out: &mut Out, counts: &Counts) -> io::Result<()> {
     };
     let in_passes = counts.passes.as_ref().filter(|passes| passes.count > 1);
     let passes = in_passes.map(|passes| format!(", in {} passes", passes.count)).unwrap_or_default();
-    write_heading(out, counts.subject, &(passes + &ending))?;
+    let (mean, subject) = (&counts.mean, counts.subject);
+    let is_user_only = is_all_for_user_mode(&mean.whole);
+    write_heading(out, subject, &(passes + &ending + if is_user_only { ", user mode only" } else { "" }))?;
     if counts.runs.len() > 1 {
         write_each_run(out, counts)?;
+    }
+    tree::write(out, &mean.whole, subject, is_user_only)?;
+    let is_in_tree =
+        |block: &Block, metric: &MetricValue| subject.has_tree && metric.level.is_some() && block.place == Place::Whole;
+    let blocks = || mean.parts.iter().chain([&mean.whole]);
+    let metrics = blocks().flat_map(|block| mean.metrics_of(block).into_iter().map(move |metric| (block, metric)));
+    let rows =
+        rows_of_metrics(subject, mean, metrics.filter(|(block, metric)| !is_in_tree(block, metric)), is_user_only);
+    if !rows.is_empty() {
+        out.table(&rows, &[figure_column(mean)])?;
         out.blank()?;
     }
-    let (mean, mut rows) = (&counts.mean, Vec::new());
-    for block in mean.parts.iter().chain([&mean.whole]) {
-        rows.append(&mut rows_of_block(counts.subject, mean, block, &mean.lines_of(block)));
-        if block.place != Place::Whole {
+    if !subject.has_tree {
+        metric_values::write_top_down(out, &mean.whole, subject)?;
+    }
+
+    let mut rows = Vec::new();
+    for block in blocks() {
+        let lines: Vec<_> = mean.lines_of(block).into_iter().filter(|line| is_shown(line, subject)).collect();
+        rows.append(&mut rows_of_block(subject, mean, block, &lines, is_user_only));
+        if block.place != Place::Whole && !lines.is_empty() {
             rows.push(vec![Text::new()]);
         }
     }
@@ -42,21 +63,14 @@ pub fn write(out: &mut Out, counts: &Counts) -> io::Result<()> {
     let elapsed = [format!("{:.6}", mean.whole.seconds()).into(), "s".into(), "elapsed".into(), of_each.into()];
     rows.push(place_cell(mean, &mean.whole).into_iter().chain(elapsed).collect());
     out.table(&rows, &[figure_column(mean)])?;
-    if !mean.whole.metrics.is_empty() {
-        let blocks = mean.parts.iter().chain([&mean.whole]);
-        let metrics = blocks.flat_map(|block| mean.metrics_of(block).into_iter().map(move |metric| (block, metric)));
-        out.blank()?;
-        out.table(&rows_of_metrics(counts.subject, mean, metrics), &[figure_column(mean)])?;
-        metric_values::write_top_down(out, &mean.whole, counts.subject)?;
-    }
     explain_missing(out, &mean.whole)?;
-    metric_values::explain(out, &mean.whole)?;
+    explain_metrics(out, &mean.whole, subject, subject.has_tree)?;
     let own_notes = |line: &Line<'_>| line.notes[..line.notes.len() - mean.whole.cautions.len()].to_vec();
     let in_cgroup = |line: Line<'_>| match line.reading.cgroup().filter(|_| counts.subject.has_several_cgroups) {
         Some(cgroup) => (format!("{} in {cgroup}", line.label()), own_notes(&line)),
         None => (line.label().to_owned(), own_notes(&line)),
     };
-    let notes: Vec<_> = mean.whole.lines().map(in_cgroup).collect();
+    let notes: Vec<_> = mean.whole.lines().filter(|line| is_shown(line, subject)).map(in_cgroup).collect();
     write_notes(out, notes.iter().map(|(label, notes)| (label.as_str(), notes.clone())))?;
     if let Some(spread) = in_passes.and_then(|passes| passes.spread).filter(|&spread| spread <= MOST_PASS_SPREAD) {
         out.blank()?;
@@ -69,7 +83,27 @@ pub fn write(out: &mut Out, counts: &Counts) -> io::Result<()> {
         let label = if mean.whole.cautions.contains(text) { "warning: " } else { "note: " };
         out.blank()?;
         out.hanging(&Text::styled(label, style::WARY), &Text::from(text))
-    })
+    })?;
+    counts.next.as_ref().map_or(Ok(()), |next| tree::write_next(out, next.as_ref(), &mean.whole))
+}
+
+/// The events that are counted only for metrics take `-v`.
+fn is_shown(line: &Line<'_>, subject: &Subject) -> bool {
+    subject.is_verbose || !line.reading.for_metrics
+}
+
+/// Whether a report with metrics can say once that kernel mode is left out.
+fn is_all_for_user_mode(block: &Block) -> bool {
+    let mut counted =
+        block.lines().filter(|line| line.reading.missing.is_none() && !line.reading.pmus().is_empty()).peekable();
+    !block.metrics.is_empty() && counted.peek().is_some() && counted.all(|line| line.reading.user_only)
+}
+
+fn explain_metrics(out: &mut Out, block: &Block, subject: &Subject, has_tree: bool) -> io::Result<()> {
+    let mut metrics = if has_tree { tree::shown(block, subject) } else { Vec::new() };
+    metrics.extend(block.metrics.iter().filter(|metric| !has_tree || metric.level.is_none()));
+    let readings: Vec<_> = block.lines().filter(|line| is_shown(line, subject)).map(|line| line.reading).collect();
+    metric_values::explain(out, &metrics, &readings)
 }
 
 /// What holds for every interval is said once, before the first.
@@ -77,17 +111,17 @@ pub fn write_interval(out: &mut Out, interval: &Interval) -> io::Result<()> {
     let measurement = &interval.measurement;
     if interval.is_first {
         explain_missing(out, &measurement.whole)?;
-        metric_values::explain(out, &measurement.whole)?;
-        write_notes(out, measurement.whole.lines().map(|line| (line.label(), line.reading.notes.clone())))?;
+        explain_metrics(out, &measurement.whole, interval.subject, false)?;
+        let shown = measurement.whole.lines().filter(|line| is_shown(line, interval.subject));
+        write_notes(out, shown.map(|line| (line.label(), line.reading.notes.clone())))?;
         write_heading(out, interval.subject, ", by the second at which each interval ended")?;
     }
-    let mut rows = Vec::new();
-    for (block, mut lines) in measurement.without_overlap() {
-        lines.retain(|line| line.reading.missing.is_none());
-        rows.append(&mut rows_of_block(interval.subject, measurement, block, &lines));
-    }
     let metrics = measurement.metrics_without_overlap().into_iter().filter(|(_, metric)| metric.missing.is_none());
-    rows.append(&mut rows_of_metrics(interval.subject, measurement, metrics));
+    let mut rows = rows_of_metrics(interval.subject, measurement, metrics, false);
+    for (block, mut lines) in measurement.without_overlap() {
+        lines.retain(|line| line.reading.missing.is_none() && is_shown(line, interval.subject));
+        rows.append(&mut rows_of_block(interval.subject, measurement, block, &lines, false));
+    }
     for row in &mut rows {
         let figure = &mut row[figure_column(measurement)];
         let mut padded = Text::new();
@@ -128,36 +162,63 @@ fn in_words(subject: &Subject) -> String {
     if subject.command.is_empty() { watched } else { format!("{watched}, during {command}") }
 }
 
-/// A table with a row for each run and a column for each event.
+/// A table with a row for each run, and a column for each metric and event. One that is too wide goes on below.
 fn write_each_run(out: &mut Out, counts: &Counts) -> io::Result<()> {
-    let is_counted: Vec<_> = counts.mean.whole.lines().map(|line| line.reading.missing.is_none()).collect();
-    let counted =
-        |block| Block::lines(block).zip(&is_counted).filter(|(_, is_counted)| **is_counted).map(|(line, _)| line);
-    let mut heading = vec!["run".to_owned()];
-    heading.extend(counted(&counts.mean.whole).map(|line| match &line.reading.unit {
-        Some(unit) => format!("{} ({unit})", line.label()),
-        None => line.label().to_owned(),
-    }));
-    heading.push("elapsed (s)".to_owned());
-
-    let mut rows = vec![heading.iter().map(|name| Text::styled(name, style::FAINT)).collect()];
-    for (name, run) in counts.named_runs() {
-        let (mut row, whole) = (vec![Text::from(name)], &run.measurement.whole);
-        row.extend(counted(whole).map(|line| figure(&line)));
-        row.push(format!("{:.6}", whole.seconds()).into());
-        let fate = if run.is_in_mean || run.is_warmup { "" } else { ", left out" };
-        row.extend((run.status != 0).then(|| Text::styled(format!("exit status {}{fate}", run.status), style::WARY)));
-        rows.push(row);
+    let (mean, runs) = (&counts.mean.whole, || counts.runs.iter().map(|run| &run.measurement.whole));
+    let column = |name: &str, unit: Option<&String>, cells: Vec<Text>| {
+        let heading = unit.map_or(name.to_owned(), |unit| format!("{name} ({unit})"));
+        [vec![Text::styled(heading, style::FAINT)], cells].concat()
+    };
+    let mut columns = Vec::new();
+    for (position, metric) in mean.metrics.iter().enumerate() {
+        if metric.value.is_some() && !(counts.subject.has_tree && metric.parent.is_some()) {
+            let cells = runs().map(|run| metric_values::figure(&run.metrics[position])).collect();
+            columns.push(column(title(&metric.full_name, metric.pmu.as_deref()).as_str(), metric.unit.as_ref(), cells));
+        }
     }
-    out.table(&rows, &(1..heading.len()).collect::<Vec<_>>())
+    for line in mean.lines().filter(|line| line.reading.missing.is_none() && is_shown(line, counts.subject)) {
+        let cells = runs().filter_map(|run| run.lines().nth(line.position)).map(|own| figure(&own)).collect();
+        columns.push(column(line.label(), line.reading.unit.as_ref(), cells));
+    }
+    columns.push(column("elapsed (s)", None, runs().map(|run| format!("{:.6}", run.seconds()).into()).collect()));
+
+    let names = column("run", None, counts.named_runs().map(|(name, _)| name.into()).collect());
+    let width_of = |column: &Vec<Text>| column.iter().map(Text::width).max().unwrap_or(0);
+    let mut waiting = columns.iter().peekable();
+    while let Some(first) = waiting.next() {
+        let mut table = vec![&names, first];
+        let room = |table: &[&Vec<Text>]| {
+            out.width.unwrap_or(USUAL_WIDTH).saturating_sub(table.iter().map(|column| width_of(column) + 2).sum())
+        };
+        while let Some(next) = waiting.next_if(|next| width_of(next) <= room(&table)) {
+            table.push(next);
+        }
+        let mut rows: Vec<Vec<_>> =
+            (0..names.len()).map(|row| table.iter().map(|column| column[row].clone()).collect()).collect();
+        for (row, run) in
+            rows[1..].iter_mut().zip(&counts.runs).filter(|(_, run)| run.status != 0 && waiting.len() == 0)
+        {
+            let fate = if run.is_in_mean || run.is_warmup { "" } else { ", left out" };
+            row.push(Text::styled(format!("exit status {}{fate}", run.status), style::WARY));
+        }
+        out.table(&rows, &(1..table.len()).collect::<Vec<_>>())?;
+        out.blank()?;
+    }
+    Ok(())
 }
 
 /// Each row has the CPU or the socket if there are parts, then the figure, its unit, its name and remarks.
-fn rows_of_block(subject: &Subject, measurement: &Measurement, block: &Block, lines: &[Line<'_>]) -> Vec<Vec<Text>> {
+fn rows_of_block(
+    subject: &Subject,
+    measurement: &Measurement,
+    block: &Block,
+    lines: &[Line<'_>],
+    is_user_only_said: bool,
+) -> Vec<Vec<Text>> {
     let row = |line: &Line<'_>| {
         let mut remarks = Vec::from_iter(rate(line).filter(|_| !line.reading.for_metrics));
         remarks.extend(block.ratios_of(line).map(describe_ratio));
-        remarks.append(&mut cautions(line, subject));
+        remarks.append(&mut cautions(line, subject, is_user_only_said));
         let unit = line.reading.unit.as_deref().unwrap_or_default();
         let cells = [figure(line), unit.into(), Text::styled(line.label(), style::CODE), remarks.join(", ").into()];
         place_cell(measurement, block).into_iter().chain(cells).collect()
@@ -169,9 +230,10 @@ fn rows_of_metrics<'a>(
     subject: &Subject,
     measurement: &Measurement,
     metrics: impl Iterator<Item = (&'a Block, &'a MetricValue)>,
+    is_user_only_said: bool,
 ) -> Vec<Vec<Text>> {
     let row = |(block, metric): (&Block, _)| {
-        let cells = metric_values::cells(metric, block, subject);
+        let cells = metric_values::cells(metric, block, subject, is_user_only_said);
         place_cell(measurement, block).into_iter().chain(cells).collect()
     };
     // Within a block, each core type has its metrics together.
@@ -208,7 +270,7 @@ fn rate(line: &Line<'_>) -> Option<String> {
 }
 
 /// What a reader must know to trust a figure.
-fn cautions(line: &Line<'_>, subject: &Subject) -> Vec<String> {
+fn cautions(line: &Line<'_>, subject: &Subject, is_user_only_said: bool) -> Vec<String> {
     let reading = line.reading;
     let mut remarks = Vec::from_iter(line.spread().map(|percent| format!("+/- {percent:.2}%")));
     remarks.extend(subject.remark_on_scope(reading.cgroup(), reading.system_wide));
@@ -221,7 +283,7 @@ fn cautions(line: &Line<'_>, subject: &Subject) -> Vec<String> {
         let share = share.map(|share| format!(" ({:.0}% of the time)", 100.0 * share)).unwrap_or_default();
         remarks.push(format!("only on {}{share}", cpus_in_words(cpus)));
     }
-    if reading.user_only {
+    if reading.user_only && !is_user_only_said {
         remarks.push("user mode only".to_owned());
     }
     match (line.estimate, reading.is_multiplexed()) {

@@ -1,5 +1,6 @@
 //! The metrics in the text of `lspmu count`.
 
+use lspmu::Reading;
 use std::io;
 
 use lspmu::report::{MetricValue, Standing};
@@ -23,14 +24,24 @@ const ADVICE_ON_OTHER_THREAD: &str =
     "Many slots are in none of the shares, as when the core's other thread is busy: see `-M smt-contention`.";
 const WIDEST_BAR: usize = 60;
 /// A core type that had less of the target's time than this gets no bar and no advice.
-const LEAST_SHARE_OF_TIME: f64 = 0.05;
+pub const LEAST_SHARE_OF_TIME: f64 = 0.05;
 
 /// The figure, its unit, its name and remarks.
-pub fn cells(metric: &MetricValue, block: &Block, subject: &Subject) -> [Text; 4] {
-    let figure = match metric.value {
+pub fn cells(metric: &MetricValue, block: &Block, subject: &Subject, is_user_only_said: bool) -> [Text; 4] {
+    let remarks = [scope_remarks(metric, block, subject), cautions(metric, is_user_only_said)].concat();
+    let unit = metric.unit.as_deref().unwrap_or_default();
+    [figure(metric), unit.into(), title(&metric.full_name, metric.pmu.as_deref()), remarks.join(", ").into()]
+}
+
+pub fn figure(metric: &MetricValue) -> Text {
+    match metric.value {
         Some(value) => Text::styled(with_commas(value, decimals(value)), style::STRONG),
         None => Text::styled("no value", style::WARY),
-    };
+    }
+}
+
+/// What a value is for, where that is not all of the target.
+pub fn scope_remarks(metric: &MetricValue, block: &Block, subject: &Subject) -> Vec<String> {
     let mut remarks = Vec::from_iter(subject.remark_on_scope(metric.cgroup.as_deref(), metric.system_wide));
     if let Some(share) = block
         .share_of_time(metric)
@@ -38,6 +49,12 @@ pub fn cells(metric: &MetricValue, block: &Block, subject: &Subject) -> [Text; 4
     {
         remarks.push(format!("for {:.1}% of the time", 100.0 * share));
     }
+    remarks
+}
+
+/// What a reader must know to trust a value.
+pub fn cautions(metric: &MetricValue, is_user_only_said: bool) -> Vec<String> {
+    let mut remarks = Vec::new();
     if let (Some(std_dev), Some(mean)) = (metric.std_dev, metric.value.filter(|mean| *mean != 0.0)) {
         remarks.push(format!("+/- {:.2}%", 100.0 * std_dev / mean.abs()));
     }
@@ -47,7 +64,7 @@ pub fn cells(metric: &MetricValue, block: &Block, subject: &Subject) -> [Text; 4
     }
     let cautions = [
         (metric.over_threshold == Some(true), metric.crossed_bound.as_deref().unwrap_or("worth a look")),
-        (metric.user_only, "user mode only"),
+        (metric.user_only && !is_user_only_said, "user mode only"),
     ];
     remarks.extend(
         cautions.iter().filter(|(holds, _)| *holds && metric.value.is_some()).map(|(_, words)| (*words).into()),
@@ -55,8 +72,7 @@ pub fn cells(metric: &MetricValue, block: &Block, subject: &Subject) -> [Text; 4
     if let Some(running) = metric.running.filter(|&running| Standing::of_share(running) == Standing::Estimate) {
         remarks.push(format!("an estimate: ran {:.0}%", (100.0 * running).floor()));
     }
-    let unit = metric.unit.as_deref().unwrap_or_default();
-    [figure, unit.into(), title(&metric.full_name, metric.pmu.as_deref()), remarks.join(", ").into()]
+    remarks
 }
 
 /// Enough for three digits that are not zero.
@@ -77,11 +93,10 @@ pub fn write_top_down(out: &mut Out, block: &Block, subject: &Subject) -> io::Re
         let with_value =
             |(name, ..): &(&'static str, _, _)| on_same_core(*name).and_then(|share| Some((share, share.value?)));
         let Some(shares) = SHARES.iter().map(with_value).collect::<Option<Vec<_>>>() else { continue };
-        out.blank()?;
         if let Some(width) = out.width {
             write_bar(out, &shares, width.saturating_sub(2).min(WIDEST_BAR))?;
         }
-        let troubles = shares.iter().filter(|(share, _)| share.over_threshold == Some(true));
+        let troubles = shares[1..].iter().filter(|(share, _)| share.over_threshold == Some(true));
         let unaccounted = 100.0 - shares.iter().map(|(_, percent)| percent).sum::<f64>();
         let advice = match troubles.max_by(|a, b| a.1.total_cmp(&b.1)) {
             Some((worst, _)) => worst.advice.as_deref(),
@@ -92,6 +107,7 @@ pub fn write_top_down(out: &mut Out, block: &Block, subject: &Subject) -> io::Re
         let in_cgroup = subject.remark_on_scope(retiring.cgroup.as_deref(), false).map(|remark| format!(", {remark}"));
         let head = format!("Next{}{}: ", on_core.unwrap_or_default(), in_cgroup.unwrap_or_default());
         out.hanging(&Text::styled(head, style::STRONG), &Text::from(advice.unwrap_or_default()))?;
+        out.blank()?;
     }
     Ok(())
 }
@@ -113,10 +129,10 @@ fn write_bar(out: &mut Out, shares: &[(&MetricValue, f64)], width: usize) -> io:
     out.paragraph(&legend.part(0..legend.len() - 2))
 }
 
-/// Says why metrics have no value, and how any differs from its description.
-pub fn explain(out: &mut Out, Block { metrics, readings, .. }: &Block) -> io::Result<()> {
+/// Says why metrics have no value, and how any differs from its description. `readings` are those that are shown.
+pub fn explain(out: &mut Out, metrics: &[&MetricValue], readings: &[&Reading]) -> io::Result<()> {
     let titles: Vec<_> = metrics.iter().map(|metric| title(&metric.full_name, metric.pmu.as_deref())).collect();
-    let titled = || titles.iter().map(Text::as_str).zip(metrics);
+    let titled = || titles.iter().map(Text::as_str).zip(metrics.iter().copied());
     let missing = titled().filter_map(|(title, metric)| Some((title, metric.missing.as_ref()?)));
     for (names, verdict) in gather(missing, cause_in_words) {
         out.blank()?;

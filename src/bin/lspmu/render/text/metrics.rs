@@ -27,9 +27,10 @@ pub fn write(terminal: &mut Terminal, catalog: &Catalog, listing: &MetricListing
     let out = &mut terminal.out;
     machine::heading(out, catalog)?;
     let sections =
-        [(MetricSource::BuiltIn, "built in"), (MetricSource::Vendor, "the vendor's")].map(|(source, title)| {
-            (title, clusters(listing.metrics.iter().filter(|Marked { item: metric, .. }| metric.source == source)))
-        });
+        [(MetricSource::BuiltIn, "built in"), (MetricSource::Vendor, "the vendor's"), (MetricSource::User, "yours")]
+            .map(|(source, title)| {
+                (title, clusters(listing.metrics.iter().filter(|Marked { item: metric, .. }| metric.source == source)))
+            });
     let mut causes = CausesGiven::default();
     for (title, clusters) in sections.iter().filter(|(_, clusters)| !clusters.is_empty()) {
         out.blank()?;
@@ -195,9 +196,16 @@ pub fn write_checked(out: &mut Out, MetricAnswer { metric, probe, event_groups, 
     Ok(())
 }
 
-pub fn write_info(out: &mut Out, MetricAnswer { metric, probe, event_groups, .. }: &MetricAnswer) -> io::Result<()> {
+pub fn write_info(
+    out: &mut Out,
+    MetricAnswer { metric, node, probe, event_groups, .. }: &MetricAnswer,
+) -> io::Result<()> {
     out.blank()?;
-    let kind = if metric.source == MetricSource::BuiltIn { ", a built-in metric" } else { ", a vendor's metric" };
+    let kind = match metric.source {
+        MetricSource::BuiltIn => ", a built-in metric",
+        MetricSource::User => ", a metric of yours",
+        _ => ", a vendor's metric",
+    };
     out.line(&title(&metric.full_name, metric.pmu.as_deref()).and(kind, style::FAINT))?;
     fact(out, "gives", metric.long_description.as_ref().unwrap_or(&metric.description))?;
     fact(out, "formula", metric.formula.as_deref().unwrap_or_default())?;
@@ -209,6 +217,12 @@ pub fn write_info(out: &mut Out, MetricAnswer { metric, probe, event_groups, .. 
     fact(out, "unit", format!("{} {scaled}", metric.unit.as_deref().unwrap_or_default()).trim())?;
     fact(out, "threshold", metric.threshold.as_deref().unwrap_or_default())?;
     fact(out, "in", &metric.groups.join("  "))?;
+    if let Some(node) = node {
+        fact(out, "top-down", &format!("level {}", node.level))?;
+        fact(out, "parent", node.parent.as_deref().unwrap_or_default())?;
+        fact(out, "children", &node.children.join("  "))?;
+        fact(out, "to sample", node.sample_with.as_deref().unwrap_or_default())?;
+    }
     fact(out, "events", &metric.events.join("  "))?;
     write_event_groups(out, event_groups)?;
     out.blank()?;

@@ -22,6 +22,7 @@ mod pmus;
 mod resolve;
 mod tables;
 mod translate;
+mod tree;
 mod verdict;
 mod words;
 
