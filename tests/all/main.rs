@@ -36,4 +36,5 @@ mod support;
 mod tables;
 mod terminal;
 mod text;
+mod topdown;
 mod translate;

@@ -88,10 +88,12 @@ def built_in_values(guest: Guest, tally: Tally) -> None:
 def top_down_bar(guest: Guest, tally: Tally) -> None:
     """A terminal shows what the README does. A pipe gets the advice, and no bar."""
     readme = (HERE.parent.parent / "README.md").read_text()
-    typed, shown = readme.split("<!-- Checked in the guest -->\n```text\n$ ")[1].split("```")[0].split("\n...\n")
+    typed, shown = readme.split("<!-- Checked in the guest -->\n```text\n$ ")[1].split("```")[0].split("\n", 1)
     on_terminal = guest.run("env", "NO_COLOR=1", "on-terminal", "80", *typed.split(), user=USER).out.replace("\r", "")
-    tally.expect(on_terminal.endswith(shown), "the README's output", on_terminal)
-    piped = guest.run(*typed.split()).err
+    tally.expect(all(part in on_terminal for part in shown.split("...\n")), "the README's output", on_terminal)
+    shares = ("lspmu", "count", "-M", "topdown", *LONG_WORKLOAD)
+    tally.expect("█" in guest.run("on-terminal", "80", *shares).out, "the bar of the four shares")
+    piped = guest.run(*shares).err
     tally.expect("Next: The core waits for data" in piped and "█" not in piped, "the advice in a pipe", piped)
 
 

@@ -33,6 +33,7 @@ import check_profilers
 import check_rates
 import check_remedies
 import check_sampling
+import check_topdown
 import check_uncore
 import check_verify
 from boot import BUILT
@@ -102,6 +103,9 @@ SECTIONS: dict[Section, str] = {
     check_portable.portable_units: "rate",
     check_metrics.built_in_values: "metrics",
     check_metrics.top_down_bar: "metrics server top-down",
+    check_topdown.trees: "metrics",
+    check_topdown.against_perf: "agrees-with-perf",
+    check_topdown.filtered_nodes: "filtered-top-down",
     check_metrics.metric_marks: "metric-marks",
     check_metrics.vendor_metrics: "agrees-with-perf",
     check_metrics.mixed_scopes: "agrees-with-perf top-down",

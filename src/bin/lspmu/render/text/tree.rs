@@ -24,7 +24,8 @@ pub fn shown<'a>(block: &'a Block, subject: &Subject) -> Vec<&'a MetricValue> {
             Some(&above.name) == node.parent.as_ref() && tree_of(above) == tree_of(node) && matters && is_much_used
         };
         let is_asked_for_alone = || !block.metrics.iter().any(|above| Some(&above.name) == node.parent.as_ref());
-        if subject.is_verbose || nodes.iter().any(is_open_parent) || is_asked_for_alone() {
+        let is_unused = block.share_of_time(node) == Some(0.0);
+        if subject.is_verbose || !is_unused && (nodes.iter().any(is_open_parent) || is_asked_for_alone()) {
             nodes.push(node);
         }
     }
@@ -70,7 +71,7 @@ fn bar(percent: f64, width: usize, is_bottleneck: bool) -> Text {
 pub fn write_next(out: &mut Out, next: Option<&Next>, block: &Block) -> io::Result<()> {
     let has_top = block.metrics.iter().filter(|node| node.level == Some(1)).any(|node| node.value.is_some());
     let message = match next {
-        Some(next) => &next.message,
+        Some(next) => &format!("{} This samples `{}`:", next.message, next.events.join("`, `")),
         None if block.metrics.iter().any(|node| node.bottleneck) => {
             "Nothing can be sampled here; `lspmu doctor` says why."
         }
