@@ -37,7 +37,14 @@ impl Prober<'_> {
         let first_usable = |names: &[String]| {
             self.catalog.events_to_sample(names, top.pmu.as_deref()).find_map(|event| self.most_precise(event, &demand))
         };
-        let event = path.iter().find_map(|node| first_usable(&node.node.samples)).or_else(|| {
+        let nearest = path.iter().find_map(|node| Some((node, first_usable(&node.node.samples)?)));
+        if let Some((node, _)) = nearest.as_ref().filter(|(node, _)| node.level != deepest.level) {
+            message += &format!(
+                " It has no event of its own that can be sampled here, so the next best is that of `{}`.",
+                node.name
+            );
+        }
+        let event = nearest.map(|(_, event)| event).or_else(|| {
             message += " No event for that can be sampled here, but a profile of time shows where to look.";
             first_usable(&LAST_RESORTS.map(str::to_owned))
         })?;

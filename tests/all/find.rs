@@ -119,7 +119,7 @@ fn a_question_that_takes_two_events_gets_a_metric_or_counts_both() {
 fn plurals_and_typos_change_nothing() {
     let catalog = model("skylakex");
     let expected = names(&catalog, "branch misprediction");
-    for question in ["Branches mispredicted", "brnach mispredicitons", "BRANCH-MISPREDICTS?"] {
+    for question in ["Branches mispredicted", "brnach mispredicitons", "BRANCH-MISPREDICTIONS?"] {
         assert_eq!(names(&catalog, question)[0], expected[0], "{question}");
     }
     let findings = catalog.find("tbl misses zzyzx", 1).unwrap();

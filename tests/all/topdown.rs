@@ -25,11 +25,7 @@ fn two_levels_need_no_import_and_each_loss_has_an_event_to_sample() {
             let node = catalog.top_down_node(metric).unwrap();
             assert!(!metric.events.is_empty(), "{cpu} {}", metric.name);
             metric.events.iter().for_each(|event| _ = catalog.resolve(event).expect(cpu));
-            assert!(
-                node.level == 1 || node.sample_with.is_some() || metric.name == "light-operations",
-                "{cpu} {}",
-                metric.name
-            );
+            assert!(node.level == 1 || node.sample_with.is_some(), "{cpu} {}", metric.name);
         }
     }
 }
@@ -80,6 +76,14 @@ fn a_formula_takes_events_other_metrics_and_times() {
 }
 
 #[test]
+fn a_metric_may_have_the_name_of_its_event() {
+    require!(can_count(), "counting");
+    let report = run(&mut lspmu(&["count", "--json", "-M", "faults=faults*2", "true"])).err;
+    let report: serde_json::Value = serde_json::from_str(&report).unwrap();
+    assert_eq!(report["metrics"][0]["value"].as_f64().unwrap(), 2.0 * report["counts"][0]["value"].as_f64().unwrap());
+}
+
+#[test]
 fn a_formula_over_a_node_comes_for_each_core_type() {
     let metrics = model("alderlake").resolve_metrics("lost=1-retiring,cpi=1/ipc").unwrap();
     let found: Vec<_> =
@@ -99,13 +103,16 @@ fn a_mistake_has_its_span() {
         ("x=(cycles", Syntax, ""),
         ("x=y+1,y=x", Syntax, "y+1"),
         ("x=1,x=2", Conflict, "x"),
+        ("x=2*branch-mises", UnknownEvent, "branch-mises"),
+        ("x=cycles>=2", Syntax, ">="),
+        ("x=cpu/event=0x3c,umask=0/", Syntax, "/event="),
     ] {
         let error = model("skylakex").resolve_metrics(list).unwrap_err();
         assert_eq!((error.kind, &list[error.span.clone()]), (kind, blamed), "{error}");
     }
     assert_refused(
         &mut lspmu(&["count", "-M", "a=1", "-M", "b=a+page-faults+nothing", "true"]),
-        2,
+        1,
         &["`nothing`", "^^^^^^^"],
     );
     assert_refused(&mut lspmu(&["info", "--cpuid", "skylakex", "x=cycles/"]), 1, &["missing at its end"]);

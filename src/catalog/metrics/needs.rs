@@ -221,6 +221,7 @@ impl<'s> Surroundings<'s> for Setting<'_, '_, 's> {
     fn metric(&self, name: &str, user: &Definition) -> Option<&'s Definition> {
         let from = |source, name| self.catalog.metric_set(source).used_as(name, self.core);
         match user.source {
+            MetricSource::User if self.root.source == MetricSource::User && name == self.root.name => Some(self.root),
             MetricSource::User => {
                 let mut companions = self.root.companions.iter().flat_map(|all| all.iter());
                 let listed =

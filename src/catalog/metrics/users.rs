@@ -1,6 +1,7 @@
 //! The metrics that a user defines: as `NAME=FORMULA`, or in a file.
 
 use std::collections::HashSet;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -51,6 +52,7 @@ impl Catalog {
             if definitions.iter().any(|earlier| earlier.name == name) {
                 return Err(Fault::quoting(NameErrorKind::Conflict, name, "has two formulas"));
             }
+            misplaced_equals_sign(text).map_or(Ok(()), Err)?;
             let formula = FormulaText::checked(text, &is_name).map_err(|mistake| {
                 let problem = format!("the formula of `{}` cannot be read: {}", excerpt(name), mistake.problem);
                 Fault::syntax(&text[mistake.span], problem)
@@ -105,14 +107,21 @@ impl Catalog {
             other => other.ok()?,
         };
         needs.events.iter().filter(|event| event.resolved.is_err()).find_map(|event| {
-            let (part, error) =
-                (&text[definition.formula.span_of(&event.written)?], self.resolve(&event.written).err()?);
+            let span = definition.formula.span_of(&event.written)?;
+            // A slip in a name with dashes makes it a difference of its words.
+            let as_whole = Some(with_dashed_words(text, span.clone())).filter(|whole| whole.len() > span.len());
+            let as_whole = as_whole.and_then(|whole| Some((whole, self.resolve(whole).err()?)));
+            let (part, error) = match as_whole.filter(|(_, error)| !error.suggestions.is_empty()) {
+                Some(whole) => whole,
+                None => (&text[span], self.resolve(&event.written).err()?),
+            };
             let is_slip = !matches!(error.kind, NameErrorKind::Tracefs | NameErrorKind::Unsupported);
             let metrics = self.metric_definitions().map(|metric| (metric.name.as_str(), metric.name.clone()));
+            let times = ["duration_time", "user_time", "system_time"].map(|time| (time, time.to_owned()));
             let is_unknown = error.kind == NameErrorKind::UnknownEvent;
             let message =
                 format!("{}{}", error.message, if is_unknown { ". No metric has that name either" } else { "" });
-            let suggestions = [suggest::nearest(&event.written, metrics), error.suggestions].concat();
+            let suggestions = [suggest::nearest(part, metrics.chain(times)), error.suggestions].concat();
             is_slip.then(|| Fault::new(error.kind, part, message).suggesting(suggestions))
         })
     }
@@ -127,6 +136,30 @@ impl Catalog {
         let has_it = |source| self.metric_set(source).named(name).any(|metric| !metric.is_part);
         [MetricSource::User, MetricSource::BuiltIn, MetricSource::Vendor].into_iter().any(has_it)
     }
+}
+
+/// The word at `span`, with those that dashes join to it.
+fn with_dashed_words(text: &str, span: Range<usize>) -> &str {
+    let is_in_name = |character: char| character.is_ascii_alphanumeric() || "_-:.".contains(character);
+    let start = text[..span.start].trim_end_matches(is_in_name).len();
+    let end = text.len() - text[span.end..].trim_start_matches(is_in_name).len();
+    text[start..end].trim_matches('-')
+}
+
+/// The refusal of `>=`, or of an event's terms between slashes.
+fn misplaced_equals_sign(formula: &str) -> Option<Box<Fault>> {
+    formula.match_indices('=').find_map(|(position, _)| {
+        let before_term =
+            formula[..position].trim_end_matches(|letter: char| letter.is_ascii_alphanumeric() || letter == '_');
+        let problem = match before_term.bytes().last()? {
+            b'/' => {
+                "in a formula `/` divides, so write an event's terms between two `@`, as in `cpu@event=0x3c,umask=0@`"
+            }
+            b'<' | b'>' | b'=' => "a formula compares only with `<` and `>`",
+            _ => return None,
+        };
+        Some(Fault::syntax(&formula[before_term.len() - 1..=position], problem))
+    })
 }
 
 /// The name and the formula, if `item` is `NAME=FORMULA`.

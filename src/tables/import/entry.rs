@@ -59,7 +59,7 @@ pub(super) fn read_entries(path: &Path) -> Result<Vec<Entry<'_>>, Error> {
     if list.trim_start().starts_with('{') {
         let members: BTreeMap<String, &RawValue> = serde_json::from_str(list).map_err(invalid)?;
         let events = members.into_iter().find(|(key, _)| key.trim().eq_ignore_ascii_case("Events"));
-        list = events.ok_or_else(|| Error::invalid(path, "expected a list of events"))?.1.get();
+        list = events.ok_or_else(|| Error::invalid(path, "expected a list of events or metrics"))?.1.get();
     }
     let Objects(objects) = serde_json::from_str(list).map_err(invalid)?;
     Ok(objects.into_iter().zip(1..).map(|(object, position)| Entry::new(object, path, position)).collect())

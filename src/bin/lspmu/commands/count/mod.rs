@@ -49,6 +49,9 @@ fn count(args: &Args, catalog: &Catalog, output: &mut Output) -> Result<Exit, Ha
     if let Some(obstacle) = args.obstacle_to_passes().filter(|_| args.exact) {
         return Err(refuse_passes(obstacle));
     }
+    if let Some(level) = args.topdown.and(args.command.first()).and_then(|word| word.to_str()?.parse::<u8>().ok()) {
+        return Err(refuse(&format!("a level goes after `=`, as in --topdown={level}")));
+    }
     let reporter = Reporter::new(output, args)?;
     let subject = Subject {
         command: &args.command,

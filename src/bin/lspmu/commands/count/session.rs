@@ -76,6 +76,11 @@ impl<'a> Session<'a> {
         }
         let mut counts = Counts::new(self.subject, joined(made), status, is_interrupted, obstacle);
         if self.subject.has_tree {
+            if self.args.topdown > Some(2) {
+                counts.notes.extend(
+                    self.catalog.how_to_get_vendor_metrics().map(|advice| format!("for the deeper levels, {advice}")),
+                );
+            }
             let step = Prober::new(self.catalog).next_step(&counts.mean.whole.metrics);
             counts.next = Some(step.map(|step| Next::new(step, &counts)));
         }

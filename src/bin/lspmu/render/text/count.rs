@@ -131,6 +131,15 @@ pub fn write_interval(out: &mut Out, interval: &Interval) -> io::Result<()> {
         row.insert(0, Text::styled(format!("{:9.3}", interval.time.as_secs_f64()), style::FAINT));
     }
     out.table(&rows, &[1 + figure_column(measurement)])?;
+    let is_unexplained =
+        |metric: &&MetricValue| !interval.is_first && metric.missing.is_none() && !metric.time_enabled.is_zero();
+    let lacking = measurement.whole.metrics.iter().filter(is_unexplained);
+    write_notes(
+        out,
+        lacking.filter_map(|metric| {
+            Some((metric.full_name.as_str(), vec![format!("no value, since {}", metric.reason.as_ref()?)]))
+        }),
+    )?;
     let partial = measurement.whole.lines().filter(|line| line.at_least.is_some());
     write_notes(out, partial.map(|line| (line.label(), Vec::from_iter(line.reading.explanation()))))
 }
