@@ -62,7 +62,6 @@ impl Catalog {
     }
 
     /// The machine.
-
     pub fn machine(&self) -> &Machine {
         &self.pmu_set.machine
     }

@@ -29,11 +29,13 @@ def check_tree(report: Json, tally: Tally, claim: str) -> None:
 
 
 def check_next_step(guest: Guest, report: Json, tally: Tally, user: str, before: tuple[str, ...] = ()) -> None:
-    """The real perf takes the command as it is, and gets samples."""
+    """The real perf takes the command as it is. The guests write no PEBS records, so samples take an imprecise event."""
     if report["next"]:
-        perf, record, *rest = shlex.split(report["next"]["command"])
-        recorded = guest.run(*before, perf, record, "-o", f"/tmp/next-{user}.data", *rest, user=user)
-        tally.expect(" samples)" in recorded.err, f"`{report['next']['command']}` as {user}", recorded.err)
+        perf, record, option, event, *rest = shlex.split(report["next"]["command"])
+        for name, wanted in ((event, "Captured and wrote"), (event.rstrip("p"), " samples)")):
+            file = f"/tmp/next-{user}.data"
+            recorded = guest.run(*before, perf, record, "-o", file, option, name, *rest, user=user)
+            tally.expect(wanted in recorded.err, f"{name} in `{report['next']['command']}` as {user}", recorded.err)
 
 
 def trees(guest: Guest, tally: Tally) -> None:

@@ -105,7 +105,7 @@ SECTIONS: dict[Section, str] = {
     check_metrics.top_down_bar: "metrics server top-down",
     check_topdown.trees: "metrics",
     check_topdown.against_perf: "agrees-with-perf",
-    check_topdown.filtered_nodes: "filtered-top-down",
+    check_topdown.filtered_nodes: "cloud",
     check_metrics.metric_marks: "metric-marks",
     check_metrics.vendor_metrics: "agrees-with-perf",
     check_metrics.mixed_scopes: "agrees-with-perf top-down",

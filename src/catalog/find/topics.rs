@@ -128,6 +128,16 @@ fn choices(phrase: &str) -> Vec<String> {
     starts
 }
 
+/// The title of the topic that has this printed name soonest among its answers.
+pub(in crate::catalog) fn topic_answered_by(name: &str) -> Option<&'static str> {
+    static TOPICS: LazyLock<Vec<(&str, RegexSet)>> = LazyLock::new(|| {
+        let topics = Topic::all(&mut Lexicon::new()).into_iter();
+        topics.map(|topic| (topic.title, compile(topic.patterns.into_iter()))).collect()
+    });
+    let places = TOPICS.iter().filter_map(|(title, patterns)| Some((patterns.matches(name).iter().next()?, *title)));
+    places.min_by_key(|(place, _)| *place).map(|(_, title)| title)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -140,14 +150,4 @@ mod tests {
             assert!(topic.phrases.iter().all(|phrase| !phrase.is_empty()), "{}", topic.title);
         }
     }
-}
-
-/// The title of the topic that has this printed name soonest among its answers.
-pub(in crate::catalog) fn topic_answered_by(name: &str) -> Option<&'static str> {
-    static TOPICS: LazyLock<Vec<(&str, RegexSet)>> = LazyLock::new(|| {
-        let topics = Topic::all(&mut Lexicon::new()).into_iter();
-        topics.map(|topic| (topic.title, compile(topic.patterns.into_iter()))).collect()
-    });
-    let places = TOPICS.iter().filter_map(|(title, patterns)| Some((patterns.matches(name).iter().next()?, *title)));
-    places.min_by_key(|(place, _)| *place).map(|(_, title)| title)
 }
