@@ -108,8 +108,9 @@ impl Descriptors {
 
     /// Each member of a group that has been taken apart is a group of one.
     fn read_apart(&self, totals: &mut GroupTotals) -> io::Result<()> {
+        // Linux 6.1 still wants room for the whole group.
+        let mut size_times_and_count = vec![0; totals.0.len().max(4)];
         for (member, count) in self.0.iter().zip(totals.counts_mut()) {
-            let mut size_times_and_count = [0; 4];
             member.read(&mut size_times_and_count)?;
             *count = size_times_and_count[3];
         }
