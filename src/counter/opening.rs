@@ -91,6 +91,7 @@ impl<'a> Opening<'a> {
             planned.place.thread.filter(|_| group.may_lose_time || planned.runs_on != self.host.online_cpus)
         {
             group.clocks = self.clocks_of(thread, &planned.runs_on)?;
+            group.has_own_time = !self.host.kernel_is_at_least(6, 2);
         }
         self.open.groups.push(group);
         self.opened.extend(served_by(planned));

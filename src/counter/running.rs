@@ -51,6 +51,8 @@ pub(super) struct RunningGroup {
     pub condition: Condition,
     /// Its time enabled may stop while its tasks run.
     pub may_lose_time: bool,
+    /// Before Linux 6.2, a task's counters and its clocks are switched one after the other, so their times drift apart.
+    pub has_own_time: bool,
     starts_at_exec: bool,
     /// Where a task's event can run on some CPUs only, the kernel's time enabled includes the time
     /// on the others. The running time of these clocks, one on each of its CPUs, does not.
@@ -161,6 +163,7 @@ impl RunningGroup {
             totals: GroupTotals::for_members(planned.members.len()),
             condition: Condition::Intact,
             may_lose_time: false,
+            has_own_time: false,
             starts_at_exec,
             clocks: 0..0,
         }
@@ -205,7 +208,12 @@ impl RunningGroup {
         };
         // The rest of the difference is time that the kernel lost, as it does for a task that exits while its copy of the
         // group has no counters.
-        let lead = lead.min(if self.starts_at_exec { longest_lead } else { longest_lead.max(LONGEST_LEAD) });
+        let always_ran = running > 0 && running == self.totals.time_enabled() && !self.may_lose_time;
+        let lead = match (self.has_own_time && always_ran, self.starts_at_exec) {
+            (true, _) => lead,
+            (false, true) => lead.min(longest_lead),
+            (false, false) => lead.min(longest_lead.max(LONGEST_LEAD)),
+        };
         for (member, &count) in self.members.iter_mut().zip(self.totals.counts()) {
             visit(member, Totals { count, enabled, running, lead, is_stale: self.condition == Condition::Evicted });
         }

@@ -112,8 +112,11 @@ impl Tally {
         let Stopwatch { shown_elapsed: elapsed, shown_span: span, .. } = *sources.stopwatch;
         let has_started = !elapsed.is_zero() && !sources.open.await_first_exec();
         let Some(time) = tap.time else {
-            let target_time = event.only_on().and_then(|_| sources.time_of_scope(tap.scope, part));
-            return Seen { has_started, target_time, ..sources.add_up(&self.descriptors[position], part) };
+            let seen = sources.add_up(&self.descriptors[position], part);
+            let by_clocks = event.only_on().and_then(|_| sources.time_of_scope(tap.scope, part));
+            let target_time =
+                by_clocks.map(|time| sources.in_time_of(&self.descriptors[position], part, seen.enabled, time));
+            return Seen { has_started, target_time, ..seen };
         };
         let seen = match (time, &sources.stopwatch.cpu_times[tap.scope]) {
             (TimeEvent::User | TimeEvent::System, Some(cpu_time)) => {
@@ -147,6 +150,27 @@ impl Sources<'_> {
     /// The time for which a scope's tasks ran, or its CPUs were watched, if that is kept.
     fn time_of_scope(&self, scope: usize, part: Option<&Part>) -> Option<Duration> {
         Some(Duration::from_nanos(self.clocks_of(scope, part)?.map(|clock| self.shown(clock, 0).running).sum()))
+    }
+
+    /// A time that clocks measured, as descriptors that were enabled for `enabled` would have. So the shares of the core
+    /// types add up, even where counters keep their own time.
+    fn in_time_of(
+        &self,
+        descriptors: &[(usize, usize)],
+        part: Option<&Part>,
+        enabled: Duration,
+        time: Duration,
+    ) -> Duration {
+        let groups = descriptors.iter().map(|&(group, _)| &self.open.groups[group]);
+        let clocks = groups
+            .filter(|group| group.has_own_time && is_in(group, part))
+            .flat_map(|group| &self.open.clocks[group.clocks.clone()]);
+        match clocks.map(|clock| self.shown(clock, 0).running).sum() {
+            by_clocks @ 1.. if !enabled.is_zero() => {
+                Duration::from_nanos(in_proportion(time.as_nanos() as u64, enabled.as_nanos() as u64, by_clocks))
+            }
+            _ => time,
+        }
     }
 
     fn omission_of(&self, group: &RunningGroup, part: Option<&Part>) -> Option<Omission> {

@@ -108,11 +108,12 @@ impl Descriptors {
 
     /// Each member of a group that has been taken apart is a group of one.
     fn read_apart(&self, totals: &mut GroupTotals) -> io::Result<()> {
-        // Linux 6.1 still wants room for the whole group.
         let mut size_times_and_count = vec![0; totals.0.len().max(4)];
         for (member, count) in self.0.iter().zip(totals.counts_mut()) {
-            member.read(&mut size_times_and_count)?;
-            *count = size_times_and_count[3];
+            // Linux 6.1 answers for a member with the size of its old group and the leader's count. Its last count then stands.
+            if member.read(&mut size_times_and_count)? == 4 {
+                *count = size_times_and_count[3];
+            }
         }
         Ok(())
     }

@@ -59,7 +59,10 @@ def hotplug(guest: Guest, tally: Tally) -> None:
     try:
         [report] = reports(guest, f"{options} sh -c '{work}; {off}'")
         expect_partial(tally, report, "CPU 1 went offline", "a CPU goes offline")
-        expect_workloads(tally, report["counts"][1]["raw"], 1, "what was seen before that")
+        if guest.must("uname -r").startswith("6.1."):
+            tally.equal(report["counts"][1]["raw"], 0, "a member's count, which this kernel no longer gives")
+        else:
+            expect_workloads(tally, report["counts"][1]["raw"], 1, "what was seen before that")
         [report] = reports(guest, f"{options} sh -c '{on}; {work}; {off}'")
         expect_partial(tally, report, "CPU 1 came online", "a CPU comes and goes")
         [report] = reports(guest, f"-C 0 -e instructions:u sh -c '{on}; {work}'")
