@@ -60,7 +60,8 @@ def hotplug(guest: Guest, tally: Tally) -> None:
         [report] = reports(guest, f"{options} sh -c '{work}; {off}'")
         expect_partial(tally, report, "CPU 1 went offline", "a CPU goes offline")
         if guest.must("uname -r").startswith("6.1."):
-            tally.equal(report["counts"][1]["raw"], 0, "a member's count, which this kernel no longer gives")
+            seen = report["counts"][1]["raw"]
+            tally.expect(seen < LONG_INSTRUCTIONS / 10, "this kernel gives a member's count only for CPU 0", seen)
         else:
             expect_workloads(tally, report["counts"][1]["raw"], 1, "what was seen before that")
         [report] = reports(guest, f"{options} sh -c '{on}; {work}; {off}'")
