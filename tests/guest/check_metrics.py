@@ -179,6 +179,9 @@ def vendor_metrics(guest: Guest, tally: Tally) -> None:
         theirs = by_perf(guest, names)
         for metric in by_lspmu(guest, names):
             wanted = theirs.get(metric["name"])
+            if wanted and metric["unit"] == "%" and -1 <= wanted < 0:
+                tally.equal(metric["value"], 0, "a share that is within a point below 0 is put at 0", metric)
+                continue
             # Under emulation, multiplexed events give rough estimates. So one that differs is counted alone.
             if wanted and metric["value"] is not None and not is_near(metric["value"], wanted):
                 [metric], wanted = by_lspmu(guest, [metric["name"]]), by_perf(guest, [metric["name"]])[metric["name"]]
