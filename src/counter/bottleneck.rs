@@ -48,7 +48,7 @@ impl Prober<'_> {
             message += " No event for that can be sampled here, but a profile of time shows where to look.";
             first_usable(&LAST_RESORTS.map(str::to_owned))
         })?;
-        Some(NextStep { message, perf: event.to_perf(), events: vec![event.name] })
+        Some(NextStep { message, perf: event.to_perf_labelled(), events: vec![event.name] })
     }
 
     /// The event at the highest precise level, and in all the modes, in which it can be sampled.

@@ -7,6 +7,7 @@ use super::formula::{Node, Question};
 use super::operator::Operator;
 use super::program::{Program, Step};
 use crate::limits;
+use crate::name::TIMES;
 use crate::text::excerpt;
 
 /// What a formula may ask of its machine.
@@ -118,7 +119,7 @@ impl<'a, S: Surroundings<'a>> Compiler<'a, '_, S> {
         if name.eq_ignore_ascii_case("duration_time") {
             return Ok(self.add(Step::Duration, None));
         }
-        if let Some(time) = ["user_time", "system_time"].into_iter().find(|time| name.eq_ignore_ascii_case(time)) {
+        if let Some(time) = TIMES.into_iter().find(|time| name.eq_ignore_ascii_case(time)) {
             return Ok(self.add(Step::CpuTime(time), None));
         }
         // Some vendors' metrics have the name of an event that they use.

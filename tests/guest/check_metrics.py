@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import statistics
 import subprocess
 import tempfile
 from dataclasses import replace
@@ -138,11 +139,17 @@ def import_metrics(guest: Guest) -> list[Json]:
     return [entry for file in files for entry in json.loads(file.read_text()) if "MetricExpr" in entry]
 
 
-def by_perf(guest: Guest, names: list[str]) -> dict[str, float]:
-    result = guest.run("perf", "stat", "-j", "--metric-no-threshold", "-M", ",".join(names), *LONG_WORKLOAD)
+def by_perf(guest: Guest, names: list[str], workload: tuple[str, ...] = LONG_WORKLOAD) -> dict[str, float]:
+    result = guest.run("perf", "stat", "-j", "--metric-no-threshold", "-M", ",".join(names), *workload)
     rows = [json.loads(line) for line in result.err.splitlines() if line.startswith("{")]
     values = {row["metric-unit"].split()[-1]: row["metric-value"] for row in rows if row.get("metric-unit")}
     return {name: float(value) for name, value in values.items() if value not in ("none", "nan", "-nan")}
+
+
+def steadily_by_perf(guest: Guest, name: str) -> float:
+    """perf's estimate from a short run varies by a third, since emulated instructions take no fixed time."""
+    workload = ("workload", str(4 * int(LONG_WORKLOAD[1])))
+    return statistics.median(by_perf(guest, [name], workload)[name] for _ in range(5))
 
 
 def by_lspmu(guest: Guest, names: list[str]) -> list[Json]:
@@ -184,7 +191,7 @@ def vendor_metrics(guest: Guest, tally: Tally) -> None:
                 continue
             # Under emulation, multiplexed events give rough estimates. So one that differs is counted alone.
             if wanted and metric["value"] is not None and not is_near(metric["value"], wanted):
-                [metric], wanted = by_lspmu(guest, [metric["name"]]), by_perf(guest, [metric["name"]])[metric["name"]]
+                [metric], wanted = by_lspmu(guest, [metric["name"]]), steadily_by_perf(guest, metric["name"])
                 tolerance = MULTIPLEXED_TOLERANCE if metric["running"] < 0.99 else TOLERANCE
                 tally.expect(is_near(metric["value"], wanted, tolerance), f"perf has {wanted}", metric)
             agreed += bool(wanted and is_near(metric["value"], wanted))

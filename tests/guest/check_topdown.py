@@ -2,6 +2,7 @@
 
 import shlex
 
+from check_count_options import CGROUPS
 from check_metrics import MULTIPLEXED_TOLERANCE, TOP_DOWN, WITH_IMPORT, by_perf, count, import_metrics
 from events import LONG_WORKLOAD
 from guest import ROOT, USER, Guest, Json, cause, on_cpu
@@ -50,6 +51,23 @@ def trees(guest: Guest, tally: Tally) -> None:
             tally.equal(absent, ["memory-bound"] if pmu.name == "cpu_atom" else [], f"what has no value {claim}", own)
             check_tree(report, tally, claim)
             check_next_step(guest, report, tally, user, before)
+
+
+def other_targets(guest: Guest, tally: Tally) -> None:
+    """A running process and a cgroup each have a tree, and a command that samples them."""
+    guest.must(f"grep -q cgroup2 /proc/mounts || mount -t cgroup2 none {CGROUPS}")
+    guest.must(f"echo +pids >{CGROUPS}/cgroup.subtree_control; mkdir -p {CGROUPS}/busy")
+    pid = guest.must("taskset -c 1 workload 100000000000 >/dev/null 2>&1 3<&- & echo $!").strip()
+    try:
+        guest.must(f"echo {pid} >{CGROUPS}/busy/cgroup.procs")
+        for target in (("-p", pid), ("-a", "-G", "busy")):
+            report = count(guest, "--topdown", *target, "sleep", "0.5")
+            tally.expect(all(node["value"] is not None for node in report["metrics"]), f"a tree for {target}", report)
+            check_tree(report, tally, f"for {target}")
+            tally.expect(shlex.join(target) in report["next"]["command"], "the command has the target", report["next"])
+            check_next_step(guest, report, tally, ROOT)
+    finally:
+        guest.run("kill", pid)
 
 
 def against_perf(guest: Guest, tally: Tally) -> None:

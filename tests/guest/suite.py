@@ -104,6 +104,7 @@ SECTIONS: dict[Section, str] = {
     check_metrics.built_in_values: "metrics",
     check_metrics.top_down_bar: "metrics server top-down",
     check_topdown.trees: "metrics",
+    check_topdown.other_targets: "agrees-with-perf top-down",
     check_topdown.against_perf: "agrees-with-perf",
     check_topdown.filtered_nodes: "cloud",
     check_metrics.metric_marks: "metric-marks",

@@ -10,7 +10,7 @@ use crate::catalog::base::Catalog;
 use crate::encoding::Hints;
 use crate::error::Error;
 use crate::metric::{Definition, FormulaText, MetricSet, MetricSource, correct};
-use crate::name::{Fault, NameErrorKind, Parsed, suggest};
+use crate::name::{Fault, NameErrorKind, Parsed, TIMES, suggest};
 use crate::tables::MetricFile;
 use crate::text::excerpt;
 
@@ -117,7 +117,7 @@ impl Catalog {
             };
             let is_slip = !matches!(error.kind, NameErrorKind::Tracefs | NameErrorKind::Unsupported);
             let metrics = self.metric_definitions().map(|metric| (metric.name.as_str(), metric.name.clone()));
-            let times = ["duration_time", "user_time", "system_time"].map(|time| (time, time.to_owned()));
+            let times = TIMES.map(|time| (time, time.to_owned()));
             let is_unknown = error.kind == NameErrorKind::UnknownEvent;
             let message =
                 format!("{}{}", error.message, if is_unknown { ". No metric has that name either" } else { "" });

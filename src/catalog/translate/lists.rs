@@ -1,12 +1,10 @@
 //! Translates names as users write them: in lists and groups, with modifiers, or as raw codes.
 
-use crate::catalog::find::topic_answered_by;
 use serde::Serialize;
 
 use crate::catalog::Catalog;
-use crate::catalog::counterpart::cpu_of;
-use crate::catalog::counterpart::{Counterpart, Likeness, Original};
-use crate::catalog::counterpart::{SAME_TABLE, is_same_design};
+use crate::catalog::counterpart::{Counterpart, Likeness, Original, SAME_TABLE, cpu_of, is_same_design};
+use crate::catalog::find::topic_answered_by;
 use crate::encoding::{Encoding, Hints, Resolved};
 use crate::name::{self, Item, NameError, dotted_name, without_pmu};
 use crate::pmu::{PmuKind, PmuView};

@@ -3,7 +3,6 @@
 //! A [`Block`] is one set of readings, with all that is worked out from it. A [`Measurement`] is the blocks of one
 //! span of time: a run, an interval, or the mean of the runs. Each format has one function that writes a block.
 
-use lspmu::report::NextStep;
 use std::borrow::Cow;
 use std::ffi::OsString;
 use std::time::Duration;
@@ -11,7 +10,9 @@ use std::time::Duration;
 use lspmu::report::{CoreId, MetricValue, Ratio, Standing, Summary};
 use lspmu::{CpuList, Reading, Readings, Runs, Target};
 use serde::Serialize;
-use serde::ser::Serializer;
+
+use super::counts_json::{as_text, in_seconds, spread_of, whole_if_it_is};
+use super::next_step::Next;
 
 /// Passes whose instructions differ by more than this share did not do the same work.
 pub const MOST_PASS_SPREAD: f64 = 0.02;
@@ -67,38 +68,6 @@ pub struct Counts<'a> {
     pub next: Option<Option<Next>>,
     /// The mean's cautions, and any advice.
     pub notes: Vec<String>,
-}
-
-/// What to do about the top-down bottleneck.
-#[derive(Serialize)]
-pub struct Next {
-    pub message: String,
-    /// A `perf record` for the same target.
-    pub command: String,
-    pub events: Vec<String>,
-}
-
-impl Next {
-    pub fn new(step: NextStep, counts: &Counts) -> Self {
-        let list = |ids: &[u32]| ids.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
-        let mut words = vec!["perf".to_owned(), "record".to_owned(), "-e".to_owned(), step.perf];
-        match &counts.subject.target {
-            Target::Processes(ids) => words.extend(["-p".to_owned(), list(ids)]),
-            Target::Threads(ids) => words.extend(["-t".to_owned(), list(ids)]),
-            Target::Cpus(cpus) | Target::Cgroup { cpus: Some(cpus), .. } => {
-                words.extend(["-C".to_owned(), cpus.to_string()])
-            }
-            Target::AllCpus | Target::Cgroup { .. } => words.push("-a".to_owned()),
-            _ => {}
-        }
-        let cgroup =
-            counts.mean.whole.metrics.iter().find(|metric| metric.bottleneck).and_then(|top| top.cgroup.clone());
-        words.extend(cgroup.into_iter().flat_map(|name| ["-G".to_owned(), name]));
-        words.extend((!counts.subject.command.is_empty()).then(|| "--".to_owned()));
-        words.extend(counts.subject.command_words().into_iter().map(Cow::into_owned));
-        let command = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
-        Self { message: step.message, command, events: step.events }
-    }
 }
 
 /// How the passes of an exact count compare.
@@ -490,90 +459,4 @@ impl<'a> Line<'a> {
 pub fn with_prefix(rate: f64) -> (f64, &'static str) {
     let prefixes = [(1e9, "G"), (1e6, "M"), (1e3, "K")];
     prefixes.into_iter().find(|(step, _)| rate >= *step).map_or((rate, ""), |(step, prefix)| (rate / step, prefix))
-}
-
-impl Serialize for Measurement {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Shown<'a> {
-            #[serde(flatten)]
-            place: Where<'a>,
-            counts: Vec<Line<'a>>,
-            ratios: &'a [Ratio],
-            metrics: Vec<&'a MetricValue>,
-        }
-        #[derive(Serialize)]
-        #[serde(untagged)]
-        enum Where<'a> {
-            Whole {
-                elapsed: f64,
-            },
-            InCpus {
-                elapsed: f64,
-                cpus: Vec<Shown<'a>>,
-            },
-            InCores {
-                elapsed: f64,
-                cores: Vec<Shown<'a>>,
-            },
-            InSockets {
-                elapsed: f64,
-                sockets: Vec<Shown<'a>>,
-            },
-            Cpu {
-                cpu: u32,
-            },
-            Core {
-                #[serde(flatten)]
-                core: CoreId,
-                cpus: Option<&'a CpuList>,
-            },
-            Socket {
-                socket: u32,
-                cpus: Option<&'a CpuList>,
-            },
-        }
-        fn shown<'a>(all: &'a Measurement, block: &'a Block) -> Shown<'a> {
-            let (elapsed, parts) = (block.seconds(), || all.parts.iter().map(|part| shown(all, part)).collect());
-            let place = match (block.place, all.parts.first().map(|part| part.place)) {
-                (Place::Cpu(cpu), _) => Where::Cpu { cpu },
-                (Place::Socket(socket), _) => Where::Socket { socket, cpus: block.readings.cpus() },
-                (Place::Core(core), _) => Where::Core { core, cpus: block.readings.cpus() },
-                (Place::Whole, Some(Place::Core(_))) => Where::InCores { elapsed, cores: parts() },
-                (Place::Whole, None) => Where::Whole { elapsed },
-                (Place::Whole, Some(Place::Socket(_))) => Where::InSockets { elapsed, sockets: parts() },
-                (Place::Whole, Some(_)) => Where::InCpus { elapsed, cpus: parts() },
-            };
-            Shown { place, counts: all.lines_of(block), ratios: &block.ratios, metrics: all.metrics_of(block) }
-        }
-        shown(self, &self.whole).serialize(serializer)
-    }
-}
-
-fn as_text<S: Serializer>(words: &[OsString], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(words.iter().map(|word| word.to_string_lossy()))
-}
-
-fn in_seconds<S: Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_f64(time.as_secs_f64())
-}
-
-/// A whole number is written without `.0`.
-fn whole_if_it_is<S: Serializer>(value: &Option<f64>, serializer: S) -> Result<S::Ok, S::Error> {
-    match *value {
-        Some(whole) if whole == (whole as u64) as f64 => serializer.serialize_u64(whole as u64),
-        other => other.serialize(serializer),
-    }
-}
-
-fn spread_of<S: Serializer>(summary: &Option<&Summary>, serializer: S) -> Result<S::Ok, S::Error> {
-    #[derive(Serialize)]
-    struct Spread {
-        std_dev: Option<f64>,
-        #[serde(serialize_with = "whole_if_it_is")]
-        min: Option<f64>,
-        #[serde(serialize_with = "whole_if_it_is")]
-        max: Option<f64>,
-    }
-    summary.map(|&Summary { std_dev, min, max, .. }| Spread { std_dev, min, max }).serialize(serializer)
 }

@@ -8,10 +8,12 @@ mod attr_members;
 mod code;
 mod complaint;
 mod counts;
+mod counts_json;
 mod csv;
 mod format;
 mod json;
 mod next_command;
+mod next_step;
 mod on_machine;
 mod perf_columns;
 mod perf_json;
@@ -24,10 +26,10 @@ mod text;
 
 pub use code::CodeWriter;
 pub use complaint::Complaint;
-pub use counts::{Counts, Interval, Measurement, Next, Place, Run, Subject};
-pub use counts::{Taken, usual_status};
+pub use counts::{Counts, Interval, Measurement, Place, Run, Subject, Taken, usual_status};
 pub use format::{Format, Output};
 pub use next_command::next_command;
+pub use next_step::Next;
 pub use on_machine::OnMachine;
 pub use progress::Progress;
 pub use report::{
