@@ -32,7 +32,7 @@ LIBRARY = [
     "probe",
     "counter snapshot",
 ]
-COMMAND = ["render", "failure", "descriptor_limit inputs machine_args named sys", "commands", "cli"]
+COMMAND = ["render", "failure", "descriptor_limit inputs machine_args named sys", "browser", "commands", "cli"]
 
 # For each part of a folder, the parts that it imports, with one place where it does.
 Graph = dict[str, dict[str, str]]

@@ -64,7 +64,7 @@ mod vendor;
 mod verdict;
 
 pub use attr::Attr;
-pub use catalog::{Catalog, Event, Query};
+pub use catalog::{Catalog, Event, Query, Topic};
 pub use counter::{Counters, CountersBuilder, Passes, Reading, Readings, Runs};
 pub use cpu_list::CpuList;
 pub use encoding::{Encoding, Resolved};

@@ -107,7 +107,8 @@ impl Event {
     }
 
     /// What a search looks at. The name comes with and without its PMU, so that `^` works on both.
-    pub(super) fn texts(&self) -> impl Iterator<Item = &str> + Clone {
+    #[doc(hidden)]
+    pub fn texts(&self) -> impl Iterator<Item = &str> + Clone {
         let bare_name = without_pmu(&self.name);
         let dotted = Some(self.perf_name.as_str()).filter(|name| !name.contains('='));
         let aliases = self.aliases.iter().map(String::as_str);

@@ -23,7 +23,7 @@ pub use decode::{DecodeMatch, Decoded};
 pub use details::{Details, UnitMask};
 pub use event::{DescriptionSource, Event, PreciseSupport};
 pub use find::{Correction, Finding, FindingKind, Findings, Measuring};
-pub use list::{Folded, Listing, PmuInfo, PmuInstance, Query};
+pub use list::{Folded, Listing, PmuInfo, PmuInstance, Query, Topic};
 pub(crate) use metrics::{Binder, NeededEvent, Needs, NoFormula, Watching};
 pub use metrics::{Metric, MetricGroup, TopDownNode};
 pub use named::Named;

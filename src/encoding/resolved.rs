@@ -104,6 +104,13 @@ impl Resolved {
         }
     }
 
+    /// Whether one of its notes holds for every event of its PMU.
+    #[doc(hidden)]
+    pub fn is_note_on_whole_pmu(&self, text: &str) -> bool {
+        let views = self.events().into_iter().flat_map(|event| &event.encodings).filter_map(Encoding::view);
+        views.filter_map(|view| Note::for_pmu(view)).any(|note| note.to_string() == text)
+    }
+
     /// Whether it is a [`Shape::Group`].
     pub fn is_group(&self) -> bool {
         matches!(self.shape, Shape::Group(_))

@@ -1,5 +1,6 @@
 //! The tables of all CPU models, and which of them is for a CPU id.
 
+use super::rows::Origin;
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -78,7 +79,7 @@ impl Tables {
     /// A damaged file there is left out, and named in [`Tables::warnings`].
     pub fn load_from(folder: impl AsRef<Path>) -> Self {
         let mut tables = Self { compiled: Some(folder.as_ref().join("compiled")), ..Self::built_in() };
-        for name in [store::LINUX_FILE, store::PERFMON_FILE] {
+        for name in [store::LINUX_FILE, store::PERFMON_FILE, store::PERF_LIST_FILE] {
             match store::read(&folder.as_ref().join(name)) {
                 Ok(layers) => layers.into_iter().for_each(|layer| tables.add(layer)),
                 Err(error) => tables.warn(error),
@@ -130,11 +131,16 @@ impl Tables {
     /// `None` if the kernel's tables were imported by a release that left out their metrics.
     /// Importing them again brings the metrics.
     pub fn imported_metrics(&self) -> Option<usize> {
-        let has_kernel_import = self.layers.iter().any(|layer| layer.is_imported() && !layer.is_from_intel());
+        let has_kernel_import = self.layers.iter().any(|layer| layer.origin() == Origin::KernelImport);
         if has_kernel_import && self.metrics.is_empty() {
             return None;
         }
         Some(self.metrics.iter().fold(0, |sum: usize, metrics| sum.saturating_add(metrics.layer.row_count())))
+    }
+
+    /// Whether an import adds to the model of this name.
+    pub fn has_import_for(&self, model: &str) -> bool {
+        self.layers_of(model).iter().any(|layer| layer.is_imported())
     }
 
     /// Reads every imported table, so that [`Tables::warnings`] names all that are damaged.

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use super::built_in;
 use super::cpu_tables::CpuTables;
 use super::layer::Layer;
-use super::rows::{Draft, Heading, Origin, Pool, PoolWriter, Rows, drafts_in, sections_at};
+use super::rows::{Draft, Heading, Pool, PoolWriter, Rows, drafts_in, sections_at};
 use crate::{file, limits};
 
 const RELEASE: &str = concat!(env!("CARGO_PKG_VERSION"), env!("LSPMU_TABLES_CHECKSUM"));
@@ -41,9 +41,8 @@ impl Sources<'_> {
         let built_in: Vec<_> = built_in::sections(self.0[0].0.model()).collect();
         let mut parts = Vec::new();
         for (layer, text) in &self.0 {
-            let origin = if layer.is_from_intel() { Origin::IntelImport } else { Origin::KernelImport };
             match layer.is_imported() {
-                true => parts.extend(drafts_in(text, origin)),
+                true => parts.extend(drafts_in(text, layer.origin())),
                 false => parts
                     .extend(built_in.iter().map(|(heading, rows)| (*heading, rows.iter().map(Draft::of).collect()))),
             }

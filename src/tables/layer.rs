@@ -1,5 +1,6 @@
 //! One source's table for one CPU model, and the ids that it is for.
 
+use super::rows::Origin;
 use std::borrow::Cow;
 use std::path::Path;
 
@@ -12,6 +13,7 @@ use crate::name::is_plain;
 use crate::text::{Cut, lines_of};
 
 pub(super) const PERFMON: &str = "intel/perfmon";
+pub(super) const PERF_LIST: &str = "perf list";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Layer {
@@ -72,7 +74,7 @@ impl Layer {
         self.column(1)
     }
 
-    /// `linux 7.3.8`, `linux` when the version is not known, or `intel/perfmon`.
+    /// `linux 7.3.8`, `linux` when the version is not known, `intel/perfmon` or `perf list`.
     pub fn source(&self) -> &str {
         self.column(2)
     }
@@ -95,8 +97,13 @@ impl Layer {
         self.row.to_mut().extend(["\t", pattern]);
     }
 
-    pub fn is_from_intel(&self) -> bool {
-        self.source() == PERFMON
+    pub fn origin(&self) -> Origin {
+        match self.source() {
+            _ if !self.is_imported() => Origin::BuiltIn,
+            PERFMON => Origin::IntelImport,
+            PERF_LIST => Origin::PerfList,
+            _ => Origin::KernelImport,
+        }
     }
 
     pub fn is_imported(&self) -> bool {
@@ -141,7 +148,13 @@ impl Layer {
     /// files win, since the kernel's copy of them loses bits.
     pub fn rank(&self) -> impl Ord + use<> {
         let version = (!self.is_from_older_kernel(), numbers(self.version()));
-        (version, self.is_from_intel(), self.source_version(), self.is_imported())
+        (
+            self.origin() != Origin::PerfList,
+            version,
+            self.origin() == Origin::IntelImport,
+            self.source_version(),
+            self.is_imported(),
+        )
     }
 
     /// An older kernel's version for a table cannot be trusted: Linux 6.1 calls Broadwell-DE's v23, and 7.3 v12.

@@ -15,6 +15,7 @@ use crate::{file, limits};
 
 pub(super) const LINUX_FILE: &str = "linux.tables";
 pub(super) const PERFMON_FILE: &str = "perfmon.tables";
+pub(super) const PERF_LIST_FILE: &str = "perf-list.tables";
 const MAGIC: &str = "lspmu-tables ";
 const VERSION: u32 = 2;
 const NOT_TABLES: &str = "damaged, or not a file of lspmu's tables";

@@ -3,6 +3,7 @@
 
 mod attrs;
 mod bad_input;
+mod browse;
 mod count;
 mod count_command;
 mod count_formats;
@@ -19,6 +20,7 @@ mod find;
 mod fleet;
 mod generic;
 mod import;
+mod import_perf_list;
 mod kernel;
 mod metrics;
 mod portable;
@@ -37,4 +39,5 @@ mod tables;
 mod terminal;
 mod text;
 mod topdown;
+mod topics;
 mod translate;

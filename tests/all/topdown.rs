@@ -42,7 +42,7 @@ fn a_core_has_only_the_nodes_that_it_can_tell_apart() {
     assert_eq!(measured("neoverse-n1", None), "backend-bound");
     assert_eq!(
         measured("neoverse-n3", None),
-        "backend-bound memory-bound l2-bound l2-miss-bound dtlb-bound store-bound core-bound"
+        "backend-bound memory-bound l2-bound l2-miss-bound dtlb-bound store-bound core-bound rename-bound"
     );
 }
 

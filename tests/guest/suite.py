@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from subprocess import run as run_program
 
 import check_architectures
+import check_browse
 import check_cloud
 import check_count_flags
 import check_count_options
@@ -107,6 +108,8 @@ SECTIONS: dict[Section, str] = {
     check_topdown.other_targets: "agrees-with-perf top-down",
     check_topdown.against_perf: "agrees-with-perf",
     check_topdown.filtered_nodes: "cloud",
+    check_browse.browser: "agrees-with-perf top-down",
+    check_browse.perfs_words: "agrees-with-perf",
     check_metrics.metric_marks: "metric-marks",
     check_metrics.vendor_metrics: "agrees-with-perf",
     check_metrics.mixed_scopes: "agrees-with-perf top-down",

@@ -1,5 +1,6 @@
 //! The commands and the options that they share. Help, the man pages and the completions all come from here.
 
+use crate::commands::browse;
 use clap::{ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand};
 use lspmu::Catalog;
 use std::path::PathBuf;
@@ -27,7 +28,7 @@ macro_rules! examples {
 
 /// Lists, resolves, probes and counts Linux performance events
 #[derive(Parser)]
-#[command(version, max_term_width = 100, next_display_order = 100, after_help = concat!(
+#[command(version, help_template = "{about}\n{usage-heading} {usage}\n\n{all-args}{after-help}", max_term_width = 100, next_display_order = 100, after_help = concat!(
     "With no command it sums up this machine. Exit status: 0 yes, 1 no, 2 error.\n",
     examples!["lspmu find cache misses; lspmu count -e page-faults -- ls"]
 ))]
@@ -75,6 +76,9 @@ impl Cli {
                 "only `lspmu check` takes --snapshot more than once; `lspmu diff FILE...` compares snapshots".into(),
             )),
             Command::List(args) => with_catalog(machine, output, |catalog, output| list::run(args, catalog, output)),
+            Command::Browse(args) => with_metrics(machine, &args.files.metrics_file, output, |catalog, output| {
+                browse::run(args, catalog, output)
+            }),
             Command::Find(args) => with_catalog(machine, output, |catalog, output| find::run(args, catalog, output)),
             Command::Metrics(args) => with_metrics(machine, &args.files.metrics_file, output, |catalog, output| {
                 metrics::run(args, catalog, output)
@@ -104,7 +108,7 @@ impl Cli {
                 with_catalog(machine, output, |catalog, output| snapshot::run(args, catalog, output))
             }
             Command::Diff(args) => diff::run(args, output),
-            Command::Tables(args) => tables::run(args, output),
+            Command::Tables(args) => tables::run(args, machine, output),
             Command::Completions(args) => completions::run(args, Self::command(), output),
             Command::CompleteEvent(args) => complete_event::run(args, Self::command(), output),
             Command::WitnessSignals => count::witness::run(),
@@ -139,11 +143,12 @@ fn with_metrics(
 enum Command {
     /// Lists events, each marked with what you can do with it
     #[command(after_help = examples![
-        remarks: "With no pattern, --pmu or --all, the tracepoints and each PMU that the machine lacks take one line \
+        remarks: "With no pattern, --topic, --pmu or --all, the tracepoints and each PMU that the machine lacks take one line \
             each, and deprecated events are hidden. When piped, each event is one line of name, mark and \
             description, with tabs between them, and all else goes to standard error.",
         "lspmu list --usable",
-        "lspmu list tlb walk",
+        "lspmu list --topics",
+"lspmu list --topic tlb walk",
         "lspmu list --cpuid amdzen5 branch",
         "lspmu list --pmu perf --verify",
     ])]
@@ -158,6 +163,15 @@ enum Command {
         "lspmu find --cpuid amdzen4 -n 3 dram bandwidth",
     ])]
     Find(find::Args),
+
+    /// Shows events and metrics on a full screen, and counts them live
+    #[command(after_help = examples![
+        remarks: "? shows the keys. On leaving, it prints the events that were picked, for -e. With no terminal it exits 2.",
+        "lspmu browse",
+        "lspmu browse --cpuid graviton4",
+        "perf stat -e \"$(lspmu browse)\" -- ls",
+    ])]
+    Browse(browse::Args),
 
     /// Lists metrics, each marked with whether you can compute it
     #[command(after_help = examples![

@@ -18,7 +18,7 @@ pub const EVENT_OR_METRIC: &str = "EVENT|METRIC";
 const MOST_BYTES: u64 = 16 << 20;
 const MOST_NAMES: usize = 200_000;
 
-const STANDARD_INPUT: &str = "standard input";
+pub const STANDARD_INPUT: &str = "standard input";
 
 /// What standard input was first read for.
 static READ_FOR: OnceLock<Purpose> = OnceLock::new();

@@ -3,6 +3,7 @@
 //! `cli` parses the command line and picks one of `commands`. That command asks the library, hands the answer to
 //! `render`, and returns the exit status.
 
+mod browser;
 mod cli;
 mod commands;
 mod descriptor_limit;

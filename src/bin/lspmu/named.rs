@@ -2,9 +2,9 @@
 
 use lspmu::report::Metric;
 use lspmu::report::Named;
-use lspmu::{Catalog, Demand, Prober, Resolved};
+use lspmu::{Catalog, Demand, Event, Prober, Resolved, Verdict};
 
-use crate::render::{Answer, EventAnswer, Examined, MetricAnswer, Refusal};
+use crate::render::{Answer, Description, EventAnswer, Examined, MetricAnswer, Refusal, Spellings};
 
 /// One answer for an event or a refusal, and one for each metric that the name stands for.
 pub fn answers(
@@ -24,7 +24,25 @@ pub fn answers(
     catalog.resolve_any(name).into_iter().map(answer).collect()
 }
 
-fn on_metric(input: &str, metric: Metric, catalog: &Catalog, prober: &Prober, demand: &Demand) -> MetricAnswer {
+/// The event with all that `info` says of it.
+pub fn described(event: Resolved, verdict: Verdict, catalog: &Catalog) -> EventAnswer {
+    let describe = |event: &Resolved| {
+        let spellings = Spellings { perf: event.to_perf(), libpfm: event.to_libpfm().ok(), raw: event.to_raw() };
+        let details = (event.members().is_empty() || event.is_sum()).then(|| catalog.details(event));
+        let listed = details.iter().flatten().find_map(|details| details.event.as_ref());
+        Some(Description { spellings, topics: listed.map(Event::topics).unwrap_or_default(), details })
+    };
+    EventAnswer::new(event, without_opened_attr(verdict), &describe)
+}
+
+/// Only `check` shows the attr that opened. `info` leaves it out, and so reads the same live and from a snapshot.
+fn without_opened_attr(mut verdict: Verdict) -> Verdict {
+    verdict.opened = None;
+    verdict.parts = std::mem::take(&mut verdict.parts).into_iter().map(without_opened_attr).collect();
+    verdict
+}
+
+pub fn on_metric(input: &str, metric: Metric, catalog: &Catalog, prober: &Prober, demand: &Demand) -> MetricAnswer {
     let probe = prober.check_metric(&metric, demand);
     let demand = if probe.task == Some(false) { demand.system_wide(true) } else { *demand };
     let metric = prober.metrics_as_counted(&[metric], &demand).remove(0);

@@ -139,6 +139,19 @@ impl HeldSignals {
         unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.old_mask, ptr::null_mut()) };
     }
 
+    /// Has one of the signals do what it would have done. If the process lives through that, they are all held again.
+    pub fn let_one_through(&self, signal: Signal) {
+        // SAFETY: zeroes make a valid set, and each call only reads and writes the set that it is given.
+        unsafe {
+            let mut only = mem::zeroed();
+            libc::sigemptyset(&mut only);
+            libc::sigaddset(&mut only, signal.as_raw());
+            libc::raise(signal.as_raw());
+            libc::pthread_sigmask(libc::SIG_UNBLOCK, &only, ptr::null_mut());
+            libc::pthread_sigmask(libc::SIG_BLOCK, &only, ptr::null_mut());
+        }
+    }
+
     /// Makes `command` start with the signals let through.
     pub fn release_in(self, command: &mut Command) {
         let release = move || {

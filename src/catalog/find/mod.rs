@@ -1,8 +1,8 @@
 //! Finds the events that answer a question in plain words.
 //!
-//! `lexicon` turns text into terms, and `question` holds those of the question. `topics` knows
+//! `lexicon` turns text into terms, and `question` holds those of the question. `subjects` knows
 //! which events answer what people ask. `score` judges one event by both, `fold` thins out the
-//! best, and `search` puts the steps together. The words and topics are in `data/vocabulary`.
+//! best, and `search` puts the steps together. The words and subjects are in `data/vocabulary`.
 
 mod findings;
 mod fold;
@@ -11,7 +11,7 @@ mod metrics;
 mod question;
 mod score;
 mod search;
-mod topics;
+mod subjects;
 
 pub use findings::{Correction, Finding, FindingKind, Findings, Measuring};
-pub(super) use topics::topic_answered_by;
+pub(super) use subjects::subject_answered_by;

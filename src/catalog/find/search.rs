@@ -6,7 +6,7 @@ use super::lexicon::{FAINT_WEIGHT, Lexicon};
 use super::metrics::METRIC;
 use super::question::Question;
 use super::score::{Candidate, Scorer, strength};
-use super::topics::{AskedTopic, Topic};
+use super::subjects::{AskedSubject, Subject};
 use crate::catalog::base::Catalog;
 use crate::catalog::event::Event;
 use crate::catalog::list::Query;
@@ -21,10 +21,10 @@ use crate::verdict::Verdict;
 
 /// How many events are kept beyond those asked for, since many of them may be folded.
 const SPARE_CANDIDATES: usize = 200;
-/// The share of the question that an answer must explain, if a topic vouches for it and if none does.
-const LEAST_SHARE_IN_TOPIC: f32 = 0.25;
+/// The share of the question that an answer must explain, if a subject vouches for it and if none does.
+const LEAST_SHARE_IN_SUBJECT: f32 = 0.25;
 const LEAST_SHARE_BY_WORDS: f32 = 0.55;
-/// An answer must also explain this share of what the best one does, unless it is in the best topic.
+/// An answer must also explain this share of what the best one does, unless it is in the best subject.
 const LEAST_SHARE_OF_BEST: f32 = 0.75;
 
 /// A PMU's event is made only if its row has a word that is asked for.
@@ -50,8 +50,8 @@ impl Catalog {
     pub fn find(&self, question: &str, limit: usize) -> Result<Findings, Error> {
         let mut lexicon = Lexicon::new();
         let mut question = Question::new(question, &mut lexicon)?;
-        let topics = Topic::all(&mut lexicon);
-        let mut findings = self.search(&question, &topics, &mut lexicon, limit)?;
+        let subjects = Subject::all(&mut lexicon);
+        let mut findings = self.search(&question, &subjects, &mut lexicon, limit)?;
 
         // Only now that every event has been read is it known which words are nobody's.
         let (mut corrected, mut unknown) = (Vec::new(), Vec::new());
@@ -63,7 +63,7 @@ impl Catalog {
         }
         if !corrected.is_empty() {
             question.correct(&corrected, &mut lexicon);
-            findings = self.search(&question, &topics, &mut lexicon, limit)?;
+            findings = self.search(&question, &subjects, &mut lexicon, limit)?;
         }
         Ok(Findings { corrected, unknown, ..findings })
     }
@@ -71,12 +71,12 @@ impl Catalog {
     fn search(
         &self,
         question: &Question,
-        topics: &[Topic],
+        subjects: &[Subject],
         lexicon: &mut Lexicon,
         limit: usize,
     ) -> Result<Findings, Error> {
-        let mut scorer = Scorer::new(question, topics, lexicon);
-        let pairs = scorer.topics.first().map(|topic| topic.advice.pairs.clone()).unwrap_or_default();
+        let mut scorer = Scorer::new(question, subjects, lexicon);
+        let pairs = scorer.subjects.first().map(|subject| subject.advice.pairs.clone()).unwrap_or_default();
         let mut pairs_here = Vec::new();
         let candidates = self.searched()?.filter_map(|searched| {
             let event = match searched {
@@ -89,9 +89,9 @@ impl Catalog {
                     is_wanted.then(|| self.listed_event(pmu, &listed.view, &entry, listed.instances))??
                 }
             };
-            // A metric that this CPU cannot give must not pass for a topic's answer.
-            let is_in_topic = || scorer.topics.iter().any(|topic| topic.place_of(&event.name).is_some());
-            if event.pmu == METRIC && is_in_topic() && self.metrics_behind(&event).is_empty() {
+            // A metric that this CPU cannot give must not pass for a subject's answer.
+            let is_in_subject = || scorer.subjects.iter().any(|subject| subject.place_of(&event.name).is_some());
+            if event.pmu == METRIC && is_in_subject() && self.metrics_behind(&event).is_empty() {
                 return None;
             }
             pairs_here.extend(pairs.iter().filter(|(_, partner)| *partner == event.name));
@@ -99,26 +99,26 @@ impl Catalog {
         });
         let mut ranked = best(candidates, limit.saturating_add(SPARE_CANDIDATES));
 
-        let unanswered = unanswered_topic(question, &scorer);
+        let unanswered = unanswered_subject(question, &scorer);
         let most_explained = ranked.iter().map(|candidate| candidate.explained).fold(0.0, f32::max);
-        let best_topic = scorer.is_answered.iter().position(|&is_answered| is_answered);
+        let best_subject = scorer.is_answered.iter().position(|&is_answered| is_answered);
         ranked.retain(|candidate| {
-            let is_lookalike = unanswered.is_some_and(|topic| !is_named_after(topic, candidate));
+            let is_lookalike = unanswered.is_some_and(|subject| !is_named_after(subject, candidate));
             let is_near_the_best = candidate.explained >= LEAST_SHARE_OF_BEST * most_explained
-                || (candidate.topic.is_some() && candidate.topic == best_topic);
+                || (candidate.subject.is_some() && candidate.subject == best_subject);
             candidate.is_named || (explains_enough(question, candidate) && is_near_the_best && !is_lookalike)
         });
 
         let mut results = fold(self.in_tiers(ranked));
         let unanswered = unanswered.filter(|_| results.is_empty());
-        let look_for = unanswered.and_then(|topic| topic.advice.look_for).filter(|_| !self.machine().has_sysfs);
-        let unmeasurable = unanswered.filter(|_| look_for.is_none()).map(|topic| topic.title.to_owned());
-        let may_need_tracepoints = match scorer.topics.first() {
-            Some(topic) => topic.first_tracepoint.is_some_and(|place| place == 0 || results.is_empty()),
+        let look_for = unanswered.and_then(|subject| subject.advice.look_for).filter(|_| !self.machine().has_sysfs);
+        let unmeasurable = unanswered.filter(|_| look_for.is_none()).map(|subject| subject.title.to_owned());
+        let may_need_tracepoints = match scorer.subjects.first() {
+            Some(subject) => subject.first_tracepoint.is_some_and(|place| place == 0 || results.is_empty()),
             None => results.is_empty(),
         };
-        if let Some(index) = best_topic {
-            advise(&mut results, &scorer.topics[index], &pairs_here);
+        if let Some(index) = best_subject {
+            advise(&mut results, &scorer.subjects[index], &pairs_here);
         }
         pair_core_types(&mut results);
         results.truncate(limit);
@@ -146,11 +146,11 @@ impl Catalog {
         Ok(had.map(whole).chain(entries.map(Searched::Entry)).chain(others.map(whole)))
     }
 
-    /// A new tier starts wherever the next candidate is of another topic, or explains less.
+    /// A new tier starts wherever the next candidate is of another subject, or explains less.
     fn in_tiers(&self, ranked: Vec<Candidate>) -> impl Iterator<Item = Finding> {
         let (mut tier, mut last) = (0, None);
-        ranked.into_iter().filter_map(move |Candidate { event, topic, explained, is_named, .. }| {
-            let standing = (is_named, topic, explained.round());
+        ranked.into_iter().filter_map(move |Candidate { event, subject, explained, is_named, .. }| {
+            let standing = (is_named, subject, explained.round());
             tier += usize::from(last.replace(standing).is_some_and(|last| last != standing));
             let event = if event.pmu == "tracepoint" { self.with_tracepoint_encoding(event)? } else { event };
             let finding = Finding {
@@ -173,10 +173,10 @@ impl Catalog {
 }
 
 /// `pairs` are those whose second event this machine has.
-fn advise(results: &mut [Finding], topic: &AskedTopic, pairs: &[(&str, &str)]) {
+fn advise(results: &mut [Finding], subject: &AskedSubject, pairs: &[(&str, &str)]) {
     for finding in results {
         let name = &finding.event.name;
-        finding.caveat = topic.advice.caveat_for(name).map(str::to_owned);
+        finding.caveat = subject.advice.caveat_for(name).map(str::to_owned);
         finding.partner = pairs.iter().find(|(first, _)| first == name).map(|(_, partner)| (*partner).to_owned());
     }
 }
@@ -218,25 +218,26 @@ fn best(candidates: impl Iterator<Item = Candidate>, count: usize) -> Vec<Candid
     kept
 }
 
-/// Whether an event that a topic does not list has the topic's words for its name, and few others.
+/// Whether an event that a subject does not list has the subject's words for its name, and few others.
 /// The vocabulary does not know every CPU's events.
-fn is_named_after(topic: &AskedTopic, candidate: &Candidate) -> bool {
-    candidate.in_name & topic.asked_by == topic.asked_by && candidate.other_words <= 3.0
+fn is_named_after(subject: &AskedSubject, candidate: &Candidate) -> bool {
+    candidate.in_name & subject.asked_by == subject.asked_by && candidate.other_words <= 3.0
 }
 
 fn explains_enough(question: &Question, candidate: &Candidate) -> bool {
-    // A topic that only faint words ask for, such as "time", vouches for little, unless there are no others.
+    // A subject that only faint words ask for, such as "time", vouches for little, unless there are no others.
     let is_clear = candidate.explained > 2.0 * FAINT_WEIGHT || question.telling_terms() == 0;
-    let is_vouched_for = candidate.topic.is_some() && is_clear;
-    let least_share = if is_vouched_for { LEAST_SHARE_IN_TOPIC } else { LEAST_SHARE_BY_WORDS };
+    let is_vouched_for = candidate.subject.is_some() && is_clear;
+    let least_share = if is_vouched_for { LEAST_SHARE_IN_SUBJECT } else { LEAST_SHARE_BY_WORDS };
     candidate.explained >= least_share * question.whole_weight()
 }
 
-/// The topic that the question is most clearly about, if no event answers it or another as clear.
-fn unanswered_topic<'s>(question: &Question, scorer: &'s Scorer) -> Option<&'s AskedTopic> {
-    let clearest = scorer.topics.first()?;
-    let is_as_clear = |topic| strength(question, topic) >= strength(question, clearest);
-    let is_answered = scorer.topics.iter().zip(&scorer.is_answered).any(|(topic, &yes)| yes && is_as_clear(topic));
-    let is_understood = question.weight_of(clearest.explains) >= LEAST_SHARE_IN_TOPIC * question.whole_weight();
+/// The subject that the question is most clearly about, if no event answers it or another as clear.
+fn unanswered_subject<'s>(question: &Question, scorer: &'s Scorer) -> Option<&'s AskedSubject> {
+    let clearest = scorer.subjects.first()?;
+    let is_as_clear = |subject| strength(question, subject) >= strength(question, clearest);
+    let is_answered =
+        scorer.subjects.iter().zip(&scorer.is_answered).any(|(subject, &yes)| yes && is_as_clear(subject));
+    let is_understood = question.weight_of(clearest.explains) >= LEAST_SHARE_IN_SUBJECT * question.whole_weight();
     (is_understood && !is_answered).then_some(clearest)
 }

@@ -109,11 +109,8 @@ impl Catalog {
         if batch.is_folded(&query) {
             return Box::new(std::iter::empty());
         }
-        let (is_narrowed, early_query) = (query.is_narrowed(), Arc::clone(&query));
-        let is_wanted = move |event: &Event| match is_narrowed {
-            true => query.matches_all(event.texts()),
-            false => !(event.deprecated && query.is_overview()),
-        };
+        let early_query = Arc::clone(&query);
+        let is_wanted = move |event: &Event| query.wants(event);
         match batch {
             Batch::Generic { only_software } => {
                 let generics = Generic::all().filter(move |generic| !only_software || generic.type_id == TYPE_SOFTWARE);

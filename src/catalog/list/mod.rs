@@ -3,7 +3,9 @@
 mod listing;
 mod pmus;
 mod query;
+mod topic;
 
 pub use listing::{Folded, Listing};
 pub use pmus::{PmuInfo, PmuInstance};
 pub use query::Query;
+pub use topic::Topic;

@@ -5,13 +5,15 @@ use std::ops::Range;
 
 use regex::{Regex, RegexBuilder};
 
+use super::topic::Topic;
+use crate::catalog::event::Event;
 use crate::error::Error;
 use crate::limits;
 use crate::text::{excerpt, regex_problem};
 
 /// Chooses events for [`Catalog::list`](crate::Catalog::list).
 ///
-/// A query with no pattern, no PMU and without [`Query::all`] gives an overview: it folds the
+/// A query with no pattern, PMU or topic, and without [`Query::all`] gives an overview: it folds the
 /// portable events, the tracepoints and the PMUs that the machine lacks, and leaves out deprecated events.
 #[derive(Clone, Debug, Default)]
 #[must_use]
@@ -20,6 +22,7 @@ pub struct Query {
     /// For some of the patterns, words in lower case of which any match has one.
     required_words: Vec<Vec<String>>,
     pub(super) pmus: Vec<String>,
+    topics: Vec<Topic>,
     all: bool,
 
     pub(super) omits_portable: bool,
@@ -56,13 +59,25 @@ impl Query {
         self
     }
 
+    /// Keeps the events of a topic. Several add up. Unless more is asked, deprecated events are left out.
+    pub fn topic(mut self, topic: Topic) -> Self {
+        self.topics.push(topic);
+        self
+    }
+
+    /// Whether an event that has been listed is to be kept.
+    pub(super) fn wants(&self, event: &Event) -> bool {
+        let is_match = if self.is_narrowed() { self.matches_all(event.texts()) } else { self.all || !event.deprecated };
+        is_match && (self.topics.is_empty() || event.topics().iter().any(|topic| self.topics.contains(topic)))
+    }
+
     /// Every event of the machine once. The portable ones are only other names for some of those.
     pub(crate) fn each_event_once() -> Self {
         Self { all: true, omits_portable: true, ..Self::default() }
     }
 
     /// Whether it has a pattern or a PMU.
-    pub(super) fn is_narrowed(&self) -> bool {
+    fn is_narrowed(&self) -> bool {
         !self.patterns.is_empty() || !self.pmus.is_empty()
     }
 
@@ -94,9 +109,9 @@ impl Query {
         ranges
     }
 
-    /// Whether it folds and hides: it has no pattern and no PMU, and is not for [all](Query::all).
+    /// Whether it folds and hides: it has no pattern, PMU or topic, and is not for [all](Query::all).
     pub fn is_overview(&self) -> bool {
-        !self.is_narrowed() && !self.all
+        !self.is_narrowed() && self.topics.is_empty() && !self.all
     }
 
     /// For each pattern that `names` may not match, the words of which an event's other texts must have one.

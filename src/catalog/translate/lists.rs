@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::catalog::Catalog;
 use crate::catalog::counterpart::{Counterpart, Likeness, Original, SAME_TABLE, cpu_of, is_same_design};
-use crate::catalog::find::topic_answered_by;
+use crate::catalog::find::subject_answered_by;
 use crate::encoding::{Encoding, Hints, Resolved};
 use crate::name::{self, Item, NameError, dotted_name, without_pmu};
 use crate::pmu::{PmuKind, PmuView};
@@ -180,7 +180,7 @@ impl Catalog {
 fn with_topic(mut answer: Counterpart, original: &Original) -> Counterpart {
     let name = format!("{}::{}", original.view.family, name::printed_name(&original.names[0]));
     if answer.likeness == Likeness::None
-        && let Some(title) = topic_answered_by(&name)
+        && let Some(title) = subject_answered_by(&name)
     {
         answer.why +=
             &format!(". For what there is on its topic, try `lspmu find {}`", title.replace(['(', ')', '\''], ""));

@@ -53,9 +53,13 @@ struct Objects<'a>(#[serde(borrow, deserialize_with = "limits::json_list")] Vec<
 
 /// Takes a list of objects, or an object that has one under `Events`.
 pub(super) fn read_entries(path: &Path) -> Result<Vec<Entry<'_>>, Error> {
-    let text = read_text(path)?;
+    entries_in(&read_text(path)?, path)
+}
+
+/// The same for text that has been read. `path` names it in errors.
+pub(super) fn entries_in<'p>(text: &str, path: &'p Path) -> Result<Vec<Entry<'p>>, Error> {
     let invalid = |error| Error::invalid(path, error);
-    let mut list = text.as_str();
+    let mut list = text;
     if list.trim_start().starts_with('{') {
         let members: BTreeMap<String, &RawValue> = serde_json::from_str(list).map_err(invalid)?;
         let events = members.into_iter().find(|(key, _)| key.trim().eq_ignore_ascii_case("Events"));

@@ -1,4 +1,4 @@
-//! Turns the kernel's `pmu-events` and Intel's perfmon files into lspmu's tables.
+//! Turns the kernel's `pmu-events`, Intel's perfmon files and the output of `perf list -j` into lspmu's tables.
 
 mod draft;
 mod entry;
@@ -7,6 +7,7 @@ mod importer;
 mod linux;
 mod map_file;
 mod metrics;
+mod perf_list;
 mod perfmon;
 mod row;
 

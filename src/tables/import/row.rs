@@ -5,7 +5,7 @@ use crate::bits::parse_number;
 use crate::cpu_list::CpuList;
 use crate::error::{Error, Warnings};
 use crate::name::is_plain;
-use crate::tables::model::Model;
+use crate::tables::model::{Model, Section};
 
 /// The keys that become a term when they are not zero, each with that term's name.
 const TERMS: [(&str, &str); 14] = [
@@ -65,6 +65,18 @@ impl Row {
         let columns = [terms, counters(entry), period, flags(entry)?, description(entry)].join("\t");
         let compat = entry.get("Compat").map(|pattern| pattern.replace(' ', r"\s"));
         Ok(Some(Self { pmu: entry.pmu()?, compat, topic: topic.to_owned(), name, columns }))
+    }
+
+    /// A row that only describes the event `name` of `section`. `None` if the entry says no more than that name.
+    pub fn of_words(entry: &Entry<'_>, section: &Section, name: &str) -> Option<Self> {
+        let words = description(entry);
+        (!words.is_empty() && !words.eq_ignore_ascii_case(name)).then(|| Self {
+            pmu: section.pmu.clone(),
+            compat: section.compat.clone(),
+            topic: String::new(),
+            name: name.to_owned(),
+            columns: format!("\t\t\t\t{words}"),
+        })
     }
 
     /// Puts an uncore event on the PMU where the built-in table has it, if that is one PMU only.
@@ -162,8 +174,13 @@ fn split_scale(text: &str) -> Option<(&str, &str)> {
 
 /// Both of the vendor's descriptions, unless one has the other in it.
 fn description(entry: &Entry<'_>) -> String {
-    let brief = entry.get("BriefDescription").unwrap_or_default();
-    let full = entry.get("PublicDescription").unwrap_or_default();
+    // perf ends the description of an uncore event with its PMU.
+    let without_unit = |key| {
+        entry.get(key).map_or("", |text| {
+            text.rsplit_once(". Unit: ").filter(|(_, pmu)| is_plain(pmu)).map_or(text, |(words, _)| words)
+        })
+    };
+    let (brief, full) = (without_unit("BriefDescription"), without_unit("PublicDescription"));
     let opening = brief.trim_end_matches('.');
     if brief.contains(full) {
         brief.to_owned()

@@ -14,6 +14,8 @@ pub(crate) enum Origin {
     BuiltIn,
     IntelImport,
     KernelImport,
+    /// Its rows have words for the events of other tables, and no terms.
+    PerfList,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -63,7 +65,8 @@ impl<'a> Draft<'a> {
                 (column, rest) = rest.cut(b'\t').unwrap_or((rest, ""));
                 column
             });
-            let (terms, period) = (parse_terms(terms)?, period.parse().unwrap_or(0));
+            let terms = if origin == Origin::PerfList { Vec::new() } else { parse_terms(terms)? };
+            let period = period.parse().unwrap_or(0);
             Some(Self {
                 name,
                 terms,
@@ -142,5 +145,6 @@ pub(crate) fn merged<'a>(drafts: impl Iterator<Item = Draft<'a>>) -> Vec<Draft<'
         }
         is_same
     });
+    drafts.retain(|draft| draft.origin != Origin::PerfList);
     drafts
 }

@@ -1,12 +1,15 @@
 //! `lspmu list`
 
+use super::tables::perf;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use std::borrow::Borrow;
 use std::io;
 
-use lspmu::report::Folded;
-use lspmu::{Catalog, Effort, Event, NameError, Prober, Query, Verdict};
+use lspmu::report::{CpuId, Folded, Origin};
+use lspmu::{Catalog, Effort, Event, NameError, Prober, Query, Topic, Verdict};
 
 use crate::failure::{Exit, Failure, answer};
-use crate::render::Stream;
+use crate::render::{FirstScreen, Format, Stream, TopicSize};
 use crate::render::{Listing, Marked, Out, Output, Progress, Refusal, Report, messages};
 
 #[derive(clap::Args, Default)]
@@ -14,6 +17,14 @@ pub struct Args {
     /// Every one must match a name, alias, topic or description, ignoring case
     #[arg(value_name = "REGEX")]
     patterns: Vec<String>,
+
+    /// Only this topic's events, such as tlb or branch; may be repeated
+    #[arg(long, value_name = "NAME", value_parser = topic_parser(), hide_possible_values = true, ignore_case = true)]
+    topic: Vec<Topic>,
+
+    /// Lists the topics in place of the events, with how many each has
+    #[arg(long)]
+    topics: bool,
 
     /// Only this PMU's events; may be repeated
     #[arg(long, value_name = "NAME")]
@@ -43,16 +54,25 @@ pub struct Args {
     is_first_screen: bool,
 }
 
+fn topic_parser() -> impl TypedValueParser<Value = Topic> {
+    PossibleValuesParser::new(Topic::all().map(Topic::name)).try_map(|name| name.parse())
+}
+
 impl Args {
     /// For a command line with no command.
     pub fn first_screen() -> Self {
         Self { is_first_screen: true, ..Self::default() }
     }
 
+    fn chosen_topics(&self) -> Vec<Topic> {
+        if self.topics && self.topic.is_empty() { Topic::all().collect() } else { self.topic.clone() }
+    }
+
     fn query(&self) -> Result<Query, Failure> {
-        let is_narrowed = !self.patterns.is_empty() || !self.pmu.is_empty();
+        let is_narrowed = !self.patterns.is_empty() || !self.topic.is_empty() || !self.pmu.is_empty();
         // The overview folds the tracepoints, which would leave `--exhaustive` nothing to open.
         let mut query = Query::new().all(self.all || (self.exhaustive && !is_narrowed));
+        query = self.chosen_topics().into_iter().fold(query, Query::topic);
         for pmu in &self.pmu {
             query = query.pmu(pmu);
         }
@@ -88,19 +108,75 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
         }))
     };
 
+    if args.topics {
+        let wanted = marked.filter(|(_, verdict)| verdict.is_usable() || !args.usable);
+        let topics = sizes_of(args.chosen_topics(), wanted, !args.no_probe && catalog.machine().host().is_some());
+        output.print(Report::Topics { topics: &topics, catalog })?;
+        return answer(topics.iter().any(|topic| topic.events > 0));
+    }
+    let is_summed_up = args.is_first_screen && output.format == Format::Text && output.terminal.out.width.is_some();
+    let (marked, first_screen): (Box<dyn Iterator<Item = _>>, _) = if is_summed_up {
+        let overview: Vec<_> = marked.collect();
+        let more = first_screen(&overview, catalog)?;
+        (Box::new(overview.into_iter()), Some(more))
+    } else {
+        (marked, None)
+    };
+
     let mut found_any = false;
     let mut events = marked.filter(|(_, verdict)| verdict.is_usable() || !args.usable).map(|(mut item, probe)| {
         found_any = true;
         probe.share_out(&mut item.encodings);
         Marked { item, probe }
     });
-    let listing =
-        Listing { query: &query, has_patterns: !args.patterns.is_empty(), events: Stream::of(&mut events), folded };
-    output.print(Report::List { catalog, listing, is_first_screen: args.is_first_screen })?;
+    let listing = Listing {
+        query: &query,
+        has_patterns: !args.patterns.is_empty() || !args.topic.is_empty(),
+        events: Stream::of(&mut events),
+        folded,
+    };
+    output.print(Report::List { catalog, listing, first_screen })?;
     if args.usable {
         messages::hint_if_nothing_is_tried(&mut output.terminal, catalog)?;
     }
     answer(found_any)
+}
+
+fn sizes_of(
+    topics: Vec<Topic>,
+    marked: impl Iterator<Item: Borrow<(Event, Verdict)>>,
+    was_tried: bool,
+) -> Vec<TopicSize> {
+    let size =
+        |name: Topic| TopicSize { name, description: name.description(), events: 0, usable: was_tried.then_some(0) };
+    let mut sizes: Vec<_> = topics.into_iter().map(size).collect();
+    for each in marked {
+        let (event, verdict) = each.borrow();
+        let own = event.topics();
+        for size in sizes.iter_mut().filter(|size| own.contains(&size.name)) {
+            size.events += 1;
+            size.usable = size.usable.map(|usable| usable + usize::from(verdict.is_usable()));
+        }
+    }
+    // The last is for what fits no other, and is mostly empty.
+    sizes.pop_if(|size| size.events == 0 && Some(size.name) == Topic::all().last());
+    sizes
+}
+
+/// The overview folds the portable events, and a topic has them.
+fn first_screen(overview: &[(Event, Verdict)], catalog: &Catalog) -> Result<FirstScreen, lspmu::Error> {
+    let portable = catalog.list(&Query::new().pmu("portable"))?.events;
+    let verdicts = Prober::new(catalog).mark_all(&portable, Effort::new(), |_| ());
+    let portable: Vec<_> = portable.into_iter().zip(verdicts).collect();
+    let is_known_and_bare =
+        |cpu: &CpuId| catalog.model_of(&cpu.id).is_some_and(|model| !catalog.tables().has_import_for(&model));
+    let machine = catalog.machine();
+    Ok(FirstScreen {
+        topics: sizes_of(Topic::all().collect(), overview.iter().chain(&portable), machine.host().is_some()),
+        could_import_from_perf: machine.origin() == Origin::Live
+            && machine.cpu_ids().iter().any(is_known_and_bare)
+            && perf::is_installed(),
+    })
 }
 
 /// This can take minutes. All events are marked before any is printed, so that no output mixes with the progress line.

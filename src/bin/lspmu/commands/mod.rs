@@ -4,6 +4,7 @@
 //! [`Report`](crate::render::Report), and returns the exit status. How an answer looks is up to `render`.
 //! A new command also needs a variant, with its help, in `cli.rs`.
 
+pub mod browse;
 pub mod check;
 pub mod complete_event;
 pub mod completions;

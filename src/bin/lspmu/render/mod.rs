@@ -26,12 +26,14 @@ mod text;
 
 pub use code::CodeWriter;
 pub use complaint::Complaint;
-pub use counts::{Counts, Interval, Measurement, Place, Run, Subject, Taken, usual_status};
+pub use counts::{Counts, Interval, Measurement, Place, Run, Subject, Taken, usual_status, with_prefix};
 pub use format::{Format, Output};
 pub use next_command::next_command;
 pub use next_step::Next;
 pub use on_machine::OnMachine;
 pub use progress::Progress;
+pub use report::FirstScreen;
+pub use report::TopicSize;
 pub use report::{
     Answer, Description, EventAnswer, Examined, FittedGroup, KnownTables, Listing, Marked, MarkedGroup, MetricAnswer,
     MetricListing, Refusal, Report, Spelled, Spelling, Spellings, Stream, Translated, UnreadFile,
@@ -39,4 +41,4 @@ pub use report::{
 pub use styled::Text;
 pub use styled::style;
 pub use terminal::{Out, Terminal};
-pub use text::messages;
+pub use text::{messages, pieces};

@@ -8,7 +8,7 @@ use lspmu::report::{
     Decoded, Details, Diagnosis, Diff, Findings, FleetAnswer, Folded, Imported, LeftOut, Metric, MetricGroup,
     ModelInfo, PmuInfo, Translation, Warning,
 };
-use lspmu::{Catalog, Demand, Event, NameError, Prober, Query, Resolved, Snapshot, Verdict};
+use lspmu::{Catalog, Demand, Event, NameError, Prober, Query, Resolved, Snapshot, Topic, Verdict};
 
 use serde::Serialize;
 use serde::ser::Serializer;
@@ -23,11 +23,21 @@ pub enum Report<'a> {
     List {
         #[serde(flatten)]
         listing: Listing<'a>,
-        /// It is for someone who gave no command, and on a terminal is summed up.
+        /// For someone who gave no command, on a terminal. It is then summed up.
         #[serde(skip)]
-        is_first_screen: bool,
+        first_screen: Option<FirstScreen>,
         #[serde(flatten, serialize_with = "on_machine")]
         catalog: &'a Catalog,
+    },
+    Topics {
+        topics: &'a [TopicSize],
+        #[serde(flatten, serialize_with = "on_machine")]
+        catalog: &'a Catalog,
+    },
+    /// The events that were picked in the browser.
+    Picked {
+        events: Vec<&'a str>,
+        perf: String,
     },
     /// `list` was given a PMU that does not exist. Standard error has already said so.
     ListRefused {
@@ -246,6 +256,27 @@ pub struct Listing<'a> {
     pub folded: Vec<Marked<Folded>>,
 }
 
+/// What the first screen has besides the overview.
+pub struct FirstScreen {
+    pub topics: Vec<TopicSize>,
+    /// Whether perf is installed, and might give the descriptions that are missing.
+    pub could_import_from_perf: bool,
+}
+
+#[derive(Serialize)]
+pub struct TopicSize {
+    pub name: Topic,
+    pub description: &'static str,
+    pub events: usize,
+    /// `None` if nothing was tried.
+    #[serde(serialize_with = "or_zero")]
+    pub usable: Option<usize>,
+}
+
+fn or_zero<S: Serializer>(number: &Option<usize>, serializer: S) -> Result<S::Ok, S::Error> {
+    number.unwrap_or(0).serialize(serializer)
+}
+
 /// A resolved event, with the spelling that `--as` asked for.
 #[derive(Serialize)]
 pub struct Spelled {
@@ -307,6 +338,8 @@ pub struct EventAnswer {
 #[derive(Serialize)]
 pub struct Description {
     pub spellings: Spellings,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub topics: Vec<Topic>,
     /// A group and a list have none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub details: Option<Vec<Details>>,

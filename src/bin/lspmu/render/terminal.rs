@@ -1,5 +1,6 @@
 //! The output streams: buffering, colour, wrapping and tables.
 
+use std::collections::HashSet;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::ops::Range;
 use std::os::fd::AsFd;
@@ -41,6 +42,7 @@ pub struct Out {
     color: bool,
     /// The width in columns, or `None` if the stream is not a terminal.
     pub width: Option<usize>,
+    said: HashSet<String>,
 }
 
 impl Out {
@@ -54,7 +56,12 @@ impl Out {
     }
 
     pub fn plain(writer: impl Write + 'static) -> Self {
-        Self { writer: BufWriter::with_capacity(64 << 10, Box::new(writer)), color: false, width: None }
+        Self {
+            writer: BufWriter::with_capacity(64 << 10, Box::new(writer)),
+            color: false,
+            width: None,
+            said: HashSet::new(),
+        }
     }
 
     /// One with the same colour and width, for text that will go to the same place.
@@ -79,6 +86,20 @@ impl Out {
     pub fn line(&mut self, text: &Text) -> io::Result<()> {
         self.write(text, 0..text.len())?;
         self.blank()
+    }
+
+    /// One line for another program, with tabs between the cells.
+    pub fn cells(&mut self, cells: impl IntoIterator<Item = Text>) -> io::Result<()> {
+        for (position, cell) in cells.into_iter().enumerate() {
+            self.writer.write_all(if position == 0 { b"" } else { b"\t" })?;
+            self.write(&cell, 0..cell.len())?;
+        }
+        self.blank()
+    }
+
+    /// Whether this has not been said here yet. From now on it has.
+    pub fn is_news(&mut self, text: &str) -> bool {
+        self.said.insert(text.to_owned())
     }
 
     /// An argument for another command. From a terminal it is copied into a shell, so it is quoted if need be. From a

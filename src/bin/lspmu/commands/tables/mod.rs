@@ -1,8 +1,11 @@
 //! `lspmu tables`
 
 mod git;
+pub mod perf;
 
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 
 use clap::{Subcommand, ValueHint};
@@ -10,6 +13,8 @@ use lspmu::Tables;
 use lspmu::report::Imported;
 
 use crate::failure::{Exit, Failure, answer};
+use crate::inputs;
+use crate::machine_args::MachineArgs;
 use crate::render::{KnownTables, Output, Report, Terminal, messages};
 use crate::sys::{ENDING_SIGNALS, HeldSignals, is_ignored};
 
@@ -24,11 +29,18 @@ enum TablesCommand {
     /// Adds the vendors' descriptions and metrics, and newer CPUs, from files on this machine
     ///
     /// They go to lspmu in the XDG data folder. A failed import leaves the old tables whole.
-    #[command(after_help = "Examples:\n  lspmu tables import ~/src/linux\n  lspmu tables import ~/src/perfmon")]
+    #[command(
+        after_help = "Examples:\n  lspmu tables import ~/src/linux\n  lspmu tables import ~/src/perfmon\n  lspmu tables import --from-perf"
+    )]
     Import {
-        /// A kernel tree, its pmu-events folder, or a checkout of intel/perfmon
-        #[arg(value_hint = ValueHint::DirPath)]
-        path: PathBuf,
+        /// A kernel tree, its pmu-events folder, a checkout of intel/perfmon, or the output of perf list -j; - is
+        /// standard input
+        #[arg(value_hint = ValueHint::AnyPath, required_unless_present = "from_perf")]
+        path: Option<PathBuf>,
+
+        /// Runs perf list -j, and takes its descriptions
+        #[arg(long, conflicts_with = "path")]
+        from_perf: bool,
     },
 
     /// Gets the kernel's pmu-events folder with git, and imports it
@@ -40,10 +52,13 @@ enum TablesCommand {
     },
 }
 
-pub fn run(args: &Args, output: &mut Output) -> Exit {
+pub fn run(args: &Args, machine: &MachineArgs, output: &mut Output) -> Exit {
     match &args.command {
         None => list(output),
-        Some(TablesCommand::Import { path }) => report(&import(path)?, output),
+        Some(TablesCommand::Import { path: Some(path), .. }) if path.is_dir() && !inputs::is_standard_stream(path) => {
+            report(&Tables::import(path, data_folder()?)?, output)
+        }
+        Some(TablesCommand::Import { path, .. }) => report(&import_perf_list(path.as_deref(), machine)?, output),
         Some(TablesCommand::Update { url }) => {
             // A signal takes effect only once the clone has been removed.
             let signals = HeldSignals::hold(ENDING_SIGNALS.into_iter().filter(|&signal| !is_ignored(signal)));
@@ -58,7 +73,7 @@ fn update(url: &OsStr, signals: HeldSignals, terminal: &mut Terminal) -> Result<
     let folder =
         tempfile::Builder::new().prefix("lspmu-").tempdir().map_err(Failure::of_file(&std::env::temp_dir()))?;
     git::fetch(url, folder.path(), signals, terminal)?;
-    import(folder.path())
+    Ok(Tables::import(folder.path(), data_folder()?)?)
 }
 
 fn list(output: &mut Output) -> Exit {
@@ -75,11 +90,20 @@ fn list(output: &mut Output) -> Exit {
     answer(true)
 }
 
-fn import(source: &Path) -> Result<Imported, Failure> {
-    let Some(folder) = Tables::user_folder() else {
-        return Err(Failure::Message("there is no data folder to import into: set XDG_DATA_HOME or HOME".into()));
+/// With no path, it runs perf.
+fn import_perf_list(path: Option<&Path>, machine: &MachineArgs) -> Result<Imported, Failure> {
+    let (catalog, folder) = (machine.catalog()?, data_folder()?);
+    let (listing, name): (Box<dyn Read>, _) = match path {
+        None => (Box::new(Cursor::new(perf::list()?)), Path::new(perf::LIST)),
+        Some(path) if inputs::is_standard_stream(path) => (Box::new(io::stdin()), Path::new(inputs::STANDARD_INPUT)),
+        Some(path) => (Box::new(File::open(path).map_err(Failure::of_file(path))?), path),
     };
-    Ok(Tables::import(source, folder)?)
+    Ok(Tables::import_perf_list(listing, name, catalog.machine(), folder)?)
+}
+
+fn data_folder() -> Result<PathBuf, Failure> {
+    Tables::user_folder()
+        .ok_or_else(|| Failure::Message("there is no data folder to import into: set XDG_DATA_HOME or HOME".into()))
 }
 
 fn report(imported: &Imported, output: &mut Output) -> Exit {

@@ -43,17 +43,15 @@ pub fn write(
 }
 
 fn write_row(out: &mut Out, finding: &Finding) -> io::Result<()> {
-    let mut row = Text::from(&finding.event.name);
-    for cell in [mark(&finding.verdict), description(finding)] {
-        row.tab();
-        row.append(&cell);
-    }
-    out.line(&row)
+    out.cells([Text::from(&finding.event.name), mark(&finding.verdict), description(finding)])
 }
 
 fn write_entry(out: &mut Out, finding: &Finding) -> io::Result<()> {
-    let mut head = Text::styled(&finding.event.name, style::STRONG).and("  ", style::PLAIN);
-    head.append(&mark(&finding.verdict));
+    let mut head = Text::styled(&finding.event.name, style::STRONG);
+    if finding.verdict.status != Status::Unprobed {
+        head.push("  ", style::PLAIN);
+        head.append(&mark(&finding.verdict));
+    }
     out.paragraph(&head)?;
     let indent = Text::from("    ");
     let mut body = description(finding);

@@ -3,11 +3,11 @@
 use std::io;
 
 use lspmu::report::{DescriptionSource, Details, PreciseSupport, UnitMask};
-use lspmu::{Catalog, Event, Resolved};
+use lspmu::{Catalog, Event, Resolved, Status};
 
 use super::attr::encoding_text;
 use super::verdict::{findings, mark};
-use super::words::{fact, label, note};
+use super::words::{fact, label, write_notes_of};
 use super::{machine, messages, metrics};
 use crate::render::report::{Answer, Answers, Description, EventAnswer, Examined};
 use crate::render::styled::{Text, style};
@@ -19,22 +19,28 @@ const MOST_UMASKS: usize = 60;
 pub fn write(terminal: &mut Terminal, catalog: &Catalog, answers: Answers<Examined>) -> io::Result<()> {
     machine::heading(&mut terminal.out, catalog)?;
     for answer in answers {
-        match answer {
-            Answer::Found(Examined::Metric(metric)) => metrics::write_info(&mut terminal.out, &metric)?,
-            Answer::Found(Examined::Event(whole)) => {
-                // A sum comes before its members.
-                for one in whole.quantities().into_iter().flat_map(|one| [one].into_iter().chain(&one.members)) {
-                    describe(&mut terminal.out, one)?;
-                }
-            }
-            Answer::Refused(refusal) => messages::refusal(terminal, &refusal)?,
+        match &answer {
+            Answer::Refused(refusal) => messages::refusal(terminal, refusal)?,
+            found => write_answer(&mut terminal.out, found)?,
         }
     }
     Ok(())
 }
 
+pub fn write_answer(out: &mut Out, answer: &Answer<Examined>) -> io::Result<()> {
+    match answer {
+        Answer::Found(Examined::Metric(metric)) => metrics::write_info(out, metric),
+        Answer::Found(Examined::Event(whole)) => {
+            // A sum comes before its members.
+            let mut all = whole.quantities().into_iter().flat_map(|one| [one].into_iter().chain(&one.members));
+            all.try_for_each(|one| describe(out, one))
+        }
+        Answer::Refused(refusal) => messages::error(out, &Text::from(&refusal.error.message)),
+    }
+}
+
 fn describe(out: &mut Out, EventAnswer { event, description, probe: verdict, .. }: &EventAnswer) -> io::Result<()> {
-    let Some(Description { spellings, details: Some(details) }) = description else { return Ok(()) };
+    let Some(Description { spellings, topics, details: Some(details) }) = description else { return Ok(()) };
     out.blank()?;
     out.line(&Text::styled(&event.name, style::STRONG))?;
     if let Some(listed) = details.iter().find_map(|details| details.event.as_ref()) {
@@ -43,6 +49,11 @@ fn describe(out: &mut Out, EventAnswer { event, description, probe: verdict, .. 
         out.hanging(&label("counts"), &Text::from(&listed.description).and(source, style::FAINT))?;
         fact(out, "also", &listed.aliases.join("  "))?;
     }
+    if verdict.status != Status::Unprobed {
+        out.hanging(&label("verdict"), &mark(verdict))?;
+        findings(out, event, verdict)?;
+    }
+    fact(out, "topics", &topics.iter().map(|topic| topic.name()).collect::<Vec<_>>().join("  "))?;
     if event.is_exact() == Some(true) {
         fact(out, "exact", "yes")?;
     }
@@ -55,10 +66,7 @@ fn describe(out: &mut Out, EventAnswer { event, description, probe: verdict, .. 
             describe_on_pmu(out, event, details)?;
         }
     }
-    out.blank()?;
-    out.hanging(&label("verdict"), &mark(verdict))?;
-    findings(out, event, verdict)?;
-    event.notes.iter().try_for_each(|text| note(out, "  ", text))
+    write_notes_of(out, "  ", event)
 }
 
 fn describe_on_pmu(out: &mut Out, event: &Resolved, details: &Details) -> io::Result<()> {
@@ -85,7 +93,6 @@ fn describe_on_pmu(out: &mut Out, event: &Resolved, details: &Details) -> io::Re
 }
 
 fn describe_table_entry(out: &mut Out, event: &Event) -> io::Result<()> {
-    fact(out, "topic", event.topic.as_deref().unwrap_or_default())?;
     fact(out, "counters", event.counters.as_deref().unwrap_or_default())?;
     match event.precise {
         Some(PreciseSupport::Required) => fact(out, "counts", "only when sampled precisely")?,

@@ -7,7 +7,7 @@ use lspmu::report::{Origin, Warning};
 use lspmu::{Catalog, NameErrorKind, Verdict};
 
 use super::verdict::{cause_in_words, mark, remedy, why_not};
-use super::words::{gather, note};
+use super::words::{first_few, gather, note};
 use crate::render::report::Refusal;
 use crate::render::styled::{Text, style};
 use crate::render::terminal::{Out, Terminal};
@@ -15,6 +15,8 @@ use crate::render::terminal::{Out, Terminal};
 /// How much of a long name is shown on each side of its bad part.
 const CONTEXT_BYTES: usize = 32;
 const MOST_WARNINGS: usize = 20;
+/// Of the events that have one cause.
+const MOST_NAMED: usize = 8;
 
 pub fn error(out: &mut Out, message: &Text) -> io::Result<()> {
     out.hanging(&Text::styled("error: ", style::BAD), message)
@@ -83,7 +85,9 @@ fn underline(out: &mut Out, input: &str, bad_start: usize, bad_end: usize) -> io
 pub fn cannot_count(out: &mut Out, unusable: &[(String, Verdict)]) -> io::Result<()> {
     let labelled = unusable.iter().map(|(event, verdict)| (event.as_str(), verdict));
     for (events, verdict) in gather(labelled, cause_in_words) {
-        let mut line = Text::from(format!("cannot count {}, ", events.join(", ")));
+        let mut line = Text::from("cannot count ");
+        line.append(&first_few(events.iter(), MOST_NAMED));
+        line.push(", ", style::PLAIN);
         line.append(&mark(verdict));
         error(out, &line)?;
         why_not(out, verdict)?;

@@ -8,8 +8,8 @@ use lspmu::{Catalog, Query, Status, Verdict};
 
 use super::list::{CausesGiven, highlighted};
 use super::machine;
-use super::verdict::{caveats, mark, mark_style, why_not};
-use super::words::{count_of, fact, grouped, label, note};
+use super::verdict::{caveats, mark, mark_column, mark_style, totals_in_words, why_not};
+use super::words::{count_of, fact, label, note};
 use crate::render::report::{Marked, MarkedGroup, MetricAnswer, MetricListing};
 use crate::render::styled::{Text, style};
 use crate::render::terminal::{Out, Terminal};
@@ -77,16 +77,16 @@ fn write_cluster(out: &mut Out, Cluster { verdict, metrics }: &Cluster, query: &
         names.dedup();
         return out.hanging(&Text::from("    "), &Text::styled(names.join("  "), style::FAINT));
     }
-    let status = verdict.status.to_string();
+    let status = mark_column(verdict.status);
     let name_width =
         metrics.iter().map(|Marked { item: metric, .. }| metric.full_name.len()).max().unwrap_or(0).min(WIDEST_NAME);
     for Marked { item: metric, probe: verdict } in metrics {
-        let mut head = Text::from("    ").and(&status, mark_style(verdict.status)).and("  ", style::PLAIN);
+        let mut head = Text::from("    ").and(&status, mark_style(verdict.status));
         head.append(&highlighted(&metric.full_name, query));
         if metric.full_name.len() > name_width {
             out.line(&std::mem::take(&mut head))?;
         }
-        head.pad_to(status.len() + name_width + 8);
+        head.pad_to(status.len() + name_width + 6);
         out.hanging(&head, &description(metric, verdict, query))?;
     }
     Ok(())
@@ -115,9 +115,12 @@ fn write_groups(out: &mut Out, groups: &[MarkedGroup]) -> io::Result<()> {
     out.line(&Text::styled("groups", style::STRONG))?;
     let is_described =
         |marked: &&MarkedGroup| groups.len() <= MOST_DESCRIBED || marked.group.source == MetricSource::BuiltIn;
+    let mark_width =
+        groups.iter().filter(is_described).map(|marked| mark_column(marked.probe.status).len()).max().unwrap_or(0);
     let row = |marked: &MarkedGroup| {
-        let status = Text::from("    ").and(marked.probe.status.to_string(), mark_style(marked.probe.status));
-        vec![status, Text::from(&marked.group.name), group_description(marked)]
+        let mut head = Text::from("    ").and(mark_column(marked.probe.status), mark_style(marked.probe.status));
+        head.pad_to(4 + mark_width);
+        vec![head.and(&marked.group.name, style::PLAIN), group_description(marked)]
     };
     out.table(&groups.iter().filter(is_described).map(row).collect::<Vec<_>>(), &[])?;
 
@@ -132,12 +135,12 @@ fn write_groups(out: &mut Out, groups: &[MarkedGroup]) -> io::Result<()> {
             .push(name);
     }
     for ((_, status), names) in by_status {
-        let mark = status.map_or(Text::styled("in part", style::WARY), |status| {
-            Text::styled(status.to_string(), mark_style(status))
+        let mark = status.map_or(Text::styled("in part  ", style::WARY), |status| {
+            Text::styled(mark_column(status), mark_style(status))
         });
         let mut head = Text::from("    ");
         head.append(&mark);
-        out.hanging(&head.and("  ", style::PLAIN), &Text::from(names.join("  ")))?;
+        out.hanging(&head, &Text::from(names.join("  ")))?;
     }
     Ok(())
 }
@@ -154,12 +157,7 @@ fn write_rows(out: &mut Out, listing: &MetricListing) -> io::Result<()> {
     });
     let groups = listing.groups.iter().map(|marked| (&marked.group.name, &marked.probe, group_description(marked)));
     for (name, verdict, description) in metrics.chain(groups) {
-        let mut row = Text::from(name);
-        for cell in [mark(verdict), description] {
-            row.tab();
-            row.append(&cell);
-        }
-        out.line(&row)?;
+        out.cells([Text::from(name), mark(verdict), description])?;
     }
     Ok(())
 }
@@ -167,11 +165,11 @@ fn write_rows(out: &mut Out, listing: &MetricListing) -> io::Result<()> {
 fn write_totals(out: &mut Out, catalog: &Catalog, listing: &MetricListing) -> io::Result<()> {
     let mut totals = BTreeMap::new();
     listing.metrics.iter().for_each(|Marked { probe: verdict, .. }| *totals.entry(verdict.status).or_insert(0) += 1);
-    let totals: Vec<_> = totals.into_iter().map(|(status, count)| format!("{} {status}", grouped(count))).collect();
+
     let (summary, hint) = match listing.metrics.len() {
         0 => ("No metric matches.".to_owned(), " `lspmu find` takes plain words."),
-        all => (
-            format!("{}: {}.", count_of(all, "metric"), totals.join(", ")),
+        _ => (
+            totals_in_words(&totals, "metric"),
             " `lspmu info NAME` explains one, and `lspmu count -M NAME` counts it.",
         ),
     };
@@ -208,6 +206,10 @@ pub fn write_info(
     };
     out.line(&title(&metric.full_name, metric.pmu.as_deref()).and(kind, style::FAINT))?;
     fact(out, "gives", metric.long_description.as_ref().unwrap_or(&metric.description))?;
+    if probe.status != Status::Unprobed {
+        out.hanging(&label("verdict"), &mark(probe))?;
+        why_not(out, probe)?;
+    }
     fact(out, "formula", metric.formula.as_deref().unwrap_or_default())?;
     for (name, formula) in &metric.uses {
         fact(out, "where", &format!("{name} = {formula}"))?;
@@ -225,9 +227,7 @@ pub fn write_info(
     }
     fact(out, "events", &metric.events.join("  "))?;
     write_event_groups(out, event_groups)?;
-    out.blank()?;
-    out.hanging(&label("verdict"), &mark(probe))?;
-    why_not(out, probe)?;
+
     metric.notes.iter().try_for_each(|text| note(out, "  ", text))
 }
 

@@ -21,6 +21,7 @@ mod metrics;
 mod pmus;
 mod resolve;
 mod tables;
+mod topics;
 mod translate;
 mod tree;
 mod verdict;
@@ -33,13 +34,25 @@ use super::report::Report;
 use super::styled::Text;
 use super::terminal::Terminal;
 
+/// What the browser shows as the commands do.
+pub mod pieces {
+    pub use super::info::write_answer as write_info;
+    pub use super::list::highlighted;
+    pub use super::machine::heading;
+    pub use super::verdict::{mark, mark_style, why_not};
+    pub use super::words::{count_of, grouped};
+}
+
 pub fn write(terminal: &mut Terminal, report: Report) -> io::Result<()> {
     let out = &mut terminal.out;
     match report {
-        Report::List { catalog, listing, is_first_screen: true } if out.width.is_some() => {
-            list::write_summary(out, catalog, listing)
+        Report::List { catalog, listing, first_screen: Some(more) } => {
+            list::write_summary(out, catalog, listing, &more)
         }
         Report::List { catalog, listing, .. } => list::write(terminal, catalog, listing),
+        Report::Topics { catalog, topics } => topics::write(terminal, catalog, topics),
+        Report::Picked { perf, .. } if perf.is_empty() => Ok(()),
+        Report::Picked { perf, .. } => out.argument(&perf),
         Report::ListRefused { .. } | Report::CountRefused { .. } => Ok(()),
         Report::Find { catalog, findings, command } => find::write(terminal, catalog, findings, command),
         Report::Metrics { catalog, listing } => metrics::write(terminal, catalog, &listing),

@@ -5,7 +5,7 @@ use std::io;
 use lspmu::{Catalog, Resolved};
 
 use super::attr::encoding_text;
-use super::words::{count_of, gather, note};
+use super::words::{count_of, gather, note, write_notes_of};
 use super::{machine, messages};
 use crate::render::report::{Answer, Answers, Spelled, Spelling};
 use crate::render::styled::{Text, style};
@@ -33,7 +33,11 @@ pub fn write_spelling(terminal: &mut Terminal, event: &Resolved, spelling: &Spel
     let notes = sums.chain(members.iter().copied());
     let notes = notes.flat_map(|event| event.notes.iter().map(|text| (event.name.as_str(), text)));
     for (names, text) in gather(notes, |text| text) {
-        let holds_for_all = names.len() == members.len() || names == [&event.name];
+        let is_on_whole_pmu = members.iter().any(|member| member.is_note_on_whole_pmu(text));
+        if is_on_whole_pmu && !terminal.err.is_news(text) {
+            continue;
+        }
+        let holds_for_all = is_on_whole_pmu || names.len() == members.len() || names == [&event.name];
         let subject = if holds_for_all { String::new() } else { format!("{}: ", names.join(", ")) };
         note(terminal.messages()?, "", &format!("{subject}{text}"))?;
     }
@@ -63,5 +67,5 @@ fn describe(out: &mut Out, event: &Resolved, indent: &str) -> io::Result<()> {
         out.hanging(&Text::styled(format!("{inner}{:width$}  ", encoding.pmu), style::CODE), &encoding_text(encoding))?;
     }
     event.members().iter().try_for_each(|member| describe(out, member, &inner))?;
-    event.notes.iter().try_for_each(|text| note(out, &inner, text))
+    write_notes_of(out, &inner, event)
 }

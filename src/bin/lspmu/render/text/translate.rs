@@ -2,8 +2,8 @@
 
 use std::io;
 
-use lspmu::Catalog;
 use lspmu::report::Likeness;
+use lspmu::{Catalog, Status};
 
 use super::resolve::write_spelling;
 use super::verdict::mark;
@@ -44,26 +44,25 @@ fn write_spelled(terminal: &mut Terminal, Translated { translation, spelling, ..
 }
 
 fn write_row(out: &mut Out, Translated { translation, probe, .. }: &Translated) -> io::Result<()> {
-    let mut row = Text::from(&translation.input);
     let name = translation.name.as_deref().unwrap_or_default();
-    for cell in [
+    out.cells([
+        Text::from(&translation.input),
         translation.likeness.to_string().into(),
         name.into(),
         probe.as_ref().map(mark).unwrap_or_default(),
         Text::from(&translation.why),
-    ] {
-        row.tab();
-        row.append(&cell);
-    }
-    out.line(&row)
+    ])
 }
 
 fn write_entry(out: &mut Out, Translated { translation, probe, .. }: &Translated) -> io::Result<()> {
     let look = if translation.likeness == Likeness::Same { style::FAINT } else { style::WARY };
     let mut head = Text::from(&translation.input).and(format!("  {}", translation.likeness), look);
     if let Some((name, probe)) = translation.name.as_ref().zip(probe.as_ref()) {
-        head = head.and("  ", style::PLAIN).and(name, style::STRONG).and("  ", style::PLAIN);
-        head.append(&mark(probe));
+        head = head.and("  ", style::PLAIN).and(name, style::STRONG);
+        if probe.status != Status::Unprobed {
+            head.push("  ", style::PLAIN);
+            head.append(&mark(probe));
+        }
     }
     out.paragraph(&head)?;
     out.hanging(&Text::from("    "), &Text::styled(&translation.why, style::FAINT))

@@ -1,5 +1,6 @@
 //! A verdict in words: its mark, its cause and its fix.
 
+use std::collections::BTreeMap;
 use std::io;
 
 use lspmu::report::{Evidence, Outcome};
@@ -7,7 +8,7 @@ use lspmu::{Cause, Encoding, Remedy, Resolved, Status, Verdict};
 use owo_colors::Style;
 
 use super::attr::attr_text;
-use super::words::{fact, label, note};
+use super::words::{count_of, fact, grouped, label, note};
 use crate::render::styled::{Text, style};
 use crate::render::terminal::Out;
 
@@ -16,6 +17,22 @@ pub fn mark_style(status: Status) -> Style {
         Status::Sample | Status::Count => style::GOOD,
         Status::Denied | Status::Busy | Status::Incomplete => style::WARY,
         _ => style::FAINT,
+    }
+}
+
+/// The status with a gap after it, for a terminal. Nothing if nothing was tried, which the heading says.
+pub fn mark_column(status: Status) -> String {
+    if status == Status::Unprobed { String::new() } else { format!("{status}  ") }
+}
+
+/// As in `12 events: 9 sample, 3 denied.`
+pub fn totals_in_words(totals: &BTreeMap<Status, usize>, thing: &str) -> String {
+    let all = count_of(totals.values().sum(), thing);
+    let each: Vec<_> = totals.iter().map(|(status, &count)| format!("{} {status}", grouped(count as u64))).collect();
+    if totals.keys().all(|&status| status == Status::Unprobed) {
+        all + "."
+    } else {
+        format!("{all}: {}.", each.join(", "))
     }
 }
 

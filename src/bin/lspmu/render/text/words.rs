@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::io;
 
-use lspmu::CpuList;
+use lspmu::{CpuList, Resolved};
 
 use crate::render::styled::{Text, style};
 use crate::render::terminal::Out;
@@ -36,6 +36,16 @@ pub fn with_commas(value: f64, decimals: usize) -> String {
 
 pub fn note(out: &mut Out, indent: &str, text: &str) -> io::Result<()> {
     out.hanging(&Text::from(indent).and("note: ", style::WARY), &Text::from(text))
+}
+
+/// An event's notes, but for one about its whole PMU that has been given before.
+pub fn write_notes_of(out: &mut Out, indent: &str, event: &Resolved) -> io::Result<()> {
+    for text in &event.notes {
+        if !event.is_note_on_whole_pmu(text) || out.is_news(text) {
+            note(out, indent, text)?;
+        }
+    }
+    Ok(())
 }
 
 /// Prints a value under a label, or nothing if the value is empty.

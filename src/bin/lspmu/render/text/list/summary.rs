@@ -1,11 +1,12 @@
 //! The first screen: what is usable, what is not and why, and what to try next.
 
+use crate::render::text::topics;
 use std::io;
 
 use lspmu::report::{Folded, Origin};
 use lspmu::{Catalog, Cause, Event, Status, Verdict};
 
-use crate::render::report::Listing;
+use crate::render::report::{FirstScreen, Listing};
 use crate::render::styled::{Text, style};
 use crate::render::terminal::Out;
 use crate::render::text::machine;
@@ -23,7 +24,7 @@ const MOST_CAUSES: usize = 4;
 const PORTABLE_PMU: &str = "portable";
 const GENERIC_PMU: &str = "perf";
 
-pub fn write(out: &mut Out, catalog: &Catalog, listing: Listing) -> io::Result<()> {
+pub fn write(out: &mut Out, catalog: &Catalog, listing: Listing, more: &FirstScreen) -> io::Result<()> {
     let mut summary = Summary::default();
     listing.events.for_each(|event| summary.add(event.item, event.probe));
     listing.folded.into_iter().for_each(|folded| summary.add_folded(folded.item, folded.probe));
@@ -31,7 +32,10 @@ pub fn write(out: &mut Out, catalog: &Catalog, listing: Listing) -> io::Result<(
     machine::heading(out, catalog)?;
     summary.write_usable(out)?;
     summary.write_unusable(out)?;
-    summary.write_next_steps(out, catalog.machine().origin())
+    if more.topics.iter().any(|topic| topic.usable != Some(0)) {
+        topics::write_in_short(out, &more.topics)?;
+    }
+    summary.write_next_steps(out, catalog.machine().origin(), more.could_import_from_perf)
 }
 
 #[derive(Default)]
@@ -117,7 +121,8 @@ impl Summary {
             }
         }
         if !self.untried.pmus.is_empty() {
-            rows.push(vec![Text::styled("  not tried", style::FAINT), sizes(self.untried.pmus.iter())]);
+            let lead = if self.usable.is_empty() && self.unusable.is_empty() { "  PMUs" } else { "  not tried" };
+            rows.push(vec![Text::styled(lead, style::FAINT), sizes(self.untried.pmus.iter())]);
         }
         out.table(&rows, &[])
     }
@@ -152,16 +157,18 @@ impl Summary {
         }
     }
 
-    fn write_next_steps(&self, out: &mut Out, origin: Origin) -> io::Result<()> {
+    fn write_next_steps(&self, out: &mut Out, origin: Origin, could_import: bool) -> io::Result<()> {
         let has_fix = self.unusable.iter().any(|share| share.verdict.remedy.is_some());
         let can_count = origin == Origin::Live && !self.usable.is_empty();
         let steps = [
-            (true, "lspmu find WORDS", "ask in plain words, such as: lspmu find page faults"),
+            (true, "lspmu browse", "look around on a full screen, and count live"),
+            (true, "lspmu find WORDS", "ask in plain words, such as page faults"),
             (true, "lspmu list portable", "names that mean the same on every CPU"),
             (true, "lspmu metrics", "IPC, top-down shares, bandwidth and the like"),
             (has_fix, "lspmu doctor", "the smallest fixes, and what each unlocks"),
             (can_count, "lspmu count -- COMMAND", "count the usual events for a command"),
-            (true, "lspmu list [REGEX]", "events with descriptions; --all shows every one"),
+            (true, "lspmu list [REGEX]", "events with descriptions, or --topic NAME"),
+            (could_import, "lspmu tables import --from-perf", "the vendor's descriptions, from your perf"),
         ];
         let row = |(_, command, purpose)| vec![Text::from("  ").and(command, style::CODE), Text::from(purpose)];
         let rows: Vec<_> = steps.into_iter().filter(|(applies, ..)| *applies).map(row).collect();

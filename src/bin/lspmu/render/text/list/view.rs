@@ -12,8 +12,8 @@ use crate::render::report::{Listing, Marked};
 use crate::render::styled::{Text, style};
 use crate::render::terminal::{Out, Terminal};
 use crate::render::text::machine;
-use crate::render::text::verdict::{is_spared, mark, mark_style};
-use crate::render::text::words::{count_of, grouped, note};
+use crate::render::text::verdict::{is_spared, mark, mark_column, mark_style, totals_in_words};
+use crate::render::text::words::{count_of, note};
 
 /// In the overview, more unusable events than this with one cause are only named.
 const MOST_DESCRIBED: usize = 8;
@@ -80,9 +80,9 @@ impl View {
         causes: &mut CausesGiven<'v>,
     ) -> io::Result<()> {
         let described = || clusters.iter().filter(|cluster| !self.shows_only_names(cluster));
-        let mark_width = described().map(|cluster| cluster.verdict.status.to_string().len()).max().unwrap_or(0);
+        let mark_width = described().map(|cluster| mark_column(cluster.verdict.status).len()).max().unwrap_or(0);
         let name_width = described().flat_map(|cluster| &cluster.rows).map(|row| row.name.len()).max().unwrap_or(0);
-        let column = (mark_width + name_width + 8).min(width * 3 / 5).min(width.saturating_sub(NARROWEST_DESCRIPTION));
+        let column = (mark_width + name_width + 6).min(width * 3 / 5).min(width.saturating_sub(NARROWEST_DESCRIPTION));
         for cluster in clusters {
             causes.heading(out, &cluster.verdict)?;
             if self.shows_only_names(cluster) {
@@ -104,12 +104,12 @@ impl View {
 
     /// The description starts at `column`, or on the next line if the name reaches that far.
     fn write_row(&self, out: &mut Out, row: &Row, status: Status, mark_width: usize, column: usize) -> io::Result<()> {
-        let mut head = Text::from("    ").and(status.to_string(), mark_style(status));
-        head.pad_to(mark_width + 6);
+        let mut head = Text::from("    ").and(mark_column(status), mark_style(status));
+        head.pad_to(mark_width + 4);
         head.append(&self.events.words.part(row.name.clone()));
         if head.width() + 2 > column {
             out.line(&std::mem::take(&mut head))?;
-            head.pad_to(mark_width + 10);
+            head.pad_to(mark_width + 8);
         } else {
             head.pad_to(column);
         }
@@ -143,13 +143,11 @@ impl View {
         for cluster in self.events.clusters() {
             *totals.entry(cluster.verdict.status).or_insert(0) += cluster.rows.len();
         }
-        let events = totals.values().sum();
-        let totals: Vec<_> =
-            totals.into_iter().map(|(status, count)| format!("{} {status}", grouped(count as u64))).collect();
+
         let summary = if totals.is_empty() {
             "No event matches. `lspmu find` takes plain words, and knows metrics too.".to_owned()
         } else {
-            format!("{}: {}.", count_of(events, "event"), totals.join(", "))
+            totals_in_words(&totals, "event")
         };
         let mut hints = String::new();
         if self.events.has_derived {

@@ -13,18 +13,18 @@ const FILES: [&str; 3] = [
 ];
 
 #[derive(Default)]
-pub(super) struct Topic {
+pub(super) struct Subject {
     title: &'static str,
-    /// A question that has all the terms of one of these asks for the topic. The first is the title.
+    /// A question that has all the terms of one of these asks for the subject. The first is the title.
     phrases: Vec<Vec<Term>>,
-    /// These fit the topic, but do not ask for it.
+    /// These fit the subject, but do not ask for it.
     context: Vec<Term>,
     /// For the names of the events, the best first.
     patterns: Vec<&'static str>,
     advice: Advice,
 }
 
-/// What a topic has to say besides its events.
+/// What a subject has to say besides its events.
 #[derive(Clone, Default)]
 pub(super) struct Advice {
     /// The PMUs and events that answer, but that only the machine itself can list.
@@ -35,8 +35,8 @@ pub(super) struct Advice {
     pub pairs: Vec<(&'static str, &'static str)>,
 }
 
-/// A topic that a question asks for.
-pub(super) struct AskedTopic {
+/// A subject that a question asks for.
+pub(super) struct AskedSubject {
     pub title: &'static str,
     /// The question's terms that ask for it.
     pub asked_by: TermSet,
@@ -50,18 +50,18 @@ pub(super) struct AskedTopic {
     patterns: RegexSet,
 }
 
-impl Topic {
+impl Subject {
     pub fn all(lexicon: &mut Lexicon) -> Vec<Self> {
         let lines = FILES.iter().flat_map(|file| file.lines()).filter(|line| !line.starts_with('#'));
-        let mut topics = Vec::new();
+        let mut subjects = Vec::new();
         for line in lines {
             if let Some(title) = line.strip_prefix("= ") {
-                topics.push(Self { title, phrases: vec![lexicon.learn(title)], ..Self::default() });
-            } else if let Some(topic) = topics.last_mut() {
-                topic.add(line, lexicon);
+                subjects.push(Self { title, phrases: vec![lexicon.learn(title)], ..Self::default() });
+            } else if let Some(subject) = subjects.last_mut() {
+                subject.add(line, lexicon);
             }
         }
-        topics
+        subjects
     }
 
     fn add(&mut self, line: &'static str, lexicon: &mut Lexicon) {
@@ -75,13 +75,13 @@ impl Topic {
         }
     }
 
-    pub fn asked_in(&self, question: &Question) -> Option<AskedTopic> {
+    pub fn asked_in(&self, question: &Question) -> Option<AskedSubject> {
         let asking = self.phrases.iter().filter(|phrase| phrase.iter().all(|&term| question.has(term)));
         let asked_by = asking.map(|phrase| question.shared_with(phrase)).reduce(|all, more| all | more)?;
         let explains = asked_by | question.shared_with(&self.context);
         let in_title = question.shared_with(&self.phrases[0]);
         let first_tracepoint = self.patterns.iter().position(|pattern| pattern.starts_with("tracepoint::"));
-        Some(AskedTopic {
+        Some(AskedSubject {
             title: self.title,
             asked_by,
             explains,
@@ -97,7 +97,7 @@ fn compile<'a>(patterns: impl Iterator<Item = &'a str>) -> RegexSet {
     let whole_names = patterns.map(|pattern| format!(r"^(?:\w+::)?(?:{pattern})$"));
     // `.` as any byte is not allowed in a pattern for text.
     let in_ascii = whole_names.map(|pattern| pattern.replace('.', "[ -~]"));
-    RegexSetBuilder::new(in_ascii).unicode(false).build().expect("a test compiles every topic")
+    RegexSetBuilder::new(in_ascii).unicode(false).build().expect("a test compiles every subject")
 }
 
 impl Advice {
@@ -111,8 +111,8 @@ impl Advice {
     }
 }
 
-impl AskedTopic {
-    /// The place of an event among the topic's answers, from 0.
+impl AskedSubject {
+    /// The place of an event among the subject's answers, from 0.
     pub fn place_of(&self, name: &str) -> Option<usize> {
         self.patterns.is_match(name).then(|| self.patterns.matches(name).iter().next())?
     }
@@ -128,13 +128,13 @@ fn choices(phrase: &str) -> Vec<String> {
     starts
 }
 
-/// The title of the topic that has this printed name soonest among its answers.
-pub(in crate::catalog) fn topic_answered_by(name: &str) -> Option<&'static str> {
-    static TOPICS: LazyLock<Vec<(&str, RegexSet)>> = LazyLock::new(|| {
-        let topics = Topic::all(&mut Lexicon::new()).into_iter();
-        topics.map(|topic| (topic.title, compile(topic.patterns.into_iter()))).collect()
+/// The title of the subject that has this printed name soonest among its answers.
+pub(in crate::catalog) fn subject_answered_by(name: &str) -> Option<&'static str> {
+    static SUBJECTS: LazyLock<Vec<(&str, RegexSet)>> = LazyLock::new(|| {
+        let subjects = Subject::all(&mut Lexicon::new()).into_iter();
+        subjects.map(|subject| (subject.title, compile(subject.patterns.into_iter()))).collect()
     });
-    let places = TOPICS.iter().filter_map(|(title, patterns)| Some((patterns.matches(name).iter().next()?, *title)));
+    let places = SUBJECTS.iter().filter_map(|(title, patterns)| Some((patterns.matches(name).iter().next()?, *title)));
     places.min_by_key(|(place, _)| *place).map(|(_, title)| title)
 }
 
@@ -143,11 +143,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_topic_has_patterns_that_compile_and_phrases_that_say_something() {
-        for topic in Topic::all(&mut Lexicon::new()) {
-            assert!(!compile(topic.patterns.iter().copied()).is_empty(), "{}", topic.title);
-            assert_eq!(topic.advice.caveat_patterns().len(), topic.advice.caveats.len());
-            assert!(topic.phrases.iter().all(|phrase| !phrase.is_empty()), "{}", topic.title);
+    fn every_subject_has_patterns_that_compile_and_phrases_that_say_something() {
+        for subject in Subject::all(&mut Lexicon::new()) {
+            assert!(!compile(subject.patterns.iter().copied()).is_empty(), "{}", subject.title);
+            assert_eq!(subject.advice.caveat_patterns().len(), subject.advice.caveats.len());
+            assert!(subject.phrases.iter().all(|phrase| !phrase.is_empty()), "{}", subject.title);
         }
     }
 }
