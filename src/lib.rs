@@ -88,14 +88,14 @@ pub mod report {
         UnitMask,
     };
     pub use crate::counter::{
-        Absence, CounterDescriptor, MetricValue, NextStep, Ratio, RatioKind, Region, Standing, Summary,
+        Absence, Count, CounterDescriptor, MetricValue, NextStep, Ratio, RatioKind, Region, Standing, Summary,
     };
     pub use crate::encoding::Shape;
     pub use crate::error::Warning;
     pub use crate::machine::{ContainerRuntime, CoreId, CpuId, Host, Origin};
     pub use crate::metric::MetricSource;
     pub use crate::pmu::PmuKind;
-    pub use crate::probe::{Fit, LeftOut, PlannedDescriptor, PlannedEvent, Survey};
+    pub use crate::probe::{Fit, LeftOut, Marked, PlannedDescriptor, PlannedEvent, Survey};
     pub use crate::snapshot::{Diff, Difference, DifferenceKind, FleetAnswer, FleetFinding, MachineGroup, Side};
     pub use crate::tables::{Imported, ModelInfo};
     pub use crate::verdict::{
@@ -108,6 +108,7 @@ pub mod report {
 #[doc(hidden)]
 pub mod internal {
     pub use crate::catalog::PmuOutline;
+    pub use crate::counter::whole_if_it_is;
     pub use crate::file::OutputFile;
     pub use crate::name::{DividedName, Term, items_of_list};
     pub use crate::tables::{LibpfmEvent, LibpfmPmu, Umask};

@@ -6,6 +6,7 @@
 mod accounts;
 mod bottleneck;
 mod builder;
+mod count;
 mod counters;
 mod coverage;
 mod cpu_time;
@@ -32,6 +33,7 @@ mod tally;
 
 pub use bottleneck::NextStep;
 pub use builder::CountersBuilder;
+pub use count::{Count, whole_if_it_is};
 pub use counters::{Counters, Region};
 pub use coverage::{Absence, Standing};
 pub use descriptor::CounterDescriptor;

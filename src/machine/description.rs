@@ -95,6 +95,20 @@ impl MachineBuilder {
         self
     }
 
+    /// Takes ids as `--cpuid` does: each is a CPU's id or name, `none`, or `PMU=ID`. Only the last kind may repeat.
+    pub fn cpus(self, ids: &[String]) -> Result<Self, Error> {
+        if ids.iter().filter(|id| !id.contains('=')).count() > 1 {
+            return Err(Error::Argument(
+                "a machine has one --cpuid; for several core types give each as PMU=ID".into(),
+            ));
+        }
+        Ok(ids.iter().fold(self, |machine, id| match id.split_once('=') {
+            Some((pmu, id)) => machine.cpu_of_pmu(pmu.trim(), id.trim()),
+            None if id.eq_ignore_ascii_case("none") => machine.no_cpu(),
+            None => machine.cpu(id.trim()),
+        }))
+    }
+
     fn with_id(mut self, id: CpuId) -> Self {
         self.cpu_ids.get_or_insert_default().push(id);
         self

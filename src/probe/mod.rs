@@ -42,4 +42,4 @@ pub(crate) use plan::{Coverage, PlannedGroup, PlannedMember, Role, Scope, anchor
 pub use prober::Prober;
 pub use profiler_plan::{Plan, PlanOptions, PlannedDescriptor, PlannedEvent};
 pub(crate) use recording::portable_bits;
-pub use survey::Survey;
+pub use survey::{Marked, Survey};

@@ -7,10 +7,20 @@ use super::demand::{Demand, Effort};
 use super::event::{Depth, Memory, incomplete};
 use super::explain;
 use super::prober::Prober;
-use crate::catalog::{Event, Folded};
+use crate::catalog::{Event, Folded, Metric};
 use crate::encoding::{Encoding, Resolved, one_per_family};
 use crate::source::Portable;
 use crate::verdict::{Cause, Evidence, Status, Verdict};
+
+/// An event or a metric with its verdict.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Marked<T> {
+    /// What was marked.
+    #[serde(flatten)]
+    pub item: T,
+    /// Its verdict.
+    pub probe: Verdict,
+}
 
 /// Marks listed events one after another, and lets one tracepoint answer for others of its kind.
 ///
@@ -51,6 +61,14 @@ impl<'a> Prober<'a> {
             verdict
         };
         events.iter().zip(1..).map(mark).collect()
+    }
+
+    /// Each metric with its mark. In a virtual machine it has the events that the hypervisor lets it be counted with.
+    pub fn marked_metrics(&self, metrics: Vec<Metric>, effort: Effort) -> Vec<Marked<Metric>> {
+        let verdicts = self.mark_metrics(&metrics, effort);
+        let may_differ = self.machine().is_virtual() && !effort.skip;
+        let metrics = if may_differ { self.metrics_as_counted(&metrics, &Demand::new()) } else { metrics };
+        metrics.into_iter().zip(verdicts).map(|(item, probe)| Marked { item, probe }).collect()
     }
 
     /// For marking events as they come, from [`Catalog::events`](crate::Catalog::events).

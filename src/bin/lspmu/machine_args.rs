@@ -52,22 +52,11 @@ impl MachineArgs {
             self.refuse_parts()?;
             return Ok(inputs::snapshot(path)?.into_catalog()?);
         }
-        if self.cpuid.iter().filter(|id| !id.contains('=')).count() > 1 {
-            return Err(Failure::Message(
-                "a machine has one --cpuid; for several core types give each as PMU=ID".into(),
-            ));
-        }
-        let mut machine = Machine::builder();
+        let mut machine = Machine::builder().cpus(&self.cpuid)?;
         if let Some(folder) = &self.sysfs {
             machine = machine.sysfs(folder);
         }
-        for id in &self.cpuid {
-            machine = match id.split_once('=') {
-                Some((pmu, id)) => machine.cpu_of_pmu(pmu.trim(), id.trim()),
-                None if id.eq_ignore_ascii_case("none") => machine.no_cpu(),
-                None => machine.cpu(id.trim()),
-            };
-        }
+
         Ok(Catalog::new(machine.build()?, Tables::load())?)
     }
 }

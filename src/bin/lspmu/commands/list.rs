@@ -5,12 +5,12 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::borrow::Borrow;
 use std::io;
 
-use lspmu::report::{CpuId, Folded, Origin};
+use lspmu::report::{CpuId, Folded, Marked, Origin};
 use lspmu::{Catalog, Effort, Event, NameError, Prober, Query, Topic, Verdict};
 
 use crate::failure::{Exit, Failure, answer};
 use crate::render::{FirstScreen, Format, Stream, TopicSize};
-use crate::render::{Listing, Marked, Out, Output, Progress, Refusal, Report, messages};
+use crate::render::{Listing, Out, Output, Progress, Refusal, Report, messages};
 
 #[derive(clap::Args, Default)]
 pub struct Args {

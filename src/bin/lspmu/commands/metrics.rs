@@ -3,11 +3,11 @@
 use crate::machine_args::MetricsFiles;
 use std::collections::HashMap;
 
-use lspmu::report::{Metric, MetricGroup};
-use lspmu::{Catalog, Demand, Effort, Prober, Query, Verdict};
+use lspmu::report::{Marked, Metric, MetricGroup};
+use lspmu::{Catalog, Effort, Prober, Query, Verdict};
 
 use crate::failure::{Exit, answer};
-use crate::render::{Marked, MarkedGroup, MetricListing, Output, Report, messages};
+use crate::render::{MarkedGroup, MetricListing, Output, Report, messages};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,13 +29,8 @@ pub struct Args {
 
 pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     let query = args.patterns.iter().try_fold(Query::new(), |query, pattern| query.matching(pattern))?;
-    let metrics = catalog.metrics(&query);
-    let prober = Prober::new(catalog);
-    let verdicts = prober.mark_metrics(&metrics, Effort::new().no_probe(args.no_probe));
-    let is_in_guest = catalog.machine().host().is_some_and(|host| host.virtual_machine);
-    let metrics =
-        if is_in_guest && !args.no_probe { prober.metrics_as_counted(&metrics, &Demand::new()) } else { metrics };
-    let mut metrics: Vec<_> = metrics.into_iter().zip(verdicts).map(|(item, probe)| Marked { item, probe }).collect();
+    let mut metrics =
+        Prober::new(catalog).marked_metrics(catalog.metrics(&query), Effort::new().no_probe(args.no_probe));
 
     // A group is shown if its name matches, and then so do all its metrics.
     let mut groups = catalog.metric_groups();

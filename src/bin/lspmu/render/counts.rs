@@ -5,13 +5,14 @@
 
 use std::borrow::Cow;
 use std::ffi::OsString;
+use std::ops::Deref;
 use std::time::Duration;
 
-use lspmu::report::{CoreId, MetricValue, Ratio, Standing, Summary};
+use lspmu::report::{CoreId, Count, MetricValue, Ratio, Summary};
 use lspmu::{CpuList, Reading, Readings, Runs, Target};
 use serde::Serialize;
 
-use super::counts_json::{as_text, in_seconds, spread_of, whole_if_it_is};
+use super::counts_json::{as_text, in_seconds, spread_of};
 use super::next_step::Next;
 
 /// Passes whose instructions differ by more than this share did not do the same work.
@@ -152,21 +153,17 @@ pub struct Line<'a> {
     #[serde(skip)]
     pub position: usize,
     #[serde(flatten)]
-    pub reading: &'a Reading,
-    /// For a mean this is exact, while the reading's count is rounded.
-    #[serde(serialize_with = "whole_if_it_is")]
-    pub value: Option<f64>,
+    pub count: Count<'a>,
     #[serde(flatten, serialize_with = "spread_of")]
     pub summary: Option<&'a Summary>,
-    /// The value for each second in which it was counted.
-    pub rate: Option<f64>,
-    pub running: f64,
-    pub share_of_target: Option<f64>,
-    pub estimate: bool,
-    #[serde(serialize_with = "whole_if_it_is", skip_serializing_if = "Option::is_none")]
-    pub at_least: Option<f64>,
-    /// The reading's notes, its explanation, and its block's cautions.
-    pub notes: Vec<String>,
+}
+
+impl<'a> Deref for Line<'a> {
+    type Target = Count<'a>;
+
+    fn deref(&self) -> &Count<'a> {
+        &self.count
+    }
 }
 
 impl Subject<'_> {
@@ -368,20 +365,9 @@ impl Block {
     pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
         self.readings.iter().enumerate().map(|(position, reading)| {
             let summary = self.summaries.get(position);
-            let value = summary.map_or(reading.value(), |summary| summary.mean);
-            let has_rate = !reading.span().is_zero() && !reading.is_level();
-            Line {
-                position,
-                reading,
-                value,
-                summary,
-                running: reading.running(),
-                share_of_target: reading.share_of_target(),
-                estimate: reading.standing() == Standing::Estimate,
-                at_least: reading.at_least(),
-                notes: [&reading.notes[..], reading.explanation().as_slice(), &self.cautions].concat(),
-                rate: value.filter(|_| has_rate).map(|value| value / reading.span().as_secs_f64()),
-            }
+            let mut count = Count::with_value(reading, summary.map_or(reading.value(), |summary| summary.mean));
+            count.notes.extend_from_slice(&self.cautions);
+            Line { position, count, summary }
         })
     }
 

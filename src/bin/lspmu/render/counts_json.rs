@@ -1,5 +1,6 @@
 //! The parts of a count's JSON that serde cannot derive.
 
+use lspmu::internal::whole_if_it_is;
 use std::ffi::OsString;
 use std::time::Duration;
 
@@ -73,14 +74,6 @@ pub fn as_text<S: Serializer>(words: &[OsString], serializer: S) -> Result<S::Ok
 
 pub fn in_seconds<S: Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_f64(time.as_secs_f64())
-}
-
-/// A whole number is written without `.0`.
-pub fn whole_if_it_is<S: Serializer>(value: &Option<f64>, serializer: S) -> Result<S::Ok, S::Error> {
-    match *value {
-        Some(whole) if whole == (whole as u64) as f64 => serializer.serialize_u64(whole as u64),
-        other => other.serialize(serializer),
-    }
 }
 
 pub fn spread_of<S: Serializer>(summary: &Option<&Summary>, serializer: S) -> Result<S::Ok, S::Error> {

@@ -35,7 +35,7 @@ pub use progress::Progress;
 pub use report::FirstScreen;
 pub use report::TopicSize;
 pub use report::{
-    Answer, Description, EventAnswer, Examined, FittedGroup, KnownTables, Listing, Marked, MarkedGroup, MetricAnswer,
+    Answer, Description, EventAnswer, Examined, FittedGroup, KnownTables, Listing, MarkedGroup, MetricAnswer,
     MetricListing, Refusal, Report, Spelled, Spelling, Spellings, Stream, Translated, UnreadFile,
 };
 pub use styled::Text;

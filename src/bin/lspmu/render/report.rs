@@ -1,6 +1,6 @@
 //! What each command has to say, before it is put into any format.
 
-use lspmu::report::TopDownNode;
+use lspmu::report::{Marked, TopDownNode};
 use std::cell::RefCell;
 
 use super::on_machine::{OnMachine, on_machine};
@@ -179,14 +179,6 @@ impl<T: Serialize> Serialize for Stream<'_, T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(&mut **self.0.borrow_mut())
     }
-}
-
-/// Something with its verdict.
-#[derive(Serialize)]
-pub struct Marked<T> {
-    #[serde(flatten)]
-    pub item: T,
-    pub probe: Verdict,
 }
 
 /// One answer for each input.

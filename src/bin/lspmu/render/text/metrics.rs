@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use lspmu::report::{Metric, MetricSource};
+use lspmu::report::{Marked, Metric, MetricSource};
 use lspmu::{Catalog, Query, Status, Verdict};
 
 use super::list::{CausesGiven, highlighted};
 use super::machine;
 use super::verdict::{caveats, mark, mark_column, mark_style, totals_in_words, why_not};
 use super::words::{count_of, fact, label, note};
-use crate::render::report::{Marked, MarkedGroup, MetricAnswer, MetricListing};
+use crate::render::report::{MarkedGroup, MetricAnswer, MetricListing};
 use crate::render::styled::{Text, style};
 use crate::render::terminal::{Out, Terminal};
 

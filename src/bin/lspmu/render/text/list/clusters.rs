@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
-use lspmu::report::DescriptionSource;
+use lspmu::report::{DescriptionSource, Marked};
 use lspmu::{Event, Query, Verdict};
 
-use crate::render::report::Marked;
 use crate::render::styled::{Text, style};
 use crate::render::text::verdict::caveats;
 

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use lspmu::report::{Evidence, Folded};
+use lspmu::report::{Evidence, Folded, Marked};
 use lspmu::{Catalog, Status};
 
 use super::causes::CausesGiven;
 use super::clusters::{Cluster, Clustered, PmuSection, Row};
-use crate::render::report::{Listing, Marked};
+use crate::render::report::Listing;
 use crate::render::styled::{Text, style};
 use crate::render::terminal::{Out, Terminal};
 use crate::render::text::machine;
