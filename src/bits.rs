@@ -106,7 +106,8 @@ impl Field {
         (value == 0).then_some(bits)
     }
 
-    pub(crate) fn value_in(&self, words: &Words) -> u64 {
+    #[doc(hidden)]
+    pub fn value_in(&self, words: &Words) -> u64 {
         let (mut value, mut filled) = (0, 0);
         for (low, length) in self.runs() {
             value |= (words[self.word] >> low & ones(length)) << filled;

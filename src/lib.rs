@@ -84,8 +84,8 @@ pub mod report {
     pub use crate::bits::{Field, FieldValue};
     pub use crate::catalog::{
         Correction, DecodeMatch, Decoded, DescriptionSource, Details, Finding, FindingKind, Findings, Folded, Likeness,
-        Listing, Measuring, Metric, MetricGroup, Named, PmuInfo, PmuInstance, PreciseSupport, TopDownNode, Translation,
-        UnitMask,
+        Listing, Measuring, Metric, MetricGroup, Named, PapiPreset, PapiPresets, PmuInfo, PmuInstance, PreciseSupport,
+        TopDownNode, Translation, UnitMask,
     };
     pub use crate::counter::{
         Absence, Count, CounterDescriptor, MetricValue, NextStep, Ratio, RatioKind, Region, Standing, Summary,
@@ -107,7 +107,7 @@ pub mod report {
 /// What only this project's command and bindings use. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::catalog::PmuOutline;
+    pub use crate::catalog::{PmuOutline, portable_names};
     pub use crate::counter::whole_if_it_is;
     pub use crate::file::OutputFile;
     pub use crate::name::{DividedName, Term, items_of_list};

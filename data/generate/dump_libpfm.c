@@ -128,6 +128,9 @@ static void intel_umask(pfmlib_pmu_t *pmu, const intel_x86_entry_t *entry, const
 	}
 	printf("umask\t%s\t%" PRIx64 "\t%" PRIx64 "\t%d\t", umask->uname, config, config1, get_grpid(umask->grpid));
 	flag(flags & INTEL_X86_DFL, "default");
+	flag(flags & INTEL_X86_PEBS, "pebs");
+	flag(flags & INTEL_X86_NO_MODS, "no-modifiers");
+	flag(umask->modhw && !uncore, "fixed-fields");
 	/* An occupancy "mask" is a number: libpfm takes several and keeps the last. */
 	flag((flags & INTEL_X86_NCOMBO) || is_occupancy(pmu, entry), "alone");
 	flag(flags & INTEL_X86_GRP_DFL_NONE, "optional");
@@ -170,6 +173,9 @@ static void intel_events(pfmlib_pmu_t *pmu, const intel_x86_entry_t *entries, in
 		}
 		printf("\t");
 		flag(entry->flags & INTEL_X86_GRP_EXCL, "one-group");
+		flag(entry->flags & INTEL_X86_PEBS, "pebs");
+		flag(!uncore && (pmu->flags & INTEL_X86_PMU_FL_EXTPEBS), "hw-sampling");
+		flag(pmu->flags & PFMLIB_PMU_FL_SPEC, entry->flags & INTEL_X86_SPEC ? "speculative" : "retired");
 		flag(uncore && is_cha_filt_event(pmu, 1, (pfm_snbep_unc_reg_t){ .val = entry->code }),
 		     "unfiltered=3b00000000");
 		flag(uncore && (pmu->flags & INTEL_PMU_FL_UNC_CBO), "filter-needs=100");

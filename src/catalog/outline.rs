@@ -1,5 +1,6 @@
 //! PMUs and the names of their events, for a caller that builds its own listing a little at a time.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::base::Catalog;
@@ -9,8 +10,8 @@ use crate::cpu_list::CpuList;
 use crate::encoding::Encoding;
 use crate::machine::Tracefs;
 use crate::pmu::{PmuKind, PmuView, Presence, Support};
-use crate::source::{order, sysfs};
-use crate::tables::LibpfmPmu;
+use crate::source::{Portable, order, sysfs};
+use crate::tables::{LibpfmPmu, Row};
 use crate::vendor::Vendor;
 
 /// One instance of a PMU. Unlike a [`PmuInfo`](crate::report::PmuInfo) it reads no file, and encodes no event, until asked.
@@ -27,7 +28,7 @@ use crate::vendor::Vendor;
 /// # Ok::<(), lspmu::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct PmuOutline(Arc<PmuView>);
+pub struct PmuOutline(pub(super) Arc<PmuView>);
 
 impl PartialEq for PmuOutline {
     fn eq(&self, other: &Self) -> bool {
@@ -83,9 +84,17 @@ impl PmuOutline {
         self.0.vendor()
     }
 
-    /// Its general-purpose and its fixed-function counters, where a table says.
+    /// Its general-purpose and its fixed-function counters, where a table says, or else as many as its events name.
     pub fn counters(&self) -> (Option<u32>, Option<u32>) {
-        self.0.counters()
+        let named = |prefix: &str| {
+            let last_of =
+                |row: Row<'_>| row.counters.strip_prefix(prefix)?.rsplit([',', '-']).next()?.parse::<u32>().ok();
+            self.0.vendor_events().filter_map(last_of).max().map(|last| last + 1)
+        };
+        match self.0.counters() {
+            (None, _) if self.0.is_core => (named(""), named("fixed")),
+            stated => stated,
+        }
     }
 
     /// Its format fields.
@@ -117,6 +126,11 @@ impl PmuOutline {
         names.dedup();
         names
     }
+}
+
+/// Those of lspmu's own portable events, without `portable::`.
+pub fn portable_names() -> impl Iterator<Item = &'static str> {
+    Portable::all().iter().map(|portable| portable.name)
 }
 
 #[doc(hidden)]
@@ -153,9 +167,27 @@ impl Catalog {
         Event { description, description_source, ..Event::default() }
     }
 
-    /// The scheduler's measure of a CPU's speed against the machine's fastest, where the kernel gives one.
-    pub fn capacity_of(&self, cpu: u32) -> Option<u32> {
-        self.machine().capacity_of(cpu)
+    /// The core PMUs, with the one first that takes a name with no PMU in libpfm: the fastest. Those that sysfs lacks
+    /// count only if it has none.
+    pub fn cores_by_speed(&self) -> Vec<PmuOutline> {
+        let mut cores: Vec<_> = self.core_views().cloned().map(PmuOutline).collect();
+        if cores.iter().any(PmuOutline::is_in_sysfs) {
+            cores.retain(PmuOutline::is_in_sysfs);
+        }
+        // Arm's drivers do not say which cores are big, but the scheduler knows. Failing that, they come last.
+        cores.sort_by_cached_key(|core| {
+            let last_cpu = core.cpus().and_then(|cpus| cpus.iter().last());
+            Reverse((core.name() == "cpu_core", last_cpu.and_then(|cpu| self.machine().capacity_of(cpu)), last_cpu))
+        });
+        cores
+    }
+
+    /// The vendor's words for the bits that libpfm's `EVENT[:UMASK]` has on this PMU, if they were imported.
+    pub fn vendors_words_for(&self, pmu: &PmuOutline, event: &str, umask: &str) -> Option<String> {
+        let view = pmu.0.model().is_some_and(|model| model.is_imported).then_some(&pmu.0)?;
+        let (row, _) =
+            view.libpfm().iter().find_map(|table| view.rows().with_libpfm_name(view.libpfm(), table, event, umask))?;
+        row.has_vendors_words.then(|| row.description.concat())
     }
 
     /// Each tracepoint as `system:name`. None if tracefs cannot be read. A listing also reads the id of each.

@@ -90,7 +90,8 @@ impl Encoding {
         self.view().is_some_and(PmuView::is_of_other_cpu)
     }
 
-    pub(crate) fn is_core(&self) -> bool {
+    #[doc(hidden)]
+    pub fn is_core(&self) -> bool {
         self.view().is_some_and(|view| view.is_core)
     }
 }

@@ -230,13 +230,24 @@ impl PfmTable {
 
     /// The event of this name, in any letter case.
     pub fn get(&self, name: &str) -> Option<&PfmEvent> {
+        Some(self.event_at(self.position_of(name)?))
+    }
+
+    pub fn position_of(&self, name: &str) -> Option<usize> {
         let by_name = self.by_name.get_or_init(|| {
             // In reverse, so that the first of two events with one name is the one that stays.
             self.rows().iter().enumerate().rev().map(|(index, rows)| (Caseless(rows.name), index)).collect()
         });
         let by_name: &HashMap<Caseless<'_>, _> = by_name;
-        let &index = by_name.get(&Caseless(name))?;
-        Some(self.event(&self.rows()[index]))
+        by_name.get(&Caseless(name)).copied()
+    }
+
+    pub fn name_at(&self, position: usize) -> &'static str {
+        self.rows()[position].name
+    }
+
+    pub fn event_at(&self, position: usize) -> &PfmEvent {
+        self.event(&self.rows()[position])
     }
 
     pub fn names(&self) -> impl ExactSizeIterator<Item = &'static str> {
@@ -303,6 +314,16 @@ impl Umask {
         umask
     }
 
+    /// Whether its row has this flag.
+    pub fn has(&self, flag: &str) -> bool {
+        self.flags.pieces(b' ').any(|own| own == flag)
+    }
+
+    /// The modifier that must be given with it.
+    pub fn needs(&self) -> Option<&'static str> {
+        self.needs
+    }
+
     fn rules_out(&self, other: &Self) -> bool {
         self.alone && self.group == other.group
             || self.last_group && other.group > self.group
@@ -312,6 +333,10 @@ impl Umask {
 }
 
 impl PfmEvent {
+    pub fn has(&self, flag: &str) -> bool {
+        self.flags.pieces(b' ').any(|own| own == flag)
+    }
+
     pub fn umask(&self, name: &str) -> Option<&Umask> {
         self.umasks.iter().find(|umask| umask.name.eq_ignore_ascii_case(name))
     }

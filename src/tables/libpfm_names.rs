@@ -1,5 +1,6 @@
 //! libpfm's PMUs and events as libpfm itself lists them, for callers of the library.
 
+use super::compose::Request;
 use std::sync::Arc;
 
 use super::collection::Tables;
@@ -67,13 +68,43 @@ impl LibpfmPmu {
         self.0.table.names()
     }
 
+    /// Where the event of this name is among [those](Self::event_names), in any letter case.
+    pub fn position_of(&self, name: &str) -> Option<usize> {
+        self.0.table.position_of(name)
+    }
+
+    /// The name at that position.
+    pub fn name_at(&self, position: usize) -> &'static str {
+        self.0.table.name_at(position)
+    }
+
+    /// The event at that position.
+    pub fn event_at(&self, position: usize) -> LibpfmEvent<'_> {
+        LibpfmEvent(self.0.table.event_at(position))
+    }
+
+    /// What libpfm makes of an event and its unit masks: the event that it stands for, and its unit masks with the
+    /// defaults, in the table's order. `None` if libpfm would refuse them.
+    pub fn in_full<'n>(
+        &self,
+        event: &str,
+        mut umasks: impl Iterator<Item = &'n str>,
+        has_raw_umask: bool,
+    ) -> Option<(LibpfmEvent<'_>, Vec<&Umask>)> {
+        let mut request = Request::for_event(&self.0.table, event)?;
+        let mut composed =
+            umasks.all(|umask| request.add_umask(umask)).then(|| request.compose(has_raw_umask, false).ok())??;
+        composed.umasks.sort_by_key(|umask| std::ptr::from_ref(*umask));
+        Some((LibpfmEvent(composed.event), composed.umasks))
+    }
+
     /// The event of this name, in any letter case.
     pub fn event(&self, name: &str) -> Option<LibpfmEvent<'_>> {
         self.0.table.get(name).map(LibpfmEvent)
     }
 }
 
-impl LibpfmEvent<'_> {
+impl<'a> LibpfmEvent<'a> {
     /// Its name.
     pub fn name(&self) -> &'static str {
         self.0.name
@@ -89,8 +120,19 @@ impl LibpfmEvent<'_> {
         self.0.same_as
     }
 
+    /// Whether its row has this flag. `data/README.md` lists them.
+    pub fn has(&self, flag: &str) -> bool {
+        self.0.has(flag)
+    }
+
+    /// Whether a modifier of this name sets one of its fields.
+    pub fn takes(&self, modifier: &str) -> bool {
+        self.0.modifiers.names().any(|own| own.eq_ignore_ascii_case(modifier))
+    }
+
     /// Its unit masks.
-    pub fn unit_masks(&self) -> impl Iterator<Item = &Umask> {
+
+    pub fn unit_masks(&self) -> impl Iterator<Item = &'a Umask> + use<'a> {
         self.0.umasks.iter()
     }
 

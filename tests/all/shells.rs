@@ -8,7 +8,7 @@ use crate::support::{lspmu, require, run, shell, works};
 fn every_command_has_a_man_page_and_examples() {
     let work = TempDir::new().unwrap();
     let pages = run(lspmu(&["man", "."]).current_dir(&work)).out;
-    assert_eq!(pages.lines().count(), 21, "{pages}");
+    assert_eq!(pages.lines().count(), 22, "{pages}");
     for page in pages.lines() {
         let command: Vec<_> = page.trim_start_matches("./").trim_end_matches(".1").split('-').skip(1).collect();
         assert!(run(lspmu(&command).arg("--help")).out.contains("Examples:\n  lspmu"), "{page}");

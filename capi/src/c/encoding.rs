@@ -100,7 +100,7 @@ unsafe fn encode_registers(
         let encoded = Encoded::new(pmus, name, Interface::Registers)?;
         let codes = encoded.registers(levels);
         let count = codes.len() as c_int;
-        let full_name = full_name_for((*arguments).fstr, &encoded, levels, Interface::Registers)?;
+        let full_name = full_name_for((*arguments).fstr, || encoded.full_name(levels, Interface::Registers, None))?;
         if (*arguments).codes.is_null() {
             (*arguments).codes = Allocation::copy_of(&codes)?.hand_over();
         } else if (*arguments).count < count {
@@ -137,7 +137,7 @@ unsafe fn encode_attr(
         let encoded = Encoded::new(pmus, name, interface)?;
         encoded.merge_into(&mut merged, levels)?;
         let bytes = merged.for_client()?;
-        if let Some(text) = full_name_for((*arguments).fstr, &encoded, levels, interface)? {
+        if let Some(text) = full_name_for((*arguments).fstr, || encoded.full_name(levels, interface, Some(&merged)))? {
             (*arguments).fstr.write(text.hand_over().cast());
         }
         attr.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
@@ -147,13 +147,8 @@ unsafe fn encode_attr(
 }
 
 /// The event's full name, if the client has a place for it.
-fn full_name_for(
-    place: *mut *mut c_char,
-    encoded: &Encoded<'_>,
-    levels: Levels,
-    interface: Interface,
-) -> Result<Option<Allocation<u8>>> {
-    (!place.is_null()).then(|| Allocation::c_string(encoded.full_name(levels, interface))).transpose()
+fn full_name_for(place: *mut *mut c_char, spell: impl FnOnce() -> String) -> Result<Option<Allocation<u8>>> {
+    (!place.is_null()).then(|| Allocation::c_string(spell())).transpose()
 }
 
 /// # Safety

@@ -75,7 +75,7 @@ pub unsafe extern "C" fn pfm_get_event_info(index: c_int, os: c_uint, output: *m
             idx: index,
             nattrs: details.attribute_count(event.pmu, interface) as c_int,
             reserved: 0,
-            flags: bit_fields([details.is_precise, false, false, details.is_precise]),
+            flags: bit_fields(details.sampling.bits()),
         };
         // SAFETY: its size was checked.
         unsafe { output.write(info) };
@@ -106,7 +106,7 @@ pub unsafe extern "C" fn pfm_get_event_attr_info(
             kind: attribute.kind as c_uint,
             idx: attribute_index,
             ctrl: if attribute.is_of_kernel { structs::CONTROLLED_BY_KERNEL } else { structs::CONTROLLED_BY_PMU },
-            flags: bit_fields([attribute.is_default, attribute.is_precise, false, false, attribute.is_precise]),
+            flags: bit_fields([attribute.is_default].into_iter().chain(attribute.sampling.bits())),
             default_value: 0,
         };
         // SAFETY: its size was checked.

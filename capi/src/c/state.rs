@@ -11,8 +11,12 @@ use crate::pmus::{Pmus, Settings};
 /// A call holds its own reference, so `pfm_terminate` frees nothing that another thread is using.
 static PMUS: RwLock<Option<Arc<Pmus>>> = RwLock::new(None);
 
+/// libpfm runs in a thread with the smallest stack. A call from one that has less left than this gets a stack of its own.
+const STACK_NEEDED: usize = 128 << 10;
+
 /// Turns a result, or a panic, into a return code.
 fn guarded(call: impl FnOnce() -> Result<c_int>) -> c_int {
+    let call = || stacker::maybe_grow(STACK_NEEDED, 4 * STACK_NEEDED, call);
     let result = panic::catch_unwind(AssertUnwindSafe(call)).unwrap_or(Err(Error::NotSupported));
     result.unwrap_or_else(|error| error as c_int)
 }

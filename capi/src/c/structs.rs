@@ -95,7 +95,7 @@ pub const CONTROLLED_BY_PMU: c_uint = 1;
 pub const CONTROLLED_BY_KERNEL: c_uint = 2;
 
 /// A word of one-bit C bit-fields, in the order in which they are declared.
-pub fn bit_fields<const N: usize>(bits: [bool; N]) -> c_uint {
-    let word = bits.iter().rev().fold(0, |word: c_uint, &bit| word << 1 | c_uint::from(bit));
+pub fn bit_fields(bits: impl IntoIterator<Item = bool>) -> c_uint {
+    let word: c_uint = bits.into_iter().enumerate().map(|(position, bit)| c_uint::from(bit) << position).sum();
     if cfg!(target_endian = "big") { word.reverse_bits() } else { word }
 }

@@ -1,15 +1,16 @@
 //! Finds the PMU and the event that a name is for, and has lspmu give the bits.
 
-use lspmu::internal::DividedName;
+use lspmu::internal::{DividedName, Umask};
+use lspmu::report::Field;
 use lspmu::{Attr, Encoding, Machine, NameError, NameErrorKind, Resolved};
 
 use super::name::{divide, take_modifiers};
 use crate::error::{Error, Result};
-use crate::modifiers::{Interface, Levels, Modifier, Modifiers};
+use crate::modifiers::{Interface, Levels, Modifier, Modifiers, c_number};
 use crate::pmus::{Event, Pmu, PmuType, Pmus, Register, Source, Traits};
 
 const TYPE_HARDWARE: u32 = 0;
-const TYPE_CACHE: u32 = 3;
+pub(super) const TYPE_CACHE: u32 = 3;
 const TYPE_RAW: u32 = 4;
 const TYPE_BREAKPOINT: u32 = 5;
 
@@ -42,8 +43,11 @@ pub fn find<'p>(pmus: &'p Pmus, text: &str) -> Result<Event<'p>> {
 
 /// Checks that lspmu knows a listed event by `text`, even if its PMU is absent. It may need more to be encoded.
 pub fn check_listed(event: Event<'_>, text: &str) -> Result<()> {
-    let name = format!("{}::{text}", event.pmu.name);
-    let kind = event.pmus.catalog.resolve(&name).err().map(|error| error.kind);
+    let name = match event.pmu.source {
+        Source::Portable => format!("portable::{}", event.name()),
+        _ => format!("{}::{text}", event.pmu.name),
+    };
+    let kind = event.pmus.catalog.resolve_without_hints(&name).err().map(|error| error.kind);
     match kind {
         None | Some(NameErrorKind::NeedsUmask | NameErrorKind::NeedsParameter | NameErrorKind::Conflict) => Ok(()),
         Some(_) if event.is_tracepoint_system() && text == event.name() => Ok(()),
@@ -95,7 +99,10 @@ fn locate<'p>(pmus: &'p Pmus, name: &DividedName<'_>) -> Result<(Option<&'p Pmu>
     };
     if let Some(prefix) = name.pmu {
         let pmu = pmus.named(prefix)?;
-        return Ok((pmu, pmu.and_then(on)));
+        let event = pmu.and_then(on);
+        // A portable event that is not a core's is listed under a PMU of its own.
+        let is_portable = pmu.is_some_and(|pmu| matches!(pmu.source, Source::Portable));
+        return Ok((pmu, event.or_else(|| on(pmus.portable_uncore()).filter(|_| is_portable))));
     }
     // libpfm's names come first, so that `instructions` is the generic event, and not the one in sysfs.
     let is_searched = |pmu: &&Pmu| !matches!(pmu.source, Source::Portable) && (pmu.is_present || !pmu.is_hardware());
@@ -127,17 +134,50 @@ fn resolve<'p>(
     if parts.is_empty() && event.is_some_and(Event::is_tracepoint_system) {
         return Err(Error::UnitMask);
     }
-    let resolved = pmus.catalog.resolve(&bare_name).map_err(|error| code_for(&error, &bare_name, event))?;
-    let encoding = choose_encoding(pmus, &resolved, named_pmu)?;
+    let is_portable = named_pmu.is_some_and(|pmu| matches!(pmu.source, Source::Portable));
+    let (for_lspmu, core) = if is_portable { without_core_type(pmus, word, &parts) } else { (bare_name.clone(), None) };
+    let resolved =
+        pmus.catalog.resolve_without_hints(&for_lspmu).map_err(|error| code_for(&error, &for_lspmu, event))?;
+    let encoding = choose_encoding(pmus, &resolved, core.or(named_pmu))?;
+    if let Some(event) = event {
+        refuse_changes_of_fixed_fields(event, &parts)?;
+    }
     let pmu = pmu_of(pmus, encoding, named_pmu)?;
     Ok(Encoded {
         event: event.map_or_else(|| listed_event(pmus, pmu, &resolved), Event::meaning),
         pmu,
-        attr: attr_of(pmus, pmu, encoding, named_pmu.is_some_and(Pmu::is_hardware) || name.terms.is_some()),
+        attr: attr_of(pmus, pmu, encoding, core.or(named_pmu).is_some_and(Pmu::is_hardware) || name.terms.is_some()),
         modifiers,
         bare_name,
         cpu_term: cpu_term(name, encoding)?,
     })
+}
+
+/// The portable name, and the core type that its unit mask chooses on a hybrid CPU.
+fn without_core_type<'p>(pmus: &'p Pmus, word: &str, parts: &str) -> (String, Option<&'p Pmu>) {
+    let is_chosen = |pmu: &&Pmu| {
+        pmu.outline().is_some_and(|own| parts.get(1..).is_some_and(|mask| mask.eq_ignore_ascii_case(own.name())))
+    };
+    let core = pmus.early().find(is_chosen);
+    (format!("portable::{word}{}", if core.is_some() { "" } else { parts }), core)
+}
+
+/// As libpfm refuses `UOPS_ISSUED:STALL_CYCLES:i=0`, which would count the opposite of what it says.
+fn refuse_changes_of_fixed_fields(event: Event<'_>, parts: &str) -> Result<()> {
+    let Some(event) = event.in_table().filter(|_| parts.contains('=')) else { return Ok(()) };
+    let is_named = |mask: &&Umask| parts.split(':').any(|part| part.eq_ignore_ascii_case(mask.name));
+    let set_by_masks =
+        event.unit_masks().filter(is_named).filter(|mask| mask.has("fixed-fields")).map(|mask| mask.config);
+    let words = [set_by_masks.fold(0, |all, bits| all | bits), 0, 0, 0, 0];
+    let changes = |field: Field| {
+        let given = parts
+            .split(':')
+            .filter_map(|part| part.split_once('='))
+            .find(|(key, _)| key.eq_ignore_ascii_case(field.name()));
+        let fixed = field.value_in(&words);
+        fixed != 0 && given.and_then(|(_, value)| c_number(value)).is_some_and(|value| value != fixed)
+    };
+    if words[0] != 0 && event.modifiers().any(changes) { Err(Error::AttributeSet) } else { Ok(()) }
 }
 
 /// One attr cannot stand for a sum, a group, or every instance of a PMU.
@@ -146,6 +186,11 @@ fn choose_encoding<'r>(pmus: &Pmus, resolved: &'r Resolved, named_pmu: Option<&P
     let on_named = resolved.encodings.iter().find(|encoding| wanted.is_some() && encoding.outline().as_ref() == wanted);
     let on_absent =
         resolved.encodings.first().filter(|_| named_pmu.is_some_and(|pmu| pmu.is_hardware() && !pmu.is_present));
+    // A portable name promises the whole count, which one core type does not give.
+    let is_of_cores = resolved.encodings.first().is_some_and(Encoding::is_core);
+    if resolved.name.starts_with("portable::") && is_of_cores && !pmus.has_one_core_type() {
+        return on_named.ok_or(Error::UnitMask);
+    }
     on_named.or(on_absent).or_else(|| pmus.sole_encoding(&resolved.encodings)).ok_or(Error::NotSupported)
 }
 

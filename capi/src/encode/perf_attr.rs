@@ -66,6 +66,19 @@ impl AttrBytes {
         if lost.iter().all(|byte| *byte == 0) { Ok(held) } else { Err(Error::TooSmall) }
     }
 
+    /// The value that libpfm's full name gives a modifier. It gives a period as a frequency too.
+    pub(super) fn shown_for(&self, modifier: Modifier) -> Option<u64> {
+        let value = |flag: Flag| (self.word(FLAGS) & flag.mask()) >> flag.shift();
+        match modifier {
+            Modifier::Period | Modifier::Frequency => Some(self.word(PERIOD)).filter(|&period| period != 0),
+            Modifier::Precise | Modifier::HardwareSampling => Some(value(PRECISE)),
+            Modifier::Exclusive => Some(value(EXCLUSIVE)),
+            Modifier::Guest => Some(1 - value(EXCLUDE_GUEST)),
+            Modifier::Host => Some(1 - value(EXCLUDE_HOST)),
+            _ => None,
+        }
+    }
+
     fn word(&self, offset: usize) -> u64 {
         u64::from_ne_bytes(std::array::from_fn(|index| self.bytes[offset + index]))
     }

@@ -1,11 +1,133 @@
 //! The full name of an encoded event: libpfm's `fstr`.
 
-use super::lookup::Encoded;
-use crate::modifiers::{Interface, Levels, Modifier};
+use crate::modifiers::c_number;
+use lspmu::internal::{LibpfmEvent, Umask};
+use lspmu::report::Field;
 
-impl Encoded<'_> {
+use super::lookup::Encoded;
+use super::lookup::TYPE_CACHE;
+use super::perf_attr::AttrBytes;
+use crate::modifiers::{Interface, Levels, Modifier};
+use crate::pmus::{PmuType, Register, Source};
+use std::fmt::Write;
+
+/// Software events and tracepoints.
+const SOFTWARE_TYPES: [u32; 2] = [1, 2];
+
+type InTable<'p> = (LibpfmEvent<'p>, Vec<&'p Umask>);
+
+impl<'p> Encoded<'p> {
+    /// libpfm's own spelling, where it knows the name, since tools store and compare those.
+    pub fn full_name(&self, default: Levels, interface: Interface, merged: Option<&AttrBytes>) -> String {
+        let in_libpfm = self.modifiers.letters.is_empty().then(|| self.as_libpfm_has_it(default, interface, merged));
+        in_libpfm.flatten().unwrap_or_else(|| self.own_spelling(default, interface))
+    }
+
+    /// `merged` is the client's attr, unless the interface is the registers.
+    fn as_libpfm_has_it(&self, default: Levels, interface: Interface, merged: Option<&AttrBytes>) -> Option<String> {
+        let (mut name, in_table) = self.event_and_unit_masks()?;
+        if in_table.as_ref().is_some_and(|(_, masks)| masks.iter().any(|mask| mask.has("no-modifiers"))) {
+            return Some(name);
+        }
+        let (traits, levels) = (self.traits(), self.levels(default));
+        let mut add = |key: &str, value: u64| _ = write!(name, ":{key}={value}");
+        let level_of = |modifier: Modifier| u64::from(modifier.level().is_some_and(|level| levels.has(level)));
+        let in_register =
+            |modifier: &Modifier| interface == Interface::Registers && traits.offers(*modifier, interface);
+        let register_level =
+            |modifier| level_of(modifier) & u64::from(traits.register != Register::Intel || traits.levels.0 != 0);
+        [Modifier::Kernel, Modifier::User]
+            .into_iter()
+            .filter(in_register)
+            .for_each(|own| add(own.name(), register_level(own)));
+        in_table
+            .iter()
+            .flat_map(|(event, masks)| self.fields_shown(*event, masks))
+            .for_each(|(key, value)| add(&key, value));
+        [Modifier::Hypervisor, Modifier::ArmHypervisor]
+            .into_iter()
+            .filter(in_register)
+            .for_each(|own| add(own.name(), level_of(own)));
+        if traits.offers(Modifier::AmdGuest, interface) {
+            add("g", self.modifiers.is_on(Modifier::AmdGuest).into());
+        }
+        let Some(attr) = merged else { return Some(name) };
+
+        let is_software = self.attr.type_id.is_some_and(|id| SOFTWARE_TYPES.contains(&id));
+        let is_precise = in_table
+            .as_ref()
+            .map_or(!is_software, |(event, _)| event.has("pebs") || event.unit_masks().any(|mask| mask.has("pebs")));
+        let has_hardware_sampling = !is_precise && in_table.as_ref().is_some_and(|(event, _)| event.has("hw-sampling"));
+        for modifier in Modifier::all().filter(|modifier| traits.offers(*modifier, interface)) {
+            let value = match modifier {
+                Modifier::Hypervisor if is_software => None,
+                Modifier::User | Modifier::Kernel | Modifier::Hypervisor => Some(level_of(modifier)),
+                Modifier::Precise if !is_precise => None,
+                Modifier::HardwareSampling if !has_hardware_sampling => None,
+                _ => attr.shown_for(modifier),
+            };
+            value.into_iter().for_each(|value| add(modifier.name(), value));
+        }
+        Some(name)
+    }
+
+    /// The start of libpfm's spelling, with the event and the unit masks of its table.
+    fn event_and_unit_masks(&self) -> Option<(String, Option<InTable<'p>>)> {
+        let mut parts = self.bare_name.split_once("::")?.1.split(':');
+        let (word, pmu) = (parts.next()?, &self.event.pmu.name);
+        let (raw, parts): (Vec<_>, Vec<_>) = parts.partition(|part| part.starts_with("0x") || part.starts_with("0X"));
+        match self.event.pmu.source {
+            Source::Raw if matches!(self.pmu.source, Source::Raw) => {
+                return Some((format!("{pmu}::r{:x}", self.attr.config), None));
+            }
+            Source::Generic(_) => return Some((format!("{pmu}::{}", self.generic_name(&parts)), None)),
+            _ => {}
+        }
+        let known = self.event.in_table()?;
+        let is_field = |part: &&str| part.contains('=') || known.takes(part) && !self.event.has_unit_mask(part);
+        if parts.iter().any(|part| part.split_once('=').is_some_and(|(key, _)| !known.takes(key))) {
+            return None;
+        }
+        let masks = parts.iter().copied().filter(|part| !is_field(part));
+        let (event, masks) = self.event.table()?.in_full(word, masks, !raw.is_empty())?;
+        let mut name = format!("{pmu}::{}", event.name());
+        name.extend(masks.iter().flat_map(|mask| [":", mask.name]));
+        name.extend(raw.into_iter().filter_map(c_number).map(|mask| format!(":{mask:#x}")));
+        Some((name, Some((event, masks))))
+    }
+
+    /// A cache's unit masks are those that its config has. A tracepoint's is as it was written.
+    fn generic_name(&self, parts: &[&str]) -> String {
+        let mut name = self.event.name().to_owned();
+        let [_, operation, result, ..] = self.attr.config.to_le_bytes();
+        let of_cache =
+            [["READ", "WRITE", "PREFETCH"][usize::from(operation) % 3], ["ACCESS", "MISS"][usize::from(result) % 2]];
+        let masks = if self.attr.type_id == Some(TYPE_CACHE) { &of_cache } else { parts };
+        name.extend(masks.iter().flat_map(|mask| [":", mask]));
+        name
+    }
+
+    /// Each modifier that sets a field of the PMU, with its value.
+    fn fields_shown(&self, event: LibpfmEvent<'_>, masks: &[&Umask]) -> Vec<(String, u64)> {
+        let (attr, is_uncore) = (&self.attr, self.traits().kind == PmuType::Uncore);
+        let words = [attr.config, attr.config1, attr.config2, 0, 0];
+        let value_of = |field: &Field| {
+            let of =
+                |key: &str| event.modifiers().find(|other| other.name() == key).map(|other| other.value_in(&words));
+            match field.name() {
+                // libpfm shows a node only where one must be given, and these three from other bits than they set.
+                "nf" if !event.has("needs=nf") && !masks.iter().any(|mask| mask.needs() == Some("nf")) => None,
+                "lmem" => of("loc"),
+                "rmem" => of("rem"),
+                "tf" if is_uncore && field.mask().count_ones() == 1 => Some(attr.config >> 19 & 1),
+                _ => Some(field.value_in(&words)),
+            }
+        };
+        event.modifiers().filter_map(|field| Some((field.name().to_owned(), value_of(&field)?))).collect()
+    }
+
     /// A name that gives the same bits in this interface, whatever the default levels are then.
-    pub fn full_name(&self, default: Levels, interface: Interface) -> String {
+    fn own_spelling(&self, default: Levels, interface: Interface) -> String {
         let (traits, levels) = (self.traits(), self.levels(default));
         let mut name = self.bare_name.clone();
         for modifier in Modifier::all().filter(|modifier| traits.offers(*modifier, interface)) {

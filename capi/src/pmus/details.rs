@@ -3,11 +3,12 @@
 use std::ffi::CStr;
 
 use lspmu::Catalog;
-use lspmu::internal::{LibpfmEvent, PmuOutline, Vendor};
-use lspmu::report::Field;
+use lspmu::internal::{LibpfmEvent, PmuOutline, Umask, Vendor};
+use lspmu::report::{DescriptionSource, Field};
 
 use super::generic::GenericEvent;
 use super::pmu::{Pmu, Source};
+use super::set::Pmus;
 use crate::modifiers::{Interface, Modifier};
 use crate::strings::keep;
 
@@ -47,7 +48,38 @@ pub struct Attribute {
     /// Whether it goes into a member of the attr other than the config words.
     pub is_of_kernel: bool,
     pub is_default: bool,
+    pub sampling: Sampling,
+}
+
+/// What libpfm says of sampling an event or a unit mask.
+#[derive(Clone, Copy, Default)]
+pub struct Sampling {
     pub is_precise: bool,
+    /// `None` if libpfm does not say.
+    pub is_speculative: Option<bool>,
+    pub is_by_hardware: bool,
+}
+
+impl Sampling {
+    fn of_vendors(event: &lspmu::Event) -> Self {
+        Self { is_precise: event.precise.is_some(), is_speculative: None, is_by_hardware: event.precise.is_some() }
+    }
+
+    fn in_table(event: LibpfmEvent<'_>, mask: Option<&Umask>) -> Self {
+        let takes_samples = !mask.is_some_and(|mask| mask.has("no-modifiers"));
+        let is_precise = takes_samples && mask.map_or(event.has("pebs"), |mask| mask.has("pebs"));
+        let is_speculative = event.has("speculative").then_some(true).or(event.has("retired").then_some(false));
+        Self { is_precise, is_speculative, is_by_hardware: is_precise || takes_samples && event.has("hw-sampling") }
+    }
+
+    /// `is_precise`, the two bits of `is_speculative`, and `support_hw_smpl`.
+    pub fn bits(self) -> [bool; 4] {
+        let mut speculative = [self.is_speculative == Some(true), self.is_speculative == Some(false)];
+        if cfg!(target_endian = "big") {
+            speculative.reverse();
+        }
+        [self.is_precise, speculative[0], speculative[1], self.is_by_hardware]
+    }
 }
 
 pub struct Details {
@@ -55,7 +87,7 @@ pub struct Details {
     pub description: &'static CStr,
     pub same_as: Option<&'static CStr>,
     pub code: u64,
-    pub is_precise: bool,
+    pub sampling: Sampling,
     pub unit_masks: Vec<Attribute>,
     /// The modifiers that set the PMU's fields.
     fields: Vec<Attribute>,
@@ -64,12 +96,23 @@ pub struct Details {
 impl Attribute {
     fn new(name: &str, description: &str, code: u64, kind: AttributeKind) -> Self {
         let (name, description) = (keep(name), keep(description));
-        Self { name, description, same_as: None, code, kind, is_of_kernel: false, is_default: false, is_precise: false }
+        Self {
+            name,
+            description,
+            same_as: None,
+            code,
+            kind,
+            is_of_kernel: false,
+            is_default: false,
+            sampling: Sampling::default(),
+        }
     }
 
     fn unit_mask(name: &str, event: &lspmu::Event, code: u64) -> Self {
-        let is_precise = event.precise.is_some();
-        Self { is_precise, ..Self::new(name, &description_of(event), code, AttributeKind::UnitMask) }
+        Self {
+            sampling: Sampling::of_vendors(event),
+            ..Self::new(name, &description_of(event), code, AttributeKind::UnitMask)
+        }
     }
 
     fn field(name: &str, field: &Field) -> Self {
@@ -94,7 +137,15 @@ impl Attribute {
 impl Details {
     pub fn plain(name: &str, description: &str, code: u64) -> Self {
         let (name, description) = (keep(name), keep(description));
-        Self { name, description, same_as: None, code, is_precise: false, unit_masks: Vec::new(), fields: Vec::new() }
+        Self {
+            name,
+            description,
+            same_as: None,
+            code,
+            sampling: Sampling::default(),
+            unit_masks: Vec::new(),
+            fields: Vec::new(),
+        }
     }
 
     pub fn attribute_count(&self, pmu: &Pmu, interface: Interface) -> usize {
@@ -135,18 +186,40 @@ impl Details {
         details
     }
 
-    pub(super) fn of_portable(catalog: &Catalog, name: &str) -> Self {
-        let event = listed(catalog, &format!("portable::{name}"));
-        Self::plain(name, &description_of(&event), words_of(&event).0 & GENERIC_BITS)
+    /// On a hybrid CPU an attr is for one core type, so a unit mask must say which.
+    pub(super) fn of_portable(pmus: &Pmus, name: &str) -> Self {
+        let event = listed(&pmus.catalog, &format!("portable::{name}"));
+        // The notes say in full what the end of a listing's description says in short.
+        let description =
+            event.description.rsplit_once(" (not ").map_or(event.description.as_str(), |(start, _)| start);
+        let mut details = Self::plain(name, &with_notes(description, &event.notes), words_of(&event).0 & GENERIC_BITS);
+        for encoding in event.encodings.iter().filter(|encoding| encoding.is_core() && !pmus.has_one_core_type()) {
+            let description = format!("Counts only on the cores of {}", encoding.pmu);
+            details.unit_masks.push(Attribute::new(
+                &encoding.pmu,
+                &description,
+                encoding.attr.config,
+                AttributeKind::UnitMask,
+            ));
+        }
+        details
     }
 
     pub(super) fn of_hardware(catalog: &Catalog, pmu: &Pmu, name: &str, in_table: Option<LibpfmEvent<'_>>) -> Self {
         let Some(outline) = pmu.any_outline(catalog) else { return Self::plain(name, name, 0) };
-        let event_with = |mask: &str| catalog.event_of(&outline, &format!("{name}.{mask}"));
-        let alone = catalog.event_of(&outline, name);
+        let event_with = |mask: &str| {
+            let mut event =
+                catalog.event_of(&outline, &if mask.is_empty() { name.to_owned() } else { format!("{name}.{mask}") });
+            if event.description_source != DescriptionSource::Vendor {
+                event.description = catalog.vendors_words_for(&outline, name, mask).unwrap_or(event.description);
+            }
+            event
+        };
+        let alone = event_with("");
         let mut details = Self::plain(name, &description_of(&alone), 0);
-        for mask in in_table.iter().flat_map(LibpfmEvent::unit_masks) {
+        for (event, mask) in in_table.iter().flat_map(|&event| event.unit_masks().map(move |mask| (event, mask))) {
             details.unit_masks.push(Attribute {
+                sampling: Sampling::in_table(event, Some(mask)),
                 same_as: mask.same_as.map(keep),
                 is_default: mask.default,
                 ..Attribute::unit_mask(mask.name, &event_with(mask.name), unit_mask_code(mask.config, mask.config1))
@@ -166,7 +239,23 @@ impl Details {
                 samples.push(event);
             }
         }
-        details.is_precise = samples[0].precise.is_some() || details.unit_masks.iter().any(|mask| mask.is_precise);
+        let of_vendors = samples.iter().map(Sampling::of_vendors).find(|sampling| sampling.is_precise);
+        details.sampling = in_table.map(|event| Sampling::in_table(event, None)).or(of_vendors).unwrap_or_default();
+        // Vendors describe each unit mask, and never the event as a whole.
+        let is_typical = |mask: &&Attribute| {
+            mask.is_default || details.unit_masks.len() == 1 || [c"ALL", c"ANY"].contains(&mask.name)
+        };
+        if samples[0].description_source != DescriptionSource::Vendor
+            && let Some(mask) = details
+                .unit_masks
+                .iter()
+                .find(is_typical)
+                .or(details.unit_masks.first())
+                .map(|mask| mask.name.to_string_lossy())
+            && let Some(words) = catalog.vendors_words_for(&outline, name, &mask)
+        {
+            details.description = keep(&format!("{}. {mask}: {words}", details.description.to_string_lossy()));
+        }
         match in_table {
             Some(event) => {
                 details.code = event_code(event.config(), &outline);
@@ -184,7 +273,7 @@ impl Details {
 
 /// What lspmu says of the event of a name.
 fn listed(catalog: &Catalog, name: &str) -> lspmu::Event {
-    let details = catalog.resolve(name).map(|resolved| catalog.details(&resolved)).unwrap_or_default();
+    let details = catalog.resolve_without_hints(name).map(|resolved| catalog.details(&resolved)).unwrap_or_default();
     details.into_iter().find_map(|details| details.event).unwrap_or_default()
 }
 
@@ -195,7 +284,11 @@ fn modifiers_of(pmu: &Pmu, interface: Interface) -> impl Iterator<Item = Modifie
 
 /// A client has nowhere else to learn that, for example, the driver cannot count an event.
 fn description_of(event: &lspmu::Event) -> String {
-    event.notes.iter().fold(event.description.clone(), |text, note| format!("{text} ({note})"))
+    with_notes(&event.description, &event.notes)
+}
+
+fn with_notes(description: &str, notes: &[String]) -> String {
+    notes.iter().fold(description.to_owned(), |text, note| format!("{text} ({note})"))
 }
 
 fn words_of(event: &lspmu::Event) -> (u64, u64) {
@@ -208,7 +301,7 @@ fn config_of(catalog: &Catalog, pmu: &Pmu, name: &str, samples: &[lspmu::Event])
         [alone, ..] if !alone.encodings.is_empty() => words_of(alone).0,
         [_, with_mask, ..] => words_of(with_mask).0 & EVENT_SELECT,
         _ => {
-            let resolved = catalog.resolve(&format!("{}::{name}", pmu.name)).unwrap_or_default();
+            let resolved = catalog.resolve_without_hints(&format!("{}::{name}", pmu.name)).unwrap_or_default();
             resolved.encodings.first().map_or(0, |encoding| encoding.attr.config)
         }
     }

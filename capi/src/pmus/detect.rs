@@ -8,7 +8,7 @@ use lspmu::internal::{LibpfmPmu, PmuOutline};
 
 use super::numbers::Row;
 use super::pmu::{Pmu, Source};
-use super::traits::Traits;
+use super::traits::{PmuType, Traits};
 use crate::modifiers::Levels;
 
 const TWINS: &str = include_str!("../../data/twins.tsv");
@@ -20,14 +20,7 @@ const ARCHITECTURAL: &str = "ix86arch";
 ///
 /// As in libpfm, a core is present by its CPU's id even if sysfs has no PMU for it.
 pub fn cores(catalog: &Catalog) -> Vec<Pmu> {
-    let mut outlines = catalog.outlines();
-    outlines.retain(PmuOutline::is_core);
-    if outlines.iter().any(PmuOutline::is_in_sysfs) {
-        outlines.retain(PmuOutline::is_in_sysfs);
-    }
-    if outlines.len() > 1 {
-        outlines.sort_by_cached_key(|core| std::cmp::Reverse(performance_of(catalog, core)));
-    }
+    let outlines = catalog.cores_by_speed();
     let mut pmus: Vec<Pmu> = Vec::new();
     for outline in &outlines {
         let tables: Vec<_> = outline.libpfm().into_iter().filter(|table| !table.is_shared()).collect();
@@ -47,13 +40,6 @@ pub fn cores(catalog: &Catalog) -> Vec<Pmu> {
         }
     }
     pmus
-}
-
-/// Of a hybrid CPU's core types, the fastest has the greatest.
-fn performance_of(catalog: &Catalog, core: &PmuOutline) -> impl Ord + use<> {
-    // Arm's drivers do not say which cores are big, but the scheduler knows. Failing that, they come last.
-    let last_cpu = core.cpus().and_then(|cpus| cpus.iter().last());
-    (core.name() == "cpu_core", last_cpu.and_then(|cpu| catalog.capacity_of(cpu)), last_cpu)
 }
 
 /// The PMUs in sysfs that are not cores.
@@ -103,12 +89,18 @@ pub fn forced(catalog: &Catalog, row: Row, table: LibpfmPmu) -> Pmu {
     }
 }
 
-/// `perf`, `perf_raw` and `portable`. `levels` are those that the generic events can leave out.
-pub fn of_kernel(levels: Levels) -> [Pmu; 3] {
+/// `perf`, `perf_raw`, `portable` and `portable_uncore`. `levels` are those that the generic events can leave out.
+pub fn of_kernel(levels: Levels) -> [Pmu; 4] {
     let row = |name| Row::named(name).expect("libpfm has a PMU of this name");
     [
         Pmu::known(Row { traits: Traits::generic(levels), ..row("perf") }, Source::Generic(OnceLock::new())),
         Pmu::known(row("perf_raw"), Source::Raw),
         Pmu::new("portable", Source::Portable, Some(Traits::of_any_pmu(levels))),
+        // PAPI goes by a PMU's type to choose whether to open an event for a task or for a CPU.
+        Pmu::new(
+            "portable_uncore",
+            Source::Portable,
+            Some(Traits { kind: PmuType::Uncore, ..Traits::of_any_pmu(Levels::NONE) }),
+        ),
     ]
 }

@@ -6,14 +6,15 @@
 use std::collections::HashSet;
 use std::sync::OnceLock;
 
-use lspmu::Query;
 use lspmu::internal::{LibpfmEvent, LibpfmPmu, PmuOutline};
+use lspmu::{Encoding, Resolved};
 
 use super::details::Details;
 use super::generic::{self, GenericEvent};
 use super::numbers::EVENT_BITS;
 use super::pmu::{Pmu, Source};
 use super::set::Pmus;
+use super::traits::PmuType;
 use crate::error::{Error, Result};
 use crate::modifiers::{Interface, Modifier};
 
@@ -51,7 +52,7 @@ impl Pmus {
     /// The event of this name among those that libpfm knows.
     pub fn known_event<'p>(&'p self, pmu: &'p Pmu, name: &str) -> Option<Event<'p>> {
         let position = match table_of(pmu) {
-            Some(table) => table.event_names().position(|own| own.eq_ignore_ascii_case(name)),
+            Some(table) => table.position_of(name),
             None => self.generic_events(pmu).iter().position(|own| own.name.eq_ignore_ascii_case(name)),
         };
         Some(Event { pmus: self, pmu, position: position? })
@@ -88,28 +89,33 @@ impl Pmus {
                 without_repeats(tracepoints.iter().map(|name| before(name, ':')), []).map(str::to_owned).collect()
             }
             Source::Raw => vec![RAW_EVENT.to_owned()],
-            Source::Portable => self.portable_names(),
+            Source::Portable => self.portable_names(pmu),
         })
     }
 
     /// RAPL's table has every energy counter of any CPU. One that this CPU lacks resolves with a note.
     fn shared_names(&self, table: &LibpfmPmu) -> impl Iterator<Item = String> {
-        let is_here = |name: &&str| self.catalog.resolve(name).is_ok_and(|event| event.notes.is_empty());
+        let is_here = |name: &&str| self.catalog.resolve_without_hints(name).is_ok_and(|event| event.notes.is_empty());
         table.event_names().filter(is_here).map(str::to_owned)
     }
 
-    /// Those that are one event on one of the PMUs here.
-    fn portable_names(&self) -> Vec<String> {
-        let mut names = Vec::new();
-        for event in self.catalog.events(&Query::new().pmu("portable")).into_iter().flatten() {
-            let Some(encoding) = self.sole_encoding(&event.encodings) else { continue };
-            let is_single = event.instances == event.encodings.len();
-            let is_here = |pmu: PmuOutline| self.with_outline(&pmu).is_some();
-            if is_single && encoding.outline().is_none_or(is_here) {
-                names.push(event.name.trim_start_matches("portable::").to_owned());
+    /// Those that are one event on each core type, or for `portable_uncore` on one other PMU here.
+    fn portable_names(&self, pmu: &Pmu) -> Vec<String> {
+        let is_listed = |(_, event): &(&str, Resolved)| {
+            let is_here = |encoding: &Encoding| encoding.outline().is_none_or(|pmu| self.with_outline(&pmu).is_some());
+            let is_uncore = pmu.traits().kind == PmuType::Uncore;
+            match &event.encodings[..] {
+                [] => false,
+                [only] if !only.is_core() => is_uncore && is_here(only),
+                all => !is_uncore && all.iter().all(|encoding| encoding.is_core() && is_here(encoding)),
             }
-        }
-        names
+        };
+        let resolved = |name| Some((name, self.catalog.resolve_without_hints(&format!("portable::{name}")).ok()?));
+        lspmu::internal::portable_names()
+            .filter_map(resolved)
+            .filter(is_listed)
+            .map(|(name, _)| name.to_owned())
+            .collect()
     }
 }
 
@@ -162,7 +168,7 @@ impl<'p> Event<'p> {
         }
         match self.in_generic_events() {
             Some(event) => event.name,
-            None => table_of(self.pmu).and_then(|table| table.event_names().nth(self.position)).unwrap_or_default(),
+            None => table_of(self.pmu).map_or("", |table| table.name_at(self.position)),
         }
     }
 
@@ -197,7 +203,7 @@ impl<'p> Event<'p> {
             return false;
         }
         let is_lacking = match self.meaning().in_table() {
-            Some(event) => !event.modifiers().any(|field| field.name().eq_ignore_ascii_case(key)),
+            Some(event) => !event.takes(key),
             None => self.in_generic_events().is_some(),
         };
         is_lacking && !self.has_unit_mask(key)
@@ -219,17 +225,21 @@ impl<'p> Event<'p> {
             (_, Some(event)) => Details::of_generic(catalog, event),
             (Source::Generic(_), None) => Details::of_tracepoints(catalog, name, self.pmus.tracepoints()),
             (Source::Raw, _) => Details::plain(name, "Any event of the core: r, and then its config in hex", 0),
-            (Source::Portable, _) => Details::of_portable(catalog, name),
+            (Source::Portable, _) => Details::of_portable(self.pmus, name),
             _ => Details::of_hardware(catalog, self.pmu, name, self.in_table()),
         }
     }
 
-    fn in_generic_events(self) -> Option<&'p GenericEvent> {
+    pub fn in_generic_events(self) -> Option<&'p GenericEvent> {
         self.pmus.generic_events(self.pmu).get(self.position)
     }
 
-    fn in_table(self) -> Option<LibpfmEvent<'p>> {
-        let table = table_of(self.pmu)?;
-        table.event(table.event_names().nth(self.position)?)
+    pub fn in_table(self) -> Option<LibpfmEvent<'p>> {
+        let table = self.table().filter(|table| self.position < table.event_names().len())?;
+        Some(table.event_at(self.position))
+    }
+
+    pub fn table(self) -> Option<&'p LibpfmPmu> {
+        table_of(self.pmu)
     }
 }

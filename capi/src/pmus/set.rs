@@ -19,8 +19,8 @@ pub struct Pmus {
     settings: Settings,
     /// The cores with the default one first, or the forced PMU.
     first: Vec<Pmu>,
-    /// `perf`, `perf_raw` and `portable`. They encode even when a forced PMU makes them absent.
-    of_kernel: [Pmu; 3],
+    /// `perf`, `perf_raw`, `portable` and `portable_uncore`. They encode even when a forced PMU makes them absent.
+    of_kernel: [Pmu; 4],
     /// The machine's other PMUs, then the absent ones. Most programs never ask for them.
     others: OnceLock<Others>,
     tracepoints: OnceLock<Vec<String>>,
@@ -59,6 +59,10 @@ impl Pmus {
 
     pub fn raw(&self) -> &Pmu {
         &self.of_kernel[1]
+    }
+
+    pub fn portable_uncore(&self) -> &Pmu {
+        &self.of_kernel[3]
     }
 
     /// The PMUs that are known from the start.

@@ -40,6 +40,9 @@ pub struct Traits {
 /// `config` to `config4`.
 const CONFIG_WORDS: i32 = 5;
 
+/// Every core has at least this many general counters.
+const FEWEST_CORE_COUNTERS: u32 = 2;
+
 impl Traits {
     /// For the kernel's own events.
     pub fn generic(levels: Levels) -> Self {
@@ -78,7 +81,8 @@ impl Traits {
         let (counters, fixed) = pmu.counters();
         Self {
             kind,
-            counters: count(counters),
+            // PAPI samples nothing on a core that has no counters.
+            counters: count(counters.or(pmu.is_core().then_some(FEWEST_CORE_COUNTERS))),
             fixed_counters: count(fixed),
             most_codes: CONFIG_WORDS,
             levels,

@@ -8,7 +8,8 @@
  *   refused  only ours refuses the name
  *   taken    only ours takes it
  *   other    anything else in the answers
- *   spelling our full name gives other bits
+ *   spelling only the full name differs
+ *   flags    `is_precise`, `is_speculative` or `support_hw_smpl` differs
  *   index    the index is of another event
  *   pmu      the PMU is not there
  *
@@ -145,28 +146,20 @@ static bool is_same_event(int their_index, int our_index)
 	       ours.event_info(our_index, PFM_OS_NONE, &b) == PFM_SUCCESS && a.pmu == b.pmu && !strcmp(a.name, b.name);
 }
 
-/* Our full name must give the same bits, whatever the default levels are then. */
-static bool full_name_agrees(const struct answer *answer, int levels, pfm_os_t os)
-{
-	struct answer again = ask(&ours, answer->full_name, levels ^ PFM_PLM3, os);
-
-	free(again.full_name);
-	return is_same(answer, &again);
-}
-
 /* Prints any difference, and says whether there was none. */
-static bool agree(const char *name, int levels, pfm_os_t os, bool checks_full_name)
+static bool agree(const char *name, int levels, pfm_os_t os)
 {
 	struct answer a = ask(&theirs, name, levels, os), b = ask(&ours, name, levels, os);
 	const char *kind = is_same(&a, &b) ? NULL : kind_of_difference(&a, &b, name);
 
-	if (!kind && checks_full_name && b.code == PFM_SUCCESS && !full_name_agrees(&b, levels, os))
+	/* libpfm gives no full name for a unit mask that takes no modifiers. */
+	if (!kind && a.full_name && strcmp(a.full_name, b.full_name))
 		kind = "spelling";
 	if (kind) {
 		printf("%s\t%s\tinterface %d, levels %d:", kind, name, os, levels);
 		print_answer(&a);
 		print_answer(&b);
-		puts("");
+		printf(" %s %s\n", a.full_name ? a.full_name : "", b.full_name ? b.full_name : "");
 	}
 	free(a.full_name);
 	free(b.full_name);
@@ -183,7 +176,7 @@ static void compare_name(const char *name, bool has_levels)
 	compared++;
 	for (size_t i = 0; i < (has_levels ? COUNT(all_levels) : 1); i++)
 		for (pfm_os_t os = PFM_OS_NONE; os < PFM_OS_MAX; os++)
-			if ((os != PFM_OS_PERF_EVENT || i == 0) && !agree(name, all_levels[i], os, has_levels && i == 0))
+			if ((os != PFM_OS_PERF_EVENT || i == 0) && !agree(name, all_levels[i], os))
 				return;
 }
 
@@ -199,6 +192,17 @@ static void compare_endings(const char *name, bool has_levels)
 	}
 }
 
+/* An older libpfm says less of some events, so only what libpfm sets must be set. */
+static void compare_flags(const char *name, const pfm_event_info_t *event)
+{
+	pfm_event_info_t own = { 0 };
+
+	if (!event->equiv && ours.event_info(ours.find(name), PFM_OS_NONE, &own) == PFM_SUCCESS &&
+	    (own.is_precise < event->is_precise || own.support_hw_smpl < event->support_hw_smpl ||
+	     (event->is_speculative && own.is_speculative != event->is_speculative)))
+		printf("flags\t%s\t%d %d\n", name, event->is_precise, event->is_speculative);
+}
+
 static void compare_event(const pfm_pmu_info_t *pmu, int index, bool *has_tried_endings)
 {
 	pfm_event_info_t event = { 0 };
@@ -212,8 +216,9 @@ static void compare_event(const pfm_pmu_info_t *pmu, int index, bool *has_tried_
 	/* An architectural event with no PMU is the core's own, if the library knows the core. */
 	if (pmu->is_present && !pmu->is_dfl && PMU_OF(theirs.find(event.name)) != PMU_OF(ours.find(event.name)))
 		printf("index\t%s\t%d %d\n", event.name, theirs.find(event.name), ours.find(event.name));
+	compare_flags(name, &event);
 	compare_name(name, has_levels);
-	if (!*has_tried_endings && !event.equiv && event.code != 0xff && agree(name, PFM_PLM3, PFM_OS_NONE, false)) {
+	if (!*has_tried_endings && !event.equiv && event.code != 0xff && agree(name, PFM_PLM3, PFM_OS_NONE)) {
 		struct answer alone = ask(&theirs, name, PFM_PLM3, PFM_OS_NONE);
 
 		*has_tried_endings = alone.code == PFM_SUCCESS;

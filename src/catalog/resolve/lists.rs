@@ -34,6 +34,13 @@ impl Catalog {
         Ok(resolved)
     }
 
+    /// As [`Catalog::resolve`], for a caller that reads only the kind and the span of a refusal. It looks for no near name.
+    #[doc(hidden)]
+    pub fn resolve_without_hints(&self, name: &str) -> Result<Resolved, NameError> {
+        let answer = resolve_list(&self.pmu_set, name, Hints::Unwanted);
+        answer.or_else(|fault| self.respelled(name).ok_or_else(|| fault.locate(name)))
+    }
+
     /// A portable event that this CPU cannot measure stays in the result, so that the rest of a list can be counted.
     pub(crate) fn resolve_with_unmeasurable(&self, name: &str) -> Result<Resolved, NameError> {
         let answer = resolve_list(&self.pmu_set, name, Hints::Wanted);

@@ -1,5 +1,7 @@
 //! Splits events into groups that run.
 
+use std::collections::{HashMap, HashSet};
+
 use crate::probe::plan::is_assumed;
 use serde::Serialize;
 
@@ -29,6 +31,19 @@ pub struct Fit {
     pub planned: bool,
     /// What the user should know about the groups.
     pub notes: Vec<String>,
+}
+
+impl Fit {
+    /// How many runs it takes to count every group with none multiplexed. Groups on different PMUs count side by side.
+    pub fn runs(&self) -> usize {
+        let mut groups_on = HashMap::<&str, usize>::new();
+        for group in &self.groups {
+            let encodings = group.members().iter().flat_map(|member| &member.encodings);
+            let pmus: HashSet<_> = encodings.map(|encoding| encoding.pmu.as_str()).collect();
+            pmus.into_iter().for_each(|pmu| *groups_on.entry(pmu).or_default() += 1);
+        }
+        groups_on.into_values().max().unwrap_or(0)
+    }
 }
 
 /// An event that [`Prober::fit`] could not place.

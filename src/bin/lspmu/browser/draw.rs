@@ -1,9 +1,7 @@
 //! Lays out one frame.
 
-use std::collections::HashMap;
 use std::io;
 
-use lspmu::report::Fit;
 use lspmu::{Catalog, Cause};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
@@ -237,7 +235,7 @@ fn set_in_words(state: &State) -> Text {
     let text = Text::styled(format!("Set of {}: ", state.picks.len()), style::STRONG);
     let Some(fit) = &state.fit else { return text };
     let by_tables = if fit.planned { ", by the tables" } else { "" };
-    match (fit.left_out.first(), turns_for(fit)) {
+    match (fit.left_out.first(), fit.runs()) {
         (Some(event), _) => {
             text.and(format!("{} cannot be counted here ({})", event.input, event.probe.status), style::WARY)
         }
@@ -247,16 +245,4 @@ fn set_in_words(state: &State) -> Text {
             text.and(format!("does not fit at once{by_tables}; it is multiplexed in {turns} groups"), style::WARY)
         }
     }
-}
-
-/// Groups on different PMUs count side by side.
-fn turns_for(fit: &Fit) -> usize {
-    let mut groups_on = HashMap::<&str, Vec<usize>>::new();
-    for (number, group) in fit.groups.iter().enumerate() {
-        for encoding in group.members().iter().flat_map(|member| &member.encodings) {
-            let groups = groups_on.entry(&encoding.pmu).or_default();
-            groups.extend((groups.last() != Some(&number)).then_some(number));
-        }
-    }
-    groups_on.values().map(Vec::len).max().unwrap_or(0)
 }

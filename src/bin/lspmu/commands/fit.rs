@@ -38,7 +38,8 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
             )));
         }
     }
-    let Fit { groups, left_out, planned, notes, .. } = prober.fit(&events);
+    let fit = prober.fit(&events);
+    let (runs, Fit { groups, left_out, planned, notes, .. }) = (fit.runs(), fit);
     let fitted = |mut group: Resolved| {
         let events = group.members().iter().map(|member| member.input.clone()).collect();
         FittedGroup { events, perf: group.to_perf(), members: group.take_members() }
@@ -49,6 +50,7 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     output.print(Report::Fit {
         catalog,
         planned,
+        runs,
         groups: groups.into_iter().map(fitted).collect(),
         left_out,
         notes,

@@ -1,6 +1,6 @@
 //! What each command has to say, before it is put into any format.
 
-use lspmu::report::{Marked, TopDownNode};
+use lspmu::report::{Marked, PapiPresets, TopDownNode};
 use std::cell::RefCell;
 
 use super::on_machine::{OnMachine, on_machine};
@@ -101,6 +101,7 @@ pub enum Report<'a> {
     },
     Fit {
         planned: bool,
+        runs: usize,
         groups: Vec<FittedGroup>,
         left_out: Vec<Answer<LeftOut>>,
         notes: Vec<String>,
@@ -148,6 +149,7 @@ pub enum Report<'a> {
     },
     Tables(KnownTables<'a>),
     Import(&'a Imported),
+    Papi(&'a PapiPresets),
     /// A shell's completion script.
     Script {
         script: &'a str,

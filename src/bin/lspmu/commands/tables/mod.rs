@@ -43,6 +43,12 @@ enum TablesCommand {
         from_perf: bool,
     },
 
+    /// Prints PAPI's presets for this CPU, for PAPI_CSV_EVENT_FILE
+    ///
+    /// With lspmu's libpfm, they give PAPI presets on a CPU that it does not know.
+    #[command(after_help = "Examples:\n  lspmu tables papi --cpuid graniterapids > presets.csv")]
+    Papi,
+
     /// Gets the kernel's pmu-events folder with git, and imports it
     #[command(after_help = "Examples:\n  lspmu tables update\n  lspmu tables update --url file:///srv/git/linux.git")]
     Update {
@@ -55,6 +61,13 @@ enum TablesCommand {
 pub fn run(args: &Args, machine: &MachineArgs, output: &mut Output) -> Exit {
     match &args.command {
         None => list(output),
+        Some(TablesCommand::Papi) => {
+            let presets = machine.catalog()?.papi_presets().filter(|table| !table.presets.is_empty());
+            let presets =
+                presets.ok_or_else(|| Failure::Message("lspmu knows none of PAPI's presets for this CPU".into()))?;
+            output.print(Report::Papi(&presets))?;
+            answer(true)
+        }
         Some(TablesCommand::Import { path: Some(path), .. }) if path.is_dir() && !inputs::is_standard_stream(path) => {
             report(&Tables::import(path, data_folder()?)?, output)
         }

@@ -15,7 +15,8 @@ pub fn is_installed() -> bool {
 
 pub fn list() -> Result<Vec<u8>, Failure> {
     // Root's perf mounts tracefs unless it is told where that is. `pmu` leaves out the tracepoints, so any place will do.
-    let output = Command::new("perf").args(["list", "-j", "pmu"]).env("TRACEFS_PATH", "/dev/null").stdin(Stdio::null()).output();
+    let output =
+        Command::new("perf").args(["list", "-j", "pmu"]).env("TRACEFS_PATH", "/dev/null").stdin(Stdio::null()).output();
     let output = output.map_err(|error| Failure::Message(format!("cannot run perf: {error}")))?;
     let complaint = String::from_utf8_lossy(&output.stderr);
     let complaint = complaint.trim().lines().next().unwrap_or_default();

@@ -32,7 +32,12 @@ pub fn write(out: &mut Out, counts: &Counts) -> io::Result<()> {
     let passes = in_passes.map(|passes| format!(", in {} passes", passes.count)).unwrap_or_default();
     let (mean, subject) = (&counts.mean, counts.subject);
     let is_user_only = is_all_for_user_mode(&mean.whole);
-    write_heading(out, subject, &(passes + &ending + if is_user_only { ", user mode only" } else { "" }))?;
+    let modes = match (is_user_only, mean.whole.lines().any(|line| line.is_clock())) {
+        (true, true) => ", user mode only but for the clock",
+        (true, false) => ", user mode only",
+        (false, _) => "",
+    };
+    write_heading(out, subject, &(passes + &ending + modes))?;
     if counts.runs.len() > 1 {
         write_each_run(out, counts)?;
     }
@@ -94,9 +99,10 @@ fn is_shown(line: &Line<'_>, subject: &Subject) -> bool {
 
 /// Whether a report with metrics can say once that kernel mode is left out.
 fn is_all_for_user_mode(block: &Block) -> bool {
-    let mut counted =
-        block.lines().filter(|line| line.reading.missing.is_none() && !line.reading.pmus().is_empty()).peekable();
-    !block.metrics.is_empty() && counted.peek().is_some() && counted.all(|line| line.reading.user_only)
+    let is_counted =
+        |line: &Line<'_>| line.reading.missing.is_none() && !line.reading.pmus().is_empty() && !line.is_clock();
+    let modes: Vec<_> = block.lines().filter(is_counted).map(|line| line.reading.user_only).collect();
+    modes.len() > usize::from(block.metrics.is_empty()) && !modes.contains(&false)
 }
 
 fn explain_metrics(out: &mut Out, block: &Block, subject: &Subject, has_tree: bool) -> io::Result<()> {

@@ -17,6 +17,7 @@ pub fn write(
     left_out: &[Answer<LeftOut>],
     notes: &[String],
     planned: bool,
+    runs: usize,
 ) -> io::Result<()> {
     groups.iter().try_for_each(|group| terminal.out.argument(&group.perf))?;
     let mut unusable = Vec::new();
@@ -42,8 +43,12 @@ pub fn write(
     let summary = if planned {
         let caveat = "the NMI watchdog or a hypervisor may leave fewer counters";
         format!("{groups}. This is a plan from the tables, and was not tried: {caveat}.")
+    } else if runs > 1 {
+        format!(
+            "{groups}, each seen to run. Together they are multiplexed; apart they take {runs} runs of `perf stat`."
+        )
     } else {
-        format!("{groups}, each seen to run. Give each to its own `perf stat -e`; together they are multiplexed.")
+        format!("{groups}, seen to run. All the events count at once.")
     };
     err.paragraph(&Text::styled(summary, style::FAINT))
 }

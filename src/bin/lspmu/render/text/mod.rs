@@ -18,6 +18,7 @@ mod machine;
 pub mod messages;
 mod metric_values;
 mod metrics;
+mod papi;
 mod pmus;
 mod resolve;
 mod tables;
@@ -63,8 +64,8 @@ pub fn write(terminal: &mut Terminal, report: Report) -> io::Result<()> {
         Report::Info { catalog, results } => info::write(terminal, catalog, results),
         Report::Check { catalog, results } => check::write(terminal, catalog, results),
         Report::Fleet { machines, results, .. } => fleet::write(out, machines, results),
-        Report::Fit { planned, groups, left_out, notes, .. } => {
-            fit::write(terminal, &groups, &left_out, &notes, planned)
+        Report::Fit { planned, runs, groups, left_out, notes, .. } => {
+            fit::write(terminal, &groups, &left_out, &notes, planned, runs)
         }
         Report::Doctor { catalog, diagnosis } => doctor::write(out, catalog, diagnosis),
         Report::Count { counts, .. } => count::write(out, counts),
@@ -74,6 +75,7 @@ pub fn write(terminal: &mut Terminal, report: Report) -> io::Result<()> {
         Report::Diff { diff, in_full } => diff::write(out, diff, in_full),
         Report::Tables(tables) => tables::write_models(out, &tables),
         Report::Import(imported) => tables::write_import(out, imported),
+        Report::Papi(presets) => papi::write(terminal, presets),
         Report::Script { script } => out.raw().write_all(script.as_bytes()),
         Report::CommonEvents { common: lines } | Report::ManPages { files: lines } => {
             lines.iter().try_for_each(|line| out.line(&Text::from(line)))

@@ -29,7 +29,9 @@ fn describe(out: &mut Out, pmu: &PmuInfo) -> io::Result<()> {
     }
     let fields: Vec<_> = pmu.fields.iter().map(|field| format!("{}={field}", field.name())).collect();
     let caps: Vec<_> = pmu.caps.iter().map(|(name, value)| format!("{name}={value}")).collect();
-    fact(out, "types", &types.join(" "))?;
+    if pmu.instances.len() > 1 {
+        fact(out, "types", &types.join(" "))?;
+    }
     fact(out, "fields", &fields.join(" "))?;
     fact(out, "caps", &caps.join(" "))
 }

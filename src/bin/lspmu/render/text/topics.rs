@@ -2,7 +2,7 @@
 
 use std::io;
 
-use lspmu::Catalog;
+use lspmu::{Catalog, Topic};
 
 use super::machine;
 use super::words::grouped;
@@ -54,7 +54,9 @@ pub fn write_in_short(out: &mut Out, topics: &[TopicSize]) -> io::Result<()> {
         [Text::styled(format!("  {}", topic.name), look), Text::styled(grouped(size as u64), look)]
     };
     let columns = (out.width.unwrap_or(usize::MAX) / 20).clamp(1, MOST_COLUMNS);
-    let rows: Vec<_> = topics.chunks(columns).map(|row| row.iter().flat_map(cells).collect()).collect();
+    let is_idle_rest = |topic: &&TopicSize| Some(topic.name) == Topic::all().last() && topic.usable == Some(0);
+    let topics: Vec<_> = topics.iter().filter(|topic| !is_idle_rest(topic)).collect();
+    let rows: Vec<_> = topics.chunks(columns).map(|row| row.iter().copied().flat_map(cells).collect()).collect();
     let title =
         if topics.iter().any(|topic| topic.usable.is_some()) { "Usable events by topic" } else { "Events by topic" };
     out.blank()?;

@@ -106,10 +106,14 @@ pub fn parts_by_family<'a>(event: &'a Resolved, verdict: &'a Verdict) -> Vec<(&'
 pub fn findings(out: &mut Out, event: &Resolved, verdict: &Verdict) -> io::Result<()> {
     why_not(out, verdict)?;
     let differs_by_pmu = !verdict.parts.is_empty();
+    let whole_mark = mark(verdict);
     for (encoding, verdict) in parts_by_family(event, verdict) {
         if differs_by_pmu {
-            let mut line = Text::styled(encoding.family(), style::CODE).and(": ", style::PLAIN);
-            line.append(&mark(verdict));
+            let mut line = Text::styled(encoding.family(), style::CODE);
+            if mark(verdict).as_str() != whole_mark.as_str() {
+                line.push(": ", style::PLAIN);
+                line.append(&mark(verdict));
+            }
             out.hanging(&label("on"), &line)?;
         }
         if let Some(opened) = &verdict.opened {
@@ -125,7 +129,10 @@ pub fn findings(out: &mut Out, event: &Resolved, verdict: &Verdict) -> io::Resul
         }
     }
     if verdict.may_be_filtered && verdict.is_usable() {
-        note(out, "  ", "nothing shows whether the hypervisor lets this event count; if not, it opens and stays at 0")?;
+        let meaning = "nothing shows whether the hypervisor lets this event count; if not, it opens and stays at 0";
+        if out.is_news(meaning) {
+            note(out, "  ", meaning)?;
+        }
     } else if verdict.verified.is_some_and(|verified| verified.outcome == Outcome::Zero) {
         note(out, "  ", "staying at zero is no proof that it is broken: the workload may not cause the event")?;
     }

@@ -12,7 +12,7 @@ use crate::render::report::Listing;
 use crate::render::styled::{Text, style};
 use crate::render::terminal::{Out, Terminal};
 use crate::render::text::machine;
-use crate::render::text::verdict::{is_spared, mark, mark_column, mark_style, totals_in_words};
+use crate::render::text::verdict::{caveats, is_spared, mark, mark_column, mark_style, totals_in_words};
 use crate::render::text::words::{count_of, note};
 
 /// In the overview, more unusable events than this with one cause are only named.
@@ -83,8 +83,12 @@ impl View {
         let mark_width = described().map(|cluster| mark_column(cluster.verdict.status).len()).max().unwrap_or(0);
         let name_width = described().flat_map(|cluster| &cluster.rows).map(|row| row.name.len()).max().unwrap_or(0);
         let column = (mark_width + name_width + 6).min(width * 3 / 5).min(width.saturating_sub(NARROWEST_DESCRIPTION));
-        for cluster in clusters {
-            causes.heading(out, &cluster.verdict)?;
+        for (position, cluster) in clusters.iter().enumerate() {
+            let has_same_heading =
+                |last: &Cluster| cluster.verdict.is_usable() && caveats(&last.verdict) == caveats(&cluster.verdict);
+            if !clusters[..position].last().is_some_and(has_same_heading) {
+                causes.heading(out, &cluster.verdict)?;
+            }
             if self.shows_only_names(cluster) {
                 let names: Vec<_> =
                     cluster.rows.iter().map(|row| &self.events.words.as_str()[row.name.clone()]).collect();
@@ -177,7 +181,10 @@ impl View {
 fn pmu_heading(PmuSection { name, clusters }: &PmuSection) -> Text {
     let events = count_of(clusters.iter().map(|cluster| cluster.rows.len()).sum(), "event");
     let instances = clusters[0].instances;
-    let on_instances =
-        if instances > 1 && name != "perf" { format!(", on {instances} instances") } else { String::new() };
+    let on_instances = if instances > 1 && name != "perf" && name != "portable" {
+        format!(", on {instances} instances")
+    } else {
+        String::new()
+    };
     Text::styled(name, style::STRONG).and(format!(": {events}{on_instances}"), style::FAINT)
 }

@@ -1,0 +1,68 @@
+//! PAPI's presets on one CPU, for a PAPI that does not know it.
+
+use serde::Serialize;
+
+use super::resolve::resolve_on_cores;
+use crate::catalog::base::Catalog;
+use crate::catalog::outline::PmuOutline;
+use crate::encoding::{Resolved, UserTerms};
+use crate::source::Portable;
+
+/// PAPI has room for 8 events in a preset, and for a note only beside fewer.
+const MOST_EVENTS: usize = 7;
+/// Presets that PAPI 7.0 lacks. It has few places for names that it does not know.
+const LATER_PRESETS: [&str; 2] = ["PAPI_HP_OPS", "PAPI_VEC_HP"];
+
+/// What [`Catalog::papi_presets`] gives.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PapiPresets {
+    /// The names that lspmu's libpfm may give the core PMU. PAPI chooses presets by that name.
+    pub pmus: Vec<String>,
+    /// On a hybrid CPU, the core type that they count on. PAPI cannot add up the counts of several.
+    pub only_on: Option<String>,
+    /// Those that the core has the events and the counters for.
+    pub presets: Vec<PapiPreset>,
+}
+
+/// One preset, as a weighted sum.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PapiPreset {
+    /// As in `PAPI_TOT_CYC`.
+    pub name: String,
+    /// The printed name of each event, with its weight.
+    pub events: Vec<(String, f64)>,
+    /// How it differs from PAPI's description.
+    pub notes: Vec<String>,
+}
+
+impl Catalog {
+    /// `None` if the machine has no core PMU, and no table for its CPU.
+    pub fn papi_presets(&self) -> Option<PapiPresets> {
+        let cores = self.cores_by_speed();
+        let core = cores.first()?;
+        let tables = core.libpfm().into_iter().filter(|table| !table.is_shared());
+        let pmus = tables.map(|table| table.name()).chain([core.name()]).map(str::to_owned).collect();
+        let mut presets = Vec::new();
+        for portable in Portable::all().iter().chain(Portable::presets()) {
+            let names = portable.aliases().chain([portable.name]);
+            for name in names.filter(|name| Portable::is_papi_name(name) && !LATER_PRESETS.contains(name)) {
+                presets.extend(self.preset_on(core, portable, name));
+            }
+        }
+        presets.sort_by(|a, b| a.name.cmp(&b.name));
+        Some(PapiPresets { pmus, only_on: (cores.len() > 1).then(|| core.name().to_owned()), presets })
+    }
+
+    fn preset_on(&self, core: &PmuOutline, portable: &Portable, name: &str) -> Option<PapiPreset> {
+        let resolved = resolve_on_cores(&self.pmu_set, &[&core.0], portable, &UserTerms::none("")).ok()?;
+        let is_on_core = |event: &&Resolved| matches!(&event.encodings[..], [only] if only.is_core());
+        let room = core.counters().0.map_or(MOST_EVENTS, |counters| MOST_EVENTS.min(counters as usize));
+        let (members, facts) = (resolved.events(), resolved.portability());
+        let weighted =
+            members.iter().zip(&facts.stands_for).map(|(member, name)| (name.clone(), member.weight.unwrap_or(1.0)));
+        let preset = PapiPreset { name: name.to_owned(), events: weighted.collect(), notes: facts.caveats.clone() };
+        ((1..=room).contains(&preset.events.len()) && members.iter().all(is_on_core)).then_some(preset)
+    }
+}
