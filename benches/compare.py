@@ -78,19 +78,27 @@ def no_match(lspmu: str) -> None:
     report("A pattern that matches nothing", nothing, "the whole listing", whole, "M instructions", 0.25)
 
 
-def guests(lspmu: str, peers: Path) -> None:
+def guests(peers: Path) -> None:
     """With a PMU, `list` opens every event. Only the ratio means anything under emulation."""
     goals = {
-        "lister": ("`lister.c`", 0.8),
-        "opens": ("its bare opens", 2),
-        "floor": ("its bare opens", None),
-        "bare-metal": ("`list` on bare metal", 2),
+        "lister": ("`list`", "`lister.c`", "ms", 0.8),
+        "opens": ("`list`", "its bare opens", "ms", 2),
+        "floor": ("The floor of `list`", "its bare opens", "ms", None),
+        "bare-metal": ("`list`", "`list` on bare metal", "ms", 2),
+        "libpfm": ("A name of `lister.c`", "libpfm", "us", 1),
+        "papi": ("PAPI's start", "libpfm", "ms", 1),
     }
-    command = [sys.executable, "-B", "tests/guest/speed.py", lspmu, f"{peers}/pfm-lister", f"{peers}/opens"]
+    command = [sys.executable, "-B", "tests/guest/speed.py", str(peers)]
     for line in subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines():
         machine, peer, ours, theirs = line.split("\t")
-        work = "Its floor" if peer == "floor" else f"`list` in the {machine} guest"
-        report(work, float(ours), goals[peer][0], float(theirs), "ms", goals[peer][1])
+        work, other, unit, goal = goals[peer]
+        report(f"{work} in the {machine} guest", float(ours), other, float(theirs), unit, goal)
+
+
+def python_region(peers: Path) -> None:
+    printed = subprocess.run([peers / "python/bin/python", "benches/region.py"], check=True, capture_output=True).stdout
+    ours, theirs = map(float, printed.split())
+    report("An open region in Python", ours, "its bare system calls", theirs, "us", 2)
 
 
 def server(lspmu: str, perf: Command, dump: Path, work: Path) -> None:
@@ -177,7 +185,10 @@ def main() -> None:
         lspmu = installed(peers / "lspmu", work)
         one_name(lspmu, peers)
         no_match(lspmu)
-        guests(lspmu, peers)
+        guests(peers)
+        sizes = [(peers / name).stat().st_size / 1e6 for name in ("ours.so", "theirs.so")]
+        report("The size of `libpfm.so`", sizes[0], "libpfm's", sizes[1], "MB", 2)
+        python_region(peers)
         server(lspmu, perf, dump, work)
         library(peers)
         many_names(lspmu, work)

@@ -1,7 +1,8 @@
-"""Usage: instructions.py LSPMU PMU_EVENTS
+"""Usage: instructions.py LSPMU LIBRARIES PMU_EVENTS
 
 Counts the instructions of a release build's main commands with callgrind, and fails if one takes a tenth more than
-instructions.tsv records. PMU_EVENTS is the kernel's folder of tables. It prints the counts in the form of that file.
+instructions.tsv records. LIBRARIES is the folder with lspmu's libpfm, and PMU_EVENTS is the kernel's folder of tables.
+It prints the counts in the form of that file.
 """
 
 import os
@@ -17,8 +18,8 @@ HERE = Path(__file__).resolve().parent
 MARGIN = 1.1
 
 
-def count_instructions(command: list[str], standard_input: str = "") -> int:
-    callgrind = ["valgrind", "--tool=callgrind", "--callgrind-out-file=/dev/null"]
+def count_instructions(command: list[str], standard_input: str = "", options: tuple[str, ...] = ()) -> int:
+    callgrind = ["valgrind", "--tool=callgrind", "--callgrind-out-file=/dev/null", *options]
     done = subprocess.run([*callgrind, *command], input=standard_input, capture_output=True, text=True, check=False)
     collected = re.search(r"Collected : (\d+)", done.stderr)
     # A command exits with 1 where nothing matches.
@@ -43,10 +44,21 @@ def measure(lspmu: str, pmu_events: str, work: Path) -> dict[str, int]:
     return counts | {"metrics-imported": count_instructions([lspmu, "metrics", *server])}
 
 
+def measure_clients(libraries: str, work: Path) -> dict[str, int]:
+    """Only what runs inside the library counts, since PAPI's own work depends on the machine."""
+    counts = {}
+    for client, library in (("lister", "-lpfm"), ("papi-start", "-lpapi")):
+        subprocess.run(["cc", "-O2", HERE / f"{client}.c", library, "-o", work / client], check=True)
+        settings = [f"LD_LIBRARY_PATH={libraries}", "LIBPFM_FORCE_PMU=skx", "XDG_DATA_HOME=/proc/none"]
+        options = ("--trace-children=yes", "--toggle-collect=pfm_*")
+        counts[client] = count_instructions(["env", *settings, str(work / client), "none"], options=options)
+    return counts
+
+
 def main() -> None:
-    lspmu, pmu_events = sys.argv[1:]
+    lspmu, libraries, pmu_events = sys.argv[1:]
     with tempfile.TemporaryDirectory() as work:
-        counts = measure(lspmu, pmu_events, Path(work))
+        counts = measure(lspmu, pmu_events, Path(work)) | measure_clients(libraries, Path(work))
     for name, count in counts.items():
         print(f"{name}\t{count}")
     recorded = dict(line.split("\t") for line in (HERE / "instructions.tsv").read_text().splitlines())

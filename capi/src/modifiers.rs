@@ -61,21 +61,21 @@ pub enum Modifier {
 }
 
 /// In the order of `Modifier`'s variants.
-const MODIFIERS: [(Modifier, &str, &CStr); 14] = [
-    (Modifier::User, "u", c"Count in user mode"),
-    (Modifier::Kernel, "k", c"Count in kernel mode"),
-    (Modifier::Hypervisor, "h", c"Count in the hypervisor"),
-    (Modifier::ArmHypervisor, "hv", c"Count in the hypervisor"),
-    (Modifier::AmdGuest, "g", c"Set the register's bit for counting in guests"),
-    (Modifier::Period, "period", c"Take a sample after this many events"),
-    (Modifier::Frequency, "freq", c"Take this many samples a second"),
-    (Modifier::Precise, "precise", c"How little a sample's address may skid, from 0 to 3"),
-    (Modifier::Exclusive, "excl", c"Keep other groups off the PMU"),
-    (Modifier::Guest, "mg", c"Count inside guests"),
-    (Modifier::Host, "mh", c"Count outside guests"),
-    (Modifier::Cpu, "cpu", c"The CPU to open the event on"),
-    (Modifier::Pinned, "pinned", c"Keep the event on the PMU at all times"),
-    (Modifier::HardwareSampling, "hw_smpl", c"Let the hardware record the samples"),
+const MODIFIERS: [(Modifier, &CStr, &CStr); 14] = [
+    (Modifier::User, c"u", c"Count in user mode"),
+    (Modifier::Kernel, c"k", c"Count in kernel mode"),
+    (Modifier::Hypervisor, c"h", c"Count in the hypervisor"),
+    (Modifier::ArmHypervisor, c"hv", c"Count in the hypervisor"),
+    (Modifier::AmdGuest, c"g", c"Set the register's bit for counting in guests"),
+    (Modifier::Period, c"period", c"Take a sample after this many events"),
+    (Modifier::Frequency, c"freq", c"Take this many samples a second"),
+    (Modifier::Precise, c"precise", c"How little a sample's address may skid, from 0 to 3"),
+    (Modifier::Exclusive, c"excl", c"Keep other groups off the PMU"),
+    (Modifier::Guest, c"mg", c"Count inside guests"),
+    (Modifier::Host, c"mh", c"Count outside guests"),
+    (Modifier::Cpu, c"cpu", c"The CPU to open the event on"),
+    (Modifier::Pinned, c"pinned", c"Keep the event on the PMU at all times"),
+    (Modifier::HardwareSampling, c"hw_smpl", c"Let the hardware record the samples"),
 ];
 
 const MOST_PRECISE: u64 = 3;
@@ -86,10 +86,14 @@ impl Modifier {
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        Self::all().find(|modifier| modifier.name().eq_ignore_ascii_case(name))
+        Self::all().find(|modifier| modifier.c_name().to_bytes().eq_ignore_ascii_case(name.as_bytes()))
     }
 
     pub fn name(self) -> &'static str {
+        self.c_name().to_str().unwrap_or_default()
+    }
+
+    pub fn c_name(self) -> &'static CStr {
         MODIFIERS[self as usize].1
     }
 

@@ -66,7 +66,8 @@ class Libpfm:
     def files(self, version: str) -> dict[str, str]:
         left_out = [[name, subject] for names, subject in pmu_rows("left-out") for name in names.split()]
         files = {name: table.text() for name, table in self.tables.items()}
-        files["index"] = "".join(map(line_of, [["@version", version], *self.index]))
+        index = [[*row, str(len(self.tables[row[2]].events))] for row in self.index]
+        files["index"] = "".join(map(line_of, [["@version", version], *index]))
         files["left_out"] = "".join(map(line_of, left_out))
         return files
 

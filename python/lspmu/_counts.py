@@ -59,8 +59,13 @@ class Counts(_native.Region):
 
     def __call__(self, function: _Function) -> _Function:
         """The result has this object as its attribute `counts`."""
-        if any(test(function) for test in (inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction)):
-            raise TypeError(f"{function.__qualname__} returns before it does its work, so there would be nothing to count")
+        if any(
+            test(function)
+            for test in (inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction)
+        ):
+            raise TypeError(
+                f"{function.__qualname__} returns before it does its work, so there would be nothing to count"
+            )
 
         @functools.wraps(function)
         def counted(*arguments: Any, **keywords: Any) -> Any:
@@ -75,7 +80,9 @@ class Counts(_native.Region):
             asked_for = [(count.input, count.value) for count in self if not count.for_metrics]
         except RuntimeError:
             return "Counts(none yet)"
-        of_metrics = [(metric.name + (f" on {metric.pmu}" if metric.pmu else ""), metric.value) for metric in self.metrics]
+        of_metrics = [
+            (metric.name + (f" on {metric.pmu}" if metric.pmu else ""), metric.value) for metric in self.metrics
+        ]
         return f"Counts({', '.join(f'{name}={value}' for name, value in asked_for + of_metrics)})"
 
 

@@ -29,7 +29,11 @@ def name_error(message: str, facts: str) -> EventNameError:
     refusal = json.loads(facts)
     near = refusal["suggestions"]
     error = EventNameError(f"{message}; try {', '.join(near)}" if near else message)
-    error.kind, error.span, error.suggestions = refusal["kind"], (refusal["span"]["start"], refusal["span"]["end"]), near
+    error.kind, error.span, error.suggestions = (
+        refusal["kind"],
+        (refusal["span"]["start"], refusal["span"]["end"]),
+        near,
+    )
     return error
 
 
@@ -38,5 +42,10 @@ def unusable_error(message: str, facts: str) -> UnusableError:
     probe = record(Verdict, members)
     number = getattr(errno, probe.reason and probe.reason.errno or "", None)
     error = UnusableError(number, message) if number else UnusableError(message)
-    error.event, error.cause, error.fix, error.probe = event, probe.reason.code if probe.reason else None, probe.remedy, probe
+    error.event, error.cause, error.fix, error.probe = (
+        event,
+        probe.reason.code if probe.reason else None,
+        probe.remedy,
+        probe,
+    )
     return error

@@ -67,6 +67,8 @@ class Questions(unittest.TestCase):
             assert record is not None
             for base in type(record).__mro__:
                 declared = vars(base).get("__annotations__", {}).items()
-                missing = [name for name, kind in declared if name[0] != "_" and "None" not in kind and name not in record]
+                missing = [
+                    name for name, kind in declared if name[0] != "_" and "None" not in kind and name not in record
+                ]
                 self.assertEqual(missing, [], record)
         self.assertFalse(hasattr(event, "no_such_member"))

@@ -2,7 +2,7 @@
 
 use super::fields;
 use crate::name::{Fault, Modifiers, NameErrorKind, Term, UsedParts, suggest};
-use crate::text::excerpt;
+use crate::text::{excerpt, joined};
 
 /// The first unused part that can only have been meant as a unit mask.
 pub(super) fn stray_word<'a, 'b>(parts: &'a [Term<'b>], used: UsedParts) -> Option<&'a Term<'b>> {
@@ -17,8 +17,12 @@ pub(super) fn named_and_raw_umask(parts: &[Term<'_>], used: UsedParts) -> Option
 }
 
 pub(super) fn needs_umask<'a>(part: &str, event: &str, umasks: impl Iterator<Item = &'a str>) -> Box<Fault> {
-    let names = umasks.map(|umask| format!("{event}:{umask}").to_ascii_lowercase());
-    Fault::new(NameErrorKind::NeedsUmask, part, format!("`{}` needs a unit mask", excerpt(event)))
+    let names = umasks.map(|umask| {
+        let mut name = joined([event, ":", umask]);
+        name.make_ascii_lowercase();
+        name
+    });
+    Fault::new(NameErrorKind::NeedsUmask, part, joined(["`", &excerpt(event), "` needs a unit mask"]))
         .suggesting(names.collect())
 }
 

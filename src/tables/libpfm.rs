@@ -18,6 +18,8 @@ pub(crate) struct PfmPmu {
     pub sysfs_name: &'static str,
     pub table: Arc<PfmTable>,
     models: &'static str,
+    /// As the index has it, so that it is known without reading the table.
+    pub event_count: usize,
 }
 
 impl PfmPmu {
@@ -97,14 +99,20 @@ fn pmus_in(rows: impl IntoIterator<Item = &'static str>) -> Vec<PfmPmu> {
     let mut tables: Vec<(&str, Arc<PfmTable>)> = Vec::new();
     let mut pmus = Vec::new();
     for row in rows {
-        let [name, sysfs_name, table, models] = columns(row);
+        let [name, sysfs_name, table, models, event_count] = columns(row);
         let known = tables.iter().rposition(|(own, _)| *own == table);
         if known.is_none() {
             let Some(text) = data::libpfm(table) else { continue };
             tables.push((table, Arc::new(PfmTable::new(table, text))));
         }
         let (_, table) = &tables[known.unwrap_or(tables.len() - 1)];
-        pmus.push(PfmPmu { name, sysfs_name, table: Arc::clone(table), models });
+        pmus.push(PfmPmu {
+            name,
+            sysfs_name,
+            table: Arc::clone(table),
+            models,
+            event_count: event_count.parse().unwrap_or_default(),
+        });
     }
     pmus
 }

@@ -63,6 +63,11 @@ impl LibpfmPmu {
         Arc::ptr_eq(&self.0.table, &other.0.table)
     }
 
+    /// How many events it has.
+    pub fn event_count(&self) -> usize {
+        self.0.event_count
+    }
+
     /// The names of its events, without unit masks.
     pub fn event_names(&self) -> impl ExactSizeIterator<Item = &'static str> {
         self.0.table.names()

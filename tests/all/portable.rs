@@ -189,3 +189,18 @@ fn counters_give_one_reading_for_each_name_whatever_the_cpu_has() {
     assert_eq!(readings.iter().map(|reading| reading.input.as_str()).collect::<Vec<_>>().join(","), names);
     assert!(readings.iter().all(|reading| reading.missing.is_none() || reading.value().is_none()));
 }
+
+#[test]
+fn papis_presets_are_written_as_it_reads_them() {
+    let ran = crate::support::run(&mut crate::support::lspmu(&["tables", "papi", "--cpuid", "graniterapids"]));
+    for row in ["CPU,gnr", "PRESET,PAPI_BR_CN,NOT_DERIVED,cpu::br_inst_retired:cond"] {
+        assert!(ran.out.lines().any(|line| line == row), "{row}: {}", ran.out);
+    }
+    // PAPI's formulas have no sign before the first event.
+    for model in lspmu::Tables::built_in().models() {
+        let presets = crate::support::model(&model.name).papi_presets().into_iter().flat_map(|table| table.presets);
+        presets.for_each(|preset| assert!(preset.events[0].1 > 0.0, "{} of {}", preset.name, model.name));
+    }
+    let hybrid = crate::support::run(&mut crate::support::lspmu(&["tables", "papi", "--cpuid", "lunarlake"]));
+    assert!(hybrid.err.contains("taskset") && !hybrid.out.contains("cpu_atom"), "{}", hybrid.err);
+}

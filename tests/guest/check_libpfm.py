@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from events import WORKLOAD
 from guest import HERE, ROOT, USER, Guest, GuestError, Result, is_usable, on_cpu
 from sysfs import core_pmus
 from tally import Tally
@@ -45,6 +46,10 @@ def events_in(result: Result) -> list[Listed]:
     ]
 
 
+def portable(guest: Guest, name: str) -> str:
+    return f"portable::{name}:cpu_core" if "hybrid" in guest.machine.traits else f"portable::{name}"
+
+
 def libpfm_lister(guest: Guest, tally: Tally) -> None:
     core, countable = guest.machine.words("libpfm")
     result = on_ours(guest, "lister")
@@ -72,7 +77,7 @@ def libpfm_lister(guest: Guest, tally: Tally) -> None:
     for event, probe in zip(failed, probes, strict=True):
         tally.expect(not is_usable(probe) or needs_more_than_a_name(event), "a usable event opens", event, probe)
 
-    names = [countable, "cycles", "instructions:u", "portable::instructions", "task-clock"]
+    names = [countable, "cycles", "instructions:u", portable(guest, "instructions"), "task-clock"]
     for event in events_in(on_ours(guest, "lister", *names, user=USER)):
         tally.equal((event.code, event.errno), (0, 0), f"an ordinary user opens {event.name}")
     for event in events_in(on_ours(guest, "lister", "ibs_op::default:period=65536")):
@@ -117,11 +122,17 @@ def libpfm_agreement(guest: Guest, tally: Tally) -> None:
     tally.note(f"{compared} names, {len(disputed)} disputed")
 
 
+def presets(result: Result) -> set[str]:
+    return set(re.findall(r"^(PAPI_\w+) +0x\w+ +Yes", result.out, re.MULTILINE))
+
+
 def papi(guest: Guest, tally: Tally) -> None:
     core, countable = guest.machine.words("libpfm")
     listed = on_ours(guest, "papi_native_avail", "--noqual")
     tally.expect(f"{countable.partition(':')[0]} " in listed.out, f"papi_native_avail lists {countable}", listed)
-    cases = [(ROOT, 0, countable), (USER, 0, "portable::branches"), (ROOT, 0, "msr::tsc:cpu=0")]
+    cases = [(ROOT, 0, countable), (USER, 0, portable(guest, "branches")), (ROOT, 0, "msr::tsc:cpu=0")]
+    if any(rate.startswith("power/energy-pkg/") for rate in guest.machine.values("rate")):
+        cases.append((ROOT, 0, "portable::package-energy:cpu=0"))
     if "hybrid" in guest.machine.traits:
         cases.append((USER, 1, f"{EFFICIENT_CORES[core]}::{countable}"))
     for user, cpu, name in cases:
@@ -129,9 +140,27 @@ def papi(guest: Guest, tally: Tally) -> None:
         count = re.search(rf"^{name} : \s*(\d+)", counted.out, re.MULTILINE)
         tally.expect(count is not None and int(count[1]) > 1000, f"papi_command_line counts {name}", counted)
 
-    def presets(result: Result) -> set[str]:
-        return set(re.findall(r"^(PAPI_\w+) +0x\w+ +Yes", result.out, re.MULTILINE))
-
     ours, theirs = presets(on_ours(guest, "papi_avail")), presets(guest.run("papi_avail"))
     tally.equal(theirs - ours, set(), "the presets that only libpfm gives")
     tally.note(f"{len(ours)} presets, and {len(theirs)} with libpfm")
+
+
+def papi_presets(guest: Guest, tally: Tally) -> None:
+    """Debian's PAPI does not know the CPU. With lspmu's file it has presets, and they count what lspmu's do."""
+    tally.equal(presets(on_ours(guest, "papi_avail")), set(), "the presets without the file")
+    written = guest.must("lspmu tables papi | tee /tmp/presets.csv")
+    with_file = ("PAPI_CSV_EVENT_FILE=/tmp/presets.csv",)
+    listed = on_ours(guest, *with_file, "papi_avail")
+    rows_written = [line.split(",") for line in written.splitlines() if line.startswith("PRESET")]
+    tally.equal((presets(listed), listed.err), ({row[1] for row in rows_written}, ""), "PAPI takes every preset")
+    tally.expect(len(rows_written) >= 20, "there are at least 20 presets", written)
+    tally.note(f"{len(rows_written)} presets")
+
+    # Each formula once, and a few plain events.
+    derived = {row[3]: row[1] for row in rows_written if row[2] != "NOT_DERIVED"}
+    for name in [*derived.values(), "PAPI_TOT_CYC", "PAPI_BR_MSP", "PAPI_L2_TCM", "PAPI_LD_INS"]:
+        counted = on_ours(guest, *with_file, "papi_command_line", "PAPI_TOT_INS", name, user=USER)
+        instructions, value = (int(count) for count in re.findall(r"^PAPI_\w+ : \s*(-?\d+)", counted.out, re.MULTILINE))
+        own, whole = guest.count("-e", f"{name}:u", "-e", "instructions:u", "--exact", *WORKLOAD, cpu=0)[:2]
+        # The made-up rates can make a difference of events negative, which lspmu never gives.
+        tally.near(max(value, 0) / instructions, (own["value"] or 0) / whole["value"], 0.01, name, counted)

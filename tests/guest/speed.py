@@ -6,6 +6,7 @@ means anything under emulation. For a virtual machine, the peer is `lspmu list` 
 
 import argparse
 import os
+import shutil
 import statistics
 import subprocess
 from collections.abc import Iterator
@@ -51,6 +52,26 @@ def compare(machine: str, lister: Path, opens: Path) -> dict[str, tuple[float, f
     return {"lister": (ours, listing), "opens": (ours, opening), "floor": (reading + opening, opening)}
 
 
+def compare_libpfms(machine: str, peers: Path) -> dict[str, tuple[float, float]]:
+    """The same programs on lspmu's library and on the newest libpfm. The lister's times are for one name."""
+    programs = [peers / name for name in ("lister", "papi-start", "ours.so", "theirs.so")]
+    papi = [Path("/usr/lib/x86_64-linux-gnu", name) for name in ("libpapi.so.7.0", "libsde.so.1")]
+    with (
+        TemporaryDirectory() as folder,
+        boot(load(machine), [*programs, *(Path(shutil.copy(file, folder)) for file in papi)]) as guest,
+    ):
+        guest.reset()
+        for side in ("ours", "theirs"):
+            guest.must(f"mkdir /{side} && ln -s /lib/{side}.so /{side}/libpfm.so.4")
+        listers, starts = (
+            [f"LD_LIBRARY_PATH=/{side} {command}" for side in ("ours", "theirs")]
+            for command in ("lister none", "papi-start")
+        )
+        names = [int(guest.must(command).split()[0]) for command in listers]
+        ours, theirs, our_start, their_start = medians(*((guest, command) for command in listers + starts))
+    return {"libpfm": (ours / names[0], theirs / names[1]), "papi": (our_start, their_start)}
+
+
 def compare_with_bare_metal(machine: str) -> dict[str, tuple[float, float]]:
     """The two guests differ only in the flag that says that there is a hypervisor."""
     with TemporaryDirectory() as folder:
@@ -65,19 +86,21 @@ def compare_with_bare_metal(machine: str) -> dict[str, tuple[float, float]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("lspmu", type=Path, help="a release build")
-    parser.add_argument("lister", type=Path, help="a program that opens every event of libpfm's, with libpfm linked in")
-    parser.add_argument("opens", type=Path, help="built from benches/opens.c")
+    parser.add_argument("peers", type=Path, help="the folder of programs that benches/run builds")
     parser.add_argument("machines", metavar="MACHINE", nargs="*", default=SERVERS)
     arguments = parser.parse_args()
-    environment = {**os.environ, "LSPMU_GUEST_BINARY": str(arguments.lspmu)}
+    environment = {**os.environ, "LSPMU_GUEST_BINARY": str(arguments.peers / "lspmu")}
     for script in ("setup", "build"):
         subprocess.run([HERE / script, "x86-64"], env=environment, check=True)
     for machine in arguments.machines:
         is_virtual = "cloud" in load(machine).traits
-        times = compare_with_bare_metal(machine) if is_virtual else compare(machine, arguments.lister, arguments.opens)
+        if is_virtual:
+            times = compare_with_bare_metal(machine)
+        else:
+            times = compare(machine, arguments.peers / "pfm-lister", arguments.peers / "opens")
+            times |= compare_libpfms(machine, arguments.peers)
         for peer, (ours, theirs) in times.items():
-            print(f"{machine}\t{peer}\t{ours:.3f}\t{theirs:.3f}", flush=True)
+            print(f"{machine}\t{peer}\t{ours:.4g}\t{theirs:.4g}", flush=True)
 
 
 if __name__ == "__main__":

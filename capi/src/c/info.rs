@@ -9,7 +9,6 @@ use crate::encode;
 use crate::error::{Error, SUCCESS};
 use crate::modifiers::Interface;
 use crate::pmus::Event;
-use crate::strings::keep;
 
 /// What stands for "no event" in place of an index.
 const NO_EVENT: c_int = -1;
@@ -24,10 +23,10 @@ pub unsafe extern "C" fn pfm_get_pmu_info(number: c_uint, output: *mut PmuInfo) 
         // SAFETY: the client's pointer is null or valid.
         unsafe { check_size(output)? };
         let pmu = pmus.numbered(number)?;
-        let traits = pmu.traits();
+        let (traits, [name, description]) = (pmu.traits(), pmu.texts());
         let info = PmuInfo {
-            name: keep(&pmu.name).as_ptr(),
-            desc: keep(&pmu.description()).as_ptr(),
+            name: name.as_ptr(),
+            desc: description.as_ptr(),
             size: size_of::<PmuInfo>(),
             pmu: number,
             kind: pmu.listed_type() as c_uint,

@@ -122,8 +122,8 @@ fn resolve<'p>(
     let is_raw = named_pmu.is_some_and(|pmu| matches!(pmu.source, Source::Raw));
     let word = event.filter(|_| !is_raw).map_or(name.event, Event::name);
     let bare_name = match named_pmu.map(|pmu| pmu.name.as_str()).or(name.pmu) {
-        Some(prefix) => format!("{prefix}::{word}{parts}"),
-        None => format!("{word}{parts}"),
+        Some(prefix) => [prefix, "::", word, &parts].concat(),
+        None => [word, &parts].concat(),
     };
     if is_raw {
         let mut attr = Attr::default();
@@ -164,20 +164,30 @@ fn without_core_type<'p>(pmus: &'p Pmus, word: &str, parts: &str) -> (String, Op
 
 /// As libpfm refuses `UOPS_ISSUED:STALL_CYCLES:i=0`, which would count the opposite of what it says.
 fn refuse_changes_of_fixed_fields(event: Event<'_>, parts: &str) -> Result<()> {
-    let Some(event) = event.in_table().filter(|_| parts.contains('=')) else { return Ok(()) };
-    let is_named = |mask: &&Umask| parts.split(':').any(|part| part.eq_ignore_ascii_case(mask.name));
-    let set_by_masks =
-        event.unit_masks().filter(is_named).filter(|mask| mask.has("fixed-fields")).map(|mask| mask.config);
-    let words = [set_by_masks.fold(0, |all, bits| all | bits), 0, 0, 0, 0];
-    let changes = |field: Field| {
-        let given = parts
-            .split(':')
-            .filter_map(|part| part.split_once('='))
-            .find(|(key, _)| key.eq_ignore_ascii_case(field.name()));
-        let fixed = field.value_in(&words);
-        fixed != 0 && given.and_then(|(_, value)| c_number(value)).is_some_and(|value| value != fixed)
+    let Some((event, table)) = event.in_table().zip(event.table()).filter(|_| parts.contains('=')) else {
+        return Ok(());
     };
-    if words[0] != 0 && event.modifiers().any(changes) { Err(Error::AttributeSet) } else { Ok(()) }
+    let is_named = |mask: &&Umask| parts.split(':').any(|part| part.eq_ignore_ascii_case(mask.name));
+    let masks: Vec<_> = event.unit_masks().filter(is_named).collect();
+    let value_in = |text: &str, field: &Field| {
+        let mut terms = text.split(':').map(|part| part.split_once('=').unwrap_or((part, "1")));
+        c_number(terms.find(|(key, _)| key.eq_ignore_ascii_case(field.name()))?.1)
+    };
+    let changes = |field: Field| {
+        let of_synonyms = masks
+            .iter()
+            .filter_map(|mask| mask.same_as)
+            .chain(event.same_as())
+            .filter_map(|name| value_in(name, &field));
+        let of_masks = masks
+            .iter()
+            .filter(|mask| mask.has("fixed-fields"))
+            .map(|mask| field.value_in(&[mask.config, mask.config1, 0, 0, 0]));
+        let given = value_in(parts, &field);
+        of_synonyms.chain(of_masks.filter(|&fixed| fixed != 0)).any(|fixed| given.is_some_and(|given| given != fixed))
+    };
+    let meant = event.same_as().and_then(|name| table.event(name.split(':').next()?)).unwrap_or(event);
+    if meant.modifiers().any(changes) { Err(Error::AttributeSet) } else { Ok(()) }
 }
 
 /// One attr cannot stand for a sum, a group, or every instance of a PMU.

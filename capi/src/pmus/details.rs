@@ -129,7 +129,12 @@ impl Attribute {
         Self {
             description: modifier.description(),
             is_of_kernel: interface != Interface::Registers && modifier != Modifier::AmdGuest,
-            ..Self::new(modifier.name(), "", modifier as u64, kind)
+            name: modifier.c_name(),
+            same_as: None,
+            code: modifier as u64,
+            kind,
+            is_default: false,
+            sampling: Sampling::default(),
         }
     }
 }
@@ -167,6 +172,9 @@ impl Details {
         let description = if is_cache { event.description.trim_end_matches(" reads") } else { &event.description };
         let mut details = Self::plain(generic.name, description, words_of(&event).0 & GENERIC_BITS);
         details.same_as = generic.same_as.map(keep);
+        // libpfm calls the cycles precise, and no other generic event.
+        let is_precise = event.name == "perf::cycles";
+        details.sampling = Sampling { is_precise, is_speculative: None, is_by_hardware: is_precise };
         for (name, code, is_default, description) in generic.unit_masks() {
             let mask = Attribute::new(name, description, code, AttributeKind::UnitMask);
             details.unit_masks.push(Attribute { is_default, ..mask });
@@ -209,7 +217,7 @@ impl Details {
         let Some(outline) = pmu.any_outline(catalog) else { return Self::plain(name, name, 0) };
         let event_with = |mask: &str| {
             let mut event =
-                catalog.event_of(&outline, &if mask.is_empty() { name.to_owned() } else { format!("{name}.{mask}") });
+                catalog.event_of(&outline, &if mask.is_empty() { name.to_owned() } else { [name, ".", mask].concat() });
             if event.description_source != DescriptionSource::Vendor {
                 event.description = catalog.vendors_words_for(&outline, name, mask).unwrap_or(event.description);
             }
@@ -273,8 +281,7 @@ impl Details {
 
 /// What lspmu says of the event of a name.
 fn listed(catalog: &Catalog, name: &str) -> lspmu::Event {
-    let details = catalog.resolve_without_hints(name).map(|resolved| catalog.details(&resolved)).unwrap_or_default();
-    details.into_iter().find_map(|details| details.event).unwrap_or_default()
+    catalog.resolve_without_hints(name).ok().and_then(|resolved| catalog.listed_as(&resolved)).unwrap_or_default()
 }
 
 fn modifiers_of(pmu: &Pmu, interface: Interface) -> impl Iterator<Item = Modifier> {

@@ -1,8 +1,8 @@
 //! Makes a PMU for each that the machine has, or for the one that is forced.
 
-use std::collections::HashMap;
 use std::sync::OnceLock;
 
+use foldhash::HashMap;
 use lspmu::Catalog;
 use lspmu::internal::{LibpfmPmu, PmuOutline};
 

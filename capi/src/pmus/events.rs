@@ -3,11 +3,11 @@
 //! An event here is a name without unit masks. Those that libpfm knows come first, so that finding one of them
 //! reads neither sysfs nor the vendor's table.
 
-use std::collections::HashSet;
 use std::sync::OnceLock;
 
+use foldhash::HashSet;
+use lspmu::Encoding;
 use lspmu::internal::{LibpfmEvent, LibpfmPmu, PmuOutline};
-use lspmu::{Encoding, Resolved};
 
 use super::details::Details;
 use super::generic::{self, GenericEvent};
@@ -66,7 +66,7 @@ impl Pmus {
     }
 
     fn known_count(&self, pmu: &Pmu) -> usize {
-        table_of(pmu).map_or_else(|| self.generic_events(pmu).len(), |table| table.event_names().len())
+        table_of(pmu).map_or_else(|| self.generic_events(pmu).len(), LibpfmPmu::event_count)
     }
 
     fn generic_events<'p>(&self, pmu: &'p Pmu) -> &'p [GenericEvent] {
@@ -89,7 +89,14 @@ impl Pmus {
                 without_repeats(tracepoints.iter().map(|name| before(name, ':')), []).map(str::to_owned).collect()
             }
             Source::Raw => vec![RAW_EVENT.to_owned()],
-            Source::Portable => self.portable_names(pmu),
+            Source::Portable => {
+                let is_uncore = pmu.traits().kind == PmuType::Uncore;
+                self.portable_names()
+                    .iter()
+                    .filter(|(_, own)| *own == is_uncore)
+                    .map(|(name, _)| (*name).to_owned())
+                    .collect()
+            }
         })
     }
 
@@ -99,23 +106,16 @@ impl Pmus {
         table.event_names().filter(is_here).map(str::to_owned)
     }
 
-    /// Those that are one event on each core type, or for `portable_uncore` on one other PMU here.
-    fn portable_names(&self, pmu: &Pmu) -> Vec<String> {
-        let is_listed = |(_, event): &(&str, Resolved)| {
+    /// Those that are one event on each core type, or on one other PMU here. The latter come with `true`.
+    fn portable_names(&self) -> &[(&'static str, bool)] {
+        let listed = |name| {
+            let event = self.catalog.resolve_without_hints(&["portable::", name].concat()).ok()?;
             let is_here = |encoding: &Encoding| encoding.outline().is_none_or(|pmu| self.with_outline(&pmu).is_some());
-            let is_uncore = pmu.traits().kind == PmuType::Uncore;
-            match &event.encodings[..] {
-                [] => false,
-                [only] if !only.is_core() => is_uncore && is_here(only),
-                all => !is_uncore && all.iter().all(|encoding| encoding.is_core() && is_here(encoding)),
-            }
+            let is_uncore = !event.encodings.first()?.is_core();
+            (event.encodings.iter().all(is_here) && (!is_uncore || event.encodings.len() == 1))
+                .then_some((name, is_uncore))
         };
-        let resolved = |name| Some((name, self.catalog.resolve_without_hints(&format!("portable::{name}")).ok()?));
-        lspmu::internal::portable_names()
-            .filter_map(resolved)
-            .filter(is_listed)
-            .map(|(name, _)| name.to_owned())
-            .collect()
+        self.portable.get_or_init(|| lspmu::internal::portable_names().filter_map(listed).collect())
     }
 }
 
@@ -235,7 +235,7 @@ impl<'p> Event<'p> {
     }
 
     pub fn in_table(self) -> Option<LibpfmEvent<'p>> {
-        let table = self.table().filter(|table| self.position < table.event_names().len())?;
+        let table = self.table().filter(|table| self.position < table.event_count())?;
         Some(table.event_at(self.position))
     }
 

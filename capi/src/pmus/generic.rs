@@ -6,6 +6,8 @@ pub struct GenericEvent {
     pub name: &'static str,
     /// libpfm's own name for an event that is listed under one of perf's.
     pub same_as: Option<&'static str>,
+    /// For a cache, the unit masks that its names in perf stand for.
+    used_masks: Vec<&'static str>,
 }
 
 /// A cache's unit masks: the name, the bits, whether it is a default, and a description.
@@ -23,20 +25,21 @@ pub fn list() -> Vec<GenericEvent> {
         let mut names = line.split_ascii_whitespace();
         let Some(libpfm_name) = names.next() else { continue };
         if !libpfm_name.contains(':') {
-            events.push(GenericEvent { name: libpfm_name, same_as: None });
+            events.push(GenericEvent { name: libpfm_name, same_as: None, used_masks: Vec::new() });
         }
-        events.extend(names.map(|name| GenericEvent { name, same_as: Some(libpfm_name) }));
+        if let Some((cache, masks)) = libpfm_name.split_once(':')
+            && let Some(cache) = events.iter_mut().rfind(|event| event.name == cache)
+        {
+            cache.used_masks.extend(masks.split(':'));
+        }
+        events.extend(names.map(|name| GenericEvent { name, same_as: Some(libpfm_name), used_masks: Vec::new() }));
     }
     events
 }
 
 impl GenericEvent {
-    /// None unless it is a cache. A cache has those that any of its names in perf stands for.
+    /// None unless it is a cache.
     pub fn unit_masks(&self) -> impl Iterator<Item = (&'static str, u64, bool, &'static str)> {
-        let start = format!("{}:", self.name);
-        let is_used = move |mask: &str| {
-            NAMES.lines().any(|line| line.starts_with(&start) && line.split([':', ' ']).any(|part| part == mask))
-        };
-        CACHE_UNIT_MASKS.into_iter().filter(move |(mask, ..)| is_used(mask))
+        CACHE_UNIT_MASKS.into_iter().filter(|(mask, ..)| self.used_masks.contains(mask))
     }
 }

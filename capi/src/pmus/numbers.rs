@@ -34,7 +34,7 @@ impl Row {
 
     /// `None` for the heading.
     fn parse(line: &'static str) -> Option<Self> {
-        let mut columns = line.split('\t');
+        let mut columns = line.split_ascii_whitespace();
         let (number, name) = (columns.next()?.parse().ok()?, columns.next()?);
         // libpfm leaves the type of the PowerPC 970's core unset.
         let kind = match columns.next()? {

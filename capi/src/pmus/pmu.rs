@@ -1,5 +1,6 @@
 //! One PMU as clients see it.
 
+use std::ffi::CStr;
 use std::sync::{Arc, OnceLock};
 
 use lspmu::Catalog;
@@ -9,6 +10,7 @@ use super::details::Details;
 use super::generic::GenericEvent;
 use super::numbers::{OLD_LIMIT, Row};
 use super::traits::{PmuType, Traits};
+use crate::strings::keep;
 
 /// Where a PMU's events come from.
 pub enum Source {
@@ -38,6 +40,7 @@ pub struct Pmu {
     pub is_other_core: bool,
     /// Those of a PMU that libpfm does not know are read from sysfs on first use.
     traits: OnceLock<Traits>,
+    texts: OnceLock<[&'static CStr; 2]>,
     /// The names of the events that follow those of libpfm's table.
     pub(super) further_names: OnceLock<Vec<String>>,
     /// The instances of an absent PMU share them.
@@ -54,6 +57,7 @@ impl Pmu {
             is_default: false,
             is_other_core: false,
             traits: traits.map(OnceLock::from).unwrap_or_default(),
+            texts: OnceLock::new(),
             further_names: OnceLock::new(),
             details: Arc::default(),
         }
@@ -104,14 +108,19 @@ impl Pmu {
         self.outline().cloned().or_else(|| catalog.outlines_named(&self.name).into_iter().next())
     }
 
-    pub fn description(&self) -> String {
+    /// Its name and its description.
+    pub fn texts(&self) -> [&'static CStr; 2] {
+        *self.texts.get_or_init(|| [keep(&self.name), keep(&self.description())])
+    }
+
+    fn description(&self) -> String {
         match &self.source {
             Source::Machine { outline, .. } => match outline.model().filter(|_| outline.is_core()) {
                 Some(model) => format!("The {} PMU of {model}", outline.name()),
                 None => format!("The {} PMU", outline.name()),
             },
             Source::Table(table) if table.is_shared() => format!("Events that {} shares with others", table.model()),
-            Source::Table(table) => format!("The {} PMU of {}", table.sysfs_name().unwrap_or("core"), table.model()),
+            Source::Table(table) => ["The ", table.sysfs_name().unwrap_or("core"), " PMU of ", table.model()].concat(),
             Source::Generic(_) => "The kernel's generic events and tracepoints".to_owned(),
             Source::Raw => "Raw codes for the core".to_owned(),
             Source::Portable => "Names that mean the same on every CPU".to_owned(),

@@ -1,8 +1,8 @@
 //! All the PMUs that clients can ask for.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
+use foldhash::{HashMap, HashSet};
 use lspmu::internal::PmuOutline;
 use lspmu::{Catalog, Encoding, Machine, Tables};
 
@@ -24,13 +24,13 @@ pub struct Pmus {
     /// The machine's other PMUs, then the absent ones. Most programs never ask for them.
     others: OnceLock<Others>,
     tracepoints: OnceLock<Vec<String>>,
+    pub(super) portable: OnceLock<Vec<(&'static str, bool)>>,
 }
 
 struct Others {
     pmus: Vec<Pmu>,
-    positions: HashMap<u32, usize>,
-    /// The first number past all that there are.
-    limit: u32,
+    /// By number.
+    positions: Vec<Option<usize>>,
 }
 
 impl Pmus {
@@ -50,7 +50,15 @@ impl Pmus {
         for (pmu, number) in unnumbered.zip(numbers::spare()) {
             pmu.number = number;
         }
-        Ok(Self { catalog, settings, first, of_kernel, others: OnceLock::new(), tracepoints: OnceLock::new() })
+        Ok(Self {
+            catalog,
+            settings,
+            first,
+            of_kernel,
+            others: OnceLock::new(),
+            tracepoints: OnceLock::new(),
+            portable: OnceLock::new(),
+        })
     }
 
     pub fn generic(&self) -> &Pmu {
@@ -80,11 +88,8 @@ impl Pmus {
             return Ok(pmu);
         }
         let others = self.others();
-        match others.positions.get(&number) {
-            Some(&position) => Ok(&others.pmus[position]),
-            None if number < others.limit => Err(Error::NotSupported),
-            None => Err(Error::Invalid),
-        }
+        let position = others.positions.get(number as usize).ok_or(Error::Invalid)?;
+        position.map(|position| &others.pmus[position]).ok_or(Error::NotSupported)
     }
 
     /// The PMU that has this name here or in sysfs. `NotFound` if its events may not be encoded.
@@ -145,8 +150,9 @@ impl Pmus {
             }
             pmus.retain(|pmu| pmu.number != 0 && !self.settings.disables(&pmu.name));
             let limit = pmus.iter().map(|pmu| pmu.number + 1).fold(numbers::newest_limit(), u32::max);
-            let positions = pmus.iter().enumerate().map(|(position, pmu)| (pmu.number, position)).collect();
-            Others { pmus, positions, limit }
+            let mut positions = vec![None; limit as usize];
+            pmus.iter().enumerate().for_each(|(position, pmu)| positions[pmu.number as usize] = Some(position));
+            Others { pmus, positions }
         })
     }
 }

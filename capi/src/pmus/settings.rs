@@ -26,6 +26,7 @@ impl Settings {
 
     /// A word of the list disables every PMU that has it anywhere in its name.
     pub fn disables(&self, pmu: &str) -> bool {
-        self.disabled_pmus.split(',').any(|word| !word.is_empty() && pmu.contains(word))
+        !self.disabled_pmus.is_empty()
+            && self.disabled_pmus.split(',').any(|word| !word.is_empty() && pmu.contains(word))
     }
 }

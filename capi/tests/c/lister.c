@@ -101,7 +101,7 @@ static void walk_pmus(void)
 
 		if (pfm_get_pmu_info(number, &pmu) != PFM_SUCCESS || !pmu.is_present)
 			continue;
-		printf("pmu\t%s\t%d\t%d\t%d\t%d\n", pmu.name, number, pmu.type, pmu.is_dfl, pmu.nevents);
+		printf("pmu\t%s\t%d\t%d\t%d\t%d\t%d\n", pmu.name, number, pmu.type, pmu.is_dfl, pmu.nevents, pmu.num_cntrs);
 		for (int index = pmu.first_event; index != -1; index = pfm_get_event_next(index), events++)
 			walk_event(&pmu, index);
 		if (events != pmu.nevents)

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define EXPECT(call, wanted) expect(call, wanted, #call, __LINE__)
 #define THREADS 8
@@ -262,9 +263,36 @@ static void many_threads(void *restarts)
 		pthread_join(threads[i], NULL);
 }
 
+/* Starts the library and lists a PMU, which is the deepest work that there is. */
+static void *use_from_the_start(void *unused)
+{
+	pfm_event_info_t event = { 0 };
+	pfm_pmu_info_t pmu = { 0 };
+
+	EXPECT(pfm_initialize(), PFM_SUCCESS);
+	EXPECT(pfm_get_event_info(pfm_find_event(name), PFM_OS_NONE, &event), PFM_SUCCESS);
+	EXPECT(pfm_get_pmu_info(event.pmu, &pmu), PFM_SUCCESS);
+	EXPECT(pfm_find_event("portable::cycles") >= 0, 1);
+	pfm_terminate();
+	return unused;
+}
+
+static void smallest_stack(void)
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	pthread_attr_init(&attributes);
+	EXPECT(pthread_attr_setstacksize(&attributes, sysconf(_SC_THREAD_STACK_MIN)), 0);
+	EXPECT(pthread_create(&thread, &attributes, use_from_the_start, NULL), 0);
+	pthread_join(thread, NULL);
+	pthread_attr_destroy(&attributes);
+}
+
 int main(void)
 {
 	while_not_initialized();
+	smallest_stack();
 	EXPECT(pfm_initialize(), PFM_SUCCESS);
 	EXPECT(pfm_initialize(), PFM_SUCCESS);
 	many_threads(NULL);

@@ -44,7 +44,10 @@ fn a_hybrid_cpu_has_one_core_pmu_and_the_other_kind_by_name() {
         ("ix86arch::LLC_MISSES", "4 412e 0 100021 ix86arch::LLC_MISSES"),
         ("cycles", "0 0 0 100021 perf::PERF_COUNT_HW_CPU_CYCLES"),
         ("cpu_atom::cycles", "0 800000000 0 100021 perf::PERF_COUNT_HW_CPU_CYCLES"),
-        ("portable::llc-misses", "4 412e 0 100021 portable::llc-misses"),
+        // It would count on one core type, and pass for the whole.
+        ("portable::conditional-branches", "-6"),
+        ("portable::conditional-branches:cpu_core", "4 11c4 0 100021 portable::conditional-branches"),
+        ("portable::conditional-branches:cpu_atom:k", "8 7ec4 0 100011 portable::conditional-branches"),
     ];
     assert_answers(&mut mounted(&lister), &cases);
 }

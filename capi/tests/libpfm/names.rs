@@ -28,6 +28,7 @@ fn perfs_names_the_vendors_and_portable_ones_encode() {
         ("PERF_COUNT_HW_CACHE_LL:READ:WRITE", "-6"),
         ("BR_INST_RETIRED:COND:FAR_BRANCH", "-5"),
         ("BR_INST_RETIRED:0x100", "-8"),
+        ("UOPS_EXECUTED:STALLS:i=0", "-10"),
         ("BR_INST_RETIRED:0x20:c=0x100", "-9"),
     ];
     assert_answers(&mut Client::named("lister").forced("spr"), &cases);
@@ -66,6 +67,15 @@ fn any_cpu_that_lspmu_knows_can_be_forced() {
         assert_eq!(rows(&output, "pmu").iter().map(|pmu| pmu[0]).collect::<Vec<_>>(), present, "{forced}");
         let refused: Vec<_> = rows(&output, "event").into_iter().filter(|event| event[1] != "0").collect();
         assert!(refused.is_empty(), "{refused:?}");
+    }
+}
+
+#[test]
+fn a_core_that_libpfm_does_not_know_has_its_counters() {
+    require_headers!();
+    let lister = Client::named("lister");
+    for (cpu, counters) in [("meteorlake", "8"), ("lunarlake", "10"), ("sierraforest", "8"), ("amdzen6", "6")] {
+        assert_eq!(rows(&output_of(lister.forced(cpu).arg("--no-open")), "pmu")[0][5], counters, "{cpu}");
     }
 }
 

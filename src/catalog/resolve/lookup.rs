@@ -93,6 +93,7 @@ impl Lookup<'_, '_> {
             matches.and_then(|matches| encode_matches(self.pmus, matches, self.pmu, self.parts, self.terms));
         if let (Err(fault), Some(pmu)) = (&mut answer, self.pmu)
             && matches!(fault.kind, NameErrorKind::NeedsUmask | NameErrorKind::UnknownUmask)
+            && self.terms.hints == Hints::Wanted
         {
             fault.suggestions.iter_mut().for_each(|name| *name = format!("{}::{name}", pmu.typed));
         }
