@@ -29,7 +29,7 @@ macro_rules! same_layout {
 /// C's checks that each bit-field is the bit that `bit_fields` gives its position.
 fn same_flags(theirs: &str, offset: usize, flags: &[(&str, usize)]) -> String {
     let check = |&(name, position): &(&str, usize)| {
-        let word = structs::bit_fields::<8>(std::array::from_fn(|index| index == position));
+        let word = structs::bit_fields((0..8).map(|index| index == position));
         format!("CHECK(!memcmp((char *)&({theirs}){{ .{name} = 1 }} + {offset}, &(unsigned){{ {word} }}, 4));\n")
     };
     flags.iter().map(check).collect()
