@@ -92,7 +92,7 @@ class Regions(unittest.TestCase):
             lspmu.count(absent)
         error = caught.exception
         assert isinstance(error, lspmu.UnusableError)
-        self.assertEqual((error.event, error.cause, error.fix), (absent, "no-pmu", None))
+        self.assertEqual((error.event, error.cause, error.fix), (absent, "not-implemented", None))
         with lspmu.count(absent, "page-faults", lenient=True) as counts:
             touch_pages()
         self.assertIsNone(counts[absent].value)

@@ -96,5 +96,8 @@ fn a_c_program_gets_a_registers_value() {
                 return 1;
             printf("%s %d %llx", full_name, count, codes[0]);
         }"#;
-    assert_eq!(output_of(&mut Client::new(source).forced("skx")), "skx::L2_RQSTS:miss:c=1:u=1:k=0 1 1513f24");
+    assert_eq!(
+        output_of(&mut Client::new(source).forced("skx")),
+        "skx::L2_RQSTS:MISS:k=0:u=1:e=0:i=0:c=1:t=0:intx=0:intxcp=0 1 1513f24"
+    );
 }

@@ -31,7 +31,7 @@ pub struct PapiPresets {
 pub struct PapiPreset {
     /// As in `PAPI_TOT_CYC`.
     pub name: String,
-    /// The printed name of each event, with its weight.
+    /// The printed name of each event, with its weight. Those that are taken away come last.
     pub events: Vec<(String, f64)>,
     /// How it differs from PAPI's description.
     pub notes: Vec<String>,
@@ -62,7 +62,8 @@ impl Catalog {
         let (members, facts) = (resolved.events(), resolved.portability());
         let weighted =
             members.iter().zip(&facts.stands_for).map(|(member, name)| (name.clone(), member.weight.unwrap_or(1.0)));
-        let preset = PapiPreset { name: name.to_owned(), events: weighted.collect(), notes: facts.caveats.clone() };
+        let mut preset = PapiPreset { name: name.to_owned(), events: weighted.collect(), notes: facts.caveats.clone() };
+        preset.events.sort_by_key(|(_, weight)| *weight < 0.0);
         ((1..=room).contains(&preset.events.len()) && members.iter().all(is_on_core)).then_some(preset)
     }
 }
