@@ -263,7 +263,14 @@ int main(void)
 
 		printf("pmu\t%s\t%s\n", pmu->name, pmu->perf_name ? pmu->perf_name : "");
 		if (pmu->pmu == PFM_PMU_INTEL_X86_ARCH) {
-			intel_events(pmu, intel_x86_arch_pe, COUNT(intel_x86_arch_pe));
+			/* libpfm gives these their modifiers as it starts. Every version of the PMU has those of version 2. */
+			intel_x86_entry_t entries[COUNT(intel_x86_arch_pe)];
+
+			for (int event = 0; event < COUNT(entries); event++) {
+				entries[event] = intel_x86_arch_pe[event];
+				entries[event].modmsk = INTEL_V2_ATTRS;
+			}
+			intel_events(pmu, entries, COUNT(entries));
 		} else if (pmu->pmu == PFM_PMU_INTEL_RAPL) {
 			intel_events(pmu, intel_rapl_skl_cln_pe, COUNT(intel_rapl_skl_cln_pe));
 			intel_events(pmu, intel_rapl_srv_pe, COUNT(intel_rapl_srv_pe));

@@ -193,7 +193,7 @@ fn counters_give_one_reading_for_each_name_whatever_the_cpu_has() {
 #[test]
 fn papis_presets_are_written_as_it_reads_them() {
     let ran = crate::support::run(&mut crate::support::lspmu(&["tables", "papi", "--cpuid", "graniterapids"]));
-    for row in ["CPU,gnr", "PRESET,PAPI_BR_CN,NOT_DERIVED,cpu::br_inst_retired:cond"] {
+    for row in ["CPU,gnr", "PRESET,PAPI_BR_CN,NOT_DERIVED,BR_INST_RETIRED:COND"] {
         assert!(ran.out.lines().any(|line| line == row), "{row}: {}", ran.out);
     }
     // PAPI's formulas have no sign before the first event.

@@ -100,7 +100,7 @@ fn locate<'p>(pmus: &'p Pmus, name: &DividedName<'_>) -> Result<(Option<&'p Pmu>
     if let Some(prefix) = name.pmu {
         let pmu = pmus.named(prefix)?;
         let event = pmu.and_then(on);
-        // A portable event that is not a core's is listed under a PMU of its own.
+        // A portable event that is not a core's is listed under the second PMU of that name.
         let is_portable = pmu.is_some_and(|pmu| matches!(pmu.source, Source::Portable));
         return Ok((pmu, event.or_else(|| on(pmus.portable_uncore()).filter(|_| is_portable))));
     }

@@ -89,16 +89,17 @@ pub fn forced(catalog: &Catalog, row: Row, table: LibpfmPmu) -> Pmu {
     }
 }
 
-/// `perf`, `perf_raw`, `portable` and `portable_uncore`. `levels` are those that the generic events can leave out.
+/// `perf`, `perf_raw`, and `portable` for the cores and for other PMUs. `levels` are those that the generic events can leave out.
 pub fn of_kernel(levels: Levels) -> [Pmu; 4] {
     let row = |name| Row::named(name).expect("libpfm has a PMU of this name");
     [
         Pmu::known(Row { traits: Traits::generic(levels), ..row("perf") }, Source::Generic(OnceLock::new())),
         Pmu::known(row("perf_raw"), Source::Raw),
         Pmu::new("portable", Source::Portable, Some(Traits::of_any_pmu(levels))),
-        // PAPI goes by a PMU's type to choose whether to open an event for a task or for a CPU.
+        // PAPI goes by a PMU's type to choose whether to open an event for a task or for a CPU, and by the prefix to
+        // choose which types to try.
         Pmu::new(
-            "portable_uncore",
+            "portable",
             Source::Portable,
             Some(Traits { kind: PmuType::Uncore, ..Traits::of_any_pmu(Levels::NONE) }),
         ),

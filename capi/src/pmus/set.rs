@@ -19,7 +19,7 @@ pub struct Pmus {
     settings: Settings,
     /// The cores with the default one first, or the forced PMU.
     first: Vec<Pmu>,
-    /// `perf`, `perf_raw`, `portable` and `portable_uncore`. They encode even when a forced PMU makes them absent.
+    /// `perf`, `perf_raw`, and the two called `portable`. They encode even when a forced PMU makes them absent.
     of_kernel: [Pmu; 4],
     /// The machine's other PMUs, then the absent ones. Most programs never ask for them.
     others: OnceLock<Others>,

@@ -5,11 +5,13 @@ use serde::Serialize;
 use super::resolve::resolve_on_cores;
 use crate::catalog::base::Catalog;
 use crate::catalog::outline::PmuOutline;
-use crate::encoding::{Resolved, UserTerms};
+use crate::encoding::{Encoding, Resolved, UserTerms};
 use crate::source::Portable;
 
 /// PAPI has room for 8 events in a preset, and for a note only beside fewer.
 const MOST_EVENTS: usize = 7;
+/// Every x86 core has these in libpfm.
+const LISTED_MODIFIERS: [&str; 3] = ["c", "e", "i"];
 /// Presets that PAPI 7.0 lacks. It has few places for names that it does not know.
 const LATER_PRESETS: [&str; 2] = ["PAPI_HP_OPS", "PAPI_VEC_HP"];
 
@@ -31,7 +33,7 @@ pub struct PapiPresets {
 pub struct PapiPreset {
     /// As in `PAPI_TOT_CYC`.
     pub name: String,
-    /// The printed name of each event, with its weight. Those that are taken away come last.
+    /// The name of each event as PAPI takes it, with its weight. Those that are taken away come last.
     pub events: Vec<(String, f64)>,
     /// How it differs from PAPI's description.
     pub notes: Vec<String>,
@@ -60,10 +62,27 @@ impl Catalog {
         let is_on_core = |event: &&Resolved| matches!(&event.encodings[..], [only] if only.is_core());
         let room = core.counters().0.map_or(MOST_EVENTS, |counters| MOST_EVENTS.min(counters as usize));
         let (members, facts) = (resolved.events(), resolved.portability());
-        let weighted =
-            members.iter().zip(&facts.stands_for).map(|(member, name)| (name.clone(), member.weight.unwrap_or(1.0)));
-        let mut preset = PapiPreset { name: name.to_owned(), events: weighted.collect(), notes: facts.caveats.clone() };
+        if !(1..=room).contains(&members.len()) || !members.iter().all(is_on_core) {
+            return None;
+        }
+        let weighted = |(member, name): (&&Resolved, &String)| {
+            Some((name_for_papi(name, &member.encodings[0])?, member.weight.unwrap_or(1.0)))
+        };
+        let events = members.iter().zip(&facts.stands_for).map(weighted).collect::<Option<_>>()?;
+        let mut preset = PapiPreset { name: name.to_owned(), events, notes: facts.caveats.clone() };
         preset.events.sort_by_key(|(_, weight)| *weight < 0.0);
-        ((1..=room).contains(&preset.events.len()) && members.iter().all(is_on_core)).then_some(preset)
+        Some(preset)
     }
+}
+
+/// PAPI takes only the prefixes, unit masks and modifiers that libpfm lists, in the same case. With no prefix a name
+/// is the default core's. One that needs more is given as a raw code, if that can say it.
+fn name_for_papi(printed: &str, encoding: &Encoding) -> Option<String> {
+    let parts = printed.split_once("::").map_or(printed, |(_, name)| name).split(':');
+    let spell = |part: &str| match part.split_once('=') {
+        Some((key, _)) => LISTED_MODIFIERS.contains(&key).then(|| part.to_owned()),
+        None => Some(part.to_ascii_uppercase()),
+    };
+    let listed = parts.map(spell).collect::<Option<Vec<_>>>().map(|parts| parts.join(":"));
+    listed.or_else(|| (encoding.attr.config1 == 0).then(|| format!("r{:x}", encoding.attr.config)))
 }
