@@ -7,7 +7,6 @@ use std::sync::LazyLock;
 use regex::bytes::{RegexSet, RegexSetBuilder};
 
 use crate::catalog::event::Event;
-use crate::catalog::metrics::Metric;
 use crate::error::Error;
 use crate::name::without_pmu;
 use crate::text::excerpt;
@@ -63,7 +62,7 @@ impl Topic {
     }
 
     /// Never empty. `heading` is the vendor's.
-    fn of(pmu: &str, heading: &str, name: &str, is_of_a_core: bool) -> Vec<Self> {
+    pub(crate) fn of(pmu: &str, heading: &str, name: &str, is_of_a_core: bool) -> Vec<Self> {
         static COMPILED: LazyLock<(Vec<Rule>, RegexSet)> = LazyLock::new(compile);
         let (rules, patterns) = &*COMPILED;
         let gaps = |text: &str| text.replace(|c: char| !c.is_ascii_alphanumeric(), " ");
@@ -143,12 +142,5 @@ impl Event {
         let is_of_a_core = view.is_none_or(|view| view.is_core || CORES_OWN_PMUS.contains(&view.name.as_str()));
         let name = if heading == "software" { "" } else { without_pmu(&self.name) };
         Topic::of(view.map_or(&self.pmu, |view| &view.family), heading, name, is_of_a_core)
-    }
-}
-
-impl Metric {
-    /// What it is about, going by its name and its groups: at least one topic.
-    pub fn topics(&self) -> Vec<Topic> {
-        Topic::of("", "", &format!("{} {}", self.name, self.groups.join(" ")), true)
     }
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::needs::{Binder, Needs, NoFormula, Watching};
 use crate::catalog::base::Catalog;
-use crate::catalog::list::Query;
+use crate::catalog::list::{Query, Topic};
 use crate::metric::{Definition, MetricSource, built_in_groups};
 
 /// A named formula over events, as it is on one machine.
@@ -52,6 +52,13 @@ pub struct Metric {
     pub(crate) needs: Result<Needs, NoFormula>,
     #[serde(skip)]
     pub(crate) watching: Watching,
+}
+
+impl Metric {
+    /// What it is about, going by its name and its groups: at least one topic.
+    pub fn topics(&self) -> Vec<Topic> {
+        Topic::of("", "", &format!("{} {}", self.name, self.groups.join(" ")), true)
+    }
 }
 
 /// Metrics that can be asked for by one name.

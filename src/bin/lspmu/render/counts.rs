@@ -12,8 +12,7 @@ use lspmu::report::{CoreId, Count, MetricValue, Ratio, Summary};
 use lspmu::{CpuList, Reading, Readings, Runs, Target};
 use serde::Serialize;
 
-use super::counts_json::{as_text, in_seconds, spread_of};
-use super::next_step::Next;
+use super::json_fields::{as_text, in_seconds, spread_of};
 
 /// Passes whose instructions differ by more than this share did not do the same work.
 pub const MOST_PASS_SPREAD: f64 = 0.02;
@@ -69,6 +68,15 @@ pub struct Counts<'a> {
     pub next: Option<Option<Next>>,
     /// The mean's cautions, and any advice.
     pub notes: Vec<String>,
+}
+
+/// What to do about the top-down bottleneck.
+#[derive(Serialize)]
+pub struct Next {
+    pub message: String,
+    /// A `perf record` for the same target.
+    pub command: String,
+    pub events: Vec<String>,
 }
 
 /// How the passes of an exact count compare.

@@ -1,11 +1,7 @@
-//! The parts of a count's JSON that serde cannot derive.
-
-use lspmu::internal::whole_if_it_is;
-use std::ffi::OsString;
-use std::time::Duration;
+//! A measurement's JSON, which serde cannot derive.
 
 use lspmu::CpuList;
-use lspmu::report::{CoreId, MetricValue, Ratio, Summary};
+use lspmu::report::{CoreId, MetricValue, Ratio};
 use serde::{Serialize, Serializer};
 
 use super::counts::{Block, Line, Measurement, Place};
@@ -66,24 +62,4 @@ impl Serialize for Measurement {
         }
         shown(self, &self.whole).serialize(serializer)
     }
-}
-
-pub fn as_text<S: Serializer>(words: &[OsString], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(words.iter().map(|word| word.to_string_lossy()))
-}
-
-pub fn in_seconds<S: Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_f64(time.as_secs_f64())
-}
-
-pub fn spread_of<S: Serializer>(summary: &Option<&Summary>, serializer: S) -> Result<S::Ok, S::Error> {
-    #[derive(Serialize)]
-    struct Spread {
-        std_dev: Option<f64>,
-        #[serde(serialize_with = "whole_if_it_is")]
-        min: Option<f64>,
-        #[serde(serialize_with = "whole_if_it_is")]
-        max: Option<f64>,
-    }
-    summary.map(|&Summary { std_dev, min, max, .. }| Spread { std_dev, min, max }).serialize(serializer)
 }

@@ -4,18 +4,8 @@ use std::borrow::Cow;
 
 use lspmu::Target;
 use lspmu::report::NextStep;
-use serde::Serialize;
 
-use super::counts::Counts;
-
-/// What to do about the top-down bottleneck.
-#[derive(Serialize)]
-pub struct Next {
-    pub message: String,
-    /// A `perf record` for the same target.
-    pub command: String,
-    pub events: Vec<String>,
-}
+use super::counts::{Counts, Next};
 
 impl Next {
     pub fn new(step: NextStep, counts: &Counts) -> Self {
