@@ -108,7 +108,7 @@ impl Resolved {
     #[doc(hidden)]
     pub fn is_note_on_whole_pmu(&self, text: &str) -> bool {
         let views = self.events().into_iter().flat_map(|event| &event.encodings).filter_map(Encoding::view);
-        views.filter_map(|view| Note::for_pmu(view)).any(|note| note.to_string() == text)
+        views.filter_map(Note::for_pmu).any(|note| note.to_string() == text)
     }
 
     /// Whether it is a [`Shape::Group`].

@@ -136,7 +136,6 @@ impl<'a> LibpfmEvent<'a> {
     }
 
     /// Its unit masks.
-
     pub fn unit_masks(&self) -> impl Iterator<Item = &'a Umask> + use<'a> {
         self.0.umasks.iter()
     }

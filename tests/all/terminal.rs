@@ -55,7 +55,7 @@ impl FullScreen {
         command.env("XDG_DATA_HOME", "/proc/none").env("TERM", "xterm").stdout(Stdio::piped());
         let child = command.stdin(terminal.try_clone().ok()?).stderr(terminal.try_clone().ok()?).spawn().unwrap();
         let (keyboard, (sender, output)) = (File::from(screen), mpsc::channel());
-        let mut screen = keyboard.try_clone().ok()?;
+        let mut screen = keyboard.try_clone().unwrap();
         std::thread::spawn(move || {
             let mut bytes = [0; 4096];
             while screen
