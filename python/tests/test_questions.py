@@ -60,7 +60,8 @@ class Questions(unittest.TestCase):
         with lspmu.count("page-faults", metrics="cpus-utilized") as counts:
             pass
         event = lspmu.events("l2_rqsts:miss", snapshot=SNAPSHOT)[0]
-        records = [event, event.encodings[0], checked, checked.probe, checked.probe.reason, checked.probe.remedy]
+        records: list[lspmu.Record | None] = [event, event.encodings[0], checked]
+        records += [checked.probe, checked.probe.reason, checked.probe.remedy]
         records += [lspmu.metrics(snapshot=SNAPSHOT)[0], lspmu.find("cycles")[0], lspmu.resolve("cycles")]
         records += [*lspmu.translate("cycles", from_cpu="skx", cpuid="amdzen4"), *counts, *counts.metrics]
         for record in records:
