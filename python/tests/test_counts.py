@@ -5,8 +5,9 @@ import os
 import threading
 import unittest
 
-import lspmu
 import pandas
+
+import lspmu
 
 PAGES = 2000
 

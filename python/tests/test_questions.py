@@ -4,8 +4,9 @@ import pickle
 import unittest
 from pathlib import Path
 
-import lspmu
 import pandas
+
+import lspmu
 
 SNAPSHOT = Path(__file__).parents[2] / "tests/formats/snapshot-1-with-metrics.json"
 
