@@ -61,6 +61,33 @@ fn picks_show_whether_they_fit_and_are_printed_for_perf() {
 }
 
 #[test]
+fn keys_that_are_typed_ahead_act_on_the_answers() {
+    let mut screen = browse!(["--cpuid", "skylakex"]);
+    screen.press("/tlb\r\x1b/4k aliasing\r q", &[]);
+    assert_eq!(screen.end().1, "cpu/event=0x7,umask=0x1,name=ld_blocks_partial.address_alias/\n");
+}
+
+#[test]
+fn a_pick_that_its_machine_refuses_does_not_fit() {
+    let mut screen = browse!(["--snapshot", ROOT_SNAPSHOT]);
+    screen.press("/^perf::cycles$\r ", &["perf::cycles cannot be counted here (unsupported)"]);
+}
+
+#[test]
+fn it_draws_anew_after_a_stop_that_it_cannot_catch() {
+    let mut screen = browse!(["--cpuid", "skylakex"]);
+    screen.signal(Signal::STOP);
+    screen.signal(Signal::CONT);
+    // Keys may overtake the signal.
+    let is_taken_again = (0..500).any(|_| {
+        screen.press("?", &["Picks it for the set"]);
+        screen.press("x", &["all: "]);
+        screen.sent.windows(8).filter(|bytes| bytes == b"\x1b[?1049h").count() == 2
+    });
+    assert!(is_taken_again);
+}
+
+#[test]
 fn a_snapshot_has_marks_and_a_key_shows_the_usable() {
     let mut screen = browse!(["--snapshot", ROOT_SNAPSHOT]);
     screen.press(

@@ -78,7 +78,10 @@ fn stored_words_still_open() {
 #[test]
 fn a_listing_that_is_of_no_use_is_refused_and_nothing_is_stored() {
     let data = TempDir::new().unwrap();
+    let of_zen4 = crate::support::model("amdzen4").list(&lspmu::Query::new().pmu("cpu")).unwrap();
+    let of_zen4: Value = of_zen4.events.iter().map(|event| entry("cpu", &event.perf_name, "Words")).collect();
     for (cpu, text, words) in [
+        ("amdzen5", of_zen4.to_string(), "the events of amdzen4, and not those of amdzen5"),
         ("amdzen4", listing(), "5 of its 5 events are not amdzen4's"),
         ("none", listing(), "this CPU has none"),
         ("alderlake", "[]".to_owned(), "describes no event of alderlake"),

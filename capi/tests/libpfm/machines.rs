@@ -69,7 +69,8 @@ fn an_old_client_reaches_every_pmu_of_a_large_server() {
     let pmus = rows(&output, "pmu");
     assert!(pmus.iter().all(|pmu| pmu[1].parse::<u32>().unwrap() < 517));
     let names: HashSet<_> = pmus.iter().map(|pmu| pmu[0]).collect();
-    assert_eq!(names.len(), pmus.len());
+    // Only `portable` is there twice, since PAPI finds its uncore events by that prefix.
+    assert_eq!((pmus.iter().filter(|pmu| pmu[0] == "portable").count(), names.len() + 1), (2, pmus.len()));
     assert_eq!(names.iter().filter(|name| name.starts_with("uncore_new_")).count(), 200);
     assert!(["spr", "spr_unc_imc0", "rapl", "msr"].iter().all(|name| names.contains(name)), "{names:?}");
     let cases = [

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::draft::{Draft, Heading};
 use super::entry::{Entry, entries_in};
@@ -15,6 +16,9 @@ use crate::tables::model::{Model, Section};
 /// The topics under which perf lists the events that no vendor's table has.
 const PERFS_OWN_TOPICS: [&str; 6] = ["legacy cache", "legacy hardware", "software", "tool", "hwmon", "drm"];
 
+/// Successive CPUs share most names, and not all their meanings. Versions of one CPU's table differ in fewer.
+const VERSIONS_DIFFER_BY_ONE_IN: usize = 20;
+
 /// Gives a table for each built-in model that the listing describes. Its rows have names and words, and no bits.
 pub(super) fn read(text: &str, path: &Path, cpus: &[CpuId], warnings: &Warnings) -> Result<Vec<Layer>, Error> {
     let tables = Tables::built_in();
@@ -27,7 +31,7 @@ pub(super) fn read(text: &str, path: &Path, cpus: &[CpuId], warnings: &Warnings)
     };
     models.extend(tables.soc_models().into_iter().map(|model| (None, model)));
 
-    let (mut drafts, mut known, mut unknown) = (BTreeMap::<&str, Draft>::new(), 0, 0);
+    let (mut drafts, mut names, mut known) = (BTreeMap::<&str, Draft>::new(), Vec::new(), 0);
     for entry in entries_in(text, path)? {
         let is_perfs_own = entry.get("Topic").is_some_and(|topic| PERFS_OWN_TOPICS.contains(&topic));
         let Some((pmu, name)) = pmu_and_name(&entry).filter(|_| !is_perfs_own) else { continue };
@@ -43,10 +47,17 @@ pub(super) fn read(text: &str, path: &Path, cpus: &[CpuId], warnings: &Warnings)
             }
         }
         // What perf takes from sysfs has no topic.
-        *(if is_known { &mut known } else { &mut unknown }) += usize::from(is_known || entry.get("Topic").is_some());
+        if is_known || entry.get("Topic").is_some() {
+            known += usize::from(is_known);
+            names.push(name);
+        }
     }
+    let unknown = names.len() - known;
     if unknown > known {
-        let problem = format!("{unknown} of its {} events are not {cpu}'s; name its CPU with --cpuid", known + unknown);
+        let problem = format!("{unknown} of its {} events are not {cpu}'s; name its CPU with --cpuid", names.len());
+        return Err(Error::invalid(path, problem));
+    } else if let Some(other) = model_with_most(&tables, &names, known + known / VERSIONS_DIFFER_BY_ONE_IN) {
+        let problem = format!("it has the events of {other}, and not those of {cpu}; name its CPU with --cpuid");
         return Err(Error::invalid(path, problem));
     } else if drafts.is_empty() {
         let problem = format!("it describes no event of {cpu}; perf lists those only where the kernel has their PMU");
@@ -63,6 +74,16 @@ pub(super) fn read(text: &str, path: &Path, cpus: &[CpuId], warnings: &Warnings)
         draft.into_layer(&heading, path)
     };
     built_in.map(layer_of).collect()
+}
+
+/// The model that has most of the names, if that is more than `bar`.
+fn model_with_most(tables: &Tables, names: &[String], bar: usize) -> Option<String> {
+    let share_of = |model: Arc<Model>| {
+        let has = |name: &&String| model.sections.iter().any(|section| section.rows.find(name).is_some());
+        (names.iter().filter(has).count(), model.name.clone())
+    };
+    let models = tables.layers.iter().filter(|_| names.len() > bar).filter_map(|layer| tables.model(layer.model()));
+    models.map(share_of).filter(|(count, _)| *count > bar).max().map(|(_, name)| name)
 }
 
 /// In lower case. perf writes some names as `pmu/name/`. The PMU is empty if perf gives none.

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use lspmu::{Catalog, Cause};
+use lspmu::{Catalog, Cause, Status};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Modifier, Style};
@@ -62,7 +62,7 @@ pub fn draw(frame: &mut Frame, state: &mut State, look: &Look) {
     if state.shows_help {
         let rows: Vec<_> =
             HELP.iter().map(|(keys, action)| vec![Text::styled(keys, style::CODE), Text::from(action)]).collect();
-        let area = look.titled(frame, body, "Keys", true);
+        let area = look.titled(frame, body, "Keys (any key goes back)", true);
         return frame
             .render_widget(Paragraph::new(pane::lines(look.model, area.width, |out| out.table(&rows, &[]))), area);
     }
@@ -233,6 +233,12 @@ fn draw_chart(frame: &mut Frame, area: Rect, chart: &Chart, state: &State, look:
 
 fn set_in_words(state: &State) -> Text {
     let text = Text::styled(format!("Set of {}: ", state.picks.len()), style::STRONG);
+    let is_refused = |item: &&usize| !state.is_usable(**item) && state.status_of(**item) != Some(Status::Unprobed);
+    if let Some((&item, status)) =
+        state.picks.iter().filter(is_refused).find_map(|item| Some((item, state.status_of(*item)?)))
+    {
+        return text.and(format!("{} cannot be counted here ({status})", state.items[item].name()), style::WARY);
+    }
     let Some(fit) = &state.fit else { return text };
     let by_tables = if fit.planned { ", by the tables" } else { "" };
     match (fit.left_out.first(), fit.runs()) {

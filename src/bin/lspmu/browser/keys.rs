@@ -8,11 +8,11 @@ use super::state::{Focus, State};
 /// A longer search is cut off.
 const LONGEST_SEARCH: usize = 200;
 
-pub const HELP: [(&str, &str); 12] = [
+pub const HELP: [(&str, &str); 13] = [
     ("↑ ↓  j k", "Moves, or scrolls the details"),
     ("PgUp PgDn  g G", "Moves by a page, or to either end"),
     ("← →  h l  Tab", "Goes between the topics, the events and the details"),
-    ("/", "Searches, in plain words or by regular expressions"),
+    ("/", "Edits the search, in plain words or regular expressions"),
     ("Esc", "Clears the search, or else stops counting"),
     ("u", "Shows only what is usable, or everything"),
     ("c  Enter", "Counts the selected event or metric live, or stops"),
@@ -20,6 +20,7 @@ pub const HELP: [(&str, &str); 12] = [
     ("?", "Shows these keys"),
     ("q", "Leaves, and prints the set for -e"),
     ("Ctrl-C", "Leaves, and prints nothing"),
+    ("", ""),
     ("", "Tracepoints are tried only after u, c or Space. ~ is derived from the name."),
 ];
 
@@ -31,7 +32,17 @@ pub enum Outcome {
     Signal(Signal),
 }
 
+/// A key that was typed ahead must act on the rows that the user would have seen. Typing need not wait.
+pub fn must_wait(state: &State, key: KeyEvent) -> bool {
+    let is_typing = state.focus == Focus::Search && matches!(key.code, KeyCode::Char(_) | KeyCode::Backspace);
+    state.sections.is_empty() || state.search.awaits_answers && !is_typing
+}
+
 pub fn press(state: &mut State, key: KeyEvent) -> Outcome {
+    // A terminal sends the same for Alt with a key as for Esc and then that key.
+    if key.modifiers.contains(KeyModifiers::ALT) {
+        press(state, KeyCode::Esc.into());
+    }
     match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
         (KeyCode::Char('c'), true) => return Outcome::Signal(Signal::INT),
         (KeyCode::Char('z'), true) => return Outcome::Signal(Signal::TSTP),

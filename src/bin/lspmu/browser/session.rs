@@ -1,5 +1,6 @@
 //! Runs the browser from its first frame to its last.
 
+use std::collections::VecDeque;
 use std::io;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
@@ -11,7 +12,7 @@ use rustix::process::Signal;
 
 use super::draw::{Look, draw};
 use super::item::Item;
-use super::keys::{Outcome, press};
+use super::keys::{Outcome, must_wait, press};
 use super::message::Message;
 use super::screen::{self, Screen};
 use super::state::State;
@@ -28,8 +29,9 @@ pub fn browse(catalog: &Catalog, process: Option<u32>, terminal: &Terminal) -> R
     };
     let model: &Out = if terminal.err.width.is_some() { &terminal.err } else { &terminal.out };
     // Before any thread starts, so that none of them is ended with the terminal still taken.
-    let signals =
-        HeldSignals::hold(ENDING_SIGNALS.into_iter().chain([Signal::TSTP]).filter(|&signal| !is_ignored(signal)));
+    let signals = HeldSignals::hold(
+        ENDING_SIGNALS.into_iter().chain([Signal::TSTP, Signal::CONT]).filter(|&signal| !is_ignored(signal)),
+    );
     let screen = Screen::open(device)
         .map_err(|error| Failure::Message(format!("browse needs a terminal to read keys from: {error}")))?;
     let ((sender, messages), (requests, for_worker)) = (mpsc::channel(), mpsc::channel());
@@ -58,8 +60,7 @@ struct Session {
 
 impl Session {
     fn run(&mut self, messages: &Receiver<Message>, look: &Look) -> io::Result<()> {
-        // Keys that are typed before the items are there must act on them.
-        let mut keys = Vec::new();
+        let mut keys = VecDeque::new();
         loop {
             self.state.ask_for_details();
             self.screen.draw(|frame| draw(frame, &mut self.state, look))?;
@@ -67,11 +68,11 @@ impl Session {
                 match message {
                     Message::Worker(news) => self.state.learn(news),
                     Message::Signal(signal) => self.obey(signal)?,
-                    Message::Input(Ok(Event::Key(key))) => keys.push(key),
+                    Message::Input(Ok(Event::Key(key))) => keys.push_back(key),
                     Message::Input(other) => drop(other?),
                 }
             }
-            for key in if self.state.sections.is_empty() { Vec::new() } else { std::mem::take(&mut keys) } {
+            while let Some(key) = keys.pop_front_if(|key| !must_wait(&self.state, *key)) {
                 match press(&mut self.state, key) {
                     Outcome::Stay => {}
                     Outcome::Leave => return Ok(()),
@@ -82,7 +83,7 @@ impl Session {
         }
     }
 
-    /// Gives the terminal back, and lets the signal do what it does. After a stop, it goes on.
+    /// Gives the terminal back, and lets the signal do what it does. After a stop it takes the terminal anew.
     fn obey(&mut self, signal: Signal) -> io::Result<()> {
         self.screen.give_back();
         self.signals.let_one_through(signal);

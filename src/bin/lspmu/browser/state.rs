@@ -75,6 +75,7 @@ pub struct Search {
     /// What `find` answers comes before what the patterns match.
     answers: Vec<usize>,
     matches: Vec<usize>,
+    pub awaits_answers: bool,
 }
 
 pub struct Chart {
@@ -135,7 +136,7 @@ impl State {
             }
             News::Described(item, answer) => self.details = Some((item, answer)),
             News::Found(question, answers) if question == self.search.text => {
-                self.search.answers = answers;
+                (self.search.answers, self.search.awaits_answers) = (answers, false);
                 self.refresh_in_place();
             }
             News::Fitted(picks, fit) if picks == self.picks => self.fit = Some(fit),
@@ -176,10 +177,11 @@ impl State {
         };
         let query = text.split_whitespace().fold(Query::new(), add);
         let matches = (0..self.items.len()).filter(|&item| self.items[item].matches(&query)).collect();
-        if !text.trim().is_empty() && !text.contains(PATTERN_SIGNS) {
+        let awaits_answers = !text.trim().is_empty() && !text.contains(PATTERN_SIGNS);
+        if awaits_answers {
             self.ask(Request::Find(text.clone()));
         }
-        self.search = Search { text, query, answers: Vec::new(), matches };
+        self.search = Search { text, query, answers: Vec::new(), matches, awaits_answers };
         self.refresh();
     }
 

@@ -28,14 +28,14 @@ fn row(preset: &PapiPreset, only_on: Option<&String>) -> String {
     cells.extend(preset.events.iter().map(|(event, _)| cell(event)));
     let notes: Vec<_> = only_on.into_iter().chain(&preset.notes).map(|note| cell(note)).collect();
     if !notes.is_empty() {
-        cells.extend(["NOTE".to_owned(), format!("\"{}\"", notes.join("; "))]);
+        cells.extend(["NOTE".to_owned(), format!("\"{}\"", notes.join(". "))]);
     }
     cells.join(",")
 }
 
 /// PAPI ends a cell at any comma, even between quotes.
 fn cell(text: &str) -> String {
-    text.replace(',', "")
+    text.replace(',', ";")
 }
 
 /// As in `N0|N1|2|*|-|`. PAPI's constants are whole numbers, and the first weight is never below 0.
