@@ -1,8 +1,7 @@
 //! Takes a name for an event if it is one, and otherwise for metrics.
 
 use super::base::Catalog;
-use super::metrics::Metric;
-use super::metrics::has_definition;
+use super::metrics::{Metric, has_definition};
 use crate::encoding::Resolved;
 use crate::limits;
 use crate::name::NameError;

@@ -1,19 +1,19 @@
 //! Works out metrics from readings.
 
-use super::bottleneck::mark_bottlenecks;
-use super::metric_value::{MetricValue, NodeFacts};
-use crate::encoding::Encoding;
 use std::collections::HashMap;
 use std::time::Duration;
 
+use super::bottleneck::mark_bottlenecks;
 use super::coverage::{Absence, Standing, as_share};
 use super::layout::CountedMetric;
+use super::metric_value::{MetricValue, NodeFacts};
 use super::reading::Reading;
 use super::readings::Readings;
 use super::runs::{Runs, mean_and_spread};
 use super::seen::Seen;
 use crate::catalog::Needs;
 use crate::cpu_list::CpuList;
+use crate::encoding::Encoding;
 use crate::metric::{Gap, Input, MetricSource, Scratch, Step};
 use crate::verdict::Verdict;
 

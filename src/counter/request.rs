@@ -1,6 +1,5 @@
 //! Turns what a builder was given into the units that are opened, and the layout of their readings.
 
-use crate::metric::Step;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::cpu_time::TimeEvent;
@@ -9,6 +8,7 @@ use crate::catalog::{Metric, Watching};
 use crate::cpu_list::CpuList;
 use crate::encoding::{Expansion, Identity, Resolved, Shape};
 use crate::error::Error;
+use crate::metric::Step;
 use crate::name::{self, Item, Name};
 use crate::probe::{Demand, Prober, Scope, Together};
 use crate::text::excerpt;

@@ -2,8 +2,7 @@
 
 use std::io;
 use std::ops::Range;
-use std::time::Duration;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::meter::{Meter, Sum, Totals};
 use crate::probe::{Condition, GroupTotals, OpenGroup, PlannedGroup};

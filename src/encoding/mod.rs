@@ -16,7 +16,6 @@ pub(crate) use for_perf::{field_terms, generic_for_perf};
 pub(crate) use letters::{BREAKPOINT_ACCESSES, BREAKPOINT_EXECUTE};
 pub use on_pmu::Encoding;
 pub(crate) use on_pmu::{by_family, fields_of, one_per_family};
-pub(crate) use resolved::Identity;
-pub(crate) use resolved::Portability;
+pub(crate) use resolved::{Identity, Portability};
 pub use resolved::{Resolved, Shape};
 pub(crate) use user_terms::{Hints, UserTerms};

@@ -1,5 +1,9 @@
 //! An event on one PMU instance.
 
+use std::sync::Arc;
+
+use serde::Serialize;
+
 use crate::attr::Attr;
 use crate::bits::{FieldValue, Layout, Words};
 use crate::cpu_list::CpuList;
@@ -7,8 +11,6 @@ use crate::name::{Modifiers, Parsed};
 use crate::pmu::PmuView;
 use crate::source::{Obstacle, Tracepoint};
 use crate::verdict::Verdict;
-use serde::Serialize;
-use std::sync::Arc;
 
 /// An event on one PMU instance.
 #[derive(Clone, Debug, Serialize)]

@@ -1,9 +1,9 @@
 //! What a name resolves to.
 
-use serde::ser::{SerializeMap, Serializer};
 use std::fmt::Write;
 
 use serde::Serialize;
+use serde::ser::{SerializeMap, Serializer};
 
 use super::on_pmu::Encoding;
 use crate::attr::Attr;

@@ -16,11 +16,9 @@ pub(crate) use cgroup::Cgroup;
 pub use cpu_id::CpuId;
 pub(crate) use description::MachineRecord;
 pub use description::{Machine, MachineBuilder, Origin};
-
 pub use host::Host;
 pub use isolation::ContainerRuntime;
 pub(crate) use pmu::Pmu;
 pub use system::CoreId;
-pub(crate) use system::System;
-pub(crate) use system::allowed_cpus;
+pub(crate) use system::{System, allowed_cpus};
 pub(crate) use tracefs::{NoTracefs, Tracefs, USUAL_MOUNT};

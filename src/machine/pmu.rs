@@ -1,6 +1,5 @@
 //! One PMU as sysfs describes it. Each file is read on first use, and once.
 
-use crate::family::UNNAMED_BOX;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -9,6 +8,7 @@ use super::folder::{Files, Folder};
 use crate::bits::{Alias, Field, Layout, parse_number};
 use crate::cpu_list::CpuList;
 use crate::error::Warnings;
+use crate::family::UNNAMED_BOX;
 use crate::name::is_plain;
 use crate::text::excerpt;
 

@@ -1,7 +1,6 @@
 //! The files in which a running kernel describes the machine, other than those of the PMUs.
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 

@@ -1,10 +1,11 @@
 //! lspmu's own metrics, as `data/metrics.tsv` defines them for each core type.
 
+use std::collections::HashSet;
+
 use super::definition::Definition;
 use crate::pmu::PmuView;
 use crate::source::Portable;
 use crate::text::before;
-use std::collections::HashSet;
 
 const DEFINITIONS: &str = include_str!("../../data/metrics.tsv");
 

@@ -1,15 +1,13 @@
 //! A metric as its author wrote it.
 
-use super::token::{IsName, Mistake, Token, plain_name, tokens};
 use std::ops::Range;
-use std::sync::Arc;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
 
 use super::formula::{Formula, Node};
 use super::operator::Operator;
-use super::token::leading_number;
+use super::token::{IsName, Mistake, Token, leading_number, plain_name, tokens};
 use crate::text::display_as_serialized;
 
 /// Who wrote a metric.

@@ -1,12 +1,11 @@
 //! Parses perf's expression language.
 
-use super::token::{IsName, Mistake};
 use std::iter::Peekable;
 use std::ops::Range;
 use std::vec;
 
 use super::operator::Operator;
-use super::token::{Token, plain_name, tokens};
+use super::token::{IsName, Mistake, Token, plain_name, tokens};
 use crate::limits;
 use crate::text::excerpt;
 

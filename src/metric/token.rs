@@ -1,7 +1,8 @@
 //! Splits a formula into its words and signs.
 
-use crate::text::excerpt;
 use std::ops::Range;
+
+use crate::text::excerpt;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Token<'a> {

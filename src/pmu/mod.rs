@@ -14,6 +14,5 @@ pub use kind::PmuKind;
 pub(crate) use pairing::views_of_other_cpu;
 pub(crate) use quirks::{Hazard, Quirks, Support};
 pub(crate) use select::{Selection, prefer_present, without_numbers};
-pub(crate) use set::alike;
-pub(crate) use set::{PmuSet, families};
+pub(crate) use set::{PmuSet, alike, families};
 pub(crate) use view::{PmuView, Presence, Slot};

@@ -1,6 +1,5 @@
 //! Which PMUs a name, a prefix or a glob stands for.
 
-use crate::tables::Model;
 use std::sync::Arc;
 
 use super::pairing::views_of_other_cpu;
@@ -8,7 +7,7 @@ use super::view::{PmuView, Presence};
 use crate::family::{family_of, is_instance_suffix};
 use crate::machine::Pmu;
 use crate::name::Glob;
-use crate::tables::{PfmPmu, Tables};
+use crate::tables::{Model, PfmPmu, Tables};
 
 /// The PMUs that a name stands for.
 #[derive(Debug)]

@@ -1,8 +1,9 @@
 //! One way in which machines differ.
 
-use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::HashMap;
+
+use serde::Serialize;
 
 use crate::verdict::{Cause, Status, Verdict};
 

@@ -2,15 +2,15 @@
 //!
 //! An entry is defined by the code that resolves names, so a listing and `resolve` cannot differ.
 
-use crate::bits::Field;
-use foldhash::HashSet;
 use std::borrow::Cow;
 use std::sync::Arc;
+
+use foldhash::HashSet;
 
 use super::definition::EventDef;
 use super::{disputes, sysfs, vendor};
 use crate::attr::Attr;
-use crate::bits::Words;
+use crate::bits::{Field, Words};
 use crate::name::{Term, printed_name};
 use crate::pmu::{PmuView, Slot};
 use crate::tables::{LibpfmName, Row};

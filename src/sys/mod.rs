@@ -13,10 +13,9 @@ use std::ptr;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+pub(crate) use control_page::{ControlPage, ControlPages, current_cpu};
 use perf_event_open_sys::bindings::{self, perf_event_attr};
 use perf_event_open_sys::ioctls;
-
-pub(crate) use control_page::{ControlPage, ControlPages, current_cpu};
 pub(crate) use record_buffer::RecordBuffer;
 
 pub(crate) fn bytes_of(attr: &perf_event_attr) -> Vec<u8> {

@@ -1,7 +1,6 @@
 //! The notes that rows of the built-in tables carry, which `data/caveats.tsv` words.
 
-use crate::text::lines_of;
-use crate::text::{Cut, setting};
+use crate::text::{Cut, lines_of, setting};
 
 const CAVEATS: &str = include_str!("../../data/caveats.tsv");
 

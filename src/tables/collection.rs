@@ -1,6 +1,5 @@
 //! The tables of all CPU models, and which of them is for a CPU id.
 
-use super::rows::Origin;
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -13,7 +12,7 @@ use super::layer::{Kind, Layer};
 use super::libpfm::{self, PfmPmu};
 use super::metrics::{MetricLayer, MetricTable};
 use super::model::{Model, Section};
-use super::rows::Rows;
+use super::rows::{Origin, Rows};
 use super::{built_in, cpu_names, store};
 use crate::error::{Error, Warning, Warnings};
 

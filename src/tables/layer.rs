@@ -1,10 +1,9 @@
 //! One source's table for one CPU model, and the ids that it is for.
 
-use super::rows::Origin;
 use std::borrow::Cow;
 use std::path::Path;
 
-use super::rows::sections_in;
+use super::rows::{Origin, sections_in};
 use super::stored::Stored;
 use super::{built_in, cpu_match};
 use crate::error::Error;

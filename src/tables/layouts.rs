@@ -3,7 +3,6 @@
 use std::sync::{LazyLock, OnceLock};
 
 use crate::bits::{Alias, Field, Layout};
-
 use crate::text::{Cut, Pieces, lines_of, setting};
 use crate::vendor::Vendor;
 

@@ -1,6 +1,5 @@
 //! libpfm's PMU names, its events, and its rules for putting unit masks together.
 
-use crate::family::family_of;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
@@ -8,6 +7,7 @@ use foldhash::HashMap;
 use super::caveats::{self, Caveat};
 use super::data;
 use crate::bits::{Field, Words};
+use crate::family::family_of;
 use crate::text::{Caseless, Cut, before, first_line, lines_of, setting};
 
 /// One of libpfm's PMU names.

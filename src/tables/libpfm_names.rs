@@ -1,9 +1,9 @@
 //! libpfm's PMUs and events as libpfm itself lists them, for callers of the library.
 
-use super::compose::Request;
 use std::sync::Arc;
 
 use super::collection::Tables;
+use super::compose::Request;
 use super::libpfm::{PfmEvent, PfmPmu, Umask};
 use crate::bits::Field;
 

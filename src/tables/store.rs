@@ -1,5 +1,5 @@
 //! The files that hold imported tables: a version line, an index, a blank line, then the tables.
-//! `docs/formats.md` describes each version.
+//! `data/README.md` describes each version.
 
 use std::fmt::Write as _;
 use std::fs::{self, File};

@@ -1,15 +1,14 @@
 //! The full name of an encoded event: libpfm's `fstr`.
 
-use crate::modifiers::c_number;
+use std::fmt::Write;
+
 use lspmu::internal::{LibpfmEvent, Umask};
 use lspmu::report::Field;
 
-use super::lookup::Encoded;
-use super::lookup::TYPE_CACHE;
+use super::lookup::{Encoded, TYPE_CACHE};
 use super::perf_attr::AttrBytes;
-use crate::modifiers::{Interface, Levels, Modifier};
+use crate::modifiers::{Interface, Levels, Modifier, c_number};
 use crate::pmus::{PmuType, Register, Source};
-use std::fmt::Write;
 
 /// Software events and tracepoints.
 const SOFTWARE_TYPES: [u32; 2] = [1, 2];

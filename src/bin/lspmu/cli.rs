@@ -1,12 +1,12 @@
 //! The commands and the options that they share. Help, the man pages and the completions all come from here.
 
-use crate::commands::browse;
-use clap::{ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand};
-use lspmu::Catalog;
 use std::path::PathBuf;
 
+use clap::{ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand};
+use lspmu::Catalog;
+
 use crate::commands::{
-    check, complete_event, completions, count, decode, diff, doctor, find, fit, info, list, man, metrics, pmus,
+    browse, check, complete_event, completions, count, decode, diff, doctor, find, fit, info, list, man, metrics, pmus,
     resolve, snapshot, tables, translate,
 };
 use crate::descriptor_limit;

@@ -1,7 +1,6 @@
 //! Answers for a name that may be an event's or a metric's.
 
-use lspmu::report::Metric;
-use lspmu::report::Named;
+use lspmu::report::{Metric, Named};
 use lspmu::{Catalog, Demand, Event, Prober, Resolved, Verdict};
 
 use crate::render::{Answer, Description, EventAnswer, Examined, MetricAnswer, Refusal, Spellings};

@@ -1,7 +1,6 @@
 //! The calls for signals and for starting a program that have no safe form: the command's only `unsafe`.
 #![allow(unsafe_code)]
 
-use rustix::fs::{OFlags, fcntl_getfl};
 use std::ffi::{CString, OsStr, OsString, c_char, c_int};
 use std::fs::File;
 use std::io::{Read, Write};
@@ -15,6 +14,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 use std::{io, mem, ptr};
 
+use rustix::fs::{OFlags, fcntl_getfl};
 use rustix::process::{Resource, Rlimit, Signal, setrlimit};
 
 /// The signals with which a user or a terminal ends a command.

@@ -1,10 +1,10 @@
 //! The event that is to be translated, as its own CPU's tables have it.
 
-use crate::source::Entry;
 use std::sync::Arc;
 
 use crate::bits::Words;
 use crate::pmu::PmuView;
+use crate::source::Entry;
 use crate::vendor::Vendor;
 
 /// The fields that turn a count of anything into a count of cycles or of edges. They mean the same for every event.

@@ -1,12 +1,12 @@
 //! Folds events that say nearly the same into the best of them.
 
-use super::Measuring;
-use crate::pmu::without_numbers;
 use std::collections::HashMap;
 
+use super::Measuring;
 use super::findings::{Finding, FindingKind};
 use super::metrics::METRIC;
 use crate::metric::MetricSource;
+use crate::pmu::without_numbers;
 
 /// More unit masks of one event than this would crowd out the other answers.
 const MOST_OF_ONE_EVENT: usize = 3;

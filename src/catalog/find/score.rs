@@ -4,8 +4,7 @@ use super::lexicon::{Lexicon, Term};
 use super::metrics::METRIC;
 use super::question::{Question, TermSet};
 use super::subjects::{AskedSubject, Subject};
-use crate::catalog::event::aliases_of;
-use crate::catalog::event::{DescriptionSource, Event};
+use crate::catalog::event::{DescriptionSource, Event, aliases_of};
 use crate::name::{dotted_name, without_pmu};
 use crate::source::Entry;
 

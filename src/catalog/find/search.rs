@@ -14,8 +14,7 @@ use crate::encoding::Encoding;
 use crate::error::Error;
 use crate::name::without_pmu;
 use crate::pmu::families;
-use crate::source::{FamilyEntry, family_entries};
-use crate::source::{Generic, Mapping, Portable};
+use crate::source::{FamilyEntry, Generic, Mapping, Portable, family_entries};
 use crate::text::joined;
 use crate::verdict::Verdict;
 

@@ -1,7 +1,8 @@
 //! The things that people ask about, each with the events that answer.
 
-use regex::{RegexSet, RegexSetBuilder};
 use std::sync::LazyLock;
+
+use regex::{RegexSet, RegexSetBuilder};
 
 use super::lexicon::{Lexicon, Term};
 use super::question::{Question, TermSet};

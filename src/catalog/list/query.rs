@@ -1,9 +1,9 @@
 //! What to list.
 
-use regex_syntax::hir::literal::{Extractor, Literal};
 use std::ops::Range;
 
 use regex::{Regex, RegexBuilder};
+use regex_syntax::hir::literal::{Extractor, Literal};
 
 use super::topic::Topic;
 use crate::catalog::event::Event;

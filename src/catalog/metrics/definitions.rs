@@ -1,12 +1,11 @@
 //! The definitions that hold for one machine: lspmu's own, and then the vendor's.
 
-use crate::metric::read_tree;
 use std::sync::Arc;
 
 use super::needs::{Binder, Watching};
 use crate::catalog::base::Catalog;
 use crate::metric::{
-    Definition, Grouping, MetricSet, MetricSource, built_in_definitions, correct, is_retirement_latency,
+    Definition, Grouping, MetricSet, MetricSource, built_in_definitions, correct, is_retirement_latency, read_tree,
 };
 use crate::pmu::PmuView;
 use crate::tables::MetricRow;

@@ -1,6 +1,5 @@
 //! Metrics and their groups, as a listing shows them.
 
-use crate::text::joined;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -10,6 +9,7 @@ use super::needs::{Binder, Needs, NoFormula, Watching};
 use crate::catalog::base::Catalog;
 use crate::catalog::list::{Query, Topic};
 use crate::metric::{Definition, MetricSource, built_in_groups};
+use crate::text::joined;
 
 /// A named formula over events, as it is on one machine.
 #[derive(Clone, Debug, Serialize)]

@@ -1,10 +1,10 @@
 //! From a name to the metrics that it stands for.
 
-use super::users::{as_definition, items_of};
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::listing::Metric;
+use super::users::{as_definition, items_of};
 use crate::catalog::base::Catalog;
 use crate::limits;
 use crate::metric::{Definition, MetricSource};

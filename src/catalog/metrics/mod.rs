@@ -9,8 +9,7 @@ mod needs;
 mod tree;
 mod users;
 
-pub use tree::TopDownNode;
-
 pub use listing::{Metric, MetricGroup};
 pub(crate) use needs::{Binder, NeededEvent, Needs, NoFormula, Watching};
+pub use tree::TopDownNode;
 pub(super) use users::has_definition;

@@ -1,6 +1,5 @@
 //! Binds a formula to a machine: gives it its constants, and resolves its events.
 
-use crate::metric::MetricSource;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashMapExt};
@@ -9,7 +8,7 @@ use crate::catalog::base::Catalog;
 use crate::catalog::portable::resolve_on_cores;
 use crate::encoding::{Encoding, Hints, Resolved, Shape, UserTerms, one_per_family};
 use crate::limits;
-use crate::metric::{Constant, Definition, FormulaText, MetricSet, Program, Surroundings, compile};
+use crate::metric::{Constant, Definition, FormulaText, MetricSet, MetricSource, Program, Surroundings, compile};
 use crate::name::{NameError, without_pmu};
 use crate::pmu::{PmuView, Presence, Support};
 use crate::source::{Generic, Mapping, Portable};

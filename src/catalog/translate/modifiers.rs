@@ -1,8 +1,7 @@
 //! Carries modifiers and braces over, as far as the PMUs here take them.
 
 use crate::catalog::Catalog;
-use crate::catalog::counterpart::is_same_design;
-use crate::catalog::counterpart::{Counterpart, Likeness};
+use crate::catalog::counterpart::{Counterpart, Likeness, is_same_design};
 use crate::encoding::{Encoding, Hints, Resolved};
 use crate::name::without_pmu;
 use crate::pmu::PmuView;

@@ -19,5 +19,4 @@ mod verify;
 
 pub(super) use check::{Depth, incomplete};
 pub(super) use memory::Memory;
-
 pub(super) use verify::cpu_forbidden;

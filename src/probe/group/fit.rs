@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::probe::plan::is_assumed;
 use serde::Serialize;
 
 use super::check::{members_of, refusal_to_sample, usable_lanes};
@@ -14,7 +13,7 @@ use crate::name::{dotted_name, without_pmu};
 use crate::probe::demand::Demand;
 use crate::probe::event::cpu_forbidden;
 use crate::probe::explain;
-use crate::probe::plan::{ASSUMED_COUNTERS, Lane, Seat};
+use crate::probe::plan::{ASSUMED_COUNTERS, Lane, Seat, is_assumed};
 use crate::probe::prober::Prober;
 use crate::source::Portable;
 use crate::verdict::{Cause, Note, Verdict};

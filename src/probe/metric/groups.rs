@@ -7,8 +7,7 @@
 use std::collections::HashMap;
 
 use crate::catalog::Needs;
-use crate::encoding::Identity;
-use crate::encoding::Resolved;
+use crate::encoding::{Identity, Resolved};
 use crate::metric::Step;
 use crate::probe::demand::Demand;
 use crate::probe::group::{Bundle, Packer, Trial, members_of};

@@ -1,6 +1,5 @@
 //! The verdict on a metric, from those on its events.
 
-use crate::metric::MetricSource;
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -10,7 +9,7 @@ use crate::attr::Attr;
 use crate::catalog::{Binder, Metric, NeededEvent, Needs, NoFormula, Watching};
 use crate::encoding::{Encoding, Resolved, one_per_family};
 use crate::machine::Origin;
-use crate::metric::is_retirement_latency;
+use crate::metric::{MetricSource, is_retirement_latency};
 use crate::name::{NameError, NameErrorKind};
 use crate::probe::demand::{Demand, Effort};
 use crate::probe::event::{Depth, Memory};

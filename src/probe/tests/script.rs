@@ -1,9 +1,8 @@
 //! A made-up machine with a scripted kernel, and short ways to ask about it.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::io;
 use std::sync::Mutex;
+use std::{fs, io};
 
 use tempfile::TempDir;
 

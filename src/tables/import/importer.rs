@@ -1,19 +1,17 @@
 //! Tells which source a folder is, reads it, and stores its tables.
 
-use super::perf_list;
-use crate::limits;
 use std::io::Read;
 use std::path::Path;
 
 use serde::Serialize;
 
-use super::{linux, perfmon};
+use super::{linux, perf_list, perfmon};
 use crate::error::{Error, Warning, Warnings};
-use crate::file;
 use crate::machine::Machine;
 use crate::tables::collection::Tables;
 use crate::tables::layer::{Kind, Layer};
 use crate::tables::store;
+use crate::{file, limits};
 
 /// What an import stored.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -1,18 +1,16 @@
 //! A model's metrics while they are being imported. Their formulas stay text.
 
-use super::entry::read_entries;
-use crate::tables::metrics::MetricTable;
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use super::draft::{Heading, check_table_size};
-use super::entry::{Entry, on_one_line};
+use super::entry::{Entry, on_one_line, read_entries};
 use super::files::read_json;
 use crate::error::{Error, Warnings};
 use crate::limits;
 use crate::tables::layer::{Kind, Layer};
 use crate::tables::layouts::CORE;
-use crate::tables::metrics::{GROUP_MARK, METRIC_MARK, MetricRow};
+use crate::tables::metrics::{GROUP_MARK, METRIC_MARK, MetricRow, MetricTable};
 
 #[derive(Default)]
 pub(super) struct MetricDraft {

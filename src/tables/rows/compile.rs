@@ -1,18 +1,17 @@
 //! Joins a PMU's events with libpfm's names for them, describes them, and writes the rows.
 
-use super::index;
-use crate::text::setting;
 use std::borrow::Cow;
 
 use foldhash::HashMap;
 
 use super::draft::{Draft, Origin};
+use super::index;
 use super::pool::PoolWriter;
 use super::row::{LIBPFM_ONLY, LibpfmName, encode_terms, has_flag};
 use crate::bits::{Layout, Words};
 use crate::tables::compose::Request;
 use crate::tables::libpfm::{PfmEvent, PfmPmu};
-use crate::text::{Cut, before};
+use crate::text::{Cut, before, setting};
 
 /// Where Intel's uncore PMUs keep the extended unit mask.
 const EXTENDED_UMASK: u64 = !0 << 32;

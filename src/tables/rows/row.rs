@@ -1,15 +1,14 @@
 //! Reads compiled rows. `compile.rs` writes what is read here, in the same order.
 
-use super::index;
-use crate::text::strip_prefix_ignoring_case;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::index;
 use super::pool::{Pool, Reader};
 use crate::bits::{Definition, Layout, Words};
 use crate::tables::caveats::{self, Caveat};
 use crate::tables::libpfm::PfmPmu;
-use crate::text::{Cut, before, joined, setting};
+use crate::text::{Cut, before, joined, setting, strip_prefix_ignoring_case};
 
 /// In the index, this bit is set for a row that only libpfm has.
 pub(super) const LIBPFM_ONLY: u32 = 1 << 31;

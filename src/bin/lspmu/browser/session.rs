@@ -1,10 +1,9 @@
 //! Runs the browser from its first frame to its last.
 
 use std::collections::VecDeque;
-use std::io;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::thread;
 use std::time::Duration;
+use std::{io, thread};
 
 use lspmu::{Catalog, Resolved};
 use ratatui::crossterm::event::{self, Event};

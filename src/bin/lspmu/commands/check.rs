@@ -1,6 +1,5 @@
 //! `lspmu check`
 
-use crate::machine_args::MetricsFiles;
 use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -12,10 +11,9 @@ use lspmu::{Catalog, Demand, FleetCheck, Prober, Resolved, SampleFeature};
 
 use crate::failure::{Exit, Failure, answer};
 use crate::inputs::{self, EVENT_OR_METRIC};
-use crate::machine_args::MachineArgs;
+use crate::machine_args::{MachineArgs, MetricsFiles};
 use crate::named;
-use crate::render::Stream;
-use crate::render::{Answer, EventAnswer, Examined, Out, Output, Report, UnreadFile, messages};
+use crate::render::{Answer, EventAnswer, Examined, Out, Output, Report, Stream, UnreadFile, messages};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,8 +4,7 @@ use lspmu::Catalog;
 
 use crate::failure::{Exit, answer};
 use crate::inputs;
-use crate::render::Stream;
-use crate::render::{Answer, Output, Report};
+use crate::render::{Answer, Output, Report, Stream};
 
 #[derive(clap::Args)]
 pub struct Args {

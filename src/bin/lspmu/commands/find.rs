@@ -1,13 +1,12 @@
 //! `lspmu find`
 
-use crate::render::next_command;
 use std::num::NonZeroUsize;
 
 use clap::ValueHint;
 use lspmu::{Catalog, Prober};
 
 use crate::failure::{Exit, answer};
-use crate::render::{Output, Report};
+use crate::render::{Output, Report, next_command};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,13 +1,12 @@
 //! `lspmu info`
 
-use crate::machine_args::MetricsFiles;
 use lspmu::{Catalog, Demand, Prober, Resolved};
 
 use crate::failure::{Exit, answer};
 use crate::inputs::{self, EVENT_OR_METRIC};
+use crate::machine_args::MetricsFiles;
 use crate::named;
-use crate::render::Stream;
-use crate::render::{Answer, Output, Report};
+use crate::render::{Answer, Output, Report, Stream};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,16 +1,17 @@
 //! `lspmu list`
 
-use super::tables::perf;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::borrow::Borrow;
 use std::io;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lspmu::report::{CpuId, Folded, Marked, Origin};
 use lspmu::{Catalog, Effort, Event, NameError, Prober, Query, Topic, Verdict};
 
+use super::tables::perf;
 use crate::failure::{Exit, Failure, answer};
-use crate::render::{FirstScreen, Format, Stream, TopicSize};
-use crate::render::{Listing, Out, Output, Progress, Refusal, Report, messages};
+use crate::render::{
+    FirstScreen, Format, Listing, Out, Output, Progress, Refusal, Report, Stream, TopicSize, messages,
+};
 
 #[derive(clap::Args, Default)]
 pub struct Args {

@@ -1,12 +1,12 @@
 //! `lspmu metrics`
 
-use crate::machine_args::MetricsFiles;
 use std::collections::HashMap;
 
 use lspmu::report::{Marked, Metric, MetricGroup};
 use lspmu::{Catalog, Effort, Prober, Query, Verdict};
 
 use crate::failure::{Exit, answer};
+use crate::machine_args::MetricsFiles;
 use crate::render::{MarkedGroup, MetricListing, Output, Report, messages};
 
 #[derive(clap::Args)]

@@ -5,8 +5,7 @@ use lspmu::{Catalog, NameError, Resolved};
 
 use crate::failure::{Exit, answer};
 use crate::inputs::{self, EVENT};
-use crate::render::Stream;
-use crate::render::{Answer, CodeWriter, Output, Report, Spelled, Spelling};
+use crate::render::{Answer, CodeWriter, Output, Report, Spelled, Spelling, Stream};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,12 +1,11 @@
 //! The output formats, and the one place that chooses between them.
 
-use super::perf_json;
-use super::perf_rows::Rows;
 use std::io;
 
+use super::perf_rows::Rows;
 use super::report::Report;
 use super::terminal::Terminal;
-use super::{csv, json, perf_columns, text};
+use super::{csv, json, perf_columns, perf_json, text};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {

@@ -27,19 +27,16 @@ mod text;
 
 pub use code::CodeWriter;
 pub use complaint::Complaint;
-pub use counts::Next;
-pub use counts::{Counts, Interval, Measurement, Place, Run, Subject, Taken, usual_status, with_prefix};
+pub use counts::{Counts, Interval, Measurement, Next, Place, Run, Subject, Taken, usual_status, with_prefix};
 pub use format::{Format, Output};
 pub use next_command::next_command;
 pub use on_machine::OnMachine;
 pub use progress::Progress;
-pub use report::FirstScreen;
-pub use report::TopicSize;
 pub use report::{
-    Answer, Description, EventAnswer, Examined, FittedGroup, KnownTables, Listing, MarkedGroup, MetricAnswer,
-    MetricListing, Refusal, Report, Spelled, Spelling, Spellings, Stream, Translated, UnreadFile,
+    Answer, Description, EventAnswer, Examined, FirstScreen, FittedGroup, KnownTables, Listing, MarkedGroup,
+    MetricAnswer, MetricListing, Refusal, Report, Spelled, Spelling, Spellings, Stream, TopicSize, Translated,
+    UnreadFile,
 };
-pub use styled::Text;
-pub use styled::style;
+pub use styled::{Text, style};
 pub use terminal::{Out, Terminal};
 pub use text::{messages, pieces};

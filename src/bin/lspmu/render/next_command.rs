@@ -1,8 +1,7 @@
 //! The command that measures an answer of `find`.
 
-use lspmu::Catalog;
 use lspmu::report::{Finding, FindingKind, Measuring};
-use lspmu::{Cause, Status};
+use lspmu::{Catalog, Cause, Status};
 
 use super::styled::is_printable_ascii;
 

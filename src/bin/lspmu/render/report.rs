@@ -1,19 +1,17 @@
 //! What each command has to say, before it is put into any format.
 
-use lspmu::report::{Marked, PapiPresets, TopDownNode};
 use std::cell::RefCell;
 
-use super::on_machine::{OnMachine, on_machine};
 use lspmu::report::{
-    Decoded, Details, Diagnosis, Diff, Findings, FleetAnswer, Folded, Imported, LeftOut, Metric, MetricGroup,
-    ModelInfo, PmuInfo, Translation, Warning,
+    Decoded, Details, Diagnosis, Diff, Findings, FleetAnswer, Folded, Imported, LeftOut, Marked, Metric, MetricGroup,
+    ModelInfo, PapiPresets, PmuInfo, TopDownNode, Translation, Warning,
 };
 use lspmu::{Catalog, Demand, Event, NameError, Prober, Query, Resolved, Snapshot, Topic, Verdict};
-
 use serde::Serialize;
 use serde::ser::Serializer;
 
 use super::counts::{Counts, Interval};
+use super::on_machine::{OnMachine, on_machine};
 
 /// A command's answer. Its JSON is derived from it. Its `catalog` is the machine that the answer holds for, and comes
 /// last, since warnings turn up as the rest is worked out.

@@ -1,14 +1,13 @@
 //! The options of `lspmu count`.
 
-use crate::machine_args::MetricsFiles;
-use clap::ArgAction;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{ArgGroup, ValueHint, value_parser};
+use clap::{ArgAction, ArgGroup, ValueHint, value_parser};
 use lspmu::{CpuList, Target};
 
 use crate::inputs::{EVENT, METRIC};
+use crate::machine_args::MetricsFiles;
 
 const MOST_RUNS: i64 = 1_000_000;
 

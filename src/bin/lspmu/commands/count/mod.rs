@@ -18,12 +18,11 @@ pub mod witness;
 
 use std::time::Duration;
 
-use lspmu::report::Origin;
-use lspmu::{Catalog, Target};
-
 pub use args::Args;
 use halt::Halt;
 use input::Input;
+use lspmu::report::Origin;
+use lspmu::{Catalog, Target};
 use opening::Opener;
 use program::Program;
 use reporter::Reporter;

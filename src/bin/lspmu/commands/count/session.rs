@@ -1,11 +1,8 @@
 //! Counts for one run after another, or in intervals, and hands over what was measured.
 
-use crate::render::Complaint;
-use crate::render::Next;
-use lspmu::Prober;
 use std::time::{Duration, Instant};
 
-use lspmu::{Catalog, Counters, Readings, Target};
+use lspmu::{Catalog, Counters, Prober, Readings, Target};
 
 use super::args::Args;
 use super::halt::Halt;
@@ -16,7 +13,9 @@ use super::reporter::Reporter;
 use super::supervisor::{Awaited, LOOK_AGAIN_AFTER, Supervisor};
 use super::tasks::Task;
 use crate::failure::USAGE_OR_IO;
-use crate::render::{Counts, Interval, Measurement, OnMachine, Place, Report, Run, Subject, Taken, usual_status};
+use crate::render::{
+    Complaint, Counts, Interval, Measurement, Next, OnMachine, Place, Report, Run, Subject, Taken, usual_status,
+};
 
 pub struct Session<'a> {
     pub args: &'a Args,

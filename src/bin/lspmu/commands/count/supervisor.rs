@@ -1,7 +1,5 @@
 //! Runs the counted command, and outlives the signals that end it, so that the counts get printed.
 
-use crate::sys;
-use lspmu::Error;
 use std::io;
 use std::io::{Read, Write};
 use std::os::fd::AsRawFd;
@@ -10,14 +8,15 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::Child;
 use std::time::{Duration, Instant};
 
+use lspmu::Error;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::halt::Halt;
 use super::program::Program;
 use super::tasks::Task;
 use super::witness::Witness;
-use crate::descriptor_limit;
 use crate::sys::{ENDING_SIGNALS, Gate, HeldSignals, is_ignored};
+use crate::{descriptor_limit, sys};
 
 const KILLED_BY_SIGNAL: i32 = 128;
 /// No signal says that another's process has exited.

@@ -1,15 +1,14 @@
 //! The text of `lspmu count`.
 
-use super::metrics::title;
-use super::tree;
 use std::io;
 
 use lspmu::Target;
 use lspmu::report::{Absence, MetricValue, Ratio, RatioKind, Standing};
 
-use super::metric_values;
+use super::metrics::title;
 use super::verdict::{telling_cause, why_not};
 use super::words::{count_of, cpus_in_words, gather, with_commas, write_notes};
+use super::{metric_values, tree};
 use crate::render::counts::{
     Block, Counts, Interval, Line, MOST_PASS_SPREAD, Measurement, Place, Subject, with_prefix,
 };

@@ -1,8 +1,8 @@
 //! The metrics in the text of `lspmu count`.
 
-use lspmu::Reading;
 use std::io;
 
+use lspmu::Reading;
 use lspmu::report::{MetricValue, Standing};
 use owo_colors::Style;
 

@@ -5,8 +5,7 @@ use std::io;
 use lspmu::report::MetricValue;
 
 use super::metric_values::{self, LEAST_SHARE_OF_TIME};
-use crate::render::counts::Next;
-use crate::render::counts::{Block, Subject};
+use crate::render::counts::{Block, Next, Subject};
 use crate::render::style::{self};
 use crate::render::styled::Text;
 use crate::render::terminal::Out;

@@ -1,6 +1,5 @@
 //! The first screen: what is usable, what is not and why, and what to try next.
 
-use crate::render::text::topics;
 use std::io;
 
 use lspmu::report::{Folded, Origin};
@@ -9,9 +8,9 @@ use lspmu::{Catalog, Cause, Event, Status, Verdict};
 use crate::render::report::{FirstScreen, Listing};
 use crate::render::styled::{Text, style};
 use crate::render::terminal::Out;
-use crate::render::text::machine;
 use crate::render::text::verdict::{self, mark_style};
 use crate::render::text::words::{count_of, first_few, grouped};
+use crate::render::text::{machine, topics};
 
 /// Of the generic events with one mark, this many are named.
 const MOST_GENERICS: usize = 6;
