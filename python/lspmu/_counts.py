@@ -6,14 +6,12 @@ import functools
 import inspect
 import json
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from . import _native
-from ._questions import as_list
+from ._questions import Names, as_list
 from ._records import Count, MetricValue, record
 
-if TYPE_CHECKING:
-    from ._questions import Names
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

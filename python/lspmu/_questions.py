@@ -5,16 +5,13 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import Union
 
 from . import _native
 from ._records import Checked, Event, Finding, Metric, Resolved, Translation, record
 
-if TYPE_CHECKING:
-    from typing_extensions import TypeAlias
-
-    Names: TypeAlias = str | Iterable[str] | None
-    Path: TypeAlias = str | PathLike[str] | None
+Names = Union[str, Iterable[str], None]
+Path = Union[str, PathLike[str], None]
 
 
 def as_list(names: Names) -> list[str]:
