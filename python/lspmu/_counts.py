@@ -12,7 +12,6 @@ from . import _native
 from ._questions import Names, as_list
 from ._records import Count, MetricValue, record
 
-
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
