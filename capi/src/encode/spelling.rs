@@ -80,6 +80,11 @@ impl<'p> Encoded<'p> {
                 return Some((format!("{pmu}::r{:x}", self.attr.config), None));
             }
             Source::Generic(_) => return Some((format!("{pmu}::{}", self.generic_name(&parts)), None)),
+            // RAPL's events take their bits from sysfs, and have no unit masks or fields in libpfm.
+            Source::Machine { table: Some(ref table), .. } if self.event.table().is_none() => {
+                let is_known = parts.is_empty() && table.event_names().any(|name| name == self.event.name());
+                return is_known.then(|| (format!("{pmu}::{}", self.event.name()), None));
+            }
             _ => {}
         }
         let known = self.event.in_table()?;
@@ -119,6 +124,8 @@ impl<'p> Encoded<'p> {
                 "lmem" => of("loc"),
                 "rmem" => of("rem"),
                 "tf" if is_uncore && field.mask().count_ones() == 1 => Some(attr.config >> 19 & 1),
+                // libpfm leaves this one out even when it is set, which would lose its bit.
+                "nc" if field.mask() == 1 << 62 => Some(field.value_in(&words)).filter(|&value| value != 0),
                 _ => Some(field.value_in(&words)),
             }
         };
