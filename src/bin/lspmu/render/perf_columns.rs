@@ -1,4 +1,4 @@
-//! Counts in the columns of `perf stat -x`. `docs/formats.md` lists them.
+//! Counts in the columns of `perf stat -x`. `docs/formats.md` says how they differ from perf's.
 //!
 //! The order is the one that perf prints. Its manual has the spread of the runs after the running time, and perf
 //! itself has it before.
