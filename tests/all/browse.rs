@@ -16,7 +16,10 @@ macro_rules! browse {
         browse!($args, "")
     };
     ($args:expr, $no_color:expr) => {{
-        let screen = FullScreen::start(Command::new(LSPMU).arg("browse").args($args).env("NO_COLOR", $no_color));
+        // The tests may run under `nohup`, and a signal that is ignored stays so.
+        let mut command = Command::new("env");
+        command.args(["--default-signal", LSPMU, "browse"]).args($args).env("NO_COLOR", $no_color);
+        let screen = FullScreen::start(&mut command);
         require!(screen.is_some(), "a pseudo-terminal");
         let mut screen = screen.unwrap();
         screen.press("", &["q quit", "all: "]);
