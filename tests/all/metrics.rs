@@ -354,3 +354,16 @@ fn a_described_machines_metric_takes_its_events_for_whole_cpus_if_asked() {
     };
     assert_eq!([events(&[]), events(&["--system-wide"])], [[false; 2], [true; 2]]);
 }
+
+#[test]
+fn the_frequency_of_whole_cpus_is_refused_where_idle_time_would_lower_it() {
+    for cpu in ["neoverse-n1", "power10"] {
+        let probe = |options: &[&str]| {
+            json(lspmu(&["check", "ghz", "--cpuid", cpu]).args(options))["results"][0]["probe"].take()
+        };
+        assert_eq!(probe(&[])["status"], "unprobed");
+        let refused = probe(&["--system-wide"]);
+        assert_eq!(refused["status"], "unsupported");
+        assert!(refused["reason"]["message"].as_str().unwrap().contains("idle time"), "{refused}");
+    }
+}

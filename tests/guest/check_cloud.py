@@ -121,8 +121,8 @@ def other_formulas(guest: Guest, tally: Tally) -> None:
     [shown] = [each for each in guest.lspmu("info", "retiring")["results"] if each["pmu"] == "cpu_core"]
     tally.expect("cpu_core::topdown:slots_p" in shown["events"], "info shows the events that are counted", shown)
     result = guest.run("lspmu", "count", "--json", "-a", "-M", "ghz", *WORKLOAD)
-    for ghz in json.loads(result.err)["metrics"]:
-        tally.expect(ghz["value"] > 0 and "idle time" in ghz["notes"][0], "ghz, without reference cycles", result)
+    causes = {ghz["pmu"]: ghz["probe"]["reason"]["code"] for ghz in json.loads(result.err)["metrics"] if "probe" in ghz}
+    tally.equal(set(causes.values()), {"filtered"}, "ghz for whole CPUs has no value without reference cycles", result)
 
 
 def cloud_doctor(guest: Guest, tally: Tally) -> None:
