@@ -17,8 +17,6 @@ pub(crate) enum Note {
     FilterMoved(Words),
     /// What a row of the built-in tables says of itself, in the words of `data/caveats.tsv`.
     Caveat(String),
-    /// An imported kernel table seems to have lost bits.
-    ExtendedUmaskLost,
     /// The driver would drop some of the bits, for this reason.
     BeyondDriver(String),
     /// The layout is the built-in one. Every event of the PMU has this note, so it is worded once.
@@ -120,10 +118,6 @@ impl fmt::Display for Note {
                 show_words(words)
             ),
             Self::Caveat(sentence) => f.write_str(sentence),
-            Self::ExtendedUmaskLost => f.write_str(
-                "this event's siblings share its encoding, because the kernel's table loses the extended unit mask; \
-                 importing Intel's files mends it: `lspmu tables import` a checkout of intel/perfmon",
-            ),
             Self::BeyondDriver(problem) => write!(f, "this kernel's driver cannot count it: {problem}"),
             Self::BuiltInLayout(sentence) => f.write_str(sentence),
             Self::GenericUnmapped { pmu } => {

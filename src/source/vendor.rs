@@ -9,6 +9,14 @@ use crate::tables::Row;
 
 /// The event as the table alone defines it.
 pub(super) fn define(view: &PmuView, row: &Row<'_>) -> Parsed<EventDef> {
+    if row.has("extended-umask-lost") {
+        let message = format!(
+            "the imported table has lost the extended unit mask of `{}`, so its bits are not known; `lspmu tables \
+             import` a checkout of intel/perfmon, which has them",
+            row.name
+        );
+        return Err(Fault::new(NameErrorKind::Unsupported, "", message));
+    }
     let (definition, obstacle) = encode(view, row)?;
     let mut event = EventDef {
         name: printed_name(row.name),
@@ -23,7 +31,6 @@ pub(super) fn define(view: &PmuView, row: &Row<'_>) -> Parsed<EventDef> {
         event.unit = row.value("unit").filter(|unit| !unit.is_empty()).map(str::to_owned);
         event.add_caveats(row.caveats());
         event.notes.extend(errata_of(row));
-        event.notes.extend(row.has("extended-umask-lost").then_some(Note::ExtendedUmaskLost));
     }
     Ok(event)
 }

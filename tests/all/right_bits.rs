@@ -246,13 +246,17 @@ fn an_older_kernel_changes_no_bits_whatever_its_map_file_says() {
 }
 
 #[test]
-fn new_rows_that_may_have_lost_the_extended_unit_mask_have_a_note() {
+fn new_rows_that_may_have_lost_the_extended_unit_mask_are_refused() {
     let events = json!([
         {"Unit": "CHA", "EventName": "UNC_CHA_NEW.HIT", "EventCode": "0x77"},
         {"Unit": "CHA", "EventName": "UNC_CHA_NEW.MISS", "EventCode": "0x77"},
     ]);
-    let notes = resolve(&with_kernel_import(99, "graniterapids", "v99", &events), "unc_cha_new.hit").notes;
-    assert!(notes[0].contains("siblings share its encoding"), "{notes:?}");
+    let catalog = with_kernel_import(99, "graniterapids", "v99", &events);
+    for name in ["unc_cha_new.hit", "uncore_cha::UNC_CHA_NEW:MISS"] {
+        let error = catalog.resolve(name).unwrap_err();
+        assert!(error.message.contains("lost the extended unit mask"), "{error}");
+    }
+    assert!(catalog.list(&Query::new().all(true).matching("unc_cha_new").unwrap()).unwrap().events.is_empty());
 }
 
 #[test]
