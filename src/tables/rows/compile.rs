@@ -7,7 +7,9 @@ use foldhash::HashMap;
 use super::draft::{Draft, Origin};
 use super::index;
 use super::pool::PoolWriter;
-use super::row::{LIBPFM_ONLY, LibpfmName, encode_terms, has_flag};
+use super::row::{
+    COUNTERPART_AS_FIRST_NAME, COUNTERPART_FOLLOWS, LIBPFM_ONLY, LibpfmName, NO_COUNTERPART, encode_terms, has_flag,
+};
 use crate::bits::{Layout, Words};
 use crate::tables::compose::Request;
 use crate::tables::libpfm::{PfmEvent, PfmPmu};
@@ -50,7 +52,7 @@ pub(crate) fn compile(pool: &mut PoolWriter, drafts: &[Draft<'_>], context: &Con
     context.libpfm.iter().for_each(|pmu| pool.text(&mut record, pmu.table.name));
     let hashes =
         rows.iter().enumerate().flat_map(|(position, row)| row.hashes.iter().map(move |&hash| (hash, position)));
-    let by_hash = index::to_bytes(hashes.collect());
+    let by_hash = index::to_bytes(hashes, rows.len());
     let start = pool.add(&by_hash);
     let head = [pool.add(&index), rows.len(), pool.add(&record), start, start + by_hash.len()];
     record.clear();
@@ -163,17 +165,24 @@ fn write_row(
     let mut names = Vec::new();
     pool.size(&mut names, row.libpfm_names.len());
     for LibpfmName { pmu, offsets: [event, umask], is_alias, is_settled, words } in &row.libpfm_names {
-        [*pmu, *event, *umask, usize::from(*is_alias), usize::from(*is_settled)]
-            .into_iter()
-            .for_each(|size| pool.size(&mut names, size));
+        let pmu_and_flags = pmu << 2 | usize::from(*is_alias) << 1 | usize::from(*is_settled);
+        [pmu_and_flags, *event, *umask].into_iter().for_each(|size| pool.size(&mut names, size));
         write_words(&mut names, words);
     }
     pool.size(record, names.len());
     record.append(&mut names);
     let counterpart =
         row.draft.zip(context.libpfm.first()).and_then(|(_, pmu)| Request::counterpart(&pmu.table, &row.name));
-    pool.size(record, usize::from(counterpart.is_some()));
-    counterpart.iter().for_each(|theirs| write_words(record, &theirs.libpfm_words));
+    match counterpart.map(|theirs| theirs.libpfm_words) {
+        None => pool.size(record, NO_COUNTERPART),
+        Some(words) if row.libpfm_names.first().is_some_and(|name| name.words == words) => {
+            pool.size(record, COUNTERPART_AS_FIRST_NAME);
+        }
+        Some(words) => {
+            pool.size(record, COUNTERPART_FOLLOWS);
+            write_words(record, &words);
+        }
+    }
     draft.terms.iter().for_each(|&(_, value)| pool.number(record, value));
 }
 

@@ -1,6 +1,12 @@
-//! Finds a row by one of libpfm's names for it, or by its bits. An index is sorted pairs of a hash and a position.
+//! Finds a row by one of libpfm's names for it, or by its bits.
+//!
+//! An index is sorted numbers of four bytes. Each has a row's position in as few low bits as the rows need, and the rest
+//! of a hash above that.
 
 use crate::bits::Words;
+
+/// Multiplying by it carries every bit up to the high ones, which the index keeps.
+const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// The same on the machine that builds lspmu and the one that runs it, and for either case of a letter.
 fn hash(bytes: impl Iterator<Item = u8>) -> u32 {
@@ -8,24 +14,28 @@ fn hash(bytes: impl Iterator<Item = u8>) -> u32 {
 }
 
 pub(super) fn hash_of_name(event: &str, umask: &str) -> u32 {
-    hash(event.bytes()).rotate_left(16) ^ hash(umask.bytes())
+    hash_of_bits(&[hash(event.bytes()).into(), hash(umask.bytes()).into(), 0, 0, 0])
 }
 
 pub(super) fn hash_of_bits(words: &Words) -> u32 {
-    (words.iter().fold(0, |hash: u64, word| (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(32))) as u32
+    (words.iter().fold(0, |hash: u64, word| (hash ^ word).wrapping_mul(SPREAD).rotate_left(32))) as u32
 }
 
-pub(super) fn to_bytes(mut pairs: Vec<(u32, usize)>) -> Vec<u8> {
-    pairs.sort_unstable();
-    pairs.into_iter().flat_map(|(hash, position)| (u64::from(hash) << 32 | position as u64).to_le_bytes()).collect()
+fn position_mask(row_count: usize) -> u32 {
+    row_count.next_power_of_two() as u32 - 1
 }
 
-/// The positions that have this hash. The caller checks each.
-pub(super) fn positions(index: &[u8], hash: u32) -> impl Iterator<Item = usize> {
-    let (pairs, split) = (index.as_chunks().0, |pair: &[u8; 8]| {
-        let pair = u64::from_le_bytes(*pair);
-        ((pair >> 32) as u32, pair as u32 as usize)
-    });
-    let rest = pairs[pairs.partition_point(|pair| split(pair).0 < hash)..].iter().map(split);
-    rest.take_while(move |(own, _)| *own == hash).map(|(_, position)| position)
+pub(super) fn to_bytes(pairs: impl Iterator<Item = (u32, usize)>, row_count: usize) -> Vec<u8> {
+    let mut entries: Vec<_> =
+        pairs.map(|(hash, position)| hash & !position_mask(row_count) | position as u32).collect();
+    entries.sort_unstable();
+    entries.into_iter().flat_map(u32::to_le_bytes).collect()
+}
+
+/// The positions that may have this hash. The caller checks each.
+pub(super) fn positions(index: &[u8], row_count: usize, hash: u32) -> impl Iterator<Item = usize> {
+    let (entries, mask) = (index.as_chunks().0, position_mask(row_count));
+    let first = entries.partition_point(|entry| u32::from_le_bytes(*entry) < hash & !mask);
+    let rest = entries[first..].iter().map(|entry| u32::from_le_bytes(*entry));
+    rest.take_while(move |entry| entry & !mask == hash & !mask).map(move |entry| (entry & mask) as usize)
 }

@@ -13,6 +13,11 @@ use crate::text::{Cut, before, joined, setting, strip_prefix_ignoring_case};
 /// In the index, this bit is set for a row that only libpfm has.
 pub(super) const LIBPFM_ONLY: u32 = 1 << 31;
 
+// Where a record has the bits that libpfm makes of the row's own name.
+pub(super) const NO_COUNTERPART: usize = 0;
+pub(super) const COUNTERPART_FOLLOWS: usize = 1;
+pub(super) const COUNTERPART_AS_FIRST_NAME: usize = 2;
+
 /// The events of one PMU, sorted by name.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Rows {
@@ -173,7 +178,7 @@ impl Rows {
     }
 
     fn with_hash(&self, hash: u32) -> impl Iterator<Item = Row<'_>> {
-        index::positions(&self.pool.records[self.by_hash.clone()], hash).map(|position| self.get(position))
+        index::positions(&self.pool.records[self.by_hash.clone()], self.count, hash).map(|position| self.get(position))
     }
 
     /// The vendor's row that lends its name to bits of libpfm's, if `layout` gives it those.
@@ -245,12 +250,15 @@ impl<'a> Row<'a> {
     pub fn libpfm_names(&self) -> impl Iterator<Item = LibpfmName> + use<'a> {
         let mut names = self.rest;
         names.size();
-        (0..names.size()).map(move |_| LibpfmName {
-            pmu: names.size(),
-            offsets: [names.size(), names.size()],
-            is_alias: names.size() == 1,
-            is_settled: names.size() == 1,
-            words: read_words(&mut names),
+        (0..names.size()).map(move |_| {
+            let pmu_and_flags = names.size();
+            LibpfmName {
+                pmu: pmu_and_flags >> 2,
+                offsets: [names.size(), names.size()],
+                is_alias: pmu_and_flags & 2 != 0,
+                is_settled: pmu_and_flags & 1 != 0,
+                words: read_words(&mut names),
+            }
         })
     }
 
@@ -264,12 +272,16 @@ impl<'a> Row<'a> {
     /// What libpfm makes of the row's own name, if it knows that.
     pub fn libpfm_words(&self) -> Option<Words> {
         let mut rest = self.after_names();
-        (rest.size() == 1).then(|| read_words(&mut rest))
+        match rest.size() {
+            COUNTERPART_FOLLOWS => Some(read_words(&mut rest)),
+            COUNTERPART_AS_FIRST_NAME => self.libpfm_names().next().map(|name| name.words),
+            _ => None,
+        }
     }
 
     pub fn terms(&self) -> impl Iterator<Item = (&'a str, u64)> + use<'a> {
         let mut values = self.after_names();
-        if values.size() == 1 {
+        if values.size() == COUNTERPART_FOLLOWS {
             read_words(&mut values);
         }
         self.fields.pieces(b',').filter(|field| !field.is_empty()).map(move |field| (field, values.number()))
