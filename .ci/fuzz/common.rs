@@ -1,5 +1,6 @@
 //! What the fuzz targets share: ways to use whatever parsed, and what must hold of it.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::LazyLock;
 
 use lspmu::{Attr, Catalog, Demand, Effort, Prober, Query, Resolved, Snapshot};
@@ -31,6 +32,13 @@ fn attrs(resolved: &Resolved) -> Vec<Attr> {
 
 /// A refusal points into the name, and what is printed resolves to the same thing.
 pub fn try_name(catalog: &Catalog, name: &str) {
+    // Most names are refused, and a full refusal searches every CPU's tables. So only one in many gets one.
+    if let Err(error) = catalog.resolve_without_hints(name) {
+        assert!(name.get(error.span).is_some());
+        if BuildHasherDefault::<DefaultHasher>::new().hash_one(name) % 256 != 0 {
+            return;
+        }
+    }
     let resolved = match catalog.resolve(name) {
         Ok(resolved) => resolved,
         Err(error) => return assert!(name.get(error.span).is_some()),
