@@ -115,6 +115,11 @@ impl PmuOutline {
         self.0.libpfm().iter().cloned().map(LibpfmPmu).collect()
     }
 
+    /// Whether it is an instance of the same family, with the same [names](Self::event_names) and tables.
+    pub fn has_same_events_as(&self, other: &Self) -> bool {
+        self.0.has_same_events_as(&other.0)
+    }
+
     /// The names in sysfs and the vendor's table that start with `prefix`, sorted. They are in lower case,
     /// with a dot before a unit mask.
     pub fn event_names<'a>(&'a self, prefix: &'a str) -> Vec<&'a str> {

@@ -18,4 +18,4 @@ pub use on_pmu::Encoding;
 pub(crate) use on_pmu::{by_family, fields_of, one_per_family};
 pub(crate) use resolved::{Identity, Portability};
 pub use resolved::{Resolved, Shape};
-pub(crate) use user_terms::{Hints, UserTerms};
+pub(crate) use user_terms::UserTerms;

@@ -1,6 +1,6 @@
 //! What a name says besides which event it is.
 
-use crate::name::{Fault, Modifiers, NameErrorKind, Parsed, Term};
+use crate::name::{Fault, Hints, Modifiers, NameErrorKind, Parsed, Term};
 use crate::pmu::PmuSet;
 use crate::source::{Style, fields};
 
@@ -14,17 +14,6 @@ pub(crate) struct UserTerms<'a> {
     pub style: Style,
     pub modifiers: Modifiers,
     pub hints: Hints,
-}
-
-/// What the refusal of an unknown name has to say.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Hints {
-    /// Near names, and the other CPUs that have it. Finding them reads many tables.
-    Wanted,
-    /// Only that it is unknown. This is for a name that nobody typed, as in a metric's formula.
-    Unwanted,
-    /// They are unwanted, and the event will not be counted either, so one of several like instances will do.
-    OnlyMarked,
 }
 
 impl<'a> UserTerms<'a> {

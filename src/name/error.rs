@@ -48,7 +48,7 @@ pub enum NameErrorKind {
     Tracefs,
     /// The event cannot be written in the form that was asked for.
     NoSpelling,
-    /// It is a portable event that this CPU cannot measure.
+    /// It is a portable event that this CPU cannot measure, or its table has lost some of its bits.
     Unsupported,
     /// No metric, and no group of metrics, has that name.
     UnknownMetric,
@@ -67,6 +67,17 @@ pub(crate) struct Fault {
 }
 
 pub(crate) type Parsed<T> = Result<T, Box<Fault>>;
+
+/// What the refusal of an unknown name has to say.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Hints {
+    /// Near names, and the other CPUs that have it. Finding them reads many tables.
+    Wanted,
+    /// Only that it is unknown. This is for a name that nobody typed, as in a metric's formula.
+    Unwanted,
+    /// They are unwanted, and the event will not be counted either, so one of several like instances will do.
+    OnlyMarked,
+}
 
 impl Fault {
     pub fn new(kind: NameErrorKind, part: &str, message: impl Into<String>) -> Box<Self> {

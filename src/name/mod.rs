@@ -13,7 +13,7 @@ pub(crate) mod suggest;
 mod term;
 
 pub use divided::{DividedName, items_of_list};
-pub(crate) use error::{Fault, Parsed};
+pub(crate) use error::{Fault, Hints, Parsed};
 pub use error::{NameError, NameErrorKind};
 pub(crate) use foreign::{probe_to_make, respell, respell_for_certain};
 pub(crate) use glob::Glob;

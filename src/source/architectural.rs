@@ -5,7 +5,7 @@
 
 use super::definition::NameMatch;
 use super::disputes;
-use crate::name::{Parsed, Term};
+use crate::name::{Hints, Parsed, Term};
 use crate::pmu::PmuView;
 
 /// Each other name, with the one in `ix86arch`.
@@ -15,8 +15,8 @@ const SYNONYMS: [(&str, &str); 3] = [
     ("LAST_LEVEL_CACHE_MISSES", "LLC_MISSES"),
 ];
 
-pub(super) fn by_synonym(view: &PmuView, parts: &[Term<'_>]) -> Option<Parsed<NameMatch>> {
+pub(super) fn by_synonym(view: &PmuView, parts: &[Term<'_>], hints: Hints) -> Option<Parsed<NameMatch>> {
     let (_, name) = SYNONYMS.iter().find(|(synonym, _)| parts[0].is(synonym))?;
     let pmu = view.libpfm().iter().find(|pmu| pmu.name == "ix86arch")?;
-    disputes::libpfm_event_by_parts(view, pmu, &[&[Term::word(name)], &parts[1..]].concat())
+    disputes::libpfm_event_by_parts(view, pmu, &[&[Term::word(name)], &parts[1..]].concat(), hints)
 }

@@ -9,7 +9,7 @@ use super::libpfm::{self};
 use super::note::Note;
 use super::vendor;
 use crate::bits::Words;
-use crate::name::{Parsed, Term, UsedParts};
+use crate::name::{Hints, Parsed, Term, UsedParts};
 use crate::pmu::PmuView;
 use crate::tables::{Composition, PfmPmu, Row, Umask};
 
@@ -25,11 +25,16 @@ fn settle(view: &PmuView, row: &Row<'_>, libpfm_words: Option<Words>) -> Parsed<
 }
 
 /// Reads a name against one of libpfm's tables, and holds the result against the vendor's.
-pub(super) fn libpfm_event_by_parts(view: &PmuView, pmu: &PfmPmu, parts: &[Term<'_>]) -> Option<Parsed<NameMatch>> {
+pub(super) fn libpfm_event_by_parts(
+    view: &PmuView,
+    pmu: &PfmPmu,
+    parts: &[Term<'_>],
+    hints: Hints,
+) -> Option<Parsed<NameMatch>> {
     if let Some(found) = settled_event(view, pmu, parts) {
         return Some(found);
     }
-    let composed = libpfm::compose(view, &pmu.table, parts)?;
+    let composed = libpfm::compose(view, &pmu.table, parts, hints)?;
     Some(
         composed.and_then(|(composition, used)| {
             Ok(NameMatch { event: libpfm_event(view, parts, used, &composition)?, used })

@@ -3,7 +3,7 @@
 use super::definition::{EventDef, NameMatch};
 use super::sysfs::whole_pmu_description;
 use super::umask_faults::{conflict, named_and_raw_umask, needs_umask, stray_word, unknown_umask};
-use crate::name::{Parsed, Term, UsedParts, printed_name};
+use crate::name::{Hints, Parsed, Term, UsedParts, printed_name};
 use crate::pmu::PmuView;
 use crate::text::joined;
 
@@ -11,6 +11,7 @@ use crate::text::joined;
 pub(super) fn by_parts(
     view: &PmuView,
     parts: &[Term<'_>],
+    hints: Hints,
     find: impl Fn(&str) -> Option<Parsed<EventDef>>,
 ) -> Option<Parsed<NameMatch>> {
     let (name, used) = longest_name(view, parts)?;
@@ -28,8 +29,8 @@ pub(super) fn by_parts(
     Some(match (find(&name), stray_word(parts, used)) {
         (Some(found), None) => found.map(|event| NameMatch { event, used }),
         (None, _) if umasks().next().is_none() => return None,
-        (None, None) => Err(needs_umask(parts[0].text, &printed_name(&name), umasks())),
-        (_, Some(part)) => Err(unknown_umask(part, &printed_name(&name), umasks())),
+        (None, None) => Err(needs_umask(parts[0].text, &printed_name(&name), umasks(), hints)),
+        (_, Some(part)) => Err(unknown_umask(part, &printed_name(&name), umasks(), hints)),
     })
 }
 

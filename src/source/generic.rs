@@ -4,7 +4,7 @@ use super::definition::{DefinedBy, EventDef, NameMatch};
 use super::umask_faults::{stray_word, unknown_umask};
 use super::vocabulary::Generic;
 use crate::attr::TYPE_SOFTWARE;
-use crate::name::{Parsed, Term};
+use crate::name::{Hints, Parsed, Term};
 use crate::pmu::PmuView;
 
 impl Generic {
@@ -22,7 +22,7 @@ impl Generic {
 /// The generic event that the parts of a libpfm-style name stand for.
 pub(crate) fn generic_by_parts(parts: &[Term<'_>]) -> Option<Parsed<NameMatch>> {
     Some(Generic::from_parts(parts)?.and_then(|(generic, used)| match stray_word(parts, used) {
-        Some(part) => Err(unknown_umask(part, parts[0].text, std::iter::empty())),
+        Some(part) => Err(unknown_umask(part, parts[0].text, std::iter::empty(), Hints::Unwanted)),
         None => Ok(NameMatch { event: generic.definition(), used }),
     }))
 }

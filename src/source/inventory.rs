@@ -11,7 +11,7 @@ use super::definition::EventDef;
 use super::{disputes, sysfs, vendor};
 use crate::attr::Attr;
 use crate::bits::{Field, Words};
-use crate::name::{Term, printed_name};
+use crate::name::{Hints, Term, printed_name};
 use crate::pmu::{PmuView, Slot};
 use crate::tables::{LibpfmName, Row};
 
@@ -165,6 +165,7 @@ impl<'v> Entry<'v> {
             view,
             &view.libpfm()[name.pmu],
             &parts[..1 + usize::from(umask.is_some())],
+            Hints::Unwanted,
         )?;
         Some(found.ok()?.event)
     }

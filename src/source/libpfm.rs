@@ -5,7 +5,7 @@ use super::fields::{self};
 use super::note::Note;
 use super::umask_faults::{conflict, named_and_raw_umask, needs_umask, stray_word, unknown_umask};
 use crate::bits::Words;
-use crate::name::{self, Fault, NameErrorKind, Parsed, Term, UsedParts};
+use crate::name::{self, Fault, Hints, NameErrorKind, Parsed, Term, UsedParts};
 use crate::pmu::PmuView;
 use crate::tables::{Composition, PfmEvent, PfmModifiers, PfmTable, Request, Umask, UmaskProblem};
 use crate::text::joined;
@@ -15,7 +15,7 @@ fn sets_filter(event: &PfmEvent, part: &Term<'_>) -> bool {
     event.modifiers.get(part.key).is_some_and(|(field, _)| field.word == 1 && field.mask() >> 32 != 0)
 }
 
-fn explain(problem: &UmaskProblem, event: &PfmEvent, parts: &[Term<'_>], used: UsedParts) -> Box<Fault> {
+fn explain(problem: &UmaskProblem, event: &PfmEvent, parts: &[Term<'_>], used: UsedParts, hints: Hints) -> Box<Fault> {
     match *problem {
         UmaskProblem::Conflict(first, second) => {
             let blamed = parts.iter().rfind(|part| part.is(second)).unwrap_or(&parts[0]);
@@ -28,7 +28,7 @@ fn explain(problem: &UmaskProblem, event: &PfmEvent, parts: &[Term<'_>], used: U
         ),
         UmaskProblem::NeedsUmask(group) => {
             let choices = event.umasks.iter().filter(|umask| umask.group == group).map(|umask| umask.name);
-            needs_umask(parts[0].text, &written_name(parts, used, ":"), choices)
+            needs_umask(parts[0].text, &written_name(parts, used, ":"), choices, hints)
         }
     }
 }
@@ -43,6 +43,7 @@ pub(super) fn compose<'t>(
     view: &PmuView,
     table: &'t PfmTable,
     parts: &[Term<'_>],
+    hints: Hints,
 ) -> Option<Parsed<(Composition<'t>, UsedParts)>> {
     let mut request = Request::for_event(table, parts[0].text)?;
     let (event, mut used) = (request.event, UsedParts::FIRST);
@@ -55,14 +56,16 @@ pub(super) fn compose<'t>(
         let is_vendors =
             parts.len() == 2 && view.has_event(&joined([parts[0].text, ".", part.text]).to_ascii_lowercase());
         return (!is_vendors)
-            .then(|| Err(unknown_umask(part, event.name, event.umasks.iter().map(|umask| umask.name))));
+            .then(|| Err(unknown_umask(part, event.name, event.umasks.iter().map(|umask| umask.name), hints)));
     }
     if let Some(fault) = named_and_raw_umask(parts, used) {
         return Some(Err(fault));
     }
     let is_filtered = event.unfiltered != 0 && parts.iter().any(|part| sets_filter(event, part));
     let composed = request.compose(has_raw_umask(parts), is_filtered);
-    Some(composed.map(|composition| (composition, used)).map_err(|problem| explain(&problem, event, parts, used)))
+    Some(
+        composed.map(|composition| (composition, used)).map_err(|problem| explain(&problem, event, parts, used, hints)),
+    )
 }
 
 /// For an event that was named alone and has one default unit mask, the dotted name with that unit mask. `None` if

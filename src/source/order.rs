@@ -2,7 +2,7 @@
 
 use super::definition::{EventDef, NameMatch};
 use super::{architectural, disputes, dotted, generic, sysfs};
-use crate::name::{Fault, NameErrorKind, Parsed, Term};
+use crate::name::{Fault, Hints, NameErrorKind, Parsed, Term};
 use crate::pmu::PmuView;
 use crate::tables::PfmPmu;
 
@@ -93,7 +93,12 @@ pub(crate) fn by_perf_name(view: &PmuView, name: &str) -> Option<Parsed<EventDef
 /// If the name starts with one of libpfm's PMUs, that PMU's table goes first, and libpfm's other
 /// tables are left out. The architectural and the generic events come last, and are only asked for a
 /// name that no other source knows.
-pub(crate) fn by_parts(view: &PmuView, parts: &[Term<'_>], named_pmu: Option<&PfmPmu>) -> Option<Parsed<NameMatch>> {
+pub(crate) fn by_parts(
+    view: &PmuView,
+    parts: &[Term<'_>],
+    named_pmu: Option<&PfmPmu>,
+    hints: Hints,
+) -> Option<Parsed<NameMatch>> {
     enum Step<'a> {
         DottedNames,
         Libpfm(&'a PfmPmu),
@@ -102,13 +107,15 @@ pub(crate) fn by_parts(view: &PmuView, parts: &[Term<'_>], named_pmu: Option<&Pf
     let steps =
         named_pmu.map(Step::Libpfm).into_iter().chain([Step::DottedNames]).chain(later_pmus.iter().map(Step::Libpfm));
     let answers = steps.filter_map(|step| match step {
-        Step::Libpfm(pmu) => disputes::libpfm_event_by_parts(view, pmu, parts),
-        Step::DottedNames => match dotted::by_parts(view, parts, |name| by_perf_name(view, name))? {
+        Step::Libpfm(pmu) => disputes::libpfm_event_by_parts(view, pmu, parts, hints),
+        Step::DottedNames => match dotted::by_parts(view, parts, hints, |name| by_perf_name(view, name))? {
             Ok(found) if named_pmu.is_some_and(|pmu| disputes::yields_to_libpfm(view, &found, pmu)) => None,
             answer => Some(answer),
         },
     });
-    first_success(answers).or_else(|| architectural::by_synonym(view, parts)).or_else(|| generic::on_pmu(view, parts))
+    first_success(answers)
+        .or_else(|| architectural::by_synonym(view, parts, hints))
+        .or_else(|| generic::on_pmu(view, parts))
 }
 
 /// The first success, or failing that the refusal that says most.

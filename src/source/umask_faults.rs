@@ -1,7 +1,7 @@
 //! The refusals for unit masks that are missing, unknown or at odds, which all sources word alike.
 
 use super::fields;
-use crate::name::{Fault, Modifiers, NameErrorKind, Term, UsedParts, suggest};
+use crate::name::{Fault, Hints, Modifiers, NameErrorKind, Term, UsedParts, suggest};
 use crate::text::{excerpt, joined};
 
 /// The first unused part that can only have been meant as a unit mask.
@@ -16,8 +16,14 @@ pub(super) fn named_and_raw_umask(parts: &[Term<'_>], used: UsedParts) -> Option
     Some(conflict(raw.text, named.text))
 }
 
-pub(super) fn needs_umask<'a>(part: &str, event: &str, umasks: impl Iterator<Item = &'a str>) -> Box<Fault> {
-    let names = umasks.map(|umask| {
+/// A refusal with a suggestion is preferred to one with none, so it has one even if no hints are wanted.
+pub(super) fn needs_umask<'a>(
+    part: &str,
+    event: &str,
+    umasks: impl Iterator<Item = &'a str>,
+    hints: Hints,
+) -> Box<Fault> {
+    let names = umasks.take(if hints == Hints::Wanted { usize::MAX } else { 1 }).map(|umask| {
         let mut name = joined([event, ":", umask]);
         name.make_ascii_lowercase();
         name
@@ -26,11 +32,19 @@ pub(super) fn needs_umask<'a>(part: &str, event: &str, umasks: impl Iterator<Ite
         .suggesting(names.collect())
 }
 
-pub(super) fn unknown_umask<'a>(part: &Term<'_>, event: &str, umasks: impl Iterator<Item = &'a str>) -> Box<Fault> {
+pub(super) fn unknown_umask<'a>(
+    part: &Term<'_>,
+    event: &str,
+    umasks: impl Iterator<Item = &'a str>,
+    hints: Hints,
+) -> Box<Fault> {
     if part.text.is_empty() {
         return Fault::syntax(part.text, "a unit mask or a modifier is missing");
     }
-    let near = suggest::nearest(part.text, umasks.map(|umask| (umask, umask)));
+    let near = match hints {
+        Hints::Wanted => suggest::nearest(part.text, umasks.map(|umask| (umask, umask))),
+        Hints::Unwanted | Hints::OnlyMarked => Vec::new(),
+    };
     Fault::quoting(
         NameErrorKind::UnknownUmask,
         part.text,

@@ -3,7 +3,7 @@
 //! An event here is a name without unit masks. Those that libpfm knows come first, so that finding one of them
 //! reads neither sysfs nor the vendor's table.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashSet;
 use lspmu::Encoding;
@@ -77,7 +77,17 @@ impl Pmus {
     }
 
     fn further_names<'p>(&self, pmu: &'p Pmu) -> &'p [String] {
-        pmu.further_names.get_or_init(|| match &pmu.source {
+        let of_earlier_instance = || {
+            let outline = pmu.outline()?;
+            let mut earlier = self.all().take_while(|other| !std::ptr::eq(*other, pmu));
+            let alike = earlier.find(|other| other.outline().is_some_and(|other| other.has_same_events_as(outline)))?;
+            alike.further_names.get().map(Arc::clone)
+        };
+        pmu.further_names.get_or_init(|| of_earlier_instance().unwrap_or_else(|| self.find_further_names(pmu).into()))
+    }
+
+    fn find_further_names(&self, pmu: &Pmu) -> Vec<String> {
+        match &pmu.source {
             Source::Machine { outline, table } if table_of(pmu).is_none() => {
                 let shared = table.iter().flat_map(|table| self.shared_names(table));
                 shared.chain(machine_names(outline, None)).collect()
@@ -97,7 +107,7 @@ impl Pmus {
                     .map(|(name, _)| (*name).to_owned())
                     .collect()
             }
-        })
+        }
     }
 
     /// RAPL's table has every energy counter of any CPU. One that this CPU lacks resolves with a note.

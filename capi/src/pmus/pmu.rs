@@ -41,8 +41,8 @@ pub struct Pmu {
     /// Those of a PMU that libpfm does not know are read from sysfs on first use.
     traits: OnceLock<Traits>,
     texts: OnceLock<[&'static CStr; 2]>,
-    /// The names of the events that follow those of libpfm's table.
-    pub(super) further_names: OnceLock<Vec<String>>,
+    /// The names of the events that follow those of libpfm's table. Like instances share them.
+    pub(super) further_names: OnceLock<Arc<[String]>>,
     /// The instances of an absent PMU share them.
     pub(super) details: Arc<OnceLock<Vec<OnceLock<Box<Details>>>>>,
 }

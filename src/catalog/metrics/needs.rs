@@ -6,10 +6,10 @@ use foldhash::{HashMap, HashMapExt};
 
 use crate::catalog::base::Catalog;
 use crate::catalog::portable::resolve_on_cores;
-use crate::encoding::{Encoding, Hints, Resolved, Shape, UserTerms, one_per_family};
+use crate::encoding::{Encoding, Resolved, Shape, UserTerms, one_per_family};
 use crate::limits;
 use crate::metric::{Constant, Definition, FormulaText, MetricSet, MetricSource, Program, Surroundings, compile};
-use crate::name::{NameError, without_pmu};
+use crate::name::{Hints, NameError, without_pmu};
 use crate::pmu::{PmuView, Presence, Support};
 use crate::source::{Generic, Mapping, Portable};
 use crate::tables::id_matches;

@@ -6,8 +6,9 @@ use serde::Serialize;
 
 use super::listing::Metric;
 use crate::catalog::base::Catalog;
-use crate::encoding::{Hints, Resolved};
+use crate::encoding::Resolved;
 use crate::metric::{Definition, MetricSource};
+use crate::name::Hints;
 
 /// Where a metric is in the top-down tree.
 #[derive(Clone, Debug, Serialize)]

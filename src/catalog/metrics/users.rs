@@ -7,10 +7,9 @@ use std::sync::Arc;
 
 use super::needs::{Binder, NoFormula, Watching};
 use crate::catalog::base::Catalog;
-use crate::encoding::Hints;
 use crate::error::Error;
 use crate::metric::{Definition, FormulaText, MetricSet, MetricSource, correct};
-use crate::name::{Fault, NameErrorKind, Parsed, TIMES, suggest};
+use crate::name::{Fault, Hints, NameErrorKind, Parsed, TIMES, suggest};
 use crate::tables::MetricFile;
 use crate::text::excerpt;
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::encoding::{Resolved, TargetPmu, UserTerms};
-use crate::name::{self, Parsed, Term};
+use crate::name::{self, Hints, Parsed, Term};
 use crate::pmu::{PmuSet, PmuView, Presence, prefer_present};
 use crate::source::{Formula, NameMatch, Portable, Rule, Summand, order};
 use crate::text::before;
@@ -145,7 +145,7 @@ fn instances_of(pmus: &PmuSet, summand: Summand, core: &Arc<PmuView>) -> Result<
     };
     let on_view = |view: Arc<PmuView>| {
         for parts in summand.names.split(',').filter_map(|name| name::parts(name).ok()) {
-            let Some(Ok(found)) = order::by_parts(&view, &parts, None) else { continue };
+            let Some(Ok(found)) = order::by_parts(&view, &parts, None, Hints::Unwanted) else { continue };
             let instance = Instance { view, found, parts, chip: None };
             return match instance.found.event.definition.parameters.is_empty() || chips_to_count(&instance).is_some() {
                 true => Ok(instance),

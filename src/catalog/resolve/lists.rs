@@ -3,8 +3,8 @@
 use super::single::resolve_event;
 use crate::attr::TYPE_TRACEPOINT;
 use crate::catalog::base::Catalog;
-use crate::encoding::{Hints, Resolved, collect_within_limits};
-use crate::name::{self, Fault, Item, Modifiers, Name, NameError, NameErrorKind, Parsed};
+use crate::encoding::{Resolved, collect_within_limits};
+use crate::name::{self, Fault, Hints, Item, Modifiers, Name, NameError, NameErrorKind, Parsed};
 use crate::pmu::PmuSet;
 use crate::source::{Note, Tracepoint};
 use crate::text::excerpt;

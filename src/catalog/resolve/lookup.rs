@@ -7,8 +7,8 @@ use super::{numbers, tracepoints};
 use crate::attr::TYPE_SOFTWARE;
 use crate::catalog::portable;
 use crate::catalog::unknown::explain_unknown_umask;
-use crate::encoding::{Hints, Resolved, TargetPmu, UserTerms};
-use crate::name::{self, Glob, NameErrorKind, Parsed, Term};
+use crate::encoding::{Resolved, TargetPmu, UserTerms};
+use crate::name::{self, Glob, Hints, NameErrorKind, Parsed, Term};
 use crate::pmu::{PmuSet, PmuView, alike};
 use crate::source::order::{self, Source, Spelling};
 use crate::source::{EnergyDomain, Generic, NameMatch, Portable, generic_by_parts};
@@ -83,7 +83,7 @@ impl Lookup<'_, '_> {
         } else {
             let libpfm_pmu = self.pmu.and_then(|pmu| pmu.selection.libpfm.as_ref());
             find_on_each(views, self.terms.hints == Hints::OnlyMarked, |view| {
-                order::by_parts(view, self.parts, libpfm_pmu)
+                order::by_parts(view, self.parts, libpfm_pmu, self.terms.hints)
             })?
         };
         let is_chosen_by_glob = self.pmu.is_some_and(|pmu| Glob::has_wildcard(pmu.typed));

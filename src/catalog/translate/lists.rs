@@ -5,8 +5,8 @@ use serde::Serialize;
 use crate::catalog::Catalog;
 use crate::catalog::counterpart::{Counterpart, Likeness, Original, SAME_TABLE, cpu_of, is_same_design};
 use crate::catalog::find::subject_answered_by;
-use crate::encoding::{Encoding, Hints, Resolved};
-use crate::name::{self, Item, NameError, dotted_name, without_pmu};
+use crate::encoding::{Encoding, Resolved};
+use crate::name::{self, Hints, Item, NameError, dotted_name, without_pmu};
 use crate::pmu::{PmuKind, PmuView};
 use crate::source::{Generic, Mapping, Portable};
 

@@ -2,8 +2,8 @@
 
 use crate::catalog::Catalog;
 use crate::catalog::counterpart::{Counterpart, Likeness, is_same_design};
-use crate::encoding::{Encoding, Hints, Resolved};
-use crate::name::without_pmu;
+use crate::encoding::{Encoding, Resolved};
+use crate::name::{Hints, without_pmu};
 use crate::pmu::PmuView;
 use crate::vendor::Vendor;
 

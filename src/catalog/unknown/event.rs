@@ -1,9 +1,8 @@
 //! The refusals for an event or a unit mask that no source has.
 
 use super::other_cpus::OnOtherCpus;
-use crate::encoding::Hints;
 use crate::machine::Machine;
-use crate::name::{Fault, Modifiers, NameErrorKind, Term, printed_name, suggest};
+use crate::name::{Fault, Hints, Modifiers, NameErrorKind, Term, printed_name, suggest};
 use crate::pmu::{PmuSet, Selection};
 use crate::source::{Generic, Portable, order, split_tracepoint};
 use crate::verdict::Facility;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::catalog::counterpart::{Counterpart, Likeness, Original};
-use crate::name::Term;
+use crate::name::{Hints, Term};
 use crate::pmu::{PmuSet, Selection, views_of_other_cpu};
 use crate::source::order;
 use crate::tables::{Model, PfmPmu};
@@ -66,7 +66,7 @@ fn original_on(model: &Arc<Model>, words: &[&str], dotted: &str) -> Option<Origi
     let with_event = |view: &Arc<_>| {
         let event = order::by_perf_name(view, dotted)
             .and_then(Result::ok)
-            .or_else(|| Some(order::by_parts(view, &parts, None)?.ok()?.event))?;
+            .or_else(|| Some(order::by_parts(view, &parts, None, Hints::Unwanted)?.ok()?.event))?;
         Original::with_bits(view, core, event.definition.words, dotted)
     };
     // A hybrid CPU's performance cores come after its efficient ones.
