@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::base::Catalog;
 use super::event::{Event, description_of};
+use crate::attr::Attr;
 use crate::bits::Field;
 use crate::cpu_list::CpuList;
 use crate::encoding::Encoding;
@@ -143,6 +144,11 @@ impl Encoding {
     /// The PMU that it is for. `None` for software events, tracepoints and breakpoints.
     pub fn outline(&self) -> Option<PmuOutline> {
         self.context.view.clone().map(PmuOutline)
+    }
+
+    /// The event that the driver wants as the leader of this one's group, if any.
+    pub fn needed_leader(&self) -> Option<Attr> {
+        self.view()?.leader_for(&self.attr)
     }
 }
 

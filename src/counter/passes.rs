@@ -77,7 +77,8 @@ impl Passes {
         let mut unusable =
             request.layout.metrics.iter().filter_map(|metric| Some((&metric.plan, metric.plan.needs.as_ref().err()?)));
         if let Some((metric, verdict)) = unusable.next().filter(|_| !options.lenient) {
-            return Err(Error::Unusable { event: metric.full_name.clone(), verdict: verdict.clone() });
+            let on_core = metric.definition.core.as_ref().map(|pmu| format!(" on {pmu}")).unwrap_or_default();
+            return Err(Error::Unusable { event: format!("{}{on_core}", metric.full_name), verdict: verdict.clone() });
         }
         let mut of_events = vec![0; request.layout.event_count()];
         if options.exact {

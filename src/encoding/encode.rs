@@ -131,6 +131,14 @@ pub(crate) fn encode(pmus: &PmuSet, target: TargetPmu<'_>, event: EventDef) -> E
 
 /// The type and the words of a generic event. With several core types they say which is meant.
 fn generic_on_core(pmus: &PmuSet, view: &PmuView, generic: Generic, mut words: Words) -> (Option<u32>, Words) {
+    let is_one_of_several = view.name.starts_with("cpu_") || view.is_core && pmus.core_views().count() > 1;
+    // Only sysfs has the type that says which core is meant. With none, the kernel would count on another.
+    if is_one_of_several
+        && view.type_id().is_none()
+        && let Mapping::Bits(own) = generic.mapping_on(view)
+    {
+        return (None, own);
+    }
     if !view.is_core || !pmus.has_typed_cores() {
         return (Some(generic.type_id), words);
     }

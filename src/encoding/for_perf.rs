@@ -18,6 +18,17 @@ enum Detail {
     Raw,
 }
 
+/// How a generic event of one core type is written.
+#[derive(Clone, Copy, PartialEq)]
+enum GenericAs {
+    /// With no PMU, which stands for every core type.
+    Bare,
+    /// By a name on its PMU. That may be the alias in sysfs, which has the bits that the driver counts for it.
+    Name,
+    /// As the very same attr. Where sysfs has taken its names, that needs a term which older releases of perf lack.
+    SameAttr,
+}
+
 /// What selects an event in perf's grammar.
 struct Selector {
     /// A PMU, or an event.
@@ -115,17 +126,20 @@ impl Resolved {
     fn without_helper(&self, detail: Detail) -> String {
         if !self.members().is_empty() {
             return self.members_for_perf(detail);
-        } // perf spreads a generic name over the core types, so one name stands for them all.
+        }
+        // perf spreads a generic name over the core types, so one name stands for them all.
         if detail == Detail::Named
             && self.name.starts_with("perf::")
             && self.encodings.iter().all(|encoding| generic_known_to_perf(&encoding.attr).is_some())
             && let Some(first) = self.encodings.first()
         {
-            return self.with_modifiers(selector(first, first.family(), detail, true), first, detail);
+            return self.with_modifiers(selector(first, first.family(), detail, GenericAs::Bare), first, detail);
         }
+        let generic_as =
+            if self.has_own_name && detail == Detail::Named { GenericAs::Name } else { GenericAs::SameAttr };
         let mut spellings = Vec::new();
         let mut add = |encoding: &Encoding, pmu: &str| {
-            spellings.push(self.with_modifiers(selector(encoding, pmu, detail, false), encoding, detail));
+            spellings.push(self.with_modifiers(selector(encoding, pmu, detail, generic_as), encoding, detail));
         };
         for family in by_family(&self.encodings) {
             // perf also spreads a family's name over its instances.
@@ -195,18 +209,17 @@ fn generic_known_to_perf(attr: &Attr) -> Option<Generic> {
     Generic::of(attr).filter(|generic| generic.is_known_to_other_tools())
 }
 
-/// With `on_every_core`, a generic event is written without the PMU of its core type.
-fn selector(encoding: &Encoding, pmu: &str, detail: Detail, on_every_core: bool) -> Selector {
+fn selector(encoding: &Encoding, pmu: &str, detail: Detail, generic_as: GenericAs) -> Selector {
     let attr = &encoding.attr;
     let upper_words: Vec<_> = upper_word_terms(&attr.words()).collect();
     let event = |head, terms| Selector { head, terms, is_pmu: false };
     let on_pmu = |terms| Selector { head: pmu.to_owned(), terms, is_pmu: true };
     if detail != Detail::Raw {
         if let Some(generic) = generic_known_to_perf(attr).filter(|_| !encoding.context.has_own_core_type) {
-            if attr.config >> 32 == 0 || on_every_core {
+            if attr.config >> 32 == 0 || generic_as == GenericAs::Bare {
                 return event(generic.name(), upper_words);
             }
-            return on_pmu([vec![generic_on_pmu(encoding, generic)], upper_words].concat());
+            return on_pmu([vec![generic_on_pmu(encoding, generic, generic_as)], upper_words].concat());
         }
         if let Some(tracepoint) = &encoding.context.tracepoint {
             return event(tracepoint.name.clone(), upper_words);
@@ -244,13 +257,14 @@ pub(crate) fn generic_for_perf(generic: Generic, encodings: &[Encoding]) -> Stri
     encodings.iter().map(number).collect::<Vec<_>>().join(",")
 }
 
-/// A generic event's term between slashes. There perf prefers a sysfs alias, so the name must be
-/// one that sysfs does not have.
-fn generic_on_pmu(encoding: &Encoding, generic: Generic) -> String {
+/// A generic event's term between slashes. There perf prefers a sysfs alias, so a name that sysfs
+/// does not have comes first.
+fn generic_on_pmu(encoding: &Encoding, generic: Generic, generic_as: GenericAs) -> String {
     let mut names = generic.perf_names();
     let free = names.iter().position(|name| encoding.view().is_none_or(|view| view.alias(name).is_none()));
     match free {
         Some(index) => names.swap_remove(index),
+        None if generic_as == GenericAs::Name => generic.name(),
         None => format!("legacy-hardware-config={}", generic.config),
     }
 }

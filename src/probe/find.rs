@@ -16,6 +16,7 @@ impl Prober<'_> {
         let mut findings = self.catalog.find(question, limit.saturating_add(SPARE_ANSWERS))?;
         let mut survey = self.survey(Effort::new());
         let mut marked: Vec<Finding> = Vec::new();
+        let has_answers = !findings.results.is_empty();
         let (mut in_better_tiers, mut usable_in_tier) = (0, 0);
         for mut finding in std::mem::take(&mut findings.results) {
             if marked.last().is_some_and(|last| last.tier != finding.tier) {
@@ -43,6 +44,9 @@ impl Prober<'_> {
         }
         marked.sort_by_key(|finding| (finding.tier, distance_from_use(finding.verdict.status)));
         marked.truncate(limit);
+        if has_answers && marked.is_empty() && limit > 0 {
+            findings.unmeasurable = Some(question.trim().to_owned());
+        }
         let unread_tracepoints = if findings.may_need_tracepoints { self.why_no_tracepoints() } else { None };
         Ok(Findings { results: marked, unread_tracepoints, ..findings })
     }

@@ -218,7 +218,8 @@ fn a_low_descriptor_limit_gives_no_false_mark() {
     let ran = run(&mut shell(&CAPPED, &format!("ulimit -n 16; lspmu check '{group}'")));
     assert!(ran.code == 1 && ran.out.contains("no-descriptors") && ran.out.contains("ulimit"), "{}", ran.out);
     for limit in 4..8 {
-        let ran = run(&mut shell(&CAPPED, &format!("ulimit -n {limit}; lspmu list page-faults")));
+        // A test runner may have left these open, and the loader needs one.
+        let ran = run(&mut shell(&CAPPED, &format!("exec 3>&- 4>&-; ulimit -n {limit}; lspmu list page-faults")));
         assert!(ran.out.contains("\tsample") || ran.out.contains("no-descriptors"), "{limit}: {}{}", ran.out, ran.err);
     }
 }

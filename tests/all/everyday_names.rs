@@ -2,7 +2,7 @@
 
 use lspmu::{Catalog, Machine, NameErrorKind, Tables};
 
-use crate::support::{Fixture, model, run, write};
+use crate::support::{Fixture, json, lspmu, model, run, write};
 
 /// Each encoding's PMU and config.
 fn configs(catalog: &Catalog, name: &str) -> String {
@@ -186,4 +186,26 @@ fn decode_reads_a_whole_register_and_an_offcore_mask() {
         assert!(has_note(&notes, parts), "{cpu}: {notes:?}");
     }
     assert_eq!(model("skx").decode("cpu/event=0xcd,umask=1,ldlat=3/").unwrap().notes, [""; 0]);
+}
+
+#[test]
+fn a_generic_event_of_one_core_type_never_gets_the_attr_of_the_other() {
+    for cpu in ["alderlake", "meteorlake", "lunarlake", "arrowlake"] {
+        let attr = model(cpu).resolve("cpu_atom/cycles/").unwrap().encodings[0].attr;
+        assert_eq!((attr.type_id, attr.config), (None, 0x3c), "{cpu}");
+    }
+}
+
+#[test]
+fn fit_writes_a_core_types_generic_events_by_name() {
+    let fitted = json(&mut Fixture::new("hybrid").lspmu(&["fit", "cycles", "instructions"]));
+    assert_eq!(fitted["groups"][0]["perf"], "{cpu_atom/cycles/,cpu_atom/instructions/}");
+}
+
+#[test]
+fn code_says_which_attrs_are_a_group_and_which_need_a_leader() {
+    let code = |name| run(&mut lspmu(&["resolve", "--cpuid", "spr", "--as", "c", name])).out;
+    assert_eq!(code("cs,{cycles,instructions}").matches("as group_fd").count(), 2);
+    assert!(code("topdown-retiring").contains("led by config 0x400"));
+    assert!(!code("cycles").contains("group"));
 }

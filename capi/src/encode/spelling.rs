@@ -124,8 +124,6 @@ impl<'p> Encoded<'p> {
                 "lmem" => of("loc"),
                 "rmem" => of("rem"),
                 "tf" if is_uncore && field.mask().count_ones() == 1 => Some(attr.config >> 19 & 1),
-                // For Skylake's CHA, the only PMU with `loc`, libpfm leaves it out even when it is set, which loses its bit.
-                "nc" if of("loc").is_some() => Some(field.value_in(&words)).filter(|&value| value != 0),
                 _ => Some(field.value_in(&words)),
             }
         };

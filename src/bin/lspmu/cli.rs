@@ -148,7 +148,7 @@ enum Command {
             description, with tabs between them, and all else goes to standard error.",
         "lspmu list --usable",
         "lspmu list --topics",
-"lspmu list --topic tlb walk",
+        "lspmu list --topic tlb walk",
         "lspmu list --cpuid amdzen5 branch",
         "lspmu list --pmu perf --verify",
     ])]
@@ -196,8 +196,9 @@ enum Command {
 
     /// Gives what stands here for another CPU's events
     #[command(after_help = examples![
-        remarks: "Each answer is `same`, `close` with what differs, or `none`. It exits 1 if one has no match. When piped, \
-            each is one line of input, match, name, mark and reason, with tabs between them.",
+        remarks: "The answers are for this machine, or for the CPU of --cpuid. Each is `same`, `close` with what differs, \
+            or `none`. It exits 1 if one has no match. When piped, each is one line of input, match, name, mark and \
+            reason, with tabs between them.",
         "lspmu translate --from skylakex --cpuid amdzen4 br_misp_retired.all_branches r20d1",
         "lspmu translate --from amdzen3 --cpuid graviton4 --as perf '{ex_ret_instr,ex_ret_brn}:u'",
     ])]
@@ -248,7 +249,7 @@ enum Command {
             With no command it counts until Ctrl-C. duration_time, user_time and system_time pass for events.",
         "lspmu count -- ls",
         "lspmu count --topdown -- ls",
-"lspmu count -M ipc,'faults_per_second=page-faults/duration_time' -- ls",
+        "lspmu count -M ipc,'faults_per_second=page-faults/duration_time' -- ls",
         "lspmu count -e '{cycles,instructions}' -e page-faults -r 5 --warmup 1 -- ls",
         "lspmu count --exact -M topdown,mpki -e page-faults -- ls",
         "lspmu count -a --csv -o counts.csv -- sleep 0.1",

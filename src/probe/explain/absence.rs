@@ -1,6 +1,7 @@
 //! What the machine, its kernel or a driver does not have.
 
 use super::commands::{as_root, on_host};
+use super::hypervisor::fuller_pmu;
 use crate::attr::{Attr, TYPE_CACHE};
 use crate::family::family_of;
 use crate::machine::{Host, Machine};
@@ -20,7 +21,8 @@ pub(crate) fn missing_pmu(view: &PmuView, machine: &Machine, host: &Host) -> Ver
         return no_pmu(format!("under WSL2 this machine has no {pmu}, since Windows passes none through"));
     }
     if host.virtual_machine {
-        return no_pmu(format!("this virtual machine has no {pmu}, since its hypervisor passes none through"));
+        return no_pmu(format!("this virtual machine has no {pmu}, since its hypervisor passes none through"))
+            .with_remedy(fuller_pmu());
     }
     missing_driver(view, machine, host).unwrap_or_else(|| no_pmu(format!("this machine has no {pmu}")))
 }

@@ -117,3 +117,18 @@ fn a_gpu_is_woken_only_for_an_event_that_is_named() {
     assert_eq!(setup.check("gt-c6-residency").evidence, Evidence::Opened);
     assert!(setup.side_effects().contains(&"xe woke the GPU"));
 }
+
+#[test]
+fn a_question_whose_answers_the_core_lacks_is_not_blamed_on_its_words() {
+    let setup = Script::root("big-little").build();
+    assert!(!setup.catalog.find("itlb walks", 10).unwrap().results.is_empty());
+    let findings = setup.prober().find("itlb walks", 10).unwrap();
+    assert_eq!((findings.results.len(), findings.unmeasurable.as_deref()), (0, Some("itlb walks")));
+}
+
+#[test]
+fn a_metric_that_one_core_type_lacks_is_refused_for_that_one() {
+    let setup = Script::root("hybrid").build();
+    let refusal = crate::Counters::builder().metric("gflops").open_with(&setup.prober()).unwrap_err();
+    assert!(matches!(&refusal, crate::Error::Unusable { event, .. } if event == "gflops on cpu_atom"), "{refusal}");
+}

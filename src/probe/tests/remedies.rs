@@ -152,7 +152,9 @@ fn a_missing_driver_is_told_from_a_missing_pmu() {
     let wsl = Script::root("zen").kernel("5.15.1-microsoft-standard-WSL2").build().check(l3);
     assert!(wsl.remedy.is_none() && wsl.reason.unwrap().message.contains("WSL2"));
     let guest = Script::root("zen").host(|host| host.virtual_machine = true).build().check(l3);
-    assert!(guest.remedy.is_none() && guest.reason.unwrap().message.contains("hypervisor"));
+    let remedy = guest.remedy.unwrap();
+    assert!(remedy.commands.is_empty() && remedy.message.contains("metal instance"), "{remedy:?}");
+    assert!(guest.reason.unwrap().message.contains("hypervisor"));
 
     let server = |without, system_files| Script { without, system_files, ..Script::root("server") }.build().check(upi);
     let discovery = &[("sys/bus/pci/devices/0000:00:00.1/device", "0x09a7\n")];

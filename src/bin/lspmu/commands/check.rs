@@ -34,7 +34,7 @@ pub struct Args {
     precise: Option<u8>,
 
     /// It must be able to watch a whole CPU
-    #[arg(long)]
+    #[arg(long, short = 'a', alias = "all-cpus")]
     system_wide: bool,
 
     /// It must include kernel mode

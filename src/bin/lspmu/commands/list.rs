@@ -124,8 +124,13 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
         (marked, None)
     };
 
-    let mut found_any = false;
-    let mut events = marked.filter(|(_, verdict)| verdict.is_usable() || !args.usable).map(|(mut item, probe)| {
+    let (mut found_any, mut left_out) = (false, 0);
+    let is_wanted = |(_, verdict): &(Event, Verdict)| {
+        let is_wanted = verdict.is_usable() || !args.usable;
+        left_out += usize::from(!is_wanted);
+        is_wanted
+    };
+    let mut events = marked.filter(is_wanted).map(|(mut item, probe)| {
         found_any = true;
         probe.share_out(&mut item.encodings);
         Marked { item, probe }
@@ -137,6 +142,10 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
         folded,
     };
     output.print(Report::List { catalog, listing, first_screen })?;
+    if !found_any && left_out > 0 && catalog.machine().host().is_some() {
+        let advice = format!("--usable left out every match, {left_out} in all; without it, the listing says why");
+        messages::hint(&mut output.terminal, &advice)?;
+    }
     if args.usable {
         messages::hint_if_nothing_is_tried(&mut output.terminal, catalog)?;
     }

@@ -38,7 +38,7 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     let mut groups = mark_groups(groups, &metrics);
     if args.usable {
         metrics.retain(|metric| metric.probe.is_usable());
-        groups.retain(|group| group.usable > 0);
+        groups.retain(|group| group.probe.is_usable());
     }
     let listing = MetricListing { query: &query, metrics: &metrics, groups: &groups };
     output.print(Report::Metrics { catalog, listing })?;

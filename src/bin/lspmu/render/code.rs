@@ -22,7 +22,7 @@ impl CodeWriter {
         }
         for (event, encoding) in encodings(resolved) {
             lines.push(String::new());
-            lines.extend(comments(event, encoding));
+            lines.extend(comments(resolved, event, encoding));
             lines.push(format!("struct perf_event_attr {} = {{", self.next_name()));
             lines.push(format!("    .type = {},", type_number(encoding)));
             lines.push("    .size = sizeof(struct perf_event_attr),".to_owned());
@@ -38,7 +38,7 @@ impl CodeWriter {
             if self.written > 0 {
                 lines.push(String::new());
             }
-            lines.extend(comments(event, encoding));
+            lines.extend(comments(resolved, event, encoding));
             lines.push(format!("pub fn {}() -> {RUST_TYPE} {{", self.next_name()));
             lines.push(format!("    let mut attr = {RUST_TYPE}::default();"));
             lines.push(format!("    attr.type_ = {};", type_number(encoding)));
@@ -69,7 +69,7 @@ fn type_number(encoding: &Encoding) -> String {
 
 /// The comments above an attr, valid in both languages. Outside text never ends a line, because in C a backslash
 /// there would turn the next line into a comment too.
-fn comments(event: &Resolved, encoding: &Encoding) -> impl Iterator<Item = String> {
+fn comments(whole: &Resolved, event: &Resolved, encoding: &Encoding) -> impl Iterator<Item = String> {
     let pmu = &encoding.pmu;
     let cpus = encoding.cpus.as_ref().map(|cpus| format!(", CPUs {cpus}")).unwrap_or_default();
     let advice = match encoding.attr.type_id {
@@ -80,5 +80,19 @@ fn comments(event: &Resolved, encoding: &Encoding) -> impl Iterator<Item = Strin
         Some(_) => None,
     };
     let weight = event.weight.map(|weight| format!("// A member of a sum: its count is multiplied by {weight}."));
-    [format!("// \"{}\" on {pmu}{cpus}", event.input.escape_default())].into_iter().chain(weight).chain(advice)
+    let is_grouped = |unit: &Resolved| unit.is_group() && unit.events().iter().any(|own| std::ptr::eq(*own, event));
+    let group = std::iter::once(whole).chain(whole.members()).find(|unit| is_grouped(unit)).map(|group| {
+        format!(
+            "// In the group \"{}\": open it with its PMU's first member as group_fd.",
+            group.input.escape_default()
+        )
+    });
+    let leader = encoding.needed_leader().map(|leader| {
+        format!(
+            "// It opens only in a group led by config {:#x} of this PMU; `lspmu check` shows that attr.",
+            leader.config
+        )
+    });
+    let heading = format!("// \"{}\" on {pmu}{cpus}", event.input.escape_default());
+    [heading].into_iter().chain(group).chain(leader).chain(weight).chain(advice)
 }

@@ -62,7 +62,7 @@ pub struct Args {
     pub no_inherit: bool,
 
     /// Counts everything on every CPU
-    #[arg(short, long)]
+    #[arg(short, long, alias = "system-wide")]
     all_cpus: bool,
 
     /// Counts everything on these CPUs, such as 0-3,8

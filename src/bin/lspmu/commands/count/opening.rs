@@ -42,7 +42,12 @@ impl<'a> Opener<'a> {
         }
         let readings = Readings::of_passes(&each);
         let events = readings.iter().map(|reading| (reading.input.clone(), reading.missing.clone()));
-        let metrics = readings.metrics().into_iter().map(|metric| (metric.full_name, metric.missing));
+        let mut metrics = readings.metrics();
+        // A tree that has no top is refused for the causes of that alone.
+        if metrics.iter().all(|metric| metric.missing.is_some()) && metrics.iter().any(|top| top.level == Some(1)) {
+            metrics.retain(|metric| metric.parent.is_none());
+        }
+        let metrics = metrics.into_iter().map(|metric| (metric.full_name, metric.missing));
         match events.chain(metrics).map(|(name, missing)| Some((name, missing?))).collect() {
             Some(unusable) => Err(Halt::of_events(unusable)),
             None => Ok((opener, readings)),

@@ -106,7 +106,7 @@ pub fn parts_by_family<'a>(event: &'a Resolved, verdict: &'a Verdict) -> Vec<(&'
 pub fn findings(out: &mut Out, event: &Resolved, verdict: &Verdict) -> io::Result<()> {
     why_not(out, verdict)?;
     let differs_by_pmu = !verdict.parts.is_empty();
-    let whole_mark = mark(verdict);
+    let (whole_mark, is_usable_somewhere) = (mark(verdict), verdict.is_usable());
     for (encoding, verdict) in parts_by_family(event, verdict) {
         if differs_by_pmu {
             let mut line = Text::styled(encoding.family(), style::CODE);
@@ -115,6 +115,9 @@ pub fn findings(out: &mut Out, event: &Resolved, verdict: &Verdict) -> io::Resul
                 line.append(&mark(verdict));
             }
             out.hanging(&label("on"), &line)?;
+            if is_usable_somewhere && let Some(reason) = &verdict.reason {
+                fact(out, "why", &reason.to_string())?;
+            }
         }
         if let Some(opened) = &verdict.opened {
             let scope = if opened.pid == 0 { "while the thread is " } else { "" };
