@@ -17,8 +17,9 @@ def no_pmu(guest: Guest, tally: Tally) -> None:
         _, [checked] = guest.check("cycles", user=user)
         [listed] = guest.lspmu("list", "^perf::cycles$", user=user)["events"]
         for command, probe in (("check", checked), ("list", listed["probe"])):
-            got = probe["status"], cause(probe), probe["remedy"]
-            tally.equal(got, ("unsupported", "no-pmu", None), f"paranoid {level}, user {user}: {command}", probe)
+            remedy = probe["remedy"]
+            got = probe["status"], cause(probe), remedy["commands"], "metal instance" in remedy["message"]
+            tally.equal(got, ("unsupported", "no-pmu", [], True), f"paranoid {level}, user {user}: {command}", probe)
 
 
 def table(guest: Guest, tally: Tally) -> None:
