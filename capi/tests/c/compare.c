@@ -12,6 +12,7 @@
  *   flags    `is_precise`, `is_speculative` or `support_hw_smpl` differs
  *   index    the index is of another event
  *   pmu      the PMU is not there
+ *   absent   only libpfm calls the PMU present
  *
  * The last line is `compared`, and the number of names.
  */
@@ -236,15 +237,19 @@ static void compare_event(const pfm_pmu_info_t *pmu, int index, bool *has_tried_
 	}
 }
 
-static void compare_pmu(const pfm_pmu_info_t *pmu)
+static void compare_pmu(pfm_pmu_info_t *pmu)
 {
 	pfm_pmu_info_t own = { 0 };
 	bool has_tried_endings = false;
 
-	if (ours.pmu_info(pmu->pmu, &own) != PFM_SUCCESS || strcmp(own.name, pmu->name) || own.type != pmu->type ||
-	    own.is_present < pmu->is_present) {
+	if (ours.pmu_info(pmu->pmu, &own) != PFM_SUCCESS || strcmp(own.name, pmu->name) || own.type != pmu->type) {
 		printf("pmu\t%s\tis not there under libpfm's number\n", pmu->name);
 		return;
+	}
+	if (own.is_present < pmu->is_present) {
+		printf("absent\t%s\tis present only in libpfm\n", pmu->name);
+		/* Its events are then compared as those of any absent PMU, by their full names. */
+		pmu->is_present = 0;
 	}
 	for (int index = pmu->first_event; index != -1; index = theirs.next(index))
 		compare_event(pmu, index, &has_tried_endings);
