@@ -140,6 +140,8 @@ pub(super) fn as_share(percent: f64) -> Option<f64> {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
 
     #[test]
@@ -149,6 +151,23 @@ mod tests {
         reading.settle(Seen { has_started: true, omission: Some(Omission::Escaped("su".into())), ..Seen::default() });
         assert_eq!((reading.standing(), reading.at_least()), (Standing::Absent(Absence::Partial), Some(0.0)));
         assert_eq!(reading.as_input(None), Input::Missing);
+    }
+
+    #[test]
+    fn a_thousandth_of_the_time_may_be_missing_from_an_exact_value() {
+        use Standing::{Estimate, Exact};
+        assert_eq!([0.5, 0.9989, 0.999, 1.0].map(Standing::of_share), [Estimate, Estimate, Exact, Exact]);
+    }
+
+    #[test]
+    fn only_a_zero_that_ran_behind_a_possible_filter_is_doubted() {
+        let is_doubted = |(may_be_filtered, count, seconds)| {
+            let (mut reading, time) = (Reading { may_be_filtered, ..Reading::default() }, Duration::from_secs(seconds));
+            reading.settle(Seen { raw: count, scaled: Some(count), enabled: time, running: time, ..Seen::default() });
+            reading.doubt_about_zero().is_some()
+        };
+        let cases = [(true, 0, 1), (false, 0, 1), (true, 5, 1), (true, 0, 0)];
+        assert_eq!(cases.map(is_doubted), [true, false, false, false]);
     }
 
     #[test]

@@ -37,6 +37,14 @@ fn a_well_known_pmu_that_is_missing_is_no_typing_slip() {
 }
 
 #[test]
+fn a_colon_needs_something_after_it() {
+    let spr = model("sapphirerapids");
+    for name in ["spr::INST_RETIRED:", "spr::INSTRUCTIONS_RETIRED:", "spr::L2_RQSTS:MISS:", "inst_retired.any:"] {
+        assert_refusal(&spr, name, "is missing", &[]);
+    }
+}
+
+#[test]
 fn an_event_of_other_cpus_is_offered_only_what_it_became() {
     let spr = model("sapphirerapids");
     for (old, new) in [

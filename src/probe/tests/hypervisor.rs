@@ -49,6 +49,21 @@ fn bare_metal_runs_nothing_and_a_guest_runs_nothing_twice() {
 }
 
 #[test]
+fn an_event_is_tried_on_the_kind_of_counter_that_it_would_get() {
+    const IN_EVERY_CYCLE: u64 = 0x7f80_0000;
+    let trials = |name| {
+        let setup = Script::root("server").in_guest().build();
+        setup.check(name);
+        setup.ran.lock().unwrap().iter().map(|attr| attr.config).collect::<Vec<_>>()
+    };
+    // A count mask moves an event from its fixed counter to a general one, unless only a fixed counter has it.
+    assert_eq!(trials("cpu/event=0xc0/"), [0xc0]);
+    assert_eq!(trials("cpu/event=0xc0,cmask=2/"), [0xc0 | IN_EVERY_CYCLE]);
+    assert_eq!(trials("cpu/event=0,umask=3,edge=1/"), [0x300]);
+    assert_eq!(trials("cpu/event=0xc4/"), [0xc4 | IN_EVERY_CYCLE]);
+}
+
+#[test]
 fn an_offcore_event_is_in_doubt_if_the_code_that_it_may_be_moved_to_is_filtered() {
     let doubted =
         |filtered| Script { filtered, ..Script::root("server").in_guest() }.build().check("ocr.demand_data_rd.l3_miss");

@@ -1,5 +1,6 @@
 //! The prober and the counters against a scripted kernel, for hardware and settings that no one machine has.
 
+mod coverage;
 mod drivers;
 mod events;
 mod fleet;
