@@ -56,10 +56,11 @@ def hotplug(guest: Guest, tally: Tally) -> None:
     switch = "/sys/devices/system/cpu/cpu1/online"
     off, on, work = f"echo 0 >{switch}", f"echo 1 >{switch}", f"taskset -c 1 {WORKLOAD}"
     options = "-a -e '{cycles:u,instructions:u}' -M ipc"
+    is_linux_6_1 = guest.must("uname -r").startswith("6.1.")
     try:
         [report] = reports(guest, f"{options} sh -c '{work}; {off}'")
         expect_partial(tally, report, "CPU 1 went offline", "a CPU goes offline")
-        if guest.must("uname -r").startswith("6.1."):
+        if is_linux_6_1:
             seen = report["counts"][1]["raw"]
             tally.expect(seen < LONG_INSTRUCTIONS / 10, "this kernel gives a member's count only for CPU 0", seen)
         else:
@@ -71,7 +72,12 @@ def hotplug(guest: Guest, tally: Tally) -> None:
         [report] = reports(guest, f"{options} sh -c '{off}; {on}; {work}'")
         expect_partial(tally, report, "CPU 1 went offline", "a CPU goes and comes")
         [report] = reports(guest, f"-e instructions:u sh -c '{off}; {on}; {work}'")
-        expect_workloads(tally, report["counts"][0]["value"], 1, "a task, as a CPU goes and comes")
+        [task] = report["counts"]
+        expect_workloads(tally, task["raw"], 1, "what was seen of a task, as a CPU goes and comes")
+        # Linux 6.1 keeps a hybrid CPU's counters and clocks on two times. Their drift cannot be told from time without
+        # a counter, so there the count may be an estimate, and must then say so.
+        share = task["running"] if is_linux_6_1 and "hybrid" in guest.machine.traits else 1
+        tally.near(task["value"], task["raw"] / share, 0.02, "its count", task)
 
         # Later intervals and later runs have counters on it.
         guest.must(off)
