@@ -121,8 +121,8 @@ def other_formulas(guest: Guest, tally: Tally) -> None:
     [shown] = [each for each in guest.lspmu("info", "retiring")["results"] if each["pmu"] == "cpu_core"]
     tally.expect("cpu_core::topdown:slots_p" in shown["events"], "info shows the events that are counted", shown)
     result = guest.run("lspmu", "count", "--json", "-a", "-M", "ghz", *WORKLOAD)
-    causes = {ghz["pmu"]: ghz["probe"]["reason"]["code"] for ghz in json.loads(result.err)["metrics"] if "probe" in ghz}
-    tally.equal(set(causes.values()), {"filtered"}, "ghz for whole CPUs has no value without reference cycles", result)
+    refusal = (result.status, [cause(ghz["probe"]) for ghz in json.loads(result.err)["results"]])
+    tally.equal(refusal, (1, ["filtered"]), "ghz for whole CPUs is refused without reference cycles", result)
 
 
 def cloud_doctor(guest: Guest, tally: Tally) -> None:
