@@ -115,6 +115,17 @@ impl Modifier {
         }
     }
 
+    /// For user or kernel mode, and for guests or the host: the one that counts the rest.
+    pub fn other_mode(self) -> Option<Self> {
+        match self {
+            Self::User => Some(Self::Kernel),
+            Self::Kernel => Some(Self::User),
+            Self::Guest => Some(Self::Host),
+            Self::Host => Some(Self::Guest),
+            _ => None,
+        }
+    }
+
     /// perf's letter for it.
     fn letter(self) -> Option<char> {
         match self {
@@ -202,6 +213,11 @@ impl Modifiers {
 
     pub fn is_on(&self, modifier: Modifier) -> bool {
         self.get(modifier).is_some_and(|value| value != 0)
+    }
+
+    /// Whether a modifier and its [other mode](Modifier::other_mode) are both on, so that they leave nothing out.
+    pub fn has_both_modes(&self, modifier: Modifier) -> bool {
+        self.is_on(modifier) && modifier.other_mode().is_some_and(|other| self.is_on(other))
     }
 
     pub fn leave_out_idle(&self) -> bool {

@@ -10,9 +10,17 @@ use crate::pmu::PmuView;
 use crate::tables::{Composition, PfmEvent, PfmModifiers, PfmTable, Request, Umask, UmaskProblem};
 use crate::text::joined;
 
-/// Whether the part is a modifier that goes in the filter, which is the upper half of config1.
-fn sets_filter(event: &PfmEvent, part: &Term<'_>) -> bool {
-    event.modifiers.get(part.key).is_some_and(|(field, _)| field.word == 1 && field.mask() >> 32 != 0)
+/// Whether the modifiers switch on a filter, which is the upper half of config1.
+fn has_filter(event: &PfmEvent, parts: &[Term<'_>]) -> bool {
+    let bits_of = |key: &str| {
+        let field = event.modifiers.get(key).map(|(field, _)| field);
+        field.filter(|field| field.word == 1 && field.mask() >> 32 != 0).map_or(0, |field| field.mask())
+    };
+    let switched_on = parts.iter().filter(|part| part.flag().is_ok_and(|value| value != 0));
+    let given = switched_on.fold(0, |bits, part| bits | bits_of(part.key));
+    // A full name spells out the filter that lets everything through, but for a bit that has no modifier.
+    let of_no_filter = event.modifiers.names().fold(0, |bits, name| bits | bits_of(name)) & event.unfiltered;
+    given != 0 && given != of_no_filter
 }
 
 fn explain(problem: &UmaskProblem, event: &PfmEvent, parts: &[Term<'_>], used: UsedParts, hints: Hints) -> Box<Fault> {
@@ -61,7 +69,7 @@ pub(super) fn compose<'t>(
     if let Some(fault) = named_and_raw_umask(parts, used) {
         return Some(Err(fault));
     }
-    let is_filtered = event.unfiltered != 0 && parts.iter().any(|part| sets_filter(event, part));
+    let is_filtered = event.unfiltered != 0 && has_filter(event, parts);
     let composed = request.compose(has_raw_umask(parts), is_filtered);
     Some(
         composed.map(|composition| (composition, used)).map_err(|problem| explain(&problem, event, parts, used, hints)),

@@ -102,6 +102,10 @@ fn libpfms_uncore_modifiers_set_the_drivers_fields() {
     assert_bits(&[
         ("skylakex", "skx_unc_cha0::UNC_C_TOR_INSERTS:IRQ:OPC0_RFO:lmem", 0x135, 0x4_0010_0000_0000),
         ("skylakex", "skx_unc_cha0::UNC_C_TOR_INSERTS:IRQ:OPC0_RFO:lmem=0:rmem=1", 0x135, 0x4_0020_0000_0000),
+        // With no opcode to match, the bit for all opcodes must stay on.
+        ("skylakex", "skx_unc_cha0::UNC_C_TOR_INSERTS:IA:isoc=0:loc=1:rem=1:lmem=1:rmem=1", 0x3135, 0x3b_0000_0000),
+        ("skylakex", "skx_unc_cha0::UNC_C_TOR_INSERTS:IA:isoc=0", 0x3135, 0x3b_0000_0000),
+        ("skylakex", "skx_unc_cha0::UNC_C_TOR_INSERTS:IRQ:OPC0_RFO:loc:rem:lmem:rmem", 0x135, 0x4_0033_0000_0000),
         ("skylakex", "skx_unc_upi0::UNC_UPI_RXL_BASIC_HDR_MATCH:WB:dnid=3", 0x2300_0000_0d05, 0),
         ("skylakex", "skx_unc_upi0::UNC_UPI_RXL_BASIC_HDR_MATCH:WB:rcsnid=1", 0x4_4000_0000_0d05, 0),
     ]);
@@ -144,7 +148,10 @@ fn a_note_names_the_filter_or_the_event_with_the_same_bits() {
     assert_note("skylakex", "unc_cha_tor_inserts.ia", "`filter_*`");
     assert_note("amdzen6", "l2_request_g2.all", "`l2_request_g2.ls_rd_sized` has the same bits");
     assert_note("power7", "PM_L3_RD_BUSY", "`pm_l3_co_mem` has the same bits");
-    assert_note("haswellx", "hswep_unc_imc0::UNC_M_CAS_COUNT:RD_RMM:RD_REG", "the vendor table has config=0x2004");
+    for masks in ["RD_RMM:RD_REG", "RD_REG:RD_UNDERFILL:RD_RMM"] {
+        let name = format!("hswep_unc_imc0::UNC_M_CAS_COUNT:{masks}");
+        assert_note("haswellx", &name, "the vendor table has config=0x2004");
+    }
 }
 
 #[test]

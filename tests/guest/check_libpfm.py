@@ -14,6 +14,8 @@ CORE = "1"  # PFM_PMU_TYPE_CORE
 # PFM_ERR_FEATCOMB, PFM_ERR_UMASK and PFM_ERR_ATTR: as in libpfm, a listed name may need a further unit mask or a value.
 NEEDS_MORE = (-5, -6, -8)
 NOT_FOUND = -4
+# What lspmu says of a name whose bits are disputed, and of a synonym whose full name is such a one.
+NOTE_FOR = {"bits": "libpfm gives", "stored": "the vendor table has"}
 EFFICIENT_CORES = {"adl_glc": "adl_grt", "cpu_core": "cpu_atom"}
 
 
@@ -115,10 +117,11 @@ def libpfm_agreement(guest: Guest, tally: Tally) -> None:
     disputed = []
     for kind, name, answers in (line.split("\t") for line in result.out.splitlines()[:-1]):
         if not any(re.fullmatch(kinds, kind) and re.search(pattern, name) for kinds, pattern, _ in known):
-            tally.expect(kind == "bits", f"{name} is as in libpfm", answers)
-            disputed += [name] if kind == "bits" else []
-    for answer in guest.lspmu("resolve", *disputed)["results"] if disputed else []:
-        tally.expect(any("libpfm gives" in note for note in answer["notes"]), "a note tells of a dispute", answer)
+            tally.expect(kind in NOTE_FOR, f"{name} is as in libpfm", answers)
+            disputed += [(name, NOTE_FOR[kind])] if kind in NOTE_FOR else []
+    resolved = guest.lspmu("resolve", *(name for name, _ in disputed))["results"] if disputed else []
+    for answer, (_, words) in zip(resolved, disputed, strict=True):
+        tally.expect(any(words in note for note in answer["notes"]), "a note tells of a dispute", answer)
     tally.note(f"{compared} names, {len(disputed)} disputed")
 
 

@@ -11,7 +11,7 @@ use crate::pmus::{Event, Pmu, PmuType, Pmus, Register, Source, Traits};
 
 const TYPE_HARDWARE: u32 = 0;
 pub(super) const TYPE_CACHE: u32 = 3;
-const TYPE_RAW: u32 = 4;
+pub(super) const TYPE_RAW: u32 = 4;
 const TYPE_BREAKPOINT: u32 = 5;
 
 /// An event's bits, and the modifiers that are yet to be applied.
@@ -61,7 +61,11 @@ impl<'p> Encoded<'p> {
         let (pmu, event) = locate(pmus, &name)?;
         let encoded = resolve(pmus, &name, pmu, event, Some(interface))?;
         let (traits, modifiers) = (encoded.traits(), &encoded.modifiers);
-        if !modifiers.named.iter().all(|(modifier, _)| traits.offers(*modifier, interface)) {
+        let is_taken = |&(modifier, _): &(Modifier, u64)| {
+            traits.offers(modifier, interface)
+                || traits.only_lists(modifier, interface) && modifiers.has_both_modes(modifier)
+        };
+        if !modifiers.named.iter().all(is_taken) {
             return Err(Error::Attribute);
         }
         // perf's letters need not be offered, but none may go unheeded.

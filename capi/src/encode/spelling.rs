@@ -5,7 +5,7 @@ use std::fmt::Write;
 use lspmu::internal::{LibpfmEvent, Umask};
 use lspmu::report::Field;
 
-use super::lookup::{Encoded, TYPE_CACHE};
+use super::lookup::{Encoded, TYPE_CACHE, TYPE_RAW};
 use super::perf_attr::AttrBytes;
 use crate::modifiers::{Interface, Levels, Modifier, c_number};
 use crate::pmus::{PmuType, Register, Source};
@@ -13,13 +13,24 @@ use crate::pmus::{PmuType, Register, Source};
 /// Software events and tracepoints.
 const SOFTWARE_TYPES: [u32; 2] = [1, 2];
 
+/// libpfm shows `lmem` from the bit of `loc`, and `dnid=0` for no filter as well as for node 0.
+const MISSPELLED_FILTERS: [&str; 2] = ["lmem", "dnid"];
+
 type InTable<'p> = (LibpfmEvent<'p>, Vec<&'p Umask>);
 
 impl<'p> Encoded<'p> {
     /// libpfm's own spelling, where it knows the name, since tools store and compare those.
     pub fn full_name(&self, default: Levels, interface: Interface, merged: Option<&AttrBytes>) -> String {
         let in_libpfm = self.modifiers.letters.is_empty().then(|| self.as_libpfm_has_it(default, interface, merged));
-        in_libpfm.flatten().unwrap_or_else(|| self.own_spelling(default, interface))
+        let in_libpfm = in_libpfm.flatten().filter(|name| self.keeps_its_filter_as(name, interface));
+        in_libpfm.unwrap_or_else(|| self.own_spelling(default, interface))
+    }
+
+    /// libpfm spells some filters in a way that stands for another filter.
+    fn keeps_its_filter_as(&self, name: &str, interface: Interface) -> bool {
+        let bits = |encoded: &Self| (encoded.attr.config, encoded.attr.config1);
+        !self.event.in_table().is_some_and(|event| MISSPELLED_FILTERS.iter().any(|filter| event.takes(filter)))
+            || Self::new(self.event.pmus, name, interface).is_ok_and(|again| bits(&again) == bits(self))
     }
 
     /// `merged` is the client's attr, unless the interface is the registers.
@@ -41,7 +52,7 @@ impl<'p> Encoded<'p> {
             .for_each(|own| add(own.name(), register_level(own)));
         in_table
             .iter()
-            .flat_map(|(event, masks)| self.fields_shown(*event, masks))
+            .flat_map(|(event, masks)| self.fields_shown(*event, masks, interface))
             .for_each(|(key, value)| add(&key, value));
         [Modifier::Hypervisor, Modifier::ArmHypervisor]
             .into_iter()
@@ -53,12 +64,14 @@ impl<'p> Encoded<'p> {
         let Some(attr) = merged else { return Some(name) };
 
         let is_software = self.attr.type_id.is_some_and(|id| SOFTWARE_TYPES.contains(&id));
-        let is_precise = in_table
-            .as_ref()
-            .map_or(!is_software, |(event, _)| event.has("pebs") || event.unit_masks().any(|mask| mask.has("pebs")));
+        let is_precise = in_table.as_ref().map_or(!is_software && !self.is_generic_top_down(), |(event, _)| {
+            event.has("pebs") || event.unit_masks().any(|mask| mask.has("pebs"))
+        });
         let has_hardware_sampling = !is_precise && in_table.as_ref().is_some_and(|(event, _)| event.has("hw-sampling"));
-        for modifier in Modifier::all().filter(|modifier| traits.offers(*modifier, interface)) {
+        for modifier in Modifier::all() {
             let value = match modifier {
+                _ if traits.only_lists(modifier, interface) => Some(1),
+                _ if !traits.offers(modifier, interface) => None,
                 Modifier::Hypervisor if is_software => None,
                 Modifier::User | Modifier::Kernel | Modifier::Hypervisor => Some(level_of(modifier)),
                 Modifier::Precise if !is_precise => None,
@@ -78,6 +91,9 @@ impl<'p> Encoded<'p> {
         match self.event.pmu.source {
             Source::Raw if matches!(self.pmu.source, Source::Raw) => {
                 return Some((format!("{pmu}::r{:x}", self.attr.config), None));
+            }
+            _ if self.is_generic_top_down() => {
+                return parts.is_empty().then(|| (format!("perf::{}", word.to_ascii_lowercase()), None));
             }
             Source::Generic(_) => return Some((format!("{pmu}::{}", self.generic_name(&parts)), None)),
             // RAPL's events take their bits from sysfs, and have no unit masks or fields in libpfm.
@@ -100,6 +116,11 @@ impl<'p> Encoded<'p> {
         Some((name, Some((event, masks))))
     }
 
+    /// libpfm has Intel's top-down events among the generic ones, with the core's type.
+    fn is_generic_top_down(&self) -> bool {
+        matches!(self.pmu.source, Source::Generic(_)) && self.attr.type_id == Some(TYPE_RAW)
+    }
+
     /// A cache's unit masks are those that its config has. A tracepoint's is as it was written.
     fn generic_name(&self, parts: &[&str]) -> String {
         let mut name = self.event.name().to_owned();
@@ -112,7 +133,7 @@ impl<'p> Encoded<'p> {
     }
 
     /// Each modifier that sets a field of the PMU, with its value.
-    fn fields_shown(&self, event: LibpfmEvent<'_>, masks: &[&Umask]) -> Vec<(String, u64)> {
+    fn fields_shown(&self, event: LibpfmEvent<'_>, masks: &[&Umask], interface: Interface) -> Vec<(String, u64)> {
         let (attr, is_uncore) = (&self.attr, self.traits().kind == PmuType::Uncore);
         let words = [attr.config, attr.config1, attr.config2, 0, 0];
         let value_of = |field: &Field| {
@@ -124,6 +145,8 @@ impl<'p> Encoded<'p> {
                 "lmem" => of("loc"),
                 "rmem" => of("rem"),
                 "tf" if is_uncore && field.mask().count_ones() == 1 => Some(attr.config >> 19 & 1),
+                // For perf events libpfm drops this modifier, whose number is that of `hw_smpl`.
+                "nc" if interface != Interface::Registers => Some(field.value_in(&words)).filter(|&value| value != 0),
                 _ => Some(field.value_in(&words)),
             }
         };

@@ -14,7 +14,7 @@ use super::generic::{self, GenericEvent};
 use super::numbers::EVENT_BITS;
 use super::pmu::{Pmu, Source};
 use super::set::Pmus;
-use super::traits::PmuType;
+use super::traits::{PmuType, Traits};
 use crate::error::{Error, Result};
 use crate::modifiers::{Interface, Modifier};
 
@@ -221,7 +221,8 @@ impl<'p> Event<'p> {
 
     /// A portable event's modifiers are those of the PMU that counts it, which is not known yet.
     pub fn refuses(self, modifier: Modifier, interface: Interface) -> bool {
-        !matches!(self.pmu.source, Source::Portable) && !self.pmu.traits().offers(modifier, interface)
+        let takes = |traits: Traits| traits.offers(modifier, interface) || traits.only_lists(modifier, interface);
+        !matches!(self.pmu.source, Source::Portable) && !takes(self.pmu.traits())
     }
 
     pub fn details(self) -> &'p Details {

@@ -5,6 +5,9 @@ use crate::modifiers::Levels;
 
 const TABLE: &str = include_str!("../../data/pmus.tsv");
 
+/// The uncore PMUs to which libpfm gives a core's modifiers for modes, and then ignores them.
+const LIST_MODES: [&str; 3] = ["amd64_rapl", "amd64_fam19h_zen3_l3", "amd64_fam1ah_zen5_l3"];
+
 /// `PFM_PMU_MAX` in libpfm 4.13.0. A client that was compiled against that version asks for no higher number.
 pub const OLD_LIMIT: u32 = 517;
 /// An event's index has its PMU's number in the bits above these.
@@ -51,7 +54,8 @@ impl Row {
             _ => Register::Plain,
         };
         let takes_period = columns.next()? == "1";
-        let traits = Traits { kind, counters, fixed_counters, most_codes, levels, register, takes_period };
+        let lists_modes = LIST_MODES.contains(&name);
+        let traits = Traits { kind, counters, fixed_counters, most_codes, levels, register, takes_period, lists_modes };
         Some(Self { number, name, traits })
     }
 }

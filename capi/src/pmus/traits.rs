@@ -35,6 +35,8 @@ pub struct Traits {
     pub levels: Levels,
     pub register: Register,
     pub takes_period: bool,
+    /// It can leave out no mode, and libpfm's full name lists each as counted.
+    pub lists_modes: bool,
 }
 
 /// `config` to `config4`.
@@ -54,6 +56,7 @@ impl Traits {
             levels,
             register: Register::Plain,
             takes_period: true,
+            lists_modes: false,
         }
     }
 
@@ -88,7 +91,13 @@ impl Traits {
             levels,
             register,
             takes_period: pmu.kind() != PmuKind::Uncore,
+            lists_modes: false,
         }
+    }
+
+    /// Whether a modifier that it does not [offer](Self::offers) is in the full name all the same.
+    pub fn only_lists(&self, modifier: Modifier, interface: Interface) -> bool {
+        self.lists_modes && interface != Interface::Registers && modifier.other_mode().is_some()
     }
 
     /// Whether the PMU's events take a modifier in this interface.

@@ -9,6 +9,7 @@
  *   taken    only ours takes it
  *   other    anything else in the answers
  *   spelling only the full name differs
+ *   stored   our answer for the full name is neither libpfm's, nor that for the name
  *   flags    `is_precise`, `is_speculative` or `support_hw_smpl` differs
  *   index    the index is of another event
  *   pmu      the PMU is not there
@@ -147,6 +148,16 @@ static bool is_same_event(int their_index, int our_index)
 	       ours.event_info(our_index, PFM_OS_NONE, &b) == PFM_SUCCESS && a.pmu == b.pmu && !strcmp(a.name, b.name);
 }
 
+/* Tools store a full name, and encode it later. libpfm refuses some of its own, and changes the bits of others. */
+static bool means_the_same_later(const struct answer *first, int levels, pfm_os_t os)
+{
+	struct answer a = ask(&theirs, first->full_name, levels, os), b = ask(&ours, first->full_name, levels, os);
+
+	free(a.full_name);
+	free(b.full_name);
+	return a.code != PFM_SUCCESS || is_same(first, &b) || is_same(&a, &b);
+}
+
 /* Prints any difference, and says whether there was none. */
 static bool agree(const char *name, int levels, pfm_os_t os)
 {
@@ -156,6 +167,8 @@ static bool agree(const char *name, int levels, pfm_os_t os)
 	/* libpfm gives no full name for a unit mask that takes no modifiers. */
 	if (!kind && a.full_name && strcmp(a.full_name, b.full_name))
 		kind = "spelling";
+	if (!kind && a.full_name && levels == (PFM_PLM0 | PFM_PLM3) && !means_the_same_later(&b, levels, os))
+		kind = "stored";
 	if (kind) {
 		printf("%s\t%s\tinterface %d, levels %d:", kind, name, os, levels);
 		print_answer(&a);

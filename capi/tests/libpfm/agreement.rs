@@ -27,9 +27,11 @@ fn assert_agreement(compare: &mut Command, pmus: &[&str]) -> usize {
     let catalog = Catalog::new(Machine::builder().no_cpu().build().unwrap(), Tables::built_in()).unwrap();
     let is_explained = |line: &&str| {
         let [kind, name, _] = line.split('\t').collect::<Vec<_>>()[..] else { return false };
-        let is_noted = || catalog.resolve(name).unwrap().notes.iter().any(|note| note.starts_with("libpfm gives"));
+        let is_noted = |start| catalog.resolve(name).unwrap().notes.iter().any(|note| note.starts_with(start));
         known.iter().any(|(kinds, names)| kinds.split('|').any(|own| own == kind) && names.is_match(name))
-            || kind == "bits" && is_noted()
+            || kind == "bits" && is_noted("libpfm gives")
+            // It is a synonym, whose full name is the disputed one.
+            || kind == "stored" && is_noted("the vendor table has")
     };
     let unexplained: Vec<_> = differences.lines().filter(|line| !is_explained(line)).take(40).collect();
     assert!(unexplained.is_empty(), "{}", unexplained.join("\n"));
