@@ -35,7 +35,7 @@ pub fn try_name(catalog: &Catalog, name: &str) {
     // Most names are refused, and a full refusal searches every CPU's tables. So only one in many gets one.
     if let Err(error) = catalog.resolve_without_hints(name) {
         assert!(name.get(error.span).is_some());
-        if BuildHasherDefault::<DefaultHasher>::new().hash_one(name) % 256 != 0 {
+        if !BuildHasherDefault::<DefaultHasher>::new().hash_one(name).is_multiple_of(256) {
             return;
         }
     }
