@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use super::joining::Bundle;
 use super::running::{OpenGroups, RunningGroup};
-use crate::attr::Attr;
+use crate::attr::{Attr, TYPE_SOFTWARE, TYPE_TRACEPOINT};
 use crate::cpu_list::CpuList;
 use crate::machine::Host;
-use crate::probe::{Behaviour, Kernel, OpenGroup, PlannedGroup, PlannedMember, Scope, anchors};
+use crate::probe::{Behaviour, Kernel, OpenGroup, PlannedGroup, PlannedMember, Scope, anchors, event_of_hardware_set};
 use crate::sys::Place;
 
 /// How often a group is opened on a thread that keeps starting others meanwhile.
@@ -25,12 +25,14 @@ pub(super) struct Opening<'a> {
     opened: HashSet<usize>,
     /// The clocks that are open already, by thread and CPUs.
     clock_sets: HashMap<(i32, CpuList), Range<usize>>,
+    /// An event whose time the threads' clocks are to keep, where they would otherwise drift from the counters.
+    clocks_beside: Option<Attr>,
 }
 
 impl<'a> Opening<'a> {
     pub fn new(kernel: &'a dyn Kernel, host: &'a Host, behaviour: Behaviour) -> Self {
         let (open, refusals, opened, clock_sets) = Default::default();
-        Self { kernel, host, behaviour, open, refusals, opened, clock_sets }
+        Self { kernel, host, behaviour, open, refusals, opened, clock_sets, clocks_beside: None }
     }
 
     /// Each event is opened at all of its places or at none, since a part would pass for the whole. `followed`
@@ -40,6 +42,8 @@ impl<'a> Opening<'a> {
         if is_for_next_command {
             // Otherwise a child could take the original events to its `exec`, and no later child would be counted.
             self.open.anchors = self.anchors(Place::THIS_THREAD);
+            self.clocks_beside = event_of_hardware_set(self.host)
+                .filter(|_| plan().any(|group| group.place.thread.is_some() && needs_counters(group)));
         }
         let cgroup_places: HashSet<_> =
             plan().map(|group| group.place).filter(|place| place.cgroup.is_some()).collect();
@@ -86,12 +90,13 @@ impl<'a> Opening<'a> {
     fn add(&mut self, planned: &PlannedGroup) -> Result<(), i32> {
         let mut group = self.open_whole(planned)?;
         // A task that has inherited a pinned group may lose it, and the group's own times then stop too.
-        group.may_lose_time = planned.members[0].attr.pinned && self.behaviour.at(planned.place).inherit;
+        group.may_lose_time =
+            needs_counters(planned) && planned.members[0].attr.pinned && self.behaviour.at(planned.place).inherit;
         if let Some(thread) =
             planned.place.thread.filter(|_| group.may_lose_time || planned.runs_on != self.host.online_cpus)
         {
             group.clocks = self.clocks_of(thread, &planned.runs_on)?;
-            group.has_own_time = !self.host.kernel_is_at_least(6, 2);
+            group.has_own_time = !self.host.kernel_is_at_least(6, 2) && self.clocks_beside.is_none();
         }
         self.open.groups.push(group);
         self.opened.extend(served_by(planned));
@@ -162,7 +167,10 @@ impl<'a> Opening<'a> {
         }
         let clock_on = |cpu: Option<u32>| {
             let runs_on = cpu.map_or_else(|| cpus.clone(), |cpu| CpuList::from_iter([cpu]));
-            self.open_at(&PlannedGroup::of_dummies(1, Place { thread: Some(thread), cpu, cgroup: None }, runs_on))
+            let clock = PlannedGroup::of_dummies(1, Place { thread: Some(thread), cpu, cgroup: None }, runs_on);
+            let Some(hardware) = self.clocks_beside else { return self.open_at(&clock) };
+            let events = self.kernel.open_clock_beside(hardware, clock.place, self.behaviour);
+            Ok(RunningGroup::new(events.map_err(|refusal| refusal.errno)?, &clock, self.behaviour.starts_at_exec))
         };
         let mut clocks = match cpus.len() > 1 && *cpus == self.host.online_cpus {
             true => vec![clock_on(None)?],
@@ -173,6 +181,10 @@ impl<'a> Opening<'a> {
         self.clock_sets.insert(key, first..self.open.clocks.len());
         Ok(first..self.open.clocks.len())
     }
+}
+
+fn needs_counters(group: &PlannedGroup) -> bool {
+    group.members.iter().any(|member| !matches!(member.attr.type_id, Some(TYPE_SOFTWARE | TYPE_TRACEPOINT)))
 }
 
 fn served_by(group: &PlannedGroup) -> impl Iterator<Item = usize> + '_ {

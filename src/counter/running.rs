@@ -50,7 +50,8 @@ pub(super) struct RunningGroup {
     pub condition: Condition,
     /// Its time enabled may stop while its tasks run.
     pub may_lose_time: bool,
-    /// Before Linux 6.2, a task's counters and its clocks are switched one after the other, so their times drift apart.
+    /// Before Linux 6.2, a task's counters and its clocks are switched one after the other, so their times drift apart,
+    /// unless the clocks were opened beside the counters.
     pub has_own_time: bool,
     starts_at_exec: bool,
     /// Where a task's event can run on some CPUs only, the kernel's time enabled includes the time

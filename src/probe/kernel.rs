@@ -33,6 +33,17 @@ pub(crate) trait Kernel: Send + Sync {
         self.open(group, place, Behaviour::default())
     }
 
+    /// Opens a dummy that keeps the same time as `_hardware` would, where a task's software events keep another. It is
+    /// for the tasks that inherit it: only their copies are sure to run when the counters are taken.
+    fn open_clock_beside(
+        &self,
+        _hardware: Attr,
+        place: Place,
+        behaviour: Behaviour,
+    ) -> Result<Box<dyn OpenGroup>, Refusal> {
+        self.open(&[Attr::dummy()], place, behaviour)
+    }
+
     /// Tries one event in one way. `held` is given the open event if keeping it makes the next attempt cheaper.
     fn attempt(&self, candidate: &Candidate<'_>, way: Way, held: &mut Option<Box<dyn OpenGroup>>) -> Answer {
         let Some(opened) = candidate.opened(way) else { return Answer::Refused(libc::ENODEV) };

@@ -40,6 +40,21 @@ impl Kernel for Linux {
         Ok(Box::new(Group { own_reads: OwnReads::new(group, &descriptors.0, only_on), descriptors }))
     }
 
+    fn open_clock_beside(
+        &self,
+        hardware: Attr,
+        place: Place,
+        behaviour: Behaviour,
+    ) -> Result<Box<dyn OpenGroup>, Refusal> {
+        // Pinned, it takes no turn in the rotation of the events that share the counters.
+        let descriptors = Descriptors::open(&[Attr { pinned: true, ..Attr::dummy() }], place, behaviour)?;
+        // A hardware member moves its leader to the hardware events (`move_group`), where it stays when that is closed.
+        if let Some(member) = behaviour.of_member(hardware, 1, 1).to_raw() {
+            drop(Descriptor::open(member, place, descriptors.0.first()));
+        }
+        Ok(Box::new(Group { descriptors, own_reads: None }))
+    }
+
     fn watch_execs(&self, threads: &[i32], cpus: &CpuList, inherit: bool) -> Option<ExecWatch> {
         ExecWatch::start(threads, cpus, inherit)
     }

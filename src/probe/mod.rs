@@ -37,7 +37,7 @@ pub(crate) use kernel::{Behaviour, Condition, GroupTotals, Kernel, OpenGroup};
 pub(crate) use metric::PlannedMetric;
 pub(crate) use open_plan::PlacedEvent;
 pub use plan::Target;
-pub(crate) use plan::{Coverage, PlannedGroup, PlannedMember, Role, Scope, anchors};
+pub(crate) use plan::{Coverage, PlannedGroup, PlannedMember, Role, Scope, anchors, event_of_hardware_set};
 pub use prober::Prober;
 pub use profiler_plan::{Plan, PlanOptions, PlannedDescriptor, PlannedEvent};
 pub(crate) use recording::portable_bits;

@@ -50,17 +50,21 @@ def one_core_type(guest: Guest, tally: Tally) -> None:
     for shares in ([float(row.split(",")[4]) / 100 for row in rows], [float(row["running"]) for row in in_csv]):
         holds = 0.05 < shares[0] < 0.95 and abs(shares[0] + shares[1] - 1) < 0.01 and shares[2] > 0.999
         tally.expect(holds, "the shares of the core types", shares)
+    # Clocks that keep another time than the counters drift from them at each switch.
+    hopping = "sh -c 'for i in $(seq 200); do taskset -p $((i % 2 + 1)) $$; done >/dev/null'"
+    [report] = reports(guest, f"-e instructions:u {hopping}")
+    [hops] = report["counts"]
+    tally.equal(hops["value"], hops["raw"], "a task that always has a counter is not scaled", hops)
 
 
 def hotplug(guest: Guest, tally: Tally) -> None:
     switch = "/sys/devices/system/cpu/cpu1/online"
     off, on, work = f"echo 0 >{switch}", f"echo 1 >{switch}", f"taskset -c 1 {WORKLOAD}"
     options = "-a -e '{cycles:u,instructions:u}' -M ipc"
-    is_linux_6_1 = guest.must("uname -r").startswith("6.1.")
     try:
         [report] = reports(guest, f"{options} sh -c '{work}; {off}'")
         expect_partial(tally, report, "CPU 1 went offline", "a CPU goes offline")
-        if is_linux_6_1:
+        if guest.must("uname -r").startswith("6.1."):
             seen = report["counts"][1]["raw"]
             tally.expect(seen < LONG_INSTRUCTIONS / 10, "this kernel gives a member's count only for CPU 0", seen)
         else:
@@ -72,12 +76,7 @@ def hotplug(guest: Guest, tally: Tally) -> None:
         [report] = reports(guest, f"{options} sh -c '{off}; {on}; {work}'")
         expect_partial(tally, report, "CPU 1 went offline", "a CPU goes and comes")
         [report] = reports(guest, f"-e instructions:u sh -c '{off}; {on}; {work}'")
-        [task] = report["counts"]
-        expect_workloads(tally, task["raw"], 1, "what was seen of a task, as a CPU goes and comes")
-        # Linux 6.1 keeps a hybrid CPU's counters and clocks on two times. Their drift cannot be told from time without
-        # a counter, so there the count may be an estimate, and must then say so.
-        share = task["running"] if is_linux_6_1 and "hybrid" in guest.machine.traits else 1
-        tally.near(task["value"], task["raw"] / share, 0.02, "its count", task)
+        expect_workloads(tally, report["counts"][0]["value"], 1, "a task, as a CPU goes and comes")
 
         # Later intervals and later runs have counters on it.
         guest.must(off)

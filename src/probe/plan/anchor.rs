@@ -9,8 +9,11 @@ use crate::machine::Host;
 
 /// The events to hold open on the thread, disabled and without inheritance.
 pub(crate) fn anchors(host: &Host, uses_a_core: bool) -> Vec<Attr> {
-    // Before Linux 6.2 a task's hardware events are a set of their own.
-    let needs_hardware = uses_a_core && !host.kernel_is_at_least(6, 2);
+    [Attr::dummy()].into_iter().chain(event_of_hardware_set(host).filter(|_| uses_a_core)).collect()
+}
+
+/// Before Linux 6.2 a task's hardware events are a set of their own, with its own time. This event belongs to it.
+pub(crate) fn event_of_hardware_set(host: &Host) -> Option<Attr> {
     let cycles = Attr { exclude_guest: true, ..Attr::of(TYPE_HARDWARE, 0).user_only() };
-    [Attr::dummy()].into_iter().chain(needs_hardware.then_some(cycles)).collect()
+    (!host.kernel_is_at_least(6, 2)).then_some(cycles)
 }

@@ -12,7 +12,7 @@ mod planned;
 mod target;
 mod top_down;
 
-pub(crate) use anchor::anchors;
+pub(crate) use anchor::{anchors, event_of_hardware_set};
 pub(super) use constraints::{ASSUMED_COUNTERS, Need, fits, is_assumed};
 pub(super) use lane::{Clash, Lane, Member, Seat, lanes, seats_of};
 pub(super) use placement::Placement;
