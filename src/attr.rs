@@ -220,6 +220,11 @@ impl Attr {
         self.type_id == Some(type_id)
     }
 
+    /// Whether it is one of the kernel's software events in the wide sense, which never wait for a counter.
+    pub(crate) fn is_software(&self) -> bool {
+        matches!(self.type_id, Some(TYPE_SOFTWARE | TYPE_TRACEPOINT | TYPE_BREAKPOINT))
+    }
+
     /// For a generic hardware or cache event, its type and its config less the core PMU's type.
     pub(crate) fn generic_hardware(&self) -> Option<(u32, u64)> {
         let type_id = self.type_id.filter(|&id| id == TYPE_HARDWARE || id == TYPE_CACHE)?;

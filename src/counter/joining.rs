@@ -4,7 +4,6 @@
 
 use std::collections::HashMap;
 
-use crate::attr::{TYPE_BREAKPOINT, TYPE_SOFTWARE, TYPE_TRACEPOINT};
 use crate::probe::{PlannedGroup, Prober, Role};
 
 /// The kernel refuses a group whose values take more than 16 KiB to read.
@@ -45,7 +44,7 @@ impl<'a> Bundle<'a> {
     /// They start first, since they are the least disturbed by a call.
     pub fn fewest(plan: &'a [PlannedGroup], prober: &Prober<'_>) -> Vec<Self> {
         let mut in_order = slots_first(plan);
-        in_order.sort_by_key(|group| (group.place.thread.is_some(), !is_software(group)));
+        in_order.sort_by_key(|group| (group.place.thread.is_some(), !group.is_software()));
         let (mut bundles, mut sizes) = (Vec::<Self>::new(), Vec::new());
         for group in in_order {
             let has_room = |size: &usize| size + group.members.len() <= MOST_MEMBERS;
@@ -85,7 +84,7 @@ impl<'a> Bundle<'a> {
     }
 
     fn runs(&self, prober: &Prober<'_>) -> bool {
-        self.groups.len() == 1 || is_software(self.groups[0]) || prober.group_runs(&self.joined())
+        self.groups.len() == 1 || self.groups[0].is_software() || prober.group_runs(&self.joined())
     }
 }
 
@@ -96,16 +95,11 @@ fn slots_first(plan: &[PlannedGroup]) -> Vec<&PlannedGroup> {
     in_order
 }
 
-fn is_software(group: &PlannedGroup) -> bool {
-    let types = [TYPE_SOFTWARE, TYPE_TRACEPOINT, TYPE_BREAKPOINT];
-    group.members.iter().all(|member| types.into_iter().any(|software| member.attr.is(software)))
-}
-
 fn can_join(host: &PlannedGroup, guest: &PlannedGroup) -> bool {
     let is_ordinary = |group: &PlannedGroup| !group.members[0].attr.pinned && !group.members[0].attr.exclusive;
     host.place.thread.is_some()
         && (host.place, &host.runs_on) == (guest.place, &guest.runs_on)
-        && is_software(host) == is_software(guest)
+        && host.is_software() == guest.is_software()
         && is_ordinary(host)
         && is_ordinary(guest)
 }

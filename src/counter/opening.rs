@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::joining::Bundle;
 use super::running::{OpenGroups, RunningGroup};
-use crate::attr::{Attr, TYPE_SOFTWARE, TYPE_TRACEPOINT};
+use crate::attr::Attr;
 use crate::cpu_list::CpuList;
 use crate::machine::Host;
 use crate::probe::{Behaviour, Kernel, OpenGroup, PlannedGroup, PlannedMember, Scope, anchors, event_of_hardware_set};
@@ -43,7 +43,7 @@ impl<'a> Opening<'a> {
             // Otherwise a child could take the original events to its `exec`, and no later child would be counted.
             self.open.anchors = self.anchors(Place::THIS_THREAD);
             self.clocks_beside = event_of_hardware_set(self.host)
-                .filter(|_| plan().any(|group| group.place.thread.is_some() && needs_counters(group)));
+                .filter(|_| plan().any(|group| group.place.thread.is_some() && !group.is_software()));
         }
         let cgroup_places: HashSet<_> =
             plan().map(|group| group.place).filter(|place| place.cgroup.is_some()).collect();
@@ -91,7 +91,7 @@ impl<'a> Opening<'a> {
         let mut group = self.open_whole(planned)?;
         // A task that has inherited a pinned group may lose it, and the group's own times then stop too.
         group.may_lose_time =
-            needs_counters(planned) && planned.members[0].attr.pinned && self.behaviour.at(planned.place).inherit;
+            !planned.is_software() && planned.members[0].attr.pinned && self.behaviour.at(planned.place).inherit;
         if let Some(thread) =
             planned.place.thread.filter(|_| group.may_lose_time || planned.runs_on != self.host.online_cpus)
         {
@@ -181,10 +181,6 @@ impl<'a> Opening<'a> {
         self.clock_sets.insert(key, first..self.open.clocks.len());
         Ok(first..self.open.clocks.len())
     }
-}
-
-fn needs_counters(group: &PlannedGroup) -> bool {
-    group.members.iter().any(|member| !matches!(member.attr.type_id, Some(TYPE_SOFTWARE | TYPE_TRACEPOINT)))
 }
 
 fn served_by(group: &PlannedGroup) -> impl Iterator<Item = usize> + '_ {

@@ -8,7 +8,7 @@ use std::io;
 use std::time::Instant;
 
 use super::kernel::GroupTotals;
-use crate::attr::{Attr, TYPE_BREAKPOINT, TYPE_SOFTWARE, TYPE_TRACEPOINT};
+use crate::attr::Attr;
 use crate::cpu_list::CpuList;
 use crate::sys::{ControlPage, ControlPages, Descriptor, current_cpu};
 
@@ -52,9 +52,7 @@ impl OwnReads {
     pub fn new(group: &[Attr], descriptors: &[Descriptor], only_on: Option<&CpuList>) -> Option<Self> {
         let is_clock = group == [Attr::dummy()];
         // Intel's CPUs reload the counter of a precise event themselves, which the page does not show.
-        let has_plain_counter = |attr: &Attr| {
-            ![TYPE_SOFTWARE, TYPE_TRACEPOINT, TYPE_BREAKPOINT].iter().any(|&id| attr.is(id)) && attr.precise_ip == 0
-        };
+        let has_plain_counter = |attr: &Attr| !attr.is_software() && attr.precise_ip == 0;
         if !is_clock && !group.iter().all(has_plain_counter) {
             return None;
         }

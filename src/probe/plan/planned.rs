@@ -24,6 +24,10 @@ impl PlannedGroup {
         Self { members: vec![dummy; members], place, runs_on, pmu: None }
     }
 
+    pub fn is_software(&self) -> bool {
+        self.members.iter().all(|member| member.attr.is_software())
+    }
+
     /// Adds a member, unless there is one just like it. That one then counts for both.
     pub fn add(&mut self, mut member: PlannedMember) {
         match self.members.iter_mut().find(|own| own.attr == member.attr) {
