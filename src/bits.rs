@@ -46,11 +46,11 @@ impl Field {
     pub(crate) fn parse(name: &str, text: &str) -> Result<Self, String> {
         let bad = || format!("`{}` is not a bit range such as config:0-7", excerpt(text));
         let (word, ranges) = text.cut(b':').ok_or_else(bad)?;
-        let word = word_index(word.trim()).ok_or_else(bad)?;
+        let word = word_index(word.trim_ascii()).ok_or_else(bad)?;
         let mut mask = 0;
         for range in ranges.pieces(b',') {
             let (low, high) = range.cut(b'-').unwrap_or((range, range));
-            match (low.trim().parse::<u32>(), high.trim().parse::<u32>()) {
+            match (low.trim_ascii().parse::<u32>(), high.trim_ascii().parse::<u32>()) {
                 (Ok(low), Ok(high)) if low <= high && high < 64 => mask |= ones(high - low + 1) << low,
                 _ => return Err(bad()),
             }

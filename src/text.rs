@@ -1,6 +1,7 @@
 //! Small helpers for text.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 
 /// Outside text, cut to a length that a message can quote.
@@ -73,6 +74,15 @@ fn position_of(wanted: u8, bytes: &[u8]) -> Option<usize> {
     tail.iter().position(|&byte| byte == wanted).map(|at| words.len() * 8 + at)
 }
 
+/// As `a.cmp(b)`. In a binary search most names differ early, and then this saves a call.
+#[inline(always)]
+pub(crate) fn compare_names(a: &[u8], b: &[u8]) -> Ordering {
+    match (a.first_chunk(), b.first_chunk()) {
+        (Some(a), Some(b)) if a != b => u64::from_be_bytes(*a).cmp(&u64::from_be_bytes(*b)),
+        _ => a.cmp(b),
+    }
+}
+
 /// The text before the first `separator`, or all of it if there is none.
 #[inline]
 pub(crate) fn before(text: &str, separator: u8) -> &str {
@@ -125,6 +135,12 @@ impl Hash for Caseless<'_> {
     }
 }
 
+/// Whether a list of words with spaces between them has this one.
+#[inline]
+pub(crate) fn has_word(words: &str, wanted: &str) -> bool {
+    words.len() >= wanted.len() && words.pieces(b' ').any(|word| word == wanted)
+}
+
 /// The value of `key=value` in a list of words with spaces between them.
 #[inline]
 pub(crate) fn setting<'a>(words: &'a str, key: &str) -> Option<&'a str> {
@@ -158,6 +174,11 @@ mod tests {
         #[test]
         fn pieces_are_those_of_the_standard_library(text in "[a,+\\-\\x00\u{ac}\u{2c00}]{0,30}") {
             assert!(text.pieces(b',').eq(text.split(',')));
+        }
+
+        #[test]
+        fn names_compare_as_bytes_do(a in "[ab\u{e9}]{0,12}", b in "[ab\u{e9}]{0,12}") {
+            assert_eq!(compare_names(a.as_bytes(), b.as_bytes()), a.cmp(&b));
         }
 
         #[test]

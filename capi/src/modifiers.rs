@@ -207,7 +207,7 @@ impl Modifiers {
         if let Some((_, value)) = self.named.iter().find(|(given, _)| *given == modifier) {
             return Some(*value);
         }
-        let times = self.letters.matches(modifier.letter()?).count();
+        let times = self.letters.chars().filter(|&letter| Some(letter) == modifier.letter()).count();
         (times > 0).then_some(times as u64)
     }
 
@@ -227,8 +227,8 @@ impl Modifiers {
     /// The levels to count in. Any modifier for a level, even `k=0`, takes the place of the whole default.
     pub fn levels(&self, default: Levels) -> Levels {
         let mut chosen = None;
-        for modifier in Modifier::all() {
-            if let (Some(level), Some(value)) = (modifier.level(), self.get(modifier)) {
+        for (modifier, level) in Modifier::all().filter_map(|modifier| Some((modifier, modifier.level()?))) {
+            if let Some(value) = self.get(modifier) {
                 chosen.get_or_insert(Levels::NONE).0 |= if value == 0 { 0 } else { level.0 };
             }
         }

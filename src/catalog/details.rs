@@ -57,20 +57,6 @@ impl Catalog {
         }
     }
 
-    /// The first [`Details::event`] alone, which for a generic event is much less work.
-    #[doc(hidden)]
-    pub fn listed_as(&self, event: &Resolved) -> Option<Event> {
-        match event
-            .encodings
-            .first()
-            .and_then(|first| Generic::of(&first.attr))
-            .filter(|_| event.name.starts_with("perf::"))
-        {
-            Some(generic) => Some(self.generic_event(generic)),
-            None => self.details(event).into_iter().find_map(|details| details.event),
-        }
-    }
-
     fn portable_details(&self, portable: &Portable, event: &Resolved) -> Vec<Details> {
         let whole = Details {
             pmu: Portable::PMU.to_owned(),

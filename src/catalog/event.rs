@@ -207,7 +207,7 @@ impl Catalog {
     }
 }
 
-fn precise_support(row: &Row<'_>) -> Option<PreciseSupport> {
+pub(super) fn precise_support(row: &Row<'_>) -> Option<PreciseSupport> {
     if row.has("precise-only") {
         Some(PreciseSupport::Required)
     } else if row.has("precise") || row.has("address") {

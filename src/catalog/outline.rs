@@ -4,15 +4,16 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::base::Catalog;
-use super::event::{Event, description_of};
+use super::event::{DescriptionSource, description_of, precise_support};
 use crate::attr::Attr;
 use crate::bits::Field;
 use crate::cpu_list::CpuList;
-use crate::encoding::Encoding;
+use crate::encoding::{Context, Encoding, Resolved, fields_of};
 use crate::machine::Tracefs;
 use crate::pmu::{PmuKind, PmuView, Presence, Support};
-use crate::source::{Portable, order, sysfs};
+use crate::source::{Generic, Portable, order, sysfs};
 use crate::tables::{LibpfmPmu, Row};
+use crate::text::{before, joined};
 use crate::vendor::Vendor;
 
 /// One instance of a PMU. Unlike a [`PmuInfo`](crate::report::PmuInfo) it reads no file, and encodes no event, until asked.
@@ -24,8 +25,8 @@ use crate::vendor::Vendor;
 /// let catalog = Catalog::new(Machine::builder().cpu("amdzen4").build()?, Tables::built_in())?;
 /// let core = &catalog.outlines()[0];
 /// assert_eq!(core.libpfm()[0].name(), "amd64_fam19h_zen4");
-/// assert!(core.event_names("ex_ret").contains(&"ex_ret_instr"));
-/// assert_eq!(catalog.event_of(core, "ex_ret_instr").encodings[0].attr.config, 0xc0);
+/// assert!(core.event_names().contains(&"ex_ret_instr"));
+/// assert_eq!(catalog.outline_of_event(core, "ex_ret_instr", "").words, Some([0xc0, 0, 0, 0, 0]));
 /// # Ok::<(), lspmu::Error>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -121,17 +122,51 @@ impl PmuOutline {
         self.0.has_same_events_as(&other.0)
     }
 
-    /// The names in sysfs and the vendor's table that start with `prefix`, sorted. They are in lower case,
-    /// with a dot before a unit mask.
-    pub fn event_names<'a>(&'a self, prefix: &'a str) -> Vec<&'a str> {
-        let mut names: Vec<_> = self.0.names_starting(prefix).collect();
-        if sysfs::whole_pmu_description(&self.0).is_some() {
-            names.extend(sysfs::names(&self.0).filter(|name| name.starts_with(prefix)));
+    /// The events of sysfs and the vendor's table, sorted. They are in lower case, and have no unit masks.
+    pub fn event_names(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        for name in self.0.names_starting("").chain(sysfs::names(&self.0)) {
+            let has_last = |last: &&str| name.strip_prefix(*last).is_some_and(|rest| rest.starts_with('.'));
+            if !names.last().is_some_and(has_last) {
+                names.push(before(name, b'.'));
+            }
         }
-        names.sort();
-        names.dedup();
-        names
+        sorted_once_each(names)
     }
+
+    /// The unit masks that those have for an event, sorted and in lower case.
+    pub fn unit_masks_of(&self, event: &str) -> Vec<String> {
+        let mut prefix = joined([event, "."]);
+        prefix.make_ascii_lowercase();
+        let masks = sorted_once_each(self.0.names_starting(&prefix).map(|name| &name[prefix.len()..]).collect());
+        masks.into_iter().map(str::to_owned).collect()
+    }
+
+    /// The fields that some bits of this PMU's are divided among.
+    pub fn fields_set_in(&self, words: &[u64; 5]) -> Vec<Field> {
+        fields_of(&self.0, words).into_iter().map(|set| set.field).collect()
+    }
+}
+
+fn sorted_once_each(mut names: Vec<&str>) -> Vec<&str> {
+    names.sort();
+    names.dedup();
+    names
+}
+
+/// What a listing says of an event, without the names and the encodings of an [`Event`](crate::Event).
+#[derive(Default)]
+pub struct EventOutline {
+    /// What it counts.
+    pub description: String,
+    /// Whether the vendor wrote that of this very name.
+    pub is_described_by_vendor: bool,
+    /// What the user should know about its bits.
+    pub notes: Vec<String>,
+    /// Whether the table says that it can be sampled precisely.
+    pub is_precise: bool,
+    /// `config` to `config4`. `None` if the name needs more to be encoded.
+    pub words: Option<[u64; 5]>,
 }
 
 /// Those of lspmu's own portable events, without `portable::`.
@@ -165,17 +200,41 @@ impl Catalog {
         selection.views.iter().cloned().map(PmuOutline).collect()
     }
 
-    /// The event for one of a PMU's [names](PmuOutline::event_names), in any letter case. It has no aliases.
-    ///
-    /// For any other name, such as an event without its unit mask, it has only a description.
-    pub fn event_of(&self, pmu: &PmuOutline, name: &str) -> Event {
-        let (view, name) = (&pmu.0, &name.to_ascii_lowercase());
-        let row = view.vendor_event(name).unwrap_or_default();
-        if let Some(Ok(event)) = order::by_perf_name(view, name) {
-            return self.pmu_event(&view.name, view, event, name, &row);
+    /// One of a PMU's events, in any letter case. The unit mask may be empty.
+    pub fn outline_of_event(&self, pmu: &PmuOutline, event: &str, umask: &str) -> EventOutline {
+        let (view, mut name) = (&pmu.0, joined([event, if umask.is_empty() { "" } else { "." }, umask]));
+        name.make_ascii_lowercase();
+        let row = view.vendor_event(&name);
+        let defined = order::by_name_or_row(view, &name, || row).and_then(Result::ok);
+        let row = row.unwrap_or_default();
+        let (description, source) = description_of(view, &row, &name);
+        let is_described_by_vendor = source == DescriptionSource::Vendor;
+        let of_same_bits = (!is_described_by_vendor).then(|| self.vendors_words_for(pmu, event, umask)).flatten();
+        EventOutline {
+            description: of_same_bits.unwrap_or(description),
+            is_described_by_vendor,
+            notes: defined.iter().flat_map(|event| event.all_notes(None)).map(|note| note.to_string()).collect(),
+            is_precise: defined.is_some() && precise_support(&row).is_some(),
+            words: defined.map(|event| event.definition.words),
         }
-        let (description, description_source) = description_of(view, &row, name);
-        Event { description, description_source, ..Event::default() }
+    }
+
+    /// The same for a generic or a portable event, or a tracepoint.
+    pub fn outline_of_resolved(&self, event: &Resolved) -> EventOutline {
+        let first = event.encodings.first();
+        let description = match (Portable::printed_as(&event.name), first) {
+            (Some(portable), _) => Some(portable.description.to_owned()),
+            (None, Some(Encoding { context: Context { tracepoint: Some(point), .. }, .. })) => {
+                Some(Self::tracepoint_event(point.name.clone()).description)
+            }
+            (None, first) => first.and_then(|first| Generic::of(&first.attr)).map(Generic::description),
+        };
+        EventOutline {
+            description: description.unwrap_or_default(),
+            notes: event.portability().caveats.clone(),
+            words: first.map(|first| first.attr.words()),
+            ..EventOutline::default()
+        }
     }
 
     /// The core PMUs, with the one first that takes a name with no PMU in libpfm: the fastest. Those that sysfs lacks

@@ -15,7 +15,7 @@ pub(crate) use expansion::{Expansion, collect_within_limits};
 pub(crate) use for_perf::{field_terms, generic_for_perf};
 pub(crate) use letters::{BREAKPOINT_ACCESSES, BREAKPOINT_EXECUTE};
 pub use on_pmu::Encoding;
-pub(crate) use on_pmu::{by_family, fields_of, one_per_family};
+pub(crate) use on_pmu::{Context, by_family, fields_of, one_per_family};
 pub(crate) use resolved::{Identity, Portability};
 pub use resolved::{Resolved, Shape};
 pub(crate) use user_terms::UserTerms;

@@ -77,11 +77,14 @@ impl<'a> UserTerms<'a> {
 
     /// The fields as the end of a libpfm-style name.
     pub fn name_suffix(&self) -> String {
-        let spell = |term: &Term<'_>| match term.value {
-            None if !fields::is_raw_umask(term) => format!(":{}=1", term.key),
-            None => format!(":{}", term.key),
-            Some(value) => format!(":{}={value}", term.key),
-        };
-        self.fields.iter().map(spell).collect::<String>().to_ascii_lowercase()
+        let mut suffix = String::new();
+        for term in &self.fields {
+            suffix.extend([":", term.key]);
+            suffix.extend(
+                term.value.or((!fields::is_raw_umask(term)).then_some("1")).into_iter().flat_map(|value| ["=", value]),
+            );
+        }
+        suffix.make_ascii_lowercase();
+        suffix
     }
 }

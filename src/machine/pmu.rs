@@ -10,7 +10,7 @@ use crate::cpu_list::CpuList;
 use crate::error::Warnings;
 use crate::family::UNNAMED_BOX;
 use crate::name::is_plain;
-use crate::text::excerpt;
+use crate::text::{compare_names, excerpt, joined};
 
 /// Files that describe the event of the same name, less the suffix.
 const COMPANIONS: [&str; 4] = [".scale", ".unit", ".per-pkg", ".snapshot"];
@@ -114,7 +114,7 @@ impl Pmu {
 
     pub fn layout(&self) -> &Layout {
         self.layout.get_or_init(|| {
-            let field = |name: String| self.required(&format!("format/{name}"), |text| Field::parse(&name, text));
+            let field = |name: String| self.required(&joined(["format/", &name]), |text| Field::parse(&name, text));
             Layout::new(self.names_in("format").into_iter().filter_map(field).collect())
         })
     }
@@ -123,15 +123,16 @@ impl Pmu {
     pub fn alias_files(&self) -> &[AliasFile] {
         self.aliases.get_or_init(|| {
             let names = self.names_in("events");
+            let owner_of = |name| COMPANIONS.iter().find_map(|suffix| str::strip_suffix(name, suffix));
+            let mut owners: Vec<_> = names.iter().filter_map(|name| owner_of(name)).collect();
+            owners.sort_unstable();
             let mut files: Vec<_> = names
                 .iter()
-                .filter(|name| !COMPANIONS.iter().any(|suffix| name.ends_with(suffix)))
+                .filter(|name| owner_of(name).is_none())
                 .map(|name| AliasFile {
                     name: name.to_ascii_lowercase(),
                     file_name: name.clone(),
-                    has_companions: COMPANIONS
-                        .iter()
-                        .any(|suffix| names.binary_search(&format!("{name}{suffix}")).is_ok()),
+                    has_companions: owners.binary_search(&name.as_str()).is_ok(),
                     alias: OnceLock::new(),
                 })
                 .collect();
@@ -141,15 +142,21 @@ impl Pmu {
         })
     }
 
+    pub fn alias_names_starting<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a str> {
+        let files = self.alias_files();
+        let first = files.partition_point(|file| compare_names(file.name.as_bytes(), prefix.as_bytes()).is_lt());
+        files[first..].iter().map(|file| file.name.as_str()).take_while(move |name| name.starts_with(prefix))
+    }
+
     /// `name` is in lower case. `None` if there is no such alias, or a damaged one.
     pub fn alias(&self, name: &str) -> Option<&Alias> {
         let files = self.alias_files();
-        let file = &files[files.binary_search_by(|file| file.name.as_str().cmp(name)).ok()?];
+        let file = &files[files.binary_search_by(|file| compare_names(file.name.as_bytes(), name.as_bytes())).ok()?];
         file.alias.get_or_init(|| self.read_alias(file)).as_ref()
     }
 
     fn read_alias(&self, file: &AliasFile) -> Option<Alias> {
-        let path = format!("events/{}", file.file_name);
+        let path = joined(["events/", &file.file_name]);
         let encode = |terms: &str| self.layout().encode(terms).map(|definition| (terms.to_owned(), definition));
         let (terms, definition) = match self.has_no_cpus() {
             // The driver gives a PMU some of its fields only when the first of its CPUs starts. That is no damage.

@@ -46,12 +46,13 @@ impl<'t> DividedName<'t> {
         let before = |part: &str| &name.text[..part.as_ptr().addr() - name.text.as_ptr().addr()];
         let with_separator =
             |part: Term<'t>| (before(part.text).chars().next_back().filter(|last| matches!(last, ':' | '.')), part);
-        let mut parts: Vec<_> = parts(rest)?.into_iter().map(with_separator).collect();
-        let event = match terms {
-            Some(_) => before(rest).trim_end_matches(':'),
-            None => parts.remove(0).1.text,
+        let all = parts(rest)?;
+        let (event, later) = match terms {
+            Some(_) => (before(rest).trim_end_matches(':'), &all[..]),
+            None => (all[0].text, &all[1..]),
         };
-        parts.retain(|(separator, part)| separator.is_some() || !part.text.is_empty());
+        let is_written = |(separator, part): &(Option<char>, Term<'_>)| separator.is_some() || !part.text.is_empty();
+        let parts = later.iter().copied().map(with_separator).filter(is_written).collect();
         Ok(Self { pmu, event, terms, parts })
     }
 

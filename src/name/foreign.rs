@@ -21,6 +21,9 @@ pub(crate) struct Respelled {
 
 /// A list with the spellings put right that have only one meaning. `None` if it has none of those.
 pub(crate) fn respell_for_certain(input: &str) -> Option<String> {
+    if !input.contains('/') && !input.contains("_PS") {
+        return None;
+    }
     let respell = |name: &str| {
         // AWS's guides have a slash before the PMU, and cAdvisor's files have none after the event.
         let name = name.trim().strip_prefix('/').unwrap_or(name.trim());

@@ -9,7 +9,8 @@ use crate::text::Cut;
 
 /// Whether both grammars can hold `text` as the name of one PMU, event or field.
 pub(crate) fn is_plain(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.+".contains(&byte))
+    !text.is_empty()
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.' | b'+'))
 }
 
 /// Whether a term's value may have this character, if it is in quotes. None of them starts a command in a shell.

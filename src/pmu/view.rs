@@ -51,6 +51,8 @@ pub(crate) struct PmuView {
     pub unlisted_vendor: Option<Vendor>,
     /// The note on where its layout comes from, once that has been worded.
     pub layout_note: OnceLock<Option<Arc<str>>>,
+    /// The sets of cores in `data/portable.tsv` that have it. `source/portable.rs` fills them in.
+    pub named_sets: OnceLock<Vec<&'static str>>,
     /// Its row among the drivers that have quirks.
     pub(super) driver_row: OnceLock<Option<usize>>,
     is_x86_core: OnceLock<bool>,
@@ -90,6 +92,7 @@ impl PmuView {
             sections,
             unlisted_vendor: None,
             layout_note: OnceLock::new(),
+            named_sets: OnceLock::new(),
             driver_row: OnceLock::new(),
             is_x86_core: OnceLock::new(),
             generic_map: OnceLock::new(),
@@ -302,7 +305,9 @@ impl PmuView {
     /// The lower-case, dotted names in sysfs and the vendor's table that start with `prefix`.
     pub fn names_starting<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a str> {
         let vendor = self.sections.iter().flat_map(move |section| section.rows.names_starting(prefix));
-        vendor.chain(self.alias_names().filter(move |name| name.starts_with(prefix)))
+        let in_sysfs = self.sysfs().into_iter().flat_map(move |pmu| pmu.alias_names_starting(prefix));
+        let usual = self.usual_aliases().iter().map(|(name, _)| *name).filter(move |name| name.starts_with(prefix));
+        vendor.chain(in_sysfs).chain(usual)
     }
 
     /// libpfm's PMUs for this one. Those that only add names come last.

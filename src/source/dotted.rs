@@ -24,21 +24,24 @@ pub(super) fn by_parts(
     {
         return Some(Err(conflict(second.text, umask)));
     }
+    let (is_event, stray) = match (find(&name), stray_word(parts, used)) {
+        (Some(found), None) => return Some(found.map(|event| NameMatch { event, used })),
+        (found, stray) => (found.is_some(), stray),
+    };
     let prefix = joined([&name, "."]);
-    let umasks = || view.names_starting(&prefix).map(|known| &known[prefix.len()..]);
-    Some(match (find(&name), stray_word(parts, used)) {
-        (Some(found), None) => found.map(|event| NameMatch { event, used }),
-        (None, _) if umasks().next().is_none() => return None,
-        (None, None) => Err(needs_umask(parts[0].text, &printed_name(&name), umasks(), hints)),
-        (_, Some(part)) => Err(unknown_umask(part, &printed_name(&name), umasks(), hints)),
+    let mut umasks = view.names_starting(&prefix).map(|known| &known[prefix.len()..]).peekable();
+    (is_event || umasks.peek().is_some()).then(|| match stray {
+        None => Err(needs_umask(parts[0].text, &printed_name(&name), umasks, hints)),
+        Some(part) => Err(unknown_umask(part, &printed_name(&name), umasks, hints)),
     })
 }
 
 /// Joins as many parts as continue a known name, so a unit mask wins over a modifier of the same
-/// letter. `None` if the first part starts no name.
+/// letter. `None` if there can be no such name.
 fn longest_name(view: &PmuView, parts: &[Term<'_>]) -> Option<(String, UsedParts)> {
     let mut name = parts[0].text.to_ascii_lowercase();
-    if view.names_starting(&name).next().is_none() && whole_pmu_description(view).is_none() {
+    // A name with no PMU is sought on dozens that lack it, and one search rules each out.
+    if !view.is_core && view.names_starting(&name).next().is_none() && whole_pmu_description(view).is_none() {
         return None;
     }
     let mut used = UsedParts::FIRST;
@@ -60,6 +63,6 @@ fn starts_a_name(view: &PmuView, start: &str) -> bool {
 
 fn is_umask_of(view: &PmuView, event: &str, word: &str) -> bool {
     let mut in_libpfm = view.libpfm().iter().filter_map(|pmu| pmu.table.get(event));
-    starts_a_name(view, &format!("{event}.{}", word.to_ascii_lowercase()))
+    starts_a_name(view, &joined([event, ".", &word.to_ascii_lowercase()]))
         || in_libpfm.any(|event| event.umask(word).is_some())
 }

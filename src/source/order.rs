@@ -4,7 +4,7 @@ use super::definition::{EventDef, NameMatch};
 use super::{architectural, disputes, dotted, generic, sysfs};
 use crate::name::{Fault, Hints, NameErrorKind, Parsed, Term};
 use crate::pmu::PmuView;
-use crate::tables::PfmPmu;
+use crate::tables::{PfmPmu, Row};
 
 /// A source of events for the machine as a whole.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -85,7 +85,16 @@ impl Spelling {
 
 /// Finds an event on one PMU by perf's name for it, in lower case. sysfs goes before the vendor's table.
 pub(crate) fn by_perf_name(view: &PmuView, name: &str) -> Option<Parsed<EventDef>> {
-    sysfs::find(view, name).map(Ok).or_else(|| view.vendor_event(name).map(|row| disputes::vendor_event(view, &row)))
+    by_name_or_row(view, name, || view.vendor_event(name))
+}
+
+/// The same, for a caller that may have found the vendor's row of that name already.
+pub(crate) fn by_name_or_row<'v>(
+    view: &PmuView,
+    name: &str,
+    row: impl FnOnce() -> Option<Row<'v>>,
+) -> Option<Parsed<EventDef>> {
+    sysfs::find(view, name).map(Ok).or_else(|| row().map(|row| disputes::vendor_event(view, &row)))
 }
 
 /// Finds an event on one PMU by the parts of a libpfm-style name.

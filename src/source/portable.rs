@@ -2,8 +2,9 @@
 
 use std::sync::LazyLock;
 
+use crate::name::split_pmu;
 use crate::pmu::PmuView;
-use crate::text::{Cut, lines_of};
+use crate::text::{Cut, joined, lines_of};
 use crate::vendor::Vendor;
 
 const DEFINITIONS: &str = include_str!("../../data/portable.tsv");
@@ -85,9 +86,9 @@ impl Portable {
     /// By its name or an alias, in any case.
     pub fn named(name: &str) -> Option<&'static Self> {
         let has_name = |event: &&Self| event.aliases().chain([event.name]).any(|own| own.eq_ignore_ascii_case(name));
-        Self::all()
-            .iter()
-            .find(has_name)
+        let as_printed = Self::all().iter().find(|event| event.name == name);
+        as_printed
+            .or_else(|| Self::all().iter().find(has_name))
             .or_else(|| Self::is_papi_name(name).then(Self::presets)?.iter().find(has_name))
     }
 
@@ -107,11 +108,11 @@ impl Portable {
     }
 
     pub fn printed_name(&self) -> String {
-        format!("{}::{}", Self::PMU, self.name)
+        joined([Self::PMU, "::", self.name])
     }
 
     pub fn aliases(&self) -> impl Iterator<Item = &'static str> + use<> {
-        self.aliases.split_whitespace()
+        self.aliases.split_ascii_whitespace()
     }
 
     /// The rules that are for this core type, the best first.
@@ -126,20 +127,32 @@ impl Portable {
 
     /// Whether a list of cores, as the data files write one, has this core type.
     pub fn is_among(core: &PmuView, cores: &str) -> bool {
-        let model = || core.model().map(|model| model.name.as_str());
-        cores.pieces(b' ').any(|word| match (word.as_bytes()[0], word.cut(b'/')) {
-            (b'*', _) => true,
-            (b'@', _) => designer_of(core).is_some_and(|vendor| vendor.key() == &word[1..]),
-            (b'A'..=b'Z', _) => set_named(word).is_some_and(|set| Self::is_among(core, set)),
-            (_, Some((own_model, pmu))) => model() == Some(own_model) && core.name == pmu,
-            (_, None) => model() == Some(word),
-        })
+        let sets = core.named_sets.get_or_init(|| {
+            SETS.iter().fold(Vec::new(), |mut sets, (name, cores)| {
+                sets.extend(is_listed(core, cores, &sets).then_some(*name));
+                sets
+            })
+        });
+        is_listed(core, cores, sets)
     }
 
     /// Whether some CPU's event of this dotted name is this event, all by itself.
     pub fn is_counted_by(&self, name: &str) -> bool {
         self.rules.iter().any(|(_, rule)| rule.is_just(name))
     }
+}
+
+/// `sets` are those that have the core. A set may name only sets that come before it.
+fn is_listed(core: &PmuView, cores: &str, sets: &[&str]) -> bool {
+    let model = core.model().map(|model| model.name.as_str());
+    cores.pieces(b' ').any(|word| match word.as_bytes()[0] {
+        b'*' => true,
+        b'@' => designer_of(core).is_some_and(|vendor| vendor.key() == &word[1..]),
+        b'A'..=b'Z' => sets.contains(&word),
+        _ => model
+            .and_then(|model| word.strip_prefix(model))
+            .is_some_and(|rest| rest.is_empty() || rest.strip_prefix('/') == Some(&core.name)),
+    })
 }
 
 /// Without a CPU id, the names in sysfs may still tell.
@@ -174,10 +187,10 @@ impl Formula {
 impl Summand {
     fn parse(sign: &str, term: &'static str) -> Self {
         let number = |text: &str| text.parse::<f64>().expect("the built-in weights are numbers");
-        let (factor, term) = term.split_once('*').unwrap_or(("1", term));
-        let (term, divisor) = term.split_once('/').unwrap_or((term, "1"));
-        let (pmu, names) = term.split_once("::").map_or((None, term), |(pmu, names)| (Some(pmu), names));
-        let size = number(factor) / number(divisor);
+        let (factor, term) = term.cut(b'*').map_or((1.0, term), |(factor, term)| (number(factor), term));
+        let (term, divisor) = term.cut(b'/').map_or((term, 1.0), |(term, divisor)| (term, number(divisor)));
+        let (pmu, names) = split_pmu(term).map_or((None, term), |(pmu, names)| (Some(pmu), names));
+        let size = factor / divisor;
         Self { weight: if sign == "-" { -size } else { size }, pmu, names }
     }
 }
@@ -210,10 +223,6 @@ fn read_events(definitions: &'static str) -> Vec<Portable> {
     events
 }
 
-fn set_named(name: &str) -> Option<&'static str> {
-    SETS.iter().find(|(own, _)| *own == name).map(|(_, cores)| *cores)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -232,13 +241,19 @@ mod tests {
         };
         assert_eq!(rows.count(), SETS.len() + every_event().map(rows_of).sum::<usize>());
 
+        let is_set = |word: &str| SETS.iter().any(|(name, _)| *name == word);
+        for (position, (name, cores)) in SETS.iter().enumerate() {
+            let mut later = SETS[position..].iter();
+            assert!(later.all(|(set, _)| cores.split(' ').all(|word| word != *set)), "{name} names a later set");
+        }
+
         let tables = Tables::built_in();
         let of_rules = every_event().flat_map(|event| &event.rules).map(|(cores, _)| cores);
         let of_papi = every_event().flat_map(|event| &event.papi_choices).map(|(cores, _)| cores);
         for core in
             of_rules.chain(of_papi).chain(SETS.iter().map(|(_, cores)| cores)).flat_map(|cores| cores.split(' '))
         {
-            if core == "*" || set_named(core).is_some() || core.strip_prefix('@').and_then(Vendor::from_key).is_some() {
+            if core == "*" || is_set(core) || core.strip_prefix('@').and_then(Vendor::from_key).is_some() {
                 continue;
             }
             let (model, pmu) = core.split_once('/').unwrap_or((core, ""));

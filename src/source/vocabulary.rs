@@ -2,6 +2,7 @@
 
 use crate::attr::{Attr, TYPE_CACHE, TYPE_HARDWARE, TYPE_SOFTWARE};
 use crate::name::{Fault, NameErrorKind, Parsed, Term, UsedParts};
+use crate::text::joined;
 
 /// perf's names with the one that lspmu prints first, libpfm's, and a description.
 type Names = (&'static [&'static str], &'static str, &'static str);
@@ -172,9 +173,9 @@ impl Generic {
         match self.rows() {
             Rows::Simple((names, ..)) => names[0].to_owned(),
             Rows::Cache([(cache, ..), (operation, ..), _]) if self.config >> 16 == ACCESS as u64 => {
-                format!("{}-{}", cache[0], operation[1])
+                joined([cache[0], "-", operation[1]])
             }
-            Rows::Cache([(cache, ..), (operation, ..), _]) => format!("{}-{}-misses", cache[0], operation[0]),
+            Rows::Cache([(cache, ..), (operation, ..), _]) => joined([cache[0], "-", operation[0], "-misses"]),
         }
     }
 
@@ -195,7 +196,7 @@ impl Generic {
     pub fn description(self) -> String {
         match self.rows() {
             Rows::Simple((.., description)) => description.to_owned(),
-            Rows::Cache([(.., cache), (.., operation), (.., result)]) => format!("{cache} {operation}{result}"),
+            Rows::Cache([(.., cache), (.., operation), (.., result)]) => joined([cache, " ", operation, result]),
         }
     }
 

@@ -1,7 +1,8 @@
 //! Matches a CPU's id against the patterns of the kernel's map files.
 
-use regex::Error;
-use regex::bytes::{Regex, RegexBuilder};
+use regex_automata::nfa::thompson::pikevm::PikeVM;
+use regex_automata::nfa::thompson::{Compiler, Config};
+use regex_syntax::ParserBuilder;
 
 use crate::bits::parse_number;
 use crate::limits;
@@ -41,52 +42,52 @@ fn midr_matches(pattern: &str, id: &str) -> bool {
 /// Says what is wrong with a pattern that is to be imported, if anything.
 pub(super) fn check(pattern: &str) -> Result<(), String> {
     // It is compiled alone too, since `a)|(b` is well formed within the brackets that anchor it.
-    match compile(pattern).and_then(|_| compile_anchored(pattern)) {
-        Ok(_) => Ok(()),
-        Err(error) => Err(regex_problem(&error)),
-    }
+    compile(pattern).and_then(|_| compile_anchored(pattern)).map(drop)
 }
 
 /// Whether the pattern matches all of any of `texts`, ignoring case.
 ///
-/// Only the regex says that a text matches. Compiling every map row's would take longer than the
-/// rest of a command, so a pattern is passed over if no text could match it.
+/// Compiling every map row's pattern would take longer than the rest of a command. So a literal start is compared
+/// first, and only what follows it is compiled, if that is more than a choice of literals.
 pub(crate) fn matches_whole(pattern: &str, texts: &[&str]) -> bool {
-    texts.iter().any(|text| could_match(pattern, text))
-        && compile_anchored(pattern).is_ok_and(|regex| texts.iter().any(|text| regex.is_match(text.as_bytes())))
+    let (start, rest) = split_literal_start(pattern);
+    let mut ends = texts.iter().filter_map(|text| strip_prefix_ignoring_case(text, start)).peekable();
+    // As in `GenuineIntel-6-(97|9A)`.
+    let choices = rest.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(rest);
+    if ends.peek().is_none() || choices.bytes().all(|byte| is_literal(byte) || byte == b'|') {
+        return ends.any(|end| choices.split('|').any(|choice| choice.eq_ignore_ascii_case(end)));
+    }
+    compile_anchored(rest).is_ok_and(|regex| ends.any(|end| regex.is_match(&mut regex.create_cache(), end)))
 }
 
-/// False only if the text does not start as every match of the pattern must. In any doubt it is true.
-fn could_match(pattern: &str, text: &str) -> bool {
-    let is_literal = |c: char| c.is_ascii_alphanumeric() || c == '-';
-    let rest = pattern.trim_start_matches(is_literal);
-    let literal_start = &pattern[..pattern.len() - rest.len()];
-    let after_start = strip_prefix_ignoring_case(text, literal_start);
-    // As in `GenuineIntel-6-(97|9A)`.
-    if let Some(choices) = rest.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'))
-        && choices.chars().all(|c| is_literal(c) || c == '|')
-    {
-        let Some(after) = after_start else { return false };
-        return choices.split('|').any(|choice| strip_prefix_ignoring_case(after, choice).is_some());
-    }
+fn is_literal(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'-'
+}
+
+/// What every match starts with, and the pattern for the rest. In any doubt the start is empty.
+fn split_literal_start(pattern: &str) -> (&str, &str) {
+    let (start, rest) = pattern.split_at(pattern.bytes().take_while(|&byte| is_literal(byte)).count());
     let has_another_branch = match rest.rsplit_once('|') {
         Some((before_last_bar, _)) => !rest.starts_with('(') || before_last_bar.contains(')'),
         None => false,
     };
     let may_skip_a_letter = rest.starts_with(['*', '+', '?', '{']);
-    after_start.is_some() || has_another_branch || may_skip_a_letter
+    // An assertion such as `^` or `\b` looks at what comes before it.
+    let may_look_back = rest.contains(['^', '\\']);
+    if has_another_branch || may_skip_a_letter || may_look_back { ("", pattern) } else { (start, rest) }
 }
 
-fn compile_anchored(pattern: &str) -> Result<Regex, Error> {
+fn compile_anchored(pattern: &str) -> Result<PikeVM, String> {
     compile(&format!("^(?:{pattern})$"))
 }
 
-fn compile(pattern: &str) -> Result<Regex, Error> {
-    RegexBuilder::new(pattern)
-        .unicode(false)
-        .case_insensitive(true)
-        .size_limit(limits::COMPILED_CPU_PATTERN_BYTES)
-        .build()
+/// The pattern is used once, on a few bytes. So this builds the simplest of `regex`'s engines, and none of the others.
+fn compile(pattern: &str) -> Result<PikeVM, String> {
+    let mut parser = ParserBuilder::new().unicode(false).utf8(false).case_insensitive(true).build();
+    let parsed = parser.parse(pattern).map_err(|error| regex_problem(&error))?;
+    let limited = Config::new().utf8(false).nfa_size_limit(Some(limits::COMPILED_CPU_PATTERN_BYTES));
+    let automaton = Compiler::new().configure(limited).build_from_hir(&parsed);
+    automaton.and_then(PikeVM::new_from_nfa).map_err(|error| error.to_string())
 }
 
 #[cfg(test)]
@@ -102,10 +103,10 @@ mod tests {
 
     proptest::proptest! {
         #[test]
-        fn no_pattern_that_matches_is_passed_over(pattern in r"[ab]{0,2}([ab|*?+]|\([ab|]{0,3}\)|\[[a(|)]\]){0,4}") {
+        fn a_pattern_matches_just_what_its_whole_regex_does(pattern in r"[ab]{0,2}([ab|*?+^$]|\\b|\([ab|]{0,3}\)|\[[a(|)]\]){0,4}") {
             let Ok(regex) = compile_anchored(&pattern) else { return Ok(()) };
             for text in ["", "a", "B", "ab", "ba", "aa", "bb", "a(", "aab"] {
-                assert_eq!(matches_whole(&pattern, &[text]), regex.is_match(text.as_bytes()), "{text}");
+                assert_eq!(matches_whole(&pattern, &[text]), regex.is_match(&mut regex.create_cache(), text), "{text}");
             }
         }
     }

@@ -8,7 +8,7 @@ use super::caveats::{self, Caveat};
 use super::data;
 use crate::bits::{Field, Words};
 use crate::family::family_of;
-use crate::text::{Caseless, Cut, before, first_line, lines_of, setting};
+use crate::text::{Caseless, Cut, before, first_line, has_word, lines_of, setting};
 
 /// One of libpfm's PMU names.
 #[derive(Clone, Debug)]
@@ -190,8 +190,17 @@ impl PfmModifiers {
 
     /// A modifier's bits, and the bit that giving it switches on.
     pub fn get(self, name: &str) -> Option<(Field, Option<Field>)> {
-        let name = self.names().find(|known| known.eq_ignore_ascii_case(name))?;
-        let mut fields = setting(self.0, name)?.pieces(b'+').filter_map(|bits| Field::parse(name, bits).ok());
+        let mut modifiers = self.0.pieces(b' ').filter_map(|modifier| modifier.cut(b'='));
+        Self::parse(modifiers.find(|(known, _)| known.eq_ignore_ascii_case(name))?)
+    }
+
+    /// Each modifier's bits.
+    pub fn fields(self) -> impl Iterator<Item = Field> {
+        self.0.pieces(b' ').filter_map(|modifier| Some(Self::parse(modifier.cut(b'=')?)?.0))
+    }
+
+    fn parse((name, bits): (&str, &str)) -> Option<(Field, Option<Field>)> {
+        let mut fields = bits.pieces(b'+').filter_map(|bits| Field::parse(name, bits).ok());
         Some((fields.next()?, fields.next()))
     }
 }
@@ -324,7 +333,7 @@ impl Umask {
 
     /// Whether its row has this flag.
     pub fn has(&self, flag: &str) -> bool {
-        self.flags.pieces(b' ').any(|own| own == flag)
+        has_word(self.flags, flag)
     }
 
     /// The modifier that must be given with it.
@@ -342,7 +351,7 @@ impl Umask {
 
 impl PfmEvent {
     pub fn has(&self, flag: &str) -> bool {
-        self.flags.pieces(b' ').any(|own| own == flag)
+        has_word(self.flags, flag)
     }
 
     pub fn umask(&self, name: &str) -> Option<&Umask> {

@@ -142,7 +142,6 @@ impl<'a> LibpfmEvent<'a> {
 
     /// The fields that its modifiers set, under libpfm's names, such as `c`.
     pub fn modifiers(&self) -> impl Iterator<Item = Field> {
-        let modifiers = self.0.modifiers;
-        modifiers.names().filter(|name| *name != "umask").filter_map(move |name| Some(modifiers.get(name)?.0))
+        self.0.modifiers.fields().filter(|field| field.name() != "umask")
     }
 }

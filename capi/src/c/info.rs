@@ -8,7 +8,7 @@ use super::structs::{self, AttributeInfo, EventInfo, PmuInfo, bit_fields};
 use crate::encode;
 use crate::error::{Error, SUCCESS};
 use crate::modifiers::Interface;
-use crate::pmus::Event;
+use crate::pmus::{Event, event_index};
 
 /// What stands for "no event" in place of an index.
 const NO_EVENT: c_int = -1;
@@ -22,16 +22,16 @@ pub unsafe extern "C" fn pfm_get_pmu_info(number: c_uint, output: *mut PmuInfo) 
     with_pmus(|pmus| {
         // SAFETY: the client's pointer is null or valid.
         unsafe { check_size(output)? };
-        let pmu = pmus.numbered(number)?;
-        let (traits, [name, description]) = (pmu.traits(), pmu.texts());
+        let pmu = pmus.summary(number)?;
+        let (traits, [name, description]) = (pmu.traits, pmu.texts);
         let info = PmuInfo {
-            name: name.as_ptr(),
-            desc: description.as_ptr(),
+            name,
+            desc: description,
             size: size_of::<PmuInfo>(),
             pmu: number,
-            kind: pmu.listed_type() as c_uint,
-            nevents: pmus.event_count(pmu) as c_int,
-            first_event: pmus.nth_event(pmu, 0).map_or(NO_EVENT, Event::index),
+            kind: pmu.listed_type as c_uint,
+            nevents: pmu.event_count as c_int,
+            first_event: if pmu.event_count == 0 { NO_EVENT } else { event_index(number, 0) },
             max_encoding: traits.most_codes,
             num_cntrs: traits.counters,
             num_fixed_cntrs: traits.fixed_counters,

@@ -111,7 +111,7 @@ fn locate<'p>(pmus: &'p Pmus, name: &DividedName<'_>) -> Result<(Option<&'p Pmu>
     // libpfm's names come first, so that `instructions` is the generic event, and not the one in sysfs.
     let is_searched = |pmu: &&Pmu| !matches!(pmu.source, Source::Portable) && (pmu.is_present || !pmu.is_hardware());
     let known = pmus.early().filter(is_searched).find_map(|pmu| pmus.known_event(pmu, name.event));
-    let event = known.or_else(|| pmus.all().filter(is_searched).find_map(on));
+    let event = known.or_else(|| pmus.of_machine().filter(is_searched).find_map(on));
     Ok((event.map(|event| event.pmu), event))
 }
 
@@ -139,9 +139,9 @@ fn resolve<'p>(
         return Err(Error::UnitMask);
     }
     let is_portable = named_pmu.is_some_and(|pmu| matches!(pmu.source, Source::Portable));
-    let (for_lspmu, core) = if is_portable { without_core_type(pmus, word, &parts) } else { (bare_name.clone(), None) };
-    let resolved =
-        pmus.catalog.resolve_without_hints(&for_lspmu).map_err(|error| code_for(&error, &for_lspmu, event))?;
+    let portable = is_portable.then(|| without_core_type(pmus, word, &parts));
+    let (for_lspmu, core) = portable.as_ref().map_or((&bare_name, None), |(name, core)| (name, *core));
+    let resolved = pmus.catalog.resolve_without_hints(for_lspmu).map_err(|error| code_for(&error, for_lspmu, event))?;
     let encoding = choose_encoding(pmus, &resolved, core.or(named_pmu))?;
     if let Some(event) = event {
         refuse_changes_of_fixed_fields(event, &parts)?;
@@ -255,15 +255,17 @@ fn cpu_term(name: &DividedName<'_>, encoding: &Encoding) -> Result<Option<u32>> 
 /// libpfm's code for one of lspmu's refusals of `input`.
 fn code_for(error: &NameError, input: &str, event: Option<Event<'_>>) -> Error {
     let blamed = input.get(error.span.clone()).unwrap_or_default();
-    let has_raw_unit_mask = input.split([':', '.']).any(|part| part.starts_with("0x") || part.starts_with("0X"));
-    let is_raw_unit_mask = has_raw_unit_mask && !input[..input.len().min(error.span.start)].ends_with('=');
+    let is_raw_unit_mask = || {
+        input.split([':', '.']).any(|part| part.starts_with("0x") || part.starts_with("0X"))
+            && !input[..input.len().min(error.span.start)].ends_with('=')
+    };
     match error.kind {
         NameErrorKind::NeedsUmask if event.is_some_and(|event| event.has_mask_that_needs_another(input)) => {
             Error::Combination
         }
         NameErrorKind::NeedsUmask => Error::UnitMask,
         NameErrorKind::UnknownUmask | NameErrorKind::UnknownTerm | NameErrorKind::NeedsParameter => Error::Attribute,
-        NameErrorKind::ValueTooWide | NameErrorKind::Syntax | NameErrorKind::Conflict if is_raw_unit_mask => {
+        NameErrorKind::ValueTooWide | NameErrorKind::Syntax | NameErrorKind::Conflict if is_raw_unit_mask() => {
             Error::Attribute
         }
         NameErrorKind::ValueTooWide => Error::AttributeValue,

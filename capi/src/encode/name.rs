@@ -8,7 +8,8 @@ use crate::pmus::Event;
 
 /// Divides a name, with libpfm's code for each way to miswrite one.
 pub fn divide(text: &str) -> Result<DividedName<'_>> {
-    let has_space = |part: &str| part.contains([',', ' ', '\t', '\n']);
+    let has_space =
+        |part: &str| part.bytes().fold(false, |has, byte| has | matches!(byte, b',' | b' ' | b'\t' | b'\n'));
     match DividedName::new(text) {
         // Only perf's terms may have a comma or a space.
         Ok(name) if has_space(if name.terms.is_some() { &text[name.event.len()..] } else { text }) => {
@@ -43,6 +44,7 @@ pub fn take_modifiers(
             return Err(Error::Attribute);
         } else {
             // After an event a dot means what a colon does. In another kind of name it may not.
+            for_lspmu.reserve(text.len() + 1);
             for_lspmu.push(if event.is_some() { ':' } else { separator });
             match value.filter(|value| is_octal(value)).and_then(c_number) {
                 Some(number) => for_lspmu += &format!("{key}={number}"),

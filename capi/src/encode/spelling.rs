@@ -16,6 +16,9 @@ const SOFTWARE_TYPES: [u32; 2] = [1, 2];
 /// libpfm shows `lmem` from the bit of `loc`, and `dnid=0` for no filter as well as for node 0.
 const MISSPELLED_FILTERS: [&str; 2] = ["lmem", "dnid"];
 
+/// A full name's modifiers are seldom longer.
+const USUAL_MODIFIER_BYTES: usize = 128;
+
 type InTable<'p> = (LibpfmEvent<'p>, Vec<&'p Umask>);
 
 impl<'p> Encoded<'p> {
@@ -29,7 +32,8 @@ impl<'p> Encoded<'p> {
     /// libpfm spells some filters in a way that stands for another filter.
     fn keeps_its_filter_as(&self, name: &str, interface: Interface) -> bool {
         let bits = |encoded: &Self| (encoded.attr.config, encoded.attr.config1);
-        !self.event.in_table().is_some_and(|event| MISSPELLED_FILTERS.iter().any(|filter| event.takes(filter)))
+        self.traits().kind != PmuType::Uncore
+            || !self.event.in_table().is_some_and(|event| MISSPELLED_FILTERS.iter().any(|filter| event.takes(filter)))
             || Self::new(self.event.pmus, name, interface).is_ok_and(|again| bits(&again) == bits(self))
     }
 
@@ -40,7 +44,11 @@ impl<'p> Encoded<'p> {
             return Some(name);
         }
         let (traits, levels) = (self.traits(), self.levels(default));
-        let mut add = |key: &str, value: u64| _ = write!(name, ":{key}={value}");
+        name.reserve(USUAL_MODIFIER_BYTES);
+        let mut add = |key: &str, value: u64| match value {
+            0 | 1 => name.extend([":", key, ["=0", "=1"][value as usize]]),
+            _ => _ = write!(name, ":{key}={value}"),
+        };
         let level_of = |modifier: Modifier| u64::from(modifier.level().is_some_and(|level| levels.has(level)));
         let in_register =
             |modifier: &Modifier| interface == Interface::Registers && traits.offers(*modifier, interface);
@@ -53,7 +61,7 @@ impl<'p> Encoded<'p> {
         in_table
             .iter()
             .flat_map(|(event, masks)| self.fields_shown(*event, masks, interface))
-            .for_each(|(key, value)| add(&key, value));
+            .for_each(|(field, value)| add(field.name(), value));
         [Modifier::Hypervisor, Modifier::ArmHypervisor]
             .into_iter()
             .filter(in_register)
@@ -133,7 +141,7 @@ impl<'p> Encoded<'p> {
     }
 
     /// Each modifier that sets a field of the PMU, with its value.
-    fn fields_shown(&self, event: LibpfmEvent<'_>, masks: &[&Umask], interface: Interface) -> Vec<(String, u64)> {
+    fn fields_shown(&self, event: LibpfmEvent<'_>, masks: &[&Umask], interface: Interface) -> Vec<(Field, u64)> {
         let (attr, is_uncore) = (&self.attr, self.traits().kind == PmuType::Uncore);
         let words = [attr.config, attr.config1, attr.config2, 0, 0];
         let value_of = |field: &Field| {
@@ -150,7 +158,7 @@ impl<'p> Encoded<'p> {
                 _ => Some(field.value_in(&words)),
             }
         };
-        event.modifiers().filter_map(|field| Some((field.name().to_owned(), value_of(&field)?))).collect()
+        event.modifiers().filter_map(|field| value_of(&field).map(|value| (field, value))).collect()
     }
 
     /// A name that gives the same bits in this interface, whatever the default levels are then.

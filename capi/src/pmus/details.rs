@@ -1,10 +1,11 @@
 //! What clients are told of one event: its description, its unit masks and its PMU's modifiers.
 
+use std::borrow::Cow;
 use std::ffi::CStr;
 
-use lspmu::Catalog;
-use lspmu::internal::{LibpfmEvent, PmuOutline, Umask, Vendor};
-use lspmu::report::{DescriptionSource, Field};
+use lspmu::internal::{EventOutline, LibpfmEvent, PmuOutline, Umask, Vendor};
+use lspmu::report::Field;
+use lspmu::{Catalog, Resolved};
 
 use super::generic::GenericEvent;
 use super::pmu::{Pmu, Source};
@@ -61,8 +62,8 @@ pub struct Sampling {
 }
 
 impl Sampling {
-    fn of_vendors(event: &lspmu::Event) -> Self {
-        Self { is_precise: event.precise.is_some(), is_speculative: None, is_by_hardware: event.precise.is_some() }
+    fn of_vendors(event: &EventOutline) -> Self {
+        Self { is_precise: event.is_precise, is_speculative: None, is_by_hardware: event.is_precise }
     }
 
     fn in_table(event: LibpfmEvent<'_>, mask: Option<&Umask>) -> Self {
@@ -108,7 +109,7 @@ impl Attribute {
         }
     }
 
-    fn unit_mask(name: &str, event: &lspmu::Event, code: u64) -> Self {
+    fn unit_mask(name: &str, event: &EventOutline, code: u64) -> Self {
         Self {
             sampling: Sampling::of_vendors(event),
             ..Self::new(name, &description_of(event), code, AttributeKind::UnitMask)
@@ -117,8 +118,8 @@ impl Attribute {
 
     fn field(name: &str, field: &Field) -> Self {
         let description = match FIELDS.iter().find(|(own, ..)| *own == name) {
-            Some((.., description)) => (*description).to_owned(),
-            None => format!("Sets the bits {:#x} of {}", field.mask(), field.word()),
+            Some((.., description)) => Cow::from(*description),
+            None => format!("Sets the bits {:#x} of {}", field.mask(), field.word()).into(),
         };
         let kind = if field.mask().count_ones() == 1 { AttributeKind::Flag } else { AttributeKind::Number };
         Self::new(name, &description, field.mask().trailing_zeros().into(), kind)
@@ -168,12 +169,13 @@ impl Details {
     pub(super) fn of_generic(catalog: &Catalog, generic: &GenericEvent) -> Self {
         let is_cache = generic.unit_masks().next().is_some();
         // These two unit masks add no bits.
-        let event = listed(catalog, &format!("perf::{}{}", generic.name, if is_cache { ":READ:ACCESS" } else { "" }));
+        let resolved = resolve(catalog, &["perf::", generic.name, if is_cache { ":READ:ACCESS" } else { "" }]);
+        let event = catalog.outline_of_resolved(&resolved);
         let description = if is_cache { event.description.trim_end_matches(" reads") } else { &event.description };
         let mut details = Self::plain(generic.name, description, words_of(&event).0 & GENERIC_BITS);
         details.same_as = generic.same_as.map(keep);
         // libpfm calls the cycles precise, and no other generic event.
-        let is_precise = event.name == "perf::cycles";
+        let is_precise = resolved.name == "perf::cycles";
         details.sampling = Sampling { is_precise, is_speculative: None, is_by_hardware: is_precise };
         for (name, code, is_default, description) in generic.unit_masks() {
             let mask = Attribute::new(name, description, code, AttributeKind::UnitMask);
@@ -186,8 +188,8 @@ impl Details {
     pub(super) fn of_tracepoints(catalog: &Catalog, system: &str, all: &[String]) -> Self {
         let mut details = Self::plain(system, &format!("The kernel's tracepoints for {system}"), 0);
         for name in all.iter().filter_map(|name| name.strip_prefix(system)?.strip_prefix(':')) {
-            let event = listed(catalog, &format!("tracepoint::{system}:{name}"));
-            if !event.encodings.is_empty() {
+            let event = catalog.outline_of_resolved(&resolve(catalog, &["tracepoint::", system, ":", name]));
+            if event.words.is_some() {
                 details.unit_masks.push(Attribute::unit_mask(name, &event, words_of(&event).0));
             }
         }
@@ -196,12 +198,10 @@ impl Details {
 
     /// On a hybrid CPU an attr is for one core type, so a unit mask must say which.
     pub(super) fn of_portable(pmus: &Pmus, name: &str) -> Self {
-        let event = listed(&pmus.catalog, &format!("portable::{name}"));
-        // The notes say in full what the end of a listing's description says in short.
-        let description =
-            event.description.rsplit_once(" (not ").map_or(event.description.as_str(), |(start, _)| start);
-        let mut details = Self::plain(name, &with_notes(description, &event.notes), words_of(&event).0 & GENERIC_BITS);
-        for encoding in event.encodings.iter().filter(|encoding| encoding.is_core() && !pmus.has_one_core_type()) {
+        let resolved = resolve(&pmus.catalog, &["portable::", name]);
+        let event = pmus.catalog.outline_of_resolved(&resolved);
+        let mut details = Self::plain(name, &description_of(&event), words_of(&event).0 & GENERIC_BITS);
+        for encoding in resolved.encodings.iter().filter(|encoding| encoding.is_core() && !pmus.has_one_core_type()) {
             let description = format!("Counts only on the cores of {}", encoding.pmu);
             details.unit_masks.push(Attribute::new(
                 &encoding.pmu,
@@ -215,14 +215,7 @@ impl Details {
 
     pub(super) fn of_hardware(catalog: &Catalog, pmu: &Pmu, name: &str, in_table: Option<LibpfmEvent<'_>>) -> Self {
         let Some(outline) = pmu.any_outline(catalog) else { return Self::plain(name, name, 0) };
-        let event_with = |mask: &str| {
-            let mut event =
-                catalog.event_of(&outline, &if mask.is_empty() { name.to_owned() } else { [name, ".", mask].concat() });
-            if event.description_source != DescriptionSource::Vendor {
-                event.description = catalog.vendors_words_for(&outline, name, mask).unwrap_or(event.description);
-            }
-            event
-        };
+        let event_with = |mask: &str| catalog.outline_of_event(&outline, name, mask);
         let alone = event_with("");
         let mut details = Self::plain(name, &description_of(&alone), 0);
         for (event, mask) in in_table.iter().flat_map(|&event| event.unit_masks().map(move |mask| (event, mask))) {
@@ -235,14 +228,15 @@ impl Details {
         }
         let mut samples = vec![alone];
         if matches!(pmu.source, Source::Machine { .. }) {
-            let prefix = format!("{}.", name.to_ascii_lowercase());
-            for mask in outline.event_names(&prefix).into_iter().map(|dotted| &dotted[prefix.len()..]) {
+            for mut mask in outline.unit_masks_of(name) {
                 if details.unit_masks.iter().any(|own| own.name.to_bytes().eq_ignore_ascii_case(mask.as_bytes())) {
                     continue;
                 }
-                let event = event_with(mask);
+                let event = event_with(&mask);
                 let (config, config1) = words_of(&event);
-                let mask = if name.contains(char::is_lowercase) { mask.to_owned() } else { mask.to_ascii_uppercase() };
+                if !name.bytes().any(|letter| letter.is_ascii_lowercase()) {
+                    mask.make_ascii_uppercase();
+                }
                 details.unit_masks.push(Attribute::unit_mask(&mask, &event, unit_mask_code(config, config1)));
                 samples.push(event);
             }
@@ -253,7 +247,7 @@ impl Details {
         let is_typical = |mask: &&Attribute| {
             mask.is_default || details.unit_masks.len() == 1 || [c"ALL", c"ANY"].contains(&mask.name)
         };
-        if samples[0].description_source != DescriptionSource::Vendor
+        if !samples[0].is_described_by_vendor
             && let Some(mask) = details
                 .unit_masks
                 .iter()
@@ -279,9 +273,9 @@ impl Details {
     }
 }
 
-/// What lspmu says of the event of a name.
-fn listed(catalog: &Catalog, name: &str) -> lspmu::Event {
-    catalog.resolve_without_hints(name).ok().and_then(|resolved| catalog.listed_as(&resolved)).unwrap_or_default()
+/// The name comes in pieces. One that is refused has no encodings.
+fn resolve(catalog: &Catalog, name: &[&str]) -> Resolved {
+    catalog.resolve_without_hints(&name.concat()).unwrap_or_default()
 }
 
 fn modifiers_of(pmu: &Pmu, interface: Interface) -> impl Iterator<Item = Modifier> {
@@ -290,27 +284,20 @@ fn modifiers_of(pmu: &Pmu, interface: Interface) -> impl Iterator<Item = Modifie
 }
 
 /// A client has nowhere else to learn that, for example, the driver cannot count an event.
-fn description_of(event: &lspmu::Event) -> String {
-    with_notes(&event.description, &event.notes)
+fn description_of(event: &EventOutline) -> Cow<'_, str> {
+    event.notes.iter().fold(Cow::from(&event.description), |text, note| format!("{text} ({note})").into())
 }
 
-fn with_notes(description: &str, notes: &[String]) -> String {
-    notes.iter().fold(description.to_owned(), |text, note| format!("{text} ({note})"))
-}
-
-fn words_of(event: &lspmu::Event) -> (u64, u64) {
-    event.encodings.first().map_or((0, 0), |encoding| (encoding.attr.config, encoding.attr.config1))
+fn words_of(event: &EventOutline) -> (u64, u64) {
+    event.words.map_or((0, 0), |words| (words[0], words[1]))
 }
 
 /// The config of an event that is not in libpfm's table. `samples` are the event alone, then with each unit mask.
-fn config_of(catalog: &Catalog, pmu: &Pmu, name: &str, samples: &[lspmu::Event]) -> u64 {
+fn config_of(catalog: &Catalog, pmu: &Pmu, name: &str, samples: &[EventOutline]) -> u64 {
     match samples {
-        [alone, ..] if !alone.encodings.is_empty() => words_of(alone).0,
+        [alone, ..] if alone.words.is_some() => words_of(alone).0,
         [_, with_mask, ..] => words_of(with_mask).0 & EVENT_SELECT,
-        _ => {
-            let resolved = catalog.resolve_without_hints(&format!("{}::{name}", pmu.name)).unwrap_or_default();
-            resolved.encodings.first().map_or(0, |encoding| encoding.attr.config)
-        }
+        _ => resolve(catalog, &[&pmu.name, "::", name]).encodings.first().map_or(0, |encoding| encoding.attr.config),
     }
 }
 
@@ -325,14 +312,11 @@ fn unit_mask_code(config: u64, config1: u64) -> u64 {
 }
 
 /// The modifiers of an event that libpfm does not know. They go by libpfm's names where it has them.
-fn fields_of(pmu: &PmuOutline, samples: &[lspmu::Event]) -> Vec<Attribute> {
+fn fields_of(pmu: &PmuOutline, samples: &[EventOutline]) -> Vec<Attribute> {
     // Most fields in config1 of a core are for a few events only.
-    let is_used = |field: &Field| {
-        let mut encodings = samples.iter().flat_map(|event| &event.encodings);
-        encodings.any(|encoding| {
-            encoding.attr.config1 != 0 && encoding.fields().iter().any(|set| set.field.name() == field.name())
-        })
-    };
+    let with_config1 = samples.iter().filter_map(|event| event.words).filter(|words| words[1] != 0 && pmu.is_core());
+    let used: Vec<_> = with_config1.flat_map(|words| pmu.fields_set_in(&words)).collect();
+    let is_used = |field: &Field| used.iter().any(|own| own.name() == field.name());
     let mut attributes = Vec::new();
     for field in pmu.fields().iter().filter(|field| !matches!(field.name(), "event" | "umask")) {
         match FIELDS.iter().find(|(_, drivers_names, _)| drivers_names.contains(&field.name())) {

@@ -1,8 +1,7 @@
 //! Makes a PMU for each that the machine has, or for the one that is forced.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use foldhash::HashMap;
 use lspmu::Catalog;
 use lspmu::internal::{LibpfmPmu, PmuOutline};
 
@@ -35,7 +34,7 @@ pub fn cores(catalog: &Catalog) -> Vec<Pmu> {
     for table in outlines.first().map(PmuOutline::libpfm).unwrap_or_default() {
         if let Some(row) = table.is_shared().then(|| Row::named(table.name())).flatten() {
             let mut pmu = Pmu::known(row, Source::Table(table));
-            pmu.is_default = row.name == ARCHITECTURAL;
+            pmu.is_default = row.name() == ARCHITECTURAL;
             pmus.push(pmu);
         }
     }
@@ -43,7 +42,7 @@ pub fn cores(catalog: &Catalog) -> Vec<Pmu> {
 }
 
 /// The PMUs in sysfs that are not cores.
-pub fn beside_cores(catalog: &Catalog, rows: &HashMap<&str, Row>) -> Vec<Pmu> {
+pub fn beside_cores(catalog: &Catalog) -> Vec<Pmu> {
     let mut outlines = catalog.outlines();
     outlines.retain(|pmu| pmu.is_in_sysfs() && !pmu.is_core() && !KERNEL_PMUS.contains(&pmu.name()));
     let to_pmu = |outline: PmuOutline| {
@@ -52,10 +51,27 @@ pub fn beside_cores(catalog: &Catalog, rows: &HashMap<&str, Row>) -> Vec<Pmu> {
         let is_its_name = |table: &&LibpfmPmu| {
             table.sysfs_name() == Some(outline.name()) || catalog.outlines_named(table.name()) == [outline.clone()]
         };
-        let row = table.as_ref().filter(is_its_name).and_then(|table| rows.get(table.name()).copied());
+        let row = table.as_ref().filter(is_its_name).and_then(|table| Row::named(table.name()));
         of_machine(outline, table, row)
     };
     outlines.into_iter().map(to_pmu).collect()
+}
+
+/// Each of libpfm's PMUs that has a table, as it is on a machine that lacks it, by number.
+pub fn absent(catalog: &Catalog) -> Vec<Pmu> {
+    let mut pmus: Vec<Pmu> = Vec::new();
+    for table in catalog.tables().libpfm_pmus().into_iter().rev() {
+        // Of several tables with one name, the last stands for them all.
+        let is_new = |row: &Row| pmus.last().is_none_or(|last| last.number != row.number);
+        let Some(row) = Row::named(table.name()).filter(is_new) else { continue };
+        let mut pmu = Pmu::absent(row, table);
+        if let Some(sibling) = pmus.last().filter(|last| pmu.is_like_absent(last)) {
+            pmu.details = Arc::clone(&sibling.details);
+        }
+        pmus.push(pmu);
+    }
+    pmus.sort_unstable_by_key(|pmu| pmu.number);
+    pmus
 }
 
 fn own_table(catalog: &Catalog, pmu: &PmuOutline, mut tables: Vec<LibpfmPmu>) -> Option<LibpfmPmu> {
@@ -83,8 +99,8 @@ fn of_machine(outline: PmuOutline, table: Option<LibpfmPmu>, row: Option<Row>) -
 }
 
 pub fn forced(catalog: &Catalog, row: Row, table: LibpfmPmu) -> Pmu {
-    match catalog.outlines_named(row.name).into_iter().next() {
-        Some(outline) if row.name != ARCHITECTURAL => of_machine(outline, Some(table), Some(row)),
+    match catalog.outlines_named(row.name()).into_iter().next() {
+        Some(outline) if row.name() != ARCHITECTURAL => of_machine(outline, Some(table), Some(row)),
         _ => Pmu::known(row, Source::Table(table)),
     }
 }
@@ -92,8 +108,10 @@ pub fn forced(catalog: &Catalog, row: Row, table: LibpfmPmu) -> Pmu {
 /// `perf`, `perf_raw`, and `portable` for the cores and for other PMUs. `levels` are those that the generic events can leave out.
 pub fn of_kernel(levels: Levels) -> [Pmu; 4] {
     let row = |name| Row::named(name).expect("libpfm has a PMU of this name");
+    let mut generic = row("perf");
+    generic.traits = Traits::generic(levels);
     [
-        Pmu::known(Row { traits: Traits::generic(levels), ..row("perf") }, Source::Generic(OnceLock::new())),
+        Pmu::known(generic, Source::Generic(OnceLock::new())),
         Pmu::known(row("perf_raw"), Source::Raw),
         Pmu::new("portable", Source::Portable, Some(Traits::of_any_pmu(levels))),
         // PAPI goes by a PMU's type to choose whether to open an event for a task or for a CPU, and by the prefix to

@@ -5,7 +5,6 @@
 
 use std::sync::{Arc, OnceLock};
 
-use foldhash::HashSet;
 use lspmu::Encoding;
 use lspmu::internal::{LibpfmEvent, LibpfmPmu, PmuOutline};
 
@@ -28,6 +27,10 @@ pub struct Event<'p> {
     pub pmus: &'p Pmus,
     pub pmu: &'p Pmu,
     pub(super) position: usize,
+}
+
+pub fn event_index(pmu_number: u32, position: usize) -> i32 {
+    (pmu_number << EVENT_BITS | position as u32) as i32
 }
 
 impl Pmus {
@@ -78,8 +81,8 @@ impl Pmus {
 
     fn further_names<'p>(&self, pmu: &'p Pmu) -> &'p [String] {
         let of_earlier_instance = || {
-            let outline = pmu.outline()?;
-            let mut earlier = self.all().take_while(|other| !std::ptr::eq(*other, pmu));
+            let outline = pmu.outline().filter(|outline| !outline.is_core())?;
+            let mut earlier = self.of_machine().take_while(|other| !std::ptr::eq(*other, pmu));
             let alike = earlier.find(|other| other.outline().is_some_and(|other| other.has_same_events_as(outline)))?;
             alike.further_names.get().map(Arc::clone)
         };
@@ -95,8 +98,9 @@ impl Pmus {
             Source::Machine { outline, table } => machine_names(outline, table.as_ref()),
             Source::Table(_) => Vec::new(),
             Source::Generic(_) => {
-                let tracepoints = self.tracepoints();
-                without_repeats(tracepoints.iter().map(|name| before(name, ':')), []).map(str::to_owned).collect()
+                let mut systems: Vec<_> = self.tracepoints().iter().map(|name| before(name, ':')).collect();
+                systems.dedup();
+                systems.into_iter().map(str::to_owned).collect()
             }
             Source::Raw => vec![RAW_EVENT.to_owned()],
             Source::Portable => {
@@ -142,21 +146,13 @@ fn table_of(pmu: &Pmu) -> Option<&LibpfmPmu> {
 
 /// The events of sysfs and the vendor's table that `table` lacks.
 fn machine_names(pmu: &PmuOutline, table: Option<&LibpfmPmu>) -> Vec<String> {
-    let known: Vec<_> = table.iter().flat_map(|table| table.event_names()).map(str::to_ascii_lowercase).collect();
-    let names = pmu.event_names("").into_iter().map(|name| before(name, '.'));
+    let names =
+        pmu.event_names().into_iter().filter(|name| table.is_none_or(|table| table.position_of(name).is_none()));
     // Vendors, and so libpfm, write names in capitals. Drivers do not.
     let has_capitals =
         |name: &str| !name.contains('-') && (pmu.is_core() || table.is_some() || name.starts_with("unc_"));
     let spell = |name: &str| if has_capitals(name) { name.to_ascii_uppercase() } else { name.to_owned() };
-    without_repeats(names, known.iter().map(String::as_str)).map(spell).collect()
-}
-
-fn without_repeats<'n>(
-    names: impl Iterator<Item = &'n str>,
-    earlier: impl IntoIterator<Item = &'n str>,
-) -> impl Iterator<Item = &'n str> {
-    let mut seen: HashSet<_> = earlier.into_iter().collect();
-    names.filter(move |name| seen.insert(name))
+    names.map(spell).collect()
 }
 
 fn before(name: &str, separator: char) -> &str {
@@ -165,7 +161,7 @@ fn before(name: &str, separator: char) -> &str {
 
 impl<'p> Event<'p> {
     pub fn index(self) -> i32 {
-        (self.pmu.number << EVENT_BITS | self.position as u32) as i32
+        event_index(self.pmu.number, self.position)
     }
 
     pub fn next(self) -> Option<Self> {

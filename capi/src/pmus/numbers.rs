@@ -1,12 +1,12 @@
 //! libpfm's numbers for its PMUs, and the numbers that are left for others.
 
+use std::ffi::c_char;
+
 use super::traits::{PmuType, Register, Traits};
 use crate::modifiers::Levels;
 
-const TABLE: &str = include_str!("../../data/pmus.tsv");
-
-/// The uncore PMUs to which libpfm gives a core's modifiers for modes, and then ignores them.
-const LIST_MODES: [&str; 3] = ["amd64_rapl", "amd64_fam19h_zen3_l3", "amd64_fam1ah_zen5_l3"];
+// `ROWS` by rising number, their positions sorted `BY_NAME`, and their `TEXTS`. It has no pointer for the loader to fix.
+include!(concat!(env!("OUT_DIR"), "/rows.rs"));
 
 /// `PFM_PMU_MAX` in libpfm 4.13.0. A client that was compiled against that version asks for no higher number.
 pub const OLD_LIMIT: u32 = 517;
@@ -19,44 +19,35 @@ const LIMIT: u32 = 1 << (31 - EVENT_BITS);
 #[derive(Clone, Copy)]
 pub struct Row {
     pub number: u32,
-    pub name: &'static str,
     pub traits: Traits,
+    /// `None` if lspmu has no table for it.
+    pub event_count: Option<u16>,
+    /// Where its name and its description start in `TEXTS`. A NUL ends each.
+    starts: [u16; 2],
 }
 
 impl Row {
     /// By rising number.
     pub fn all() -> impl DoubleEndedIterator<Item = Self> {
-        TABLE.lines().filter_map(Self::parse)
+        ROWS.iter().copied()
+    }
+
+    pub fn numbered(number: u32) -> Option<Self> {
+        Some(ROWS[ROWS.binary_search_by_key(&number, |row| row.number).ok()?])
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        let at = memchr::memmem::find(TABLE.as_bytes(), format!("\t{name}\t").as_bytes())?;
-        let start = TABLE[..at].rfind('\n')? + 1;
-        Self::parse(TABLE[start..].lines().next()?).filter(|row| row.name == name)
+        let row_at = |position: &u16| ROWS[usize::from(*position)];
+        Some(row_at(&BY_NAME[BY_NAME.binary_search_by_key(&name, |position| row_at(position).name()).ok()?]))
     }
 
-    /// `None` for the heading.
-    fn parse(line: &'static str) -> Option<Self> {
-        let mut columns = line.split_ascii_whitespace();
-        let (number, name) = (columns.next()?.parse().ok()?, columns.next()?);
-        // libpfm leaves the type of the PowerPC 970's core unset.
-        let kind = match columns.next()? {
-            "2" => PmuType::Uncore,
-            "3" => PmuType::Generic,
-            _ => PmuType::Core,
-        };
-        let (counters, fixed_counters) = (columns.next()?.parse().ok()?, columns.next()?.parse().ok()?);
-        let (most_codes, levels) = (columns.next()?.parse().ok()?, Levels(columns.next()?.parse().ok()?));
-        let register = match columns.next()? {
-            "intel" => Register::Intel,
-            "amd" => Register::Amd,
-            "arm" => Register::Arm,
-            _ => Register::Plain,
-        };
-        let takes_period = columns.next()? == "1";
-        let lists_modes = LIST_MODES.contains(&name);
-        let traits = Traits { kind, counters, fixed_counters, most_codes, levels, register, takes_period, lists_modes };
-        Some(Self { number, name, traits })
+    pub fn name(self) -> &'static str {
+        &TEXTS[self.starts[0].into()..usize::from(self.starts[1]) - 1]
+    }
+
+    /// Its name, and a description of its table.
+    pub fn texts(self) -> [*const c_char; 2] {
+        self.starts.map(|start| TEXTS.as_bytes()[start.into()..].as_ptr().cast())
     }
 }
 

@@ -1,6 +1,6 @@
 //! One PMU as clients see it.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_char};
 use std::sync::{Arc, OnceLock};
 
 use lspmu::Catalog;
@@ -66,7 +66,7 @@ impl Pmu {
     /// A present PMU that libpfm knows.
     pub fn known(row: Row, source: Source) -> Self {
         let number = if row.number < OLD_LIMIT { row.number } else { 0 };
-        Self { number, ..Self::new(row.name, source, Some(row.traits)) }
+        Self { number, ..Self::new(row.name(), source, Some(row.traits)) }
     }
 
     pub fn absent(row: Row, table: LibpfmPmu) -> Self {
@@ -108,9 +108,12 @@ impl Pmu {
         self.outline().cloned().or_else(|| catalog.outlines_named(&self.name).into_iter().next())
     }
 
-    /// Its name and its description.
-    pub fn texts(&self) -> [&'static CStr; 2] {
-        *self.texts.get_or_init(|| [keep(&self.name), keep(&self.description())])
+    /// Its name and its description, as C strings that last as long as the process.
+    pub fn texts(&self) -> [*const c_char; 2] {
+        match Some(&self.name).filter(|_| matches!(self.source, Source::Table(_))).and_then(|name| Row::named(name)) {
+            Some(row) => row.texts(),
+            None => self.texts.get_or_init(|| [keep(&self.name), keep(&self.description())]).map(CStr::as_ptr),
+        }
     }
 
     fn description(&self) -> String {
@@ -119,8 +122,7 @@ impl Pmu {
                 Some(model) => format!("The {} PMU of {model}", outline.name()),
                 None => format!("The {} PMU", outline.name()),
             },
-            Source::Table(table) if table.is_shared() => format!("Events that {} shares with others", table.model()),
-            Source::Table(table) => ["The ", table.sysfs_name().unwrap_or("core"), " PMU of ", table.model()].concat(),
+            Source::Table(_) => unreachable!("its row has its texts"),
             Source::Generic(_) => "The kernel's generic events and tracepoints".to_owned(),
             Source::Raw => "Raw codes for the core".to_owned(),
             Source::Portable => "Names that mean the same on every CPU".to_owned(),

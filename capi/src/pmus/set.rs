@@ -1,8 +1,9 @@
 //! All the PMUs that clients can ask for.
 
-use std::sync::{Arc, OnceLock};
+use std::ffi::c_char;
+use std::sync::OnceLock;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use lspmu::internal::PmuOutline;
 use lspmu::{Catalog, Encoding, Machine, Tables};
 
@@ -10,7 +11,7 @@ use super::detect;
 use super::numbers::{self, Row};
 use super::pmu::{Pmu, Source};
 use super::settings::Settings;
-use super::traits::PmuType;
+use super::traits::{PmuType, Traits};
 use crate::error::{Error, Result};
 use crate::modifiers::Levels;
 
@@ -21,16 +22,38 @@ pub struct Pmus {
     first: Vec<Pmu>,
     /// `perf`, `perf_raw`, and the two called `portable`. They encode even when a forced PMU makes them absent.
     of_kernel: [Pmu; 4],
-    /// The machine's other PMUs, then the absent ones. Most programs never ask for them.
+    /// The machine's other PMUs. Most programs never ask for them.
     others: OnceLock<Others>,
+    /// The rest of libpfm's, by number. Only a program that asks for their events needs more than their rows.
+    absent: OnceLock<Vec<Pmu>>,
     tracepoints: OnceLock<Vec<String>>,
     pub(super) portable: OnceLock<Vec<(&'static str, bool)>>,
 }
 
 struct Others {
     pmus: Vec<Pmu>,
-    /// By number.
-    positions: Vec<Option<usize>>,
+    /// By number, up to the highest that a client may ask for.
+    uses: Vec<NumberUse>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum NumberUse {
+    Free,
+    /// By an early PMU, or one that is disabled.
+    Taken,
+    /// By the one of the others that is at this position.
+    Other(u16),
+}
+
+/// What a client is told of a PMU as a whole.
+pub struct PmuSummary {
+    /// Its name and its description.
+    pub texts: [*const c_char; 2],
+    pub traits: Traits,
+    pub listed_type: PmuType,
+    pub event_count: usize,
+    pub is_present: bool,
+    pub is_default: bool,
 }
 
 impl Pmus {
@@ -56,6 +79,7 @@ impl Pmus {
             first,
             of_kernel,
             others: OnceLock::new(),
+            absent: OnceLock::new(),
             tracepoints: OnceLock::new(),
             portable: OnceLock::new(),
         })
@@ -78,18 +102,51 @@ impl Pmus {
         self.first.iter().chain(self.of_kernel.iter().filter(|pmu| !self.settings.disables(&pmu.name)))
     }
 
-    /// Those that are present come before any that is absent and has the same name.
-    pub fn all(&self) -> impl Iterator<Item = &Pmu> + Clone {
+    /// All but those that are only in libpfm's tables.
+    pub fn of_machine(&self) -> impl Iterator<Item = &Pmu> + Clone {
         self.early().chain(std::iter::once(self).flat_map(|pmus| &pmus.others().pmus))
     }
 
     pub fn numbered(&self, number: u32) -> Result<&Pmu> {
-        if let Some(pmu) = self.early().find(|pmu| pmu.number == number) {
-            return Ok(pmu);
+        self.of_machine_numbered(number).map_or_else(|| Ok(self.absent(self.absent_row(number)?)), Ok)
+    }
+
+    pub fn summary(&self, number: u32) -> Result<PmuSummary> {
+        let Some(pmu) = self.of_machine_numbered(number) else {
+            let row = self.absent_row(number)?;
+            let (texts, traits, event_count) = (row.texts(), row.traits, row.event_count.unwrap_or(0).into());
+            let listed_type = traits.kind;
+            return Ok(PmuSummary { texts, traits, listed_type, event_count, is_present: false, is_default: false });
+        };
+        Ok(PmuSummary {
+            texts: pmu.texts(),
+            traits: pmu.traits(),
+            listed_type: pmu.listed_type(),
+            event_count: self.event_count(pmu),
+            is_present: pmu.is_present,
+            is_default: pmu.is_default,
+        })
+    }
+
+    fn of_machine_numbered(&self, number: u32) -> Option<&Pmu> {
+        let mut early = self.first.iter().chain(&self.of_kernel);
+        if let Some(pmu) = early.find(|pmu| pmu.number == number && !self.settings.disables(&pmu.name)) {
+            return Some(pmu);
         }
-        let others = self.others();
-        let position = others.positions.get(number as usize).ok_or(Error::Invalid)?;
-        position.map(|position| &others.pmus[position]).ok_or(Error::NotSupported)
+        let NumberUse::Other(position) = *self.others().uses.get(number as usize)? else { return None };
+        Some(&self.others().pmus[usize::from(position)])
+    }
+
+    /// A PMU that was given a lower number than libpfm's is also absent, under libpfm's.
+    fn absent_row(&self, number: u32) -> Result<Row> {
+        let is_free = *self.others().uses.get(number as usize).ok_or(Error::Invalid)? == NumberUse::Free;
+        let is_listed = |row: &Row| is_free && row.event_count.is_some() && !self.settings.disables(row.name());
+        Row::numbered(number).filter(is_listed).ok_or(Error::NotSupported)
+    }
+
+    fn absent(&self, row: Row) -> &Pmu {
+        let all = self.absent.get_or_init(|| detect::absent(&self.catalog));
+        &all[all.partition_point(|pmu| pmu.number < row.number)]
     }
 
     /// The PMU that has this name here or in sysfs. `NotFound` if its events may not be encoded.
@@ -98,7 +155,8 @@ impl Pmus {
             pmu.name.eq_ignore_ascii_case(name)
                 || pmu.outline().is_some_and(|own| own.name().eq_ignore_ascii_case(name))
         };
-        match self.all().find(is_named) {
+        let absent = || Some(self.absent(self.absent_row(Row::named(&name.to_ascii_lowercase())?.number).ok()?));
+        match self.of_machine().find(is_named).or_else(absent) {
             Some(pmu) if pmu.is_present || !pmu.is_hardware() || self.settings.encodes_inactive => Ok(Some(pmu)),
             None if !self.settings.disables(&name.to_ascii_lowercase()) => Ok(None),
             _ => Err(Error::NotFound),
@@ -106,7 +164,7 @@ impl Pmus {
     }
 
     pub fn with_outline(&self, outline: &PmuOutline) -> Option<&Pmu> {
-        self.all().find(|pmu| pmu.outline() == Some(outline))
+        self.of_machine().find(|pmu| pmu.outline() == Some(outline))
     }
 
     /// Each as `system:name`.
@@ -129,30 +187,20 @@ impl Pmus {
 
     fn others(&self) -> &Others {
         self.others.get_or_init(|| {
-            let rows: HashMap<_, _> = Row::all().map(|row| (row.name, row)).collect();
             let is_forced = self.settings.forced_pmu.is_some();
-            let mut pmus = if is_forced { Vec::new() } else { detect::beside_cores(&self.catalog, &rows) };
-            let mut taken: HashSet<_> = self.early().chain(&pmus).map(|pmu| pmu.number).collect();
-            taken.extend(self.of_kernel.iter().map(|pmu| pmu.number));
+            let mut pmus = if is_forced { Vec::new() } else { detect::beside_cores(&self.catalog) };
+            let mut taken: HashSet<_> =
+                self.first.iter().chain(&self.of_kernel).chain(&pmus).map(|pmu| pmu.number).collect();
             let mut spare = numbers::spare();
             for pmu in pmus.iter_mut().filter(|pmu| pmu.number == 0) {
                 pmu.number = spare.find(|number| taken.insert(*number)).unwrap_or(0);
             }
-            // A PMU that was given a lower number than libpfm's is also here, as absent, under libpfm's.
-            for table in self.catalog.tables().libpfm_pmus().into_iter().rev() {
-                if let Some(&row) = rows.get(table.name()).filter(|row| taken.insert(row.number)) {
-                    let mut pmu = Pmu::absent(row, table);
-                    if let Some(sibling) = pmus.last().filter(|last| pmu.is_like_absent(last)) {
-                        pmu.details = Arc::clone(&sibling.details);
-                    }
-                    pmus.push(pmu);
-                }
-            }
             pmus.retain(|pmu| pmu.number != 0 && !self.settings.disables(&pmu.name));
-            let limit = pmus.iter().map(|pmu| pmu.number + 1).fold(numbers::newest_limit(), u32::max);
-            let mut positions = vec![None; limit as usize];
-            pmus.iter().enumerate().for_each(|(position, pmu)| positions[pmu.number as usize] = Some(position));
-            Others { pmus, positions }
+            let limit = taken.iter().map(|number| number + 1).fold(numbers::newest_limit(), u32::max);
+            let mut uses = vec![NumberUse::Free; limit as usize];
+            taken.iter().for_each(|&number| uses[number as usize] = NumberUse::Taken);
+            pmus.iter().zip(0..).for_each(|(pmu, position)| uses[pmu.number as usize] = NumberUse::Other(position));
+            Others { pmus, uses }
         })
     }
 }
@@ -176,9 +224,9 @@ fn with_forced_pmu(name: &str, tables: impl Fn() -> Tables) -> Option<(Catalog, 
     {
         return Some(with_cores(catalog));
     }
-    let row = exact.or_else(|| Row::all().find(|row| row.name.starts_with(name)));
+    let row = exact.or_else(|| Row::all().find(|row| row.name().starts_with(name)));
     let tables = tables();
-    let Some((row, table)) = row.and_then(|row| Some((row, tables.libpfm_pmu(row.name)?))) else {
+    let Some((row, table)) = row.and_then(|row| Some((row, tables.libpfm_pmu(row.name())?))) else {
         return Some((catalog_of(None, tables)?, Vec::new()));
     };
     let catalog = catalog_of((row.traits.kind == PmuType::Core).then(|| table.model()), tables)?;

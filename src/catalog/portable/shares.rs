@@ -6,7 +6,7 @@ use crate::encoding::{Resolved, TargetPmu, UserTerms};
 use crate::name::{self, Hints, Parsed, Term};
 use crate::pmu::{PmuSet, PmuView, Presence, prefer_present};
 use crate::source::{Formula, NameMatch, Portable, Rule, Summand, order};
-use crate::text::before;
+use crate::text::{Cut, before, joined};
 
 /// The field by which `hv_24x7` counts one chip at a time.
 const CHIP: &str = "chip";
@@ -46,7 +46,7 @@ impl Instance {
         let chip = chip.as_deref().map(Term::new);
         let terms = terms.with_parts(self.found.used.unused(&self.parts).chain(&chip))?;
         event.add_encoding(pmus, TargetPmu::View(&self.view), self.found.event.clone(), &terms)?;
-        Ok(format!("{}::{}{}", self.view.family, self.found.event.name, terms.name_suffix()))
+        Ok(joined([&self.view.family, "::", &self.found.event.name, &terms.name_suffix()]))
     }
 }
 
@@ -144,7 +144,7 @@ fn instances_of(pmus: &PmuSet, summand: Summand, core: &Arc<PmuView>) -> Result<
         None => vec![Arc::clone(core)],
     };
     let on_view = |view: Arc<PmuView>| {
-        for parts in summand.names.split(',').filter_map(|name| name::parts(name).ok()) {
+        for parts in summand.names.pieces(b',').filter_map(|name| name::parts(name).ok()) {
             let Some(Ok(found)) = order::by_parts(&view, &parts, None, Hints::Unwanted) else { continue };
             let instance = Instance { view, found, parts, chip: None };
             return match instance.found.event.definition.parameters.is_empty() || chips_to_count(&instance).is_some() {

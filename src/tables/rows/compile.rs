@@ -8,12 +8,12 @@ use super::draft::{Draft, Origin};
 use super::index;
 use super::pool::PoolWriter;
 use super::row::{
-    COUNTERPART_AS_FIRST_NAME, COUNTERPART_FOLLOWS, LIBPFM_ONLY, LibpfmName, NO_COUNTERPART, encode_terms, has_flag,
+    COUNTERPART_AS_FIRST_NAME, COUNTERPART_FOLLOWS, LIBPFM_ONLY, LibpfmName, NO_COUNTERPART, encode_terms,
 };
 use crate::bits::{Layout, Words};
 use crate::tables::compose::Request;
 use crate::tables::libpfm::{PfmEvent, PfmPmu};
-use crate::text::{Cut, before, setting};
+use crate::text::{Cut, before, has_word, setting};
 
 /// Where Intel's uncore PMUs keep the extended unit mask.
 const EXTENDED_UMASK: u64 = !0 << 32;
@@ -97,7 +97,7 @@ fn join<'a>(drafts: &'a [Draft<'a>], context: &Context<'_>) -> Vec<Joined<'a>> {
             let offset = |name: &str| name.as_ptr().addr() - pmu.table.text.as_ptr().addr();
             let offsets = [offset(event), umask.map_or(0, offset)];
             let is_settled = match by_name.and_then(|position| drafts.get(position)) {
-                Some(draft) => !has_flag(&draft.flags, "deprecated"),
+                Some(draft) => !has_word(&draft.flags, "deprecated"),
                 None => composed.is_plain(),
             };
             rows[position].hashes.extend(is_settled.then(|| index::hash_of_name(event, umask.unwrap_or_default())));
@@ -117,7 +117,7 @@ fn join<'a>(drafts: &'a [Draft<'a>], context: &Context<'_>) -> Vec<Joined<'a>> {
 /// deprecated and a later one is not. One with a scale is a measure in other units, and lends none.
 fn naming_rows<'a>(rows: impl Iterator<Item = (usize, &'a str, Words)>) -> HashMap<Words, usize> {
     let mut rows: Vec<_> = rows.filter(|(_, flags, _)| setting(flags, "scale").is_none()).collect();
-    rows.sort_by_key(|(_, flags, _)| has_flag(flags, "deprecated"));
+    rows.sort_by_key(|(_, flags, _)| has_word(flags, "deprecated"));
     rows.into_iter().rev().map(|(position, _, words)| (words, position)).collect()
 }
 
@@ -199,5 +199,5 @@ fn has_lost_extended_umask(draft: &Draft<'_>, drafts: &[Draft<'_>], layout: &Lay
         .iter()
         .take_while(|other| other.name.starts_with(start));
     siblings
-        .any(|other| other.name != draft.name && other.terms == draft.terms && !has_flag(&other.flags, "deprecated"))
+        .any(|other| other.name != draft.name && other.terms == draft.terms && !has_word(&other.flags, "deprecated"))
 }

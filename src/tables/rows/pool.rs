@@ -65,6 +65,16 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     fn span(&mut self) -> std::ops::Range<usize> {
+        // Most texts have a length of one byte, and a start of three.
+        if let Some((bytes, rest)) = self.rest.split_first_chunk()
+            && let both = u32::from_le_bytes(*bytes) as usize
+            && both & 0x8080_8080 == 0x0080_8000
+            && both & 0x7f != 0
+        {
+            let start = both >> 8 & 0x7f | both >> 9 & 0x7f << 7 | both >> 10 & 0x7f << 14;
+            self.rest = rest;
+            return start..start + (both & 0x7f);
+        }
         let length = self.size();
         let start = if length == 0 { 0 } else { self.size() };
         start..start + length
@@ -137,5 +147,31 @@ impl PoolWriter {
 
     pub fn finish(self) -> Pool {
         Pool { strings: self.strings.into(), records: self.records.into() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #[test]
+        fn texts_and_numbers_are_read_as_they_were_written(
+            padding in 0..20_000_usize,
+            pairs in proptest::collection::vec(("(|[a-z]{1,9}|[a-z]{120,135})", 0..64_u32, 0..=u64::MAX), 0..8),
+        ) {
+            let (mut writer, mut record) = (PoolWriter::default(), Vec::new());
+            writer.text(&mut Vec::new(), &" ".repeat(padding));
+            for (text, shift, number) in &pairs {
+                writer.text(&mut record, text);
+                writer.number(&mut record, number >> shift);
+            }
+            let offset = writer.add(&record);
+            let pool = writer.finish();
+            let mut reader = pool.at(offset);
+            for (text, shift, number) in &pairs {
+                assert_eq!((reader.text(), reader.number()), (text.as_str(), number >> shift));
+            }
+        }
     }
 }

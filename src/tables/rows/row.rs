@@ -8,7 +8,7 @@ use super::pool::{Pool, Reader};
 use crate::bits::{Definition, Layout, Words};
 use crate::tables::caveats::{self, Caveat};
 use crate::tables::libpfm::PfmPmu;
-use crate::text::{Cut, before, joined, setting, strip_prefix_ignoring_case};
+use crate::text::{Cut, before, compare_names, has_word, joined, setting, strip_prefix_ignoring_case};
 
 /// In the index, this bit is set for a row that only libpfm has.
 pub(super) const LIBPFM_ONLY: u32 = 1 << 31;
@@ -148,13 +148,20 @@ impl Rows {
     }
 
     fn first_from(&self, name: &str) -> usize {
-        let is_before = |entry: &[u8; 4]| self.record(*entry).bytes() < name.as_bytes();
-        // A name with no PMU is sought in every PMU's rows, and most of those start alike.
-        match self.index() {
-            [first, ..] if !is_before(first) => 0,
-            [.., last] if is_before(last) => self.count,
-            index => index.partition_point(is_before),
+        let (start, index) = (self.pool.at(0), self.index());
+        let (mut low, mut high) = (0, index.len());
+        // A name with no PMU is sought in every PMU's rows, and most of those start alike. So the ends come first.
+        let mut middle = 0;
+        while low < high {
+            let own = start.skip((u32::from_le_bytes(index[middle]) & !LIBPFM_ONLY) as usize).bytes();
+            if compare_names(own, name.as_bytes()).is_lt() {
+                low = middle + 1
+            } else {
+                high = middle
+            }
+            middle = if middle == 0 { high.saturating_sub(1) } else { (low + high) / 2 };
         }
+        low
     }
 
     pub fn position_of(&self, name: &str) -> Option<usize> {
@@ -209,11 +216,6 @@ impl Rows {
     }
 }
 
-#[inline]
-pub(super) fn has_flag(flags: &str, flag: &str) -> bool {
-    flags.len() >= flag.len() && flags.pieces(b' ').any(|word| word == flag)
-}
-
 /// The off-module register took the place of the off-core one in config1. A driver names only one of the two fields,
 /// and a table may have been written for the other.
 pub(super) fn encode_terms<'a>(
@@ -236,7 +238,7 @@ pub(super) fn encode_terms<'a>(
 impl<'a> Row<'a> {
     #[inline]
     pub fn has(&self, flag: &str) -> bool {
-        has_flag(self.flags, flag)
+        has_word(self.flags, flag)
     }
 
     pub fn value(&self, key: &str) -> Option<&'a str> {
