@@ -198,23 +198,25 @@ impl Catalog {
         let unless_empty = |text: &str| (!text.is_empty()).then(|| text.to_owned());
         (listed.topic, listed.counters) = (unless_empty(row.topic), unless_empty(row.counters));
         listed.default_period = (row.period != 0).then_some(row.period);
-        if !row.flags.is_empty() {
-            (listed.deprecated, listed.experimental) = (row.has("deprecated"), row.has("experimental"));
-            listed.precise = precise_support(row);
-            listed.errata.extend(row.value("errata").into_iter().flat_map(|ids| ids.split(',')).map(str::to_owned));
+        for flag in row.flags() {
+            match flag {
+                ("deprecated", _) => listed.deprecated = true,
+                ("experimental", _) => listed.experimental = true,
+                ("errata", ids) => listed.errata.extend(ids.split(',').map(str::to_owned)),
+                _ => {}
+            }
         }
+        listed.precise = precise_support(row);
         listed
     }
 }
 
 pub(super) fn precise_support(row: &Row<'_>) -> Option<PreciseSupport> {
-    if row.has("precise-only") {
-        Some(PreciseSupport::Required)
-    } else if row.has("precise") || row.has("address") {
-        Some(PreciseSupport::Supported)
-    } else {
-        None
-    }
+    row.flags().fold(None, |support, (flag, _)| match flag {
+        "precise-only" => Some(PreciseSupport::Required),
+        "precise" | "address" => support.or(Some(PreciseSupport::Supported)),
+        _ => support,
+    })
 }
 
 /// libpfm's other names for an entry, sorted.

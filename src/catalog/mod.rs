@@ -27,6 +27,6 @@ pub use list::{Folded, Listing, PmuInfo, PmuInstance, Query, Topic};
 pub(crate) use metrics::{Binder, NeededEvent, Needs, NoFormula, Watching};
 pub use metrics::{Metric, MetricGroup, TopDownNode};
 pub use named::Named;
-pub use outline::{EventOutline, PmuOutline, portable_names};
+pub use outline::{EventOutline, PmuOutline};
 pub use portable::{PapiPreset, PapiPresets};
 pub use translate::Translation;

@@ -135,7 +135,10 @@ impl Verdict {
     /// If it has a part for each PMU family of an event, gives each of the event's encodings its own.
     #[doc(hidden)]
     pub fn share_out(&self, encodings: &mut [Encoding]) {
-        let parts: Vec<_> = self.parts_by_encoding(encodings).filter(|_| !self.parts.is_empty()).cloned().collect();
+        if self.parts.is_empty() {
+            return;
+        }
+        let parts: Vec<_> = self.parts_by_encoding(encodings).cloned().collect();
         encodings.iter_mut().zip(parts).for_each(|(encoding, part)| encoding.probe = Some(part.into()));
     }
 

@@ -6,6 +6,7 @@ use crate::bits::Definition;
 use crate::name::{Fault, NameErrorKind, Parsed, printed_name};
 use crate::pmu::PmuView;
 use crate::tables::Row;
+use crate::text::Cut;
 
 /// The event as the table alone defines it.
 pub(super) fn define(view: &PmuView, row: &Row<'_>) -> Parsed<EventDef> {
@@ -26,7 +27,7 @@ pub(super) fn define(view: &PmuView, row: &Row<'_>) -> Parsed<EventDef> {
         obstacle,
         ..EventDef::default()
     };
-    if !row.flags.is_empty() {
+    if row.flags.cut(b'=').is_some() {
         event.scale = row.value("scale").and_then(|scale| scale.parse().ok());
         event.unit = row.value("unit").filter(|unit| !unit.is_empty()).map(str::to_owned);
         event.add_caveats(row.caveats());

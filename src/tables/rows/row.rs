@@ -241,6 +241,12 @@ impl<'a> Row<'a> {
         has_word(self.flags, flag)
     }
 
+    /// Each flag, and its value if it has one.
+    #[inline]
+    pub fn flags(&self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+        self.flags.pieces(b' ').filter(|flag| !flag.is_empty()).map(|flag| flag.cut(b'=').unwrap_or((flag, "")))
+    }
+
     pub fn value(&self, key: &str) -> Option<&'a str> {
         setting(self.flags, key)
     }

@@ -125,15 +125,14 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     };
 
     let (mut found_any, mut left_out) = (false, 0);
-    let is_wanted = |(_, verdict): &(Event, Verdict)| {
-        let is_wanted = verdict.is_usable() || !args.usable;
-        left_out += usize::from(!is_wanted);
-        is_wanted
-    };
-    let mut events = marked.filter(is_wanted).map(|(mut item, probe)| {
+    let mut events = marked.filter_map(|(mut item, probe)| {
+        if args.usable && !probe.is_usable() {
+            left_out += 1;
+            return None;
+        }
         found_any = true;
         probe.share_out(&mut item.encodings);
-        Marked { item, probe }
+        Some(Marked { item, probe })
     });
     let listing = Listing {
         query: &query,

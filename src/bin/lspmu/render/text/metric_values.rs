@@ -77,7 +77,9 @@ pub fn cautions(metric: &MetricValue, is_user_only_said: bool) -> Vec<String> {
 
 /// Enough for three digits that are not zero.
 fn decimals(value: f64) -> usize {
-    if value == 0.0 { 0 } else { (2.0 - value.abs().log10().floor()).clamp(0.0, 9.0) as usize }
+    // A logarithm would be the only use of the maths library, which every command would then have to load.
+    let powers = [1e2, 1e1, 1.0, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6];
+    powers.into_iter().filter(|&power| value != 0.0 && value.abs() < power).count()
 }
 
 /// For each core type that has all the top-down shares: a bar if this is a terminal, and what to look at next.
