@@ -107,11 +107,18 @@ impl PmuView {
     /// Each field that a row with bits beyond `config` sets, with the row's value of the field `event`.
     pub fn fields_by_code(&self, event: &Field) -> &HashSet<(u64, String)> {
         self.fields_by_code.get_or_init(|| {
-            let wide = self.entries_where(|words| words[1..] != [0; 4]);
-            wide.flat_map(|(entry, words)| {
-                entry.row.terms().map(move |(field, _)| (event.value_in(&words), field.to_owned()))
-            })
-            .collect()
+            // Encoding every row would take several times as long.
+            let is_upper = |field: &str| {
+                !matches!(field, "event" | "umask") && self.layout().get(field).is_none_or(|field| field.word != 0)
+            };
+            let may_be_wide = |entry: &Entry<'_>| entry.slot.alias.is_some() || entry.row.fields().any(is_upper);
+            let mut fields = HashSet::default();
+            for entry in (0..self.slots().len()).map(|position| self.entry(position)).filter(may_be_wide) {
+                if let Some(words) = entry.words().filter(|words| words[1..] != [0; 4]) {
+                    fields.extend(entry.row.terms().map(|(field, _)| (event.value_in(&words), field.to_owned())));
+                }
+            }
+            fields
         })
     }
 

@@ -292,11 +292,17 @@ impl<'a> Row<'a> {
         if values.size() == COUNTERPART_FOLLOWS {
             read_words(&mut values);
         }
-        self.fields.pieces(b',').filter(|field| !field.is_empty()).map(move |field| (field, values.number()))
+        self.fields().map(move |field| (field, values.number()))
+    }
+
+    /// The names of its terms.
+    #[inline]
+    pub fn fields(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.fields.pieces(b',').filter(|field| !field.is_empty())
     }
 
     pub fn sets(&self, field: &str) -> bool {
-        self.fields.pieces(b',').any(|own| own == field)
+        self.fields().any(|own| own == field)
     }
 
     pub fn encode(&self, layout: &Layout) -> Result<Definition, String> {
