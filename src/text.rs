@@ -62,16 +62,23 @@ impl<'a> Iterator for Pieces<'a> {
 #[inline(always)]
 fn position_of(wanted: u8, bytes: &[u8]) -> Option<usize> {
     let repeated = |byte| u64::from_le_bytes([byte; 8]);
-    let (words, tail) = bytes.as_chunks();
-    for (index, word) in words.iter().enumerate() {
+    let position_in = |word: &[u8; 8]| {
         let difference = u64::from_le_bytes(*word) ^ repeated(wanted);
         // This sets the top bit of the lowest zero byte, and of no byte below it.
         let zero_bytes = difference.wrapping_sub(repeated(1)) & !difference & repeated(0x80);
-        if zero_bytes != 0 {
-            return Some(index * 8 + zero_bytes.trailing_zeros() as usize / 8);
+        (zero_bytes != 0).then(|| zero_bytes.trailing_zeros() as usize / 8)
+    };
+    let (words, tail) = bytes.as_chunks();
+    for (index, word) in words.iter().enumerate() {
+        if let Some(at) = position_in(word) {
+            return Some(index * 8 + at);
         }
     }
-    tail.iter().position(|&byte| byte == wanted).map(|at| words.len() * 8 + at)
+    match bytes.last_chunk() {
+        // It overlaps the last word, which has no such byte.
+        Some(last) => position_in(last).map(|at| bytes.len() - 8 + at),
+        None => tail.iter().position(|&byte| byte == wanted),
+    }
 }
 
 /// As `a.cmp(b)`. In a binary search most names differ early, and then this saves a call.

@@ -90,7 +90,7 @@ impl<'a> Request<'a> {
     /// Each member of a list is resolved alone, so that one which cannot be counted takes no other with it.
     fn add_text(&mut self, text: &str) -> Result<(), Error> {
         let Ok(items) = name::parse(text) else { return self.add_part(text, text) };
-        for item in &items {
+        for item in items.iter() {
             match item {
                 Item::Group { members, modifiers, .. }
                     if members.iter().any(|name| TimeEvent::named(name.text).is_some()) =>

@@ -1,9 +1,9 @@
 //! The name of one event, divided for a binding that applies some of the modifiers itself.
 
 use super::error::{Fault, NameError, Parsed};
-use super::parse::{Form, Item, parse};
-use super::parts::parts;
-use super::term::{Term, raw_code};
+use super::parse::{Form, Item, Items, parse};
+use super::parts::each_part;
+use super::term::{Term, check_term_count, raw_code};
 
 /// The name of one event, in either grammar.
 #[derive(Debug)]
@@ -19,12 +19,12 @@ pub struct DividedName<'t> {
 }
 
 /// The events and groups of a comma list, each with its number of members. A list that cannot be read is one event.
-pub fn items_of_list(list: &str) -> Vec<(&str, usize)> {
-    let counted = |item| match item {
+pub fn items_of_list<'t>(list: &'t str) -> Vec<(&'t str, usize)> {
+    let counted = |item: &Item<'t>| match item {
         Item::Event(name) => (name.text, 1),
-        Item::Group { text, members, .. } => (text, members.len()),
+        Item::Group { text, members, .. } => (*text, members.len()),
     };
-    parse(list).map_or_else(|_| vec![(list, 1)], |items| items.into_iter().map(counted).collect())
+    parse(list).map_or_else(|_| vec![(list, 1)], |items| items.iter().map(counted).collect())
 }
 
 impl<'t> DividedName<'t> {
@@ -34,8 +34,9 @@ impl<'t> DividedName<'t> {
     }
 
     fn parse(text: &'t str) -> Parsed<Self> {
-        let Ok([Item::Event(name)]) = <[_; 1]>::try_from(parse(text)?) else {
-            return Err(Fault::syntax(text, "this is more than one event"));
+        let name = match parse(text)? {
+            Items { first: Item::Event(name), others } if others.is_empty() => name,
+            _ => return Err(Fault::syntax(text, "this is more than one event")),
         };
         let (pmu, terms, rest) = match name.form {
             Form::Libpfm { pmu, rest } => (Some(pmu), None, rest),
@@ -46,13 +47,14 @@ impl<'t> DividedName<'t> {
         let before = |part: &str| &name.text[..part.as_ptr().addr() - name.text.as_ptr().addr()];
         let with_separator =
             |part: Term<'t>| (before(part.text).chars().next_back().filter(|last| matches!(last, ':' | '.')), part);
-        let all = parts(rest)?;
-        let (event, later) = match terms {
-            Some(_) => (before(rest).trim_end_matches(':'), &all[..]),
-            None => (all[0].text, &all[1..]),
+        let mut later = each_part(rest);
+        let event = match terms {
+            Some(_) => before(rest).trim_end_matches(':'),
+            None => later.next().map_or(rest, |first| first.text),
         };
         let is_written = |(separator, part): &(Option<char>, Term<'_>)| separator.is_some() || !part.text.is_empty();
-        let parts = later.iter().copied().map(with_separator).filter(is_written).collect();
+        let parts: Vec<_> = later.map(with_separator).filter(is_written).collect();
+        check_term_count(1 + parts.len(), rest)?;
         Ok(Self { pmu, event, terms, parts })
     }
 

@@ -5,6 +5,18 @@ use super::term::{Term, check_term_count, is_plain};
 use crate::limits;
 use crate::text::{Cut, strip_prefix_ignoring_case};
 
+/// The entries of a comma list. Most lists have one, which takes no allocation.
+pub(crate) struct Items<'a> {
+    pub first: Item<'a>,
+    pub others: Vec<Item<'a>>,
+}
+
+impl<'a> Items<'a> {
+    pub fn iter(&self) -> impl Iterator<Item = &Item<'a>> {
+        std::iter::once(&self.first).chain(&self.others)
+    }
+}
+
 /// One entry of a comma list.
 #[derive(Debug, PartialEq)]
 pub(crate) enum Item<'a> {
@@ -38,31 +50,29 @@ pub(crate) enum Form<'a> {
 }
 
 /// Parses a comma list of events and groups.
-pub(crate) fn parse(input: &str) -> Parsed<Vec<Item<'_>>> {
+pub(crate) fn parse(input: &str) -> Parsed<Items<'_>> {
     if input.len() > limits::NAME_BYTES {
         return Err(Fault::syntax(
             input,
             format!("the name is longer than the limit of {} KiB", limits::NAME_BYTES >> 10),
         ));
     }
-    let mut items = Vec::new();
-    let mut rest = input;
-    loop {
-        let (text, after) = split_off_event(rest)?;
-        let after = if after.starts_with('{') {
-            let (group, after) = parse_group(rest, text, after)?;
-            items.push(group);
-            after
-        } else {
-            items.push(Item::Event(parse_name(text)?));
-            after
-        };
-        match after.strip_prefix(',') {
-            Some(next) => rest = next,
-            None if after.is_empty() => return Ok(items),
-            None => return Err(Fault::quoting(NameErrorKind::Syntax, &after[..1], "is out of place")),
-        }
+    let ((first, mut after), mut others) = (parse_item(input)?, Vec::new());
+    while let Some(rest) = after.strip_prefix(',') {
+        let item;
+        (item, after) = parse_item(rest)?;
+        others.push(item);
     }
+    match after {
+        "" => Ok(Items { first, others }),
+        _ => Err(Fault::quoting(NameErrorKind::Syntax, &after[..1], "is out of place")),
+    }
+}
+
+/// Parses the entry at the start of `list`, and returns the text after it too.
+fn parse_item(list: &str) -> Parsed<(Item<'_>, &str)> {
+    let (text, after) = split_off_event(list)?;
+    if after.starts_with('{') { parse_group(list, text, after) } else { Ok((Item::Event(parse_name(text)?), after)) }
 }
 
 /// Parses the group at the start of `whole`, and returns the text after it too.
@@ -168,7 +178,7 @@ fn terms_and_modifiers(text: &str) -> Parsed<(Vec<Term<'_>>, &str)> {
         ));
     }
     let modifiers = modifiers.trim();
-    check_term_count(&terms, list)?;
+    check_term_count(terms.len(), list)?;
     Ok((terms, modifiers.strip_prefix(':').unwrap_or(modifiers)))
 }
 

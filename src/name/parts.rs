@@ -5,12 +5,17 @@ use super::term::{Term, check_term_count};
 
 /// Splits `event:umask.modifier=value` at its colons and dots. There is always at least one part.
 pub(crate) fn parts(text: &str) -> Parsed<Vec<Term<'_>>> {
-    let (mut parts, mut start) = (Vec::with_capacity(4), 0);
-    for end in memchr::memchr2_iter(b':', b'.', text.as_bytes()).chain([text.len()]) {
-        parts.push(Term::new(&text[std::mem::replace(&mut start, end + 1)..end]));
-    }
-    check_term_count(&parts, text)?;
+    let mut parts = Vec::with_capacity(4);
+    each_part(text).for_each(|part| parts.push(part));
+    check_term_count(parts.len(), text)?;
     Ok(parts)
+}
+
+/// The same, with no limit on their number.
+#[inline]
+pub(super) fn each_part(text: &str) -> impl Iterator<Item = Term<'_>> {
+    let (ends, mut start) = (memchr::memchr2_iter(b':', b'.', text.as_bytes()).chain([text.len()]), 0);
+    ends.map(move |end| Term::new(&text[std::mem::replace(&mut start, end + 1)..end]))
 }
 
 /// Which parts of a name say what event it is. The others are modifiers, or mistakes.

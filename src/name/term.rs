@@ -84,8 +84,8 @@ pub(crate) fn raw_code(text: &str) -> Option<Parsed<u64>> {
 }
 
 /// Refuses more terms than a name may have. `text` is what they were cut from.
-pub(super) fn check_term_count(terms: &[Term<'_>], text: &str) -> Parsed<()> {
-    if terms.len() > limits::NAME_PARTS {
+pub(super) fn check_term_count(count: usize, text: &str) -> Parsed<()> {
+    if count > limits::NAME_PARTS {
         return Err(Fault::syntax(text, format!("the name has more than the limit of {} parts", limits::NAME_PARTS)));
     }
     Ok(())

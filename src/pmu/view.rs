@@ -276,6 +276,9 @@ impl PmuView {
     /// The vendor's events and those that only libpfm has, joined with the names of [`Self::libpfm`].
     pub fn rows(&self) -> &Rows {
         self.rows.get_or_init(|| {
+            if self.sections.is_empty() && self.libpfm().is_empty() {
+                return Rows::default();
+            }
             if let [only] = &self.sections[..]
                 && only.rows.are_joined_with(self.libpfm())
             {

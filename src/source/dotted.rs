@@ -5,7 +5,7 @@ use super::sysfs::whole_pmu_description;
 use super::umask_faults::{conflict, named_and_raw_umask, needs_umask, stray_word, unknown_umask};
 use crate::name::{Hints, Parsed, Term, UsedParts, printed_name};
 use crate::pmu::PmuView;
-use crate::text::joined;
+use crate::text::{Cut, joined};
 
 /// Joins the parts into a dotted name, and asks `find` for the event of that name.
 pub(super) fn by_parts(
@@ -19,7 +19,7 @@ pub(super) fn by_parts(
         return Some(Err(fault));
     }
     // A second unit mask is no modifier, even if it is spelled like one. Only libpfm can combine them.
-    if let Some((event, umask)) = name.split_once('.')
+    if let Some((event, umask)) = name.cut(b'.')
         && let Some(second) = used.unused(parts).find(|part| is_umask_of(view, event, part.text))
     {
         return Some(Err(conflict(second.text, umask)));

@@ -5,6 +5,7 @@ means anything under emulation. For a virtual machine, the peer is `lspmu list` 
 """
 
 import argparse
+import math
 import os
 import shutil
 import statistics
@@ -18,18 +19,22 @@ from machine import load
 
 SERVERS = ["skylake-x", "sapphire-rapids", "zen4", "cloud-intel", "cloud-amd"]
 ROUNDS = 7
-RUNS = 3
+# `time` gives only hundredths, so a short command is repeated for about this long.
+SECONDS_A_ROUND = 0.7
 
 
-def seconds(guest: Guest, command: str) -> float:
-    """By the guest's clock, as the mean of a few runs, since `time` gives only hundredths."""
-    script = " && ".join([f"{command} >/dev/null 2>&1"] * RUNS)
-    return float(guest.must(f"time -f %e sh -c '{script}' 2>&1")) / RUNS
+def seconds(guest: Guest, command: str, runs: int) -> float:
+    """By the guest's clock, as the mean of the runs."""
+    script = " && ".join([f"{command} >/dev/null 2>&1"] * runs)
+    return float(guest.must(f"time -f %e sh -c '{script}' 2>&1")) / runs
 
 
 def medians(*commands: tuple[Guest, str]) -> list[float]:
-    """The commands alternate, so that all meet the same noise. The first round pays for translating the code."""
-    _, *rounds = ([seconds(guest, command) for guest, command in commands] for _ in range(1 + ROUNDS))
+    """The commands alternate, so that all meet the same noise. The first run pays for translating the code."""
+    for guest, command in commands:
+        seconds(guest, command, 1)
+    runs = [math.ceil(SECONDS_A_ROUND / max(seconds(guest, command, 1), 0.01)) for guest, command in commands]
+    rounds = [[seconds(*command, own) for command, own in zip(commands, runs, strict=True)] for _ in range(ROUNDS)]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 

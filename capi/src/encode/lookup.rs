@@ -9,6 +9,9 @@ use crate::error::{Error, Result};
 use crate::modifiers::{Interface, Levels, Modifier, Modifiers, c_number};
 use crate::pmus::{Event, Pmu, PmuType, Pmus, Register, Source, Traits};
 
+/// Few names are longer.
+const USUAL_NAME_BYTES: usize = 96;
+
 const TYPE_HARDWARE: u32 = 0;
 pub(super) const TYPE_CACHE: u32 = 3;
 pub(super) const TYPE_RAW: u32 = 4;
@@ -122,29 +125,32 @@ fn resolve<'p>(
     event: Option<Event<'p>>,
     interface: Option<Interface>,
 ) -> Result<Encoded<'p>> {
-    let (parts, modifiers) = take_modifiers(name, event, interface)?;
     let is_raw = named_pmu.is_some_and(|pmu| matches!(pmu.source, Source::Raw));
     let word = event.filter(|_| !is_raw).map_or(name.event, Event::name);
-    let bare_name = match named_pmu.map(|pmu| pmu.name.as_str()).or(name.pmu) {
-        Some(prefix) => [prefix, "::", word, &parts].concat(),
-        None => [word, &parts].concat(),
-    };
+    let mut bare_name = String::with_capacity(USUAL_NAME_BYTES);
+    named_pmu.map(|pmu| pmu.name.as_str()).or(name.pmu).into_iter().for_each(|prefix| bare_name.extend([prefix, "::"]));
+    bare_name += word;
+    let start_of_parts = bare_name.len();
+    let modifiers = take_modifiers(name, event, interface, &mut bare_name)?;
+    let parts = &bare_name[start_of_parts..];
     if is_raw {
         let mut attr = Attr::default();
         (attr.type_id, attr.config) = (Some(TYPE_RAW), name.raw_code().ok_or(Error::NotFound)?);
-        let encoded = Encoded { event: pmus.raw_event(), pmu: pmus.raw(), attr, modifiers, bare_name, cpu_term: None };
-        return if parts.is_empty() { Ok(encoded) } else { Err(Error::Attribute) };
+        if !parts.is_empty() {
+            return Err(Error::Attribute);
+        }
+        return Ok(Encoded { event: pmus.raw_event(), pmu: pmus.raw(), attr, modifiers, bare_name, cpu_term: None });
     }
     if parts.is_empty() && event.is_some_and(Event::is_tracepoint_system) {
         return Err(Error::UnitMask);
     }
     let is_portable = named_pmu.is_some_and(|pmu| matches!(pmu.source, Source::Portable));
-    let portable = is_portable.then(|| without_core_type(pmus, word, &parts));
+    let portable = is_portable.then(|| without_core_type(pmus, word, parts));
     let (for_lspmu, core) = portable.as_ref().map_or((&bare_name, None), |(name, core)| (name, *core));
     let resolved = pmus.catalog.resolve_without_hints(for_lspmu).map_err(|error| code_for(&error, for_lspmu, event))?;
     let encoding = choose_encoding(pmus, &resolved, core.or(named_pmu))?;
     if let Some(event) = event {
-        refuse_changes_of_fixed_fields(event, &parts)?;
+        refuse_changes_of_fixed_fields(event, parts)?;
     }
     let pmu = pmu_of(pmus, encoding, named_pmu)?;
     Ok(Encoded {
@@ -168,7 +174,7 @@ fn without_core_type<'p>(pmus: &'p Pmus, word: &str, parts: &str) -> (String, Op
 
 /// As libpfm refuses `UOPS_ISSUED:STALL_CYCLES:i=0`, which would count the opposite of what it says.
 fn refuse_changes_of_fixed_fields(event: Event<'_>, parts: &str) -> Result<()> {
-    let Some((event, table)) = event.in_table().zip(event.table()).filter(|_| parts.contains('=')) else {
+    let Some((event, table)) = parts.contains('=').then(|| event.in_table().zip(event.table())).flatten() else {
         return Ok(());
     };
     let is_named = |mask: &&Umask| parts.split(':').any(|part| part.eq_ignore_ascii_case(mask.name));

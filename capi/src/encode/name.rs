@@ -21,14 +21,15 @@ pub fn divide(text: &str) -> Result<DividedName<'_>> {
     }
 }
 
-/// The unit masks and fields, each after its separator, and the modifiers. `event` is what the first word names.
-/// With no interface, any modifier is taken.
+/// Gives the modifiers, and adds the unit masks and fields to `for_lspmu`, each after its separator. `event` is what the
+/// first word names. With no interface, any modifier is taken.
 pub fn take_modifiers(
     name: &DividedName<'_>,
     event: Option<Event<'_>>,
     interface: Option<Interface>,
-) -> Result<(String, Modifiers)> {
-    let (mut for_lspmu, mut modifiers) = (String::new(), Modifiers::default());
+    for_lspmu: &mut String,
+) -> Result<Modifiers> {
+    let mut modifiers = Modifiers::default();
     for &(separator, Term { text, key, value }) in &name.parts {
         let Some(separator) = separator.filter(|_| !is_letters_for(text, event, interface)) else {
             modifiers.add_letters(text)?;
@@ -44,15 +45,14 @@ pub fn take_modifiers(
             return Err(Error::Attribute);
         } else {
             // After an event a dot means what a colon does. In another kind of name it may not.
-            for_lspmu.reserve(text.len() + 1);
             for_lspmu.push(if event.is_some() { ':' } else { separator });
             match value.filter(|value| is_octal(value)).and_then(c_number) {
-                Some(number) => for_lspmu += &format!("{key}={number}"),
-                None => for_lspmu += text,
+                Some(number) => *for_lspmu += &format!("{key}={number}"),
+                None => *for_lspmu += text,
             }
         }
     }
-    Ok((for_lspmu, modifiers))
+    Ok(modifiers)
 }
 
 /// lspmu reads decimal and hex only.

@@ -58,19 +58,28 @@ pub struct Sampling {
     pub is_precise: bool,
     /// `None` if libpfm does not say.
     pub is_speculative: Option<bool>,
+    /// The hardware records its samples even if they are not precise.
     pub is_by_hardware: bool,
 }
 
 impl Sampling {
     fn of_vendors(event: &EventOutline) -> Self {
-        Self { is_precise: event.is_precise, is_speculative: None, is_by_hardware: event.is_precise }
+        Self { is_precise: event.is_precise, ..Self::default() }
     }
 
-    fn in_table(event: LibpfmEvent<'_>, mask: Option<&Umask>) -> Self {
-        let takes_samples = !mask.is_some_and(|mask| mask.has("no-modifiers"));
-        let is_precise = takes_samples && mask.map_or(event.has("pebs"), |mask| mask.has("pebs"));
+    fn in_table(event: LibpfmEvent<'_>) -> Self {
         let is_speculative = event.has("speculative").then_some(true).or(event.has("retired").then_some(false));
-        Self { is_precise, is_speculative, is_by_hardware: is_precise || takes_samples && event.has("hw-sampling") }
+        Self { is_precise: event.has("pebs"), is_speculative, is_by_hardware: event.has("hw-sampling") }
+    }
+
+    /// For a unit mask of the event that this is for.
+    fn with_mask(self, mask: &Umask) -> Self {
+        let takes_samples = !mask.has("no-modifiers");
+        Self {
+            is_precise: takes_samples && mask.has("pebs"),
+            is_by_hardware: takes_samples && self.is_by_hardware,
+            ..self
+        }
     }
 
     /// `is_precise`, the two bits of `is_speculative`, and `support_hw_smpl`.
@@ -79,7 +88,7 @@ impl Sampling {
         if cfg!(target_endian = "big") {
             speculative.reverse();
         }
-        [self.is_precise, speculative[0], speculative[1], self.is_by_hardware]
+        [self.is_precise, speculative[0], speculative[1], self.is_precise || self.is_by_hardware]
     }
 }
 
@@ -175,8 +184,7 @@ impl Details {
         let mut details = Self::plain(generic.name, description, words_of(&event).0 & GENERIC_BITS);
         details.same_as = generic.same_as.map(keep);
         // libpfm calls the cycles precise, and no other generic event.
-        let is_precise = resolved.name == "perf::cycles";
-        details.sampling = Sampling { is_precise, is_speculative: None, is_by_hardware: is_precise };
+        details.sampling.is_precise = resolved.name == "perf::cycles";
         for (name, code, is_default, description) in generic.unit_masks() {
             let mask = Attribute::new(name, description, code, AttributeKind::UnitMask);
             details.unit_masks.push(Attribute { is_default, ..mask });
@@ -218,9 +226,10 @@ impl Details {
         let event_with = |mask: &str| catalog.outline_of_event(&outline, name, mask);
         let alone = event_with("");
         let mut details = Self::plain(name, &description_of(&alone), 0);
-        for (event, mask) in in_table.iter().flat_map(|&event| event.unit_masks().map(move |mask| (event, mask))) {
+        let sampling = in_table.map(Sampling::in_table);
+        for mask in in_table.iter().flat_map(LibpfmEvent::unit_masks) {
             details.unit_masks.push(Attribute {
-                sampling: Sampling::in_table(event, Some(mask)),
+                sampling: sampling.unwrap_or_default().with_mask(mask),
                 same_as: mask.same_as.map(keep),
                 is_default: mask.default,
                 ..Attribute::unit_mask(mask.name, &event_with(mask.name), unit_mask_code(mask.config, mask.config1))
@@ -242,7 +251,7 @@ impl Details {
             }
         }
         let of_vendors = samples.iter().map(Sampling::of_vendors).find(|sampling| sampling.is_precise);
-        details.sampling = in_table.map(|event| Sampling::in_table(event, None)).or(of_vendors).unwrap_or_default();
+        details.sampling = sampling.or(of_vendors).unwrap_or_default();
         // Vendors describe each unit mask, and never the event as a whole.
         let is_typical = |mask: &&Attribute| {
             mask.is_default || details.unit_masks.len() == 1 || [c"ALL", c"ANY"].contains(&mask.name)

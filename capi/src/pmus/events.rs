@@ -204,7 +204,7 @@ impl<'p> Event<'p> {
 
     /// Whether `key` is one of libpfm's names for a field, and libpfm does not give this event that field.
     pub fn lacks_field(self, key: &str) -> bool {
-        if self.pmu.has_shared_table() || !LIBPFM_FIELDS.iter().any(|field| field.eq_ignore_ascii_case(key)) {
+        if !LIBPFM_FIELDS.iter().any(|field| field.eq_ignore_ascii_case(key)) || self.pmu.has_shared_table() {
             return false;
         }
         let is_lacking = match self.meaning().in_table() {

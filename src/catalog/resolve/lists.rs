@@ -118,14 +118,16 @@ impl Catalog {
 }
 
 fn resolve_list(pmus: &PmuSet, input: &str, hints: Hints) -> Parsed<Resolved> {
-    let mut resolved = match &name::parse(input)?[..] {
-        [item] => resolve_item(pmus, item, hints)?,
-        items => {
-            Resolved::list_of(collect_within_limits(items.iter().map(|item| resolve_item(pmus, item, hints)), input)?)
-        }
+    let items = name::parse(input)?;
+    let mut answer = match items.others[..] {
+        [] => resolve_item(pmus, &items.first, hints),
+        _ => collect_within_limits(items.iter().map(|item| resolve_item(pmus, item, hints)), input)
+            .map(Resolved::list_of),
     };
-    input.clone_into(&mut resolved.input);
-    Ok(resolved)
+    if let Ok(resolved) = &mut answer {
+        input.clone_into(&mut resolved.input);
+    }
+    answer
 }
 
 fn resolve_item(pmus: &PmuSet, item: &Item<'_>, hints: Hints) -> Parsed<Resolved> {

@@ -8,17 +8,26 @@ use crate::bits::Words;
 /// Multiplying by it carries every bit up to the high ones, which the index keeps.
 const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
 
+/// A letter's two cases differ in this bit alone.
+const CASE_BITS: u64 = u64::from_le_bytes([0x20; 8]);
+
 /// The same on the machine that builds lspmu and the one that runs it, and for either case of a letter.
-fn hash(bytes: impl Iterator<Item = u8>) -> u32 {
-    bytes.fold(0, |hash: u32, byte| hash.wrapping_mul(31).wrapping_add(u32::from(byte | 0x20)))
+fn hash(text: &str) -> u64 {
+    let (words, tail) = text.as_bytes().as_chunks();
+    let last = tail.iter().fold(0, |word, &byte| word << 8 | u64::from(byte));
+    mix(words.iter().map(|word| u64::from_le_bytes(*word)).chain([last]).map(|word| word | CASE_BITS))
+}
+
+fn mix(words: impl IntoIterator<Item = u64>) -> u64 {
+    words.into_iter().fold(0, |hash: u64, word| (hash ^ word).wrapping_mul(SPREAD).rotate_left(32))
 }
 
 pub(super) fn hash_of_name(event: &str, umask: &str) -> u32 {
-    hash_of_bits(&[hash(event.bytes()).into(), hash(umask.bytes()).into(), 0, 0, 0])
+    mix([hash(event), hash(umask), 0]) as u32
 }
 
 pub(super) fn hash_of_bits(words: &Words) -> u32 {
-    (words.iter().fold(0, |hash: u64, word| (hash ^ word).wrapping_mul(SPREAD).rotate_left(32))) as u32
+    mix(*words) as u32
 }
 
 fn position_mask(row_count: usize) -> u32 {
