@@ -111,6 +111,7 @@ pub mod internal {
     pub use crate::counter::whole_if_it_is;
     pub use crate::file::OutputFile;
     pub use crate::name::{DividedName, Term, items_of_list};
+    pub use crate::probe::ForkWatch;
     pub use crate::tables::{LibpfmEvent, LibpfmPmu, Umask};
     pub use crate::vendor::Vendor;
 }

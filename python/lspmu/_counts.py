@@ -18,18 +18,23 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 class Counts(_native.Region):
     """A context manager and a decorator, which counts from zero each time that it is entered.
 
-    Inside, it has the counts so far, and afterwards those of the region that ended last. It iterates over the events'
-    counts, and is indexed by the name of an event or a metric.
+    Inside, it has the counts so far, and afterwards those of the thread's last region. It iterates over the events and
+    then the metrics, and is indexed by their names.
     """
 
-    def __iter__(self) -> Iterator[Count]:
-        return (record(Count, each) for each in json.loads(self._read())[0])
+    def __iter__(self) -> Iterator[Count | MetricValue]:
+        counts, metrics, _ = json.loads(self._read())
+        return iter([*(record(Count, each) for each in counts), *(record(MetricValue, each) for each in metrics)])
 
     def __len__(self) -> int:
-        return len(json.loads(self._read())[0])
+        return sum(1 for _ in self)
 
     def __bool__(self) -> bool:
         return True
+
+    @property
+    def events(self) -> list[Count]:
+        return [record(Count, each) for each in json.loads(self._read())[0]]
 
     @property
     def metrics(self) -> list[MetricValue]:
@@ -41,7 +46,7 @@ class Counts(_native.Region):
         return float(json.loads(self._read())[2])
 
     def _named(self, name: str) -> list[Count | MetricValue]:
-        counts = list(self)
+        counts = self.events
         exact = [count for count in counts if count.input == name] or [count for count in counts if count.name == name]
         return [*exact[:1]] or [metric for metric in self.metrics if metric.full_name == name]
 
@@ -74,7 +79,7 @@ class Counts(_native.Region):
 
     def __repr__(self) -> str:
         try:
-            asked_for = [(count.input, count.value) for count in self if not count.for_metrics]
+            asked_for = [(count.input, count.value) for count in self.events if not count.for_metrics]
         except RuntimeError:
             return "Counts(none yet)"
         of_metrics = [
@@ -90,4 +95,6 @@ def count(*events: str, metrics: Names = None, lenient: bool = False) -> Counts:
     """
     if not events and not metrics:
         raise ValueError("there is no event or metric to count")
-    return Counts(list(events), as_list(metrics), lenient)
+    if events and callable(events[0]):
+        raise TypeError('count takes the names of events, as in @lspmu.count("cycles")')
+    return Counts(list(events), as_list("metrics", metrics), bool(lenient))

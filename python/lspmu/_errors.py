@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import json
+import re
 
 from ._records import Remedy, Verdict, record
 
@@ -28,6 +29,7 @@ class UnusableError(OSError):
 def name_error(message: str, facts: str) -> EventNameError:
     refusal = json.loads(facts)
     near = refusal["suggestions"]
+    message = re.sub(r"`lspmu count -M (\S+)`", r'`count(metrics="\1")`', message)
     error = EventNameError(f"{message}; try {', '.join(near)}" if near else message)
     error.kind, error.span, error.suggestions = (
         refusal["kind"],

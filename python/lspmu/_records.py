@@ -185,12 +185,18 @@ class Resolved(Record):
 
 
 class Checked(_Marked):
-    """An event or a metric with its verdict. If the name stands for several metrics, they are its `members`."""
+    """An event or a metric with its verdict. If the name stands for several metrics, they are its `members`.
+
+    It is true if it is usable.
+    """
 
     _shown = ("name", "probe")
     input: str
     encodings: list[Encoding] | None
     members: list[Record] | None
+
+    def __bool__(self) -> bool:
+        return self.usable
 
 
 class Translation(Record):

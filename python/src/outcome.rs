@@ -1,7 +1,7 @@
 //! Hands answers and errors over to Python.
 
 use lspmu::Error;
-use pyo3::exceptions::{PyOSError, PyValueError};
+use pyo3::exceptions::{PyOSError, PyUserWarning, PyValueError};
 use pyo3::prelude::*;
 use serde::Serialize;
 
@@ -12,6 +12,11 @@ pub fn json(answer: impl Serialize) -> String {
 /// Lets other Python threads run meanwhile.
 pub fn unlocked<T: Send>(python: Python<'_>, work: impl FnOnce() -> Result<T, Error> + Send) -> PyResult<T> {
     python.detach(work).map_err(|error| exception(python, error))
+}
+
+/// It points at the caller of the package's function.
+pub fn warn(python: Python<'_>, message: String) -> PyResult<()> {
+    python.import("warnings")?.call_method1("warn", (message, python.get_type::<PyUserWarning>(), 2)).map(drop)
 }
 
 pub fn exception(python: Python<'_>, error: Error) -> PyErr {

@@ -1,15 +1,31 @@
 //! The functions that count nothing.
 
-use lspmu::report::{Marked, Named, Translation};
+use lspmu::report::{Findings, Marked, Named, Translation};
 use lspmu::{Catalog, Demand, Effort, Error, Machine, Prober, Query, Resolved, Tables, Verdict};
 use pyo3::prelude::*;
 use serde::Serialize;
 
 use crate::machine::Choice;
-use crate::outcome::{json, unlocked};
+use crate::outcome::json;
 
 fn matching(patterns: &[String]) -> Result<Query, Error> {
     patterns.iter().try_fold(Query::new(), |query, pattern| query.matching(pattern))
+}
+
+fn without_tracepoints(verdict: &Verdict) -> Option<String> {
+    let fix = verdict.remedy.as_ref().map(|remedy| format!("; fix: {}", remedy.message)).unwrap_or_default();
+    Some(format!("tracepoints were not searched: {}{fix}", verdict.reason.as_ref()?.message))
+}
+
+fn why_no_answer(findings: &Findings) -> impl Iterator<Item = String> {
+    let Findings { unmeasurable, look_for, unknown, unread_tracepoints, .. } = findings;
+    let reasons = [
+        look_for.as_ref().map(|names| format!("a CPU's id does not tell; on the machine itself, look for {names}")),
+        unmeasurable.as_ref().map(|subject| format!("no event that can be listed here is known to measure {subject}")),
+        (!unknown.is_empty()).then(|| format!("no event has to do with `{}`", unknown.join("` or `"))),
+        unread_tracepoints.as_ref().and_then(without_tracepoints),
+    ];
+    reasons.into_iter().flatten()
 }
 
 #[pyfunction]
@@ -22,32 +38,40 @@ pub fn events(
     all: bool,
     probe: bool,
 ) -> PyResult<String> {
-    unlocked(python, || {
+    machine.ask(python, |catalog, remarks| {
         let query = pmus.iter().fold(matching(&patterns)?.all(all), Query::pmu);
         let query = topics.iter().try_fold(query, |query, topic| topic.parse().map(|topic| query.topic(topic)))?;
-        let catalog = machine.catalog()?;
-        let mut survey = Prober::new(&catalog).survey(Effort::new().no_probe(!probe));
+        let (prober, effort) = (Prober::new(catalog), Effort::new().no_probe(!probe));
+        let mut survey = prober.survey(effort);
         let marked = catalog.events(&query)?.map(|mut item| {
             let probe = survey.mark(&item);
             probe.share_out(&mut item.encodings);
             Marked { item, probe }
         });
-        Ok(json(marked.collect::<Vec<_>>()))
+        let marked: Vec<_> = marked.collect();
+        if marked.is_empty() || all {
+            let unread = catalog.folded(&query)?.into_iter().filter(|folded| folded.events.is_none());
+            remarks.extend(unread.filter_map(|folded| without_tracepoints(&prober.mark_folded(&folded, effort))));
+        }
+        Ok(json(marked))
     })
 }
 
 #[pyfunction]
 pub fn metrics(python: Python<'_>, machine: Choice, patterns: Vec<String>, probe: bool) -> PyResult<String> {
-    unlocked(python, || {
-        let catalog = machine.catalog()?;
+    machine.ask(python, |catalog, _| {
         let metrics = catalog.metrics(&matching(&patterns)?);
-        Ok(json(Prober::new(&catalog).marked_metrics(metrics, Effort::new().no_probe(!probe))))
+        Ok(json(Prober::new(catalog).marked_metrics(metrics, Effort::new().no_probe(!probe))))
     })
 }
 
 #[pyfunction]
 pub fn find(python: Python<'_>, machine: Choice, question: &str, limit: usize) -> PyResult<String> {
-    unlocked(python, || Ok(json(Prober::new(&machine.catalog()?).find(question, limit)?.results)))
+    machine.ask(python, |catalog, remarks| {
+        let findings = Prober::new(catalog).find(question, limit)?;
+        remarks.extend(why_no_answer(&findings).filter(|_| findings.results.is_empty()));
+        Ok(json(findings.results))
+    })
 }
 
 #[pyfunction]
@@ -58,8 +82,8 @@ pub fn resolve(python: Python<'_>, machine: Choice, name: &str) -> PyResult<Stri
         #[serde(flatten)]
         event: Resolved,
     }
-    unlocked(python, || {
-        let event = machine.catalog()?.resolve(name)?;
+    machine.ask(python, |catalog, _| {
+        let event = catalog.resolve(name)?;
         Ok(json(Spelled { perf: event.to_perf_labelled(), event }))
     })
 }
@@ -72,10 +96,9 @@ pub fn translate(python: Python<'_>, machine: Choice, from_cpu: &str, names: Vec
         translation: Translation,
         probe: Option<Verdict>,
     }
-    unlocked(python, || {
-        let (catalog, from) =
-            (machine.catalog()?, Catalog::new(Machine::builder().cpu(from_cpu).build()?, Tables::load())?);
-        let (prober, mut all) = (Prober::new(&catalog), Vec::new());
+    machine.ask(python, |catalog, _| {
+        let from = Catalog::new(Machine::builder().cpu(from_cpu).build()?, Tables::load())?;
+        let (prober, mut all) = (Prober::new(catalog), Vec::new());
         for (_, translation) in names.iter().flat_map(|name| catalog.translate(&from, name)) {
             let translation = translation?;
             let probe = translation.resolved.as_ref().map(|event| prober.check(event, &Demand::new()));
@@ -102,9 +125,8 @@ pub fn check(python: Python<'_>, machine: Choice, name: &str, asked: Asked) -> P
     let demand =
         Demand::new().sample(asked.sample).kernel(asked.kernel).system_wide(asked.system_wide).verify(asked.verify);
     let demand = if asked.precise > 0 { demand.precise(asked.precise) } else { demand };
-    unlocked(python, || {
-        let catalog = machine.catalog()?;
-        let (prober, mut verdicts, mut parts) = (Prober::new(&catalog), Vec::new(), Vec::new());
+    machine.ask(python, |catalog, _| {
+        let (prober, mut verdicts, mut parts) = (Prober::new(catalog), Vec::new(), Vec::new());
         for (_, named) in catalog.resolve_any(name) {
             let (probe, part) = match named {
                 Named::Event(mut item) => {

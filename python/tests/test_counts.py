@@ -4,6 +4,7 @@ import mmap
 import os
 import threading
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas
 
@@ -32,7 +33,9 @@ class Regions(unittest.TestCase):
             touch_pages()
             self.assert_touched(counts, 1)
         self.assertGreater(counts["cpus-utilized"].value or 0, 0)
-        self.assertEqual(list(pandas.DataFrame(counts)["name"]), ["perf::page-faults", "perf::task-clock"])
+        self.assertEqual(
+            list(pandas.DataFrame(counts)["name"]), ["perf::page-faults", "perf::task-clock", "cpus-utilized"]
+        )
         self.assertRegex(repr(counts), r"^Counts\(page-faults=\d+, cpus-utilized=")
 
     def test_only_the_threads_that_it_starts_are_included(self) -> None:
@@ -51,7 +54,7 @@ class Regions(unittest.TestCase):
             earlier.join()
         self.assert_touched(counts, 1)
 
-    def test_a_decorated_function_is_counted_in_any_thread_and_once_if_it_recurses(self) -> None:
+    def test_a_decorated_function_is_counted_once_if_it_recurses(self) -> None:
         counts = lspmu.count("page-faults")
 
         @counts
@@ -61,12 +64,47 @@ class Regions(unittest.TestCase):
 
         self.assertEqual(work(3), 3)
         self.assert_touched(counts, 3)
-        thread = threading.Thread(target=work, args=(2,))
-        thread.start()
-        thread.join()
-        self.assert_touched(counts, 2)
         with self.assertRaises(TypeError):
             counts(lambda: (yield))
+
+    def test_each_thread_reads_its_own_region_and_any_other_the_last(self) -> None:
+        counts, turn = lspmu.count("page-faults"), threading.Barrier(2)
+
+        def work(times: int) -> None:
+            with counts:
+                for _ in range(times):
+                    touch_pages()
+            turn.wait()
+            self.assert_touched(counts, times)
+
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(work, [1, 3]))
+        turn = threading.Barrier(1)
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(work, 2).result()
+        self.assert_touched(counts, 2)
+
+    def test_a_task_that_was_started_before_an_entry_is_left_out(self) -> None:
+        counts = lspmu.count("page-faults")
+        for starts_inside in False, True:
+            with ThreadPoolExecutor(1) as pool:
+                with counts:
+                    if starts_inside:
+                        pool.submit(int).result()
+                pool.submit(int).result()
+                with counts:
+                    touch_pages()
+                    pool.submit(touch_pages).result()
+            self.assert_touched(counts, 1)
+
+    def test_the_counters_of_threads_that_have_ended_are_closed(self) -> None:
+        work = lspmu.count("page-faults")(int)
+        before = len(os.listdir("/proc/self/fd"))
+        for _ in range(50):
+            thread = threading.Thread(target=work)
+            thread.start()
+            thread.join()
+        self.assertLess(len(os.listdir("/proc/self/fd")), before + 10)
 
     def test_an_exception_ends_the_region_and_goes_on(self) -> None:
         counts = lspmu.count("page-faults")
@@ -100,3 +138,5 @@ class Regions(unittest.TestCase):
         self.assert_touched(counts, 1)
         with self.assertRaises(lspmu.EventNameError):
             lspmu.count("page-fualts")
+        with self.assertRaisesRegex(lspmu.EventNameError, r'count\(metrics="cpus-utilized"\)'):
+            lspmu.count("cpus-utilized")

@@ -3,6 +3,7 @@
 import pickle
 import unittest
 from pathlib import Path
+from typing import Any
 
 import pandas
 
@@ -33,7 +34,8 @@ class Questions(unittest.TestCase):
         assert checked.probe.reason and checked.probe.remedy
         self.assertEqual((checked.usable, checked.probe.reason.code), (False, "paranoid"))
         self.assertIn("paranoid=0", checked.probe.remedy.commands[0])
-        self.assertTrue(lspmu.check("ipc", snapshot=SNAPSHOT).usable)
+        self.assertFalse(checked)
+        self.assertTrue(lspmu.check("ipc", snapshot=SNAPSHOT))
         self.assertFalse(lspmu.check("ipc,power", snapshot=SNAPSHOT).usable)
         self.assertFalse(lspmu.check("cycles", kernel=True, snapshot=SNAPSHOT).usable)
         self.assertEqual(lspmu.events("energy-pkg", usable=True, snapshot=SNAPSHOT), [])
@@ -55,6 +57,21 @@ class Questions(unittest.TestCase):
             lspmu.events(cpuid="amdzen4", snapshot=SNAPSHOT)
         with self.assertRaises(FileNotFoundError):
             lspmu.events(snapshot="/no/such/file")
+        with self.assertRaisesRegex(ValueError, "from 0 to 3"):
+            lspmu.check("cycles", precise=4)
+        wrong: Any = 3
+        for argument in "cpuid", "sysfs", "snapshot", "topic", "pmu":
+            with self.assertRaisesRegex(TypeError, f"^{argument} takes"):
+                lspmu.events(**{argument: wrong})
+
+    def test_an_empty_answer_warns_of_its_reason(self) -> None:
+        with self.assertWarnsRegex(UserWarning, "is known to measure") as caught:
+            self.assertEqual(lspmu.find("4k aliasing", cpuid="neoverse-n1"), [])
+        self.assertEqual(caught.filename, __file__)
+        with self.assertWarnsRegex(UserWarning, "tracepoints were not searched"):
+            self.assertEqual(lspmu.events("sched:", snapshot=SNAPSHOT), [])
+        with self.assertWarnsRegex(UserWarning, "not tried"):
+            self.assertEqual(lspmu.events("l2_rqsts:miss", cpuid="skx", usable=True), [])
 
     def test_every_declared_member_that_cannot_be_none_is_there(self) -> None:
         checked = lspmu.check("power/energy-pkg/", snapshot=SNAPSHOT)
@@ -64,7 +81,7 @@ class Questions(unittest.TestCase):
         records: list[lspmu.Record | None] = [event, event.encodings[0], checked]
         records += [checked.probe, checked.probe.reason, checked.probe.remedy]
         records += [lspmu.metrics(snapshot=SNAPSHOT)[0], lspmu.find("cycles")[0], lspmu.resolve("cycles")]
-        records += [*lspmu.translate("cycles", from_cpu="skx", cpuid="amdzen4"), *counts, *counts.metrics]
+        records += [*lspmu.translate("cycles", from_cpu="skx", cpuid="amdzen4"), *counts]
         for record in records:
             assert record is not None
             for base in type(record).__mro__:

@@ -2,7 +2,6 @@
 //!
 //! `struct perf_event_mmap_page` in `linux/perf_event.h` describes the protocol.
 
-use std::mem::ManuallyDrop;
 use std::os::fd::AsFd;
 use std::sync::atomic::{Ordering, compiler_fence};
 use std::thread::{self, ThreadId};
@@ -11,14 +10,12 @@ use perf_event_open_sys::bindings::perf_event_mmap_page;
 
 use super::mapping::{Mapping, page_size};
 use super::registers;
+use super::unforked::Unforked;
 
 /// The control pages of a group that follows the thread which mapped them.
 #[derive(Debug)]
 pub(crate) struct ControlPages {
-    /// A forked child does not have these mappings, and may have others at their addresses.
-    pages: ManuallyDrop<Vec<Mapping>>,
-    /// A page whose first byte is 1 in this process, and 0 in a forked child.
-    birthmark: Mapping,
+    pages: Unforked<Vec<Mapping>>,
     thread: ThreadId,
 }
 
@@ -52,29 +49,13 @@ impl ControlPages {
             return None;
         }
         let pages = group.iter().map(|event| Mapping::new(event, 0, page_size()).ok()).collect::<Option<_>>()?;
-        let birthmark = Mapping::wiped_on_fork(page_size()).ok()?;
-        // SAFETY: the page is mapped for writing, and nothing else refers to it.
-        unsafe { birthmark.start.cast::<u8>().write(1) };
-        Some(Self { pages: ManuallyDrop::new(pages), birthmark, thread: thread::current().id() })
+        Some(Self { pages: Unforked::new(pages).ok()?, thread: thread::current().id() })
     }
 
     /// A page for each member. `None` on any other thread, whose registers hold other counts.
     #[inline]
     pub fn on_own_thread(&self) -> Option<impl Iterator<Item = ControlPage<'_>> + Clone> {
-        (self.is_in_own_process() && thread::current().id() == self.thread).then(|| self.pages.iter().map(ControlPage))
-    }
-
-    fn is_in_own_process(&self) -> bool {
-        // SAFETY: the page is mapped, in a forked child too.
-        unsafe { self.birthmark.start.cast::<u8>().read_volatile() == 1 }
-    }
-}
-
-impl Drop for ControlPages {
-    fn drop(&mut self) {
-        if self.is_in_own_process() {
-            drop(std::mem::take(&mut *self.pages));
-        }
+        Some(self.pages.get().filter(|_| thread::current().id() == self.thread)?.iter().map(ControlPage))
     }
 }
 

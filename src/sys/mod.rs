@@ -5,6 +5,7 @@ mod control_page;
 mod mapping;
 mod record_buffer;
 mod registers;
+mod unforked;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -17,6 +18,7 @@ pub(crate) use control_page::{ControlPage, ControlPages, current_cpu};
 use perf_event_open_sys::bindings::{self, perf_event_attr};
 use perf_event_open_sys::ioctls;
 pub(crate) use record_buffer::RecordBuffer;
+pub(crate) use unforked::Unforked;
 
 pub(crate) fn bytes_of(attr: &perf_event_attr) -> Vec<u8> {
     // SAFETY: the struct has no padding, and `Default` zeroes its unions in full.
