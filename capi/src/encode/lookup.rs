@@ -154,7 +154,7 @@ fn resolve<'p>(
     }
     let pmu = pmu_of(pmus, encoding, named_pmu)?;
     Ok(Encoded {
-        event: event.map_or_else(|| listed_event(pmus, pmu, &resolved), Event::meaning),
+        event: event.map_or_else(|| listed_event(pmus, pmu, &resolved), |event| Ok(event.meaning()))?,
         pmu,
         attr: attr_of(pmus, pmu, encoding, core.or(named_pmu).is_some_and(Pmu::is_hardware) || name.terms.is_some()),
         modifiers,
@@ -243,10 +243,11 @@ fn attr_of(pmus: &Pmus, pmu: &Pmu, encoding: &Encoding, names_pmu: bool) -> Attr
     attr
 }
 
-/// The listed event for a name whose first word is none, such as `msr/tsc/`.
-fn listed_event<'p>(pmus: &'p Pmus, pmu: &'p Pmu, resolved: &Resolved) -> Event<'p> {
+/// The listed event for a name whose first word is none, such as `msr/tsc/`. `NotFound` if its PMU is disabled.
+fn listed_event<'p>(pmus: &'p Pmus, pmu: &'p Pmu, resolved: &Resolved) -> Result<Event<'p>> {
     let own_name = divide(&resolved.name).ok().filter(|name| name.terms.is_none());
-    own_name.and_then(|name| pmus.event(pmu, name.event)).map_or_else(|| pmus.raw_event(), Event::meaning)
+    let event = own_name.and_then(|name| pmus.event(pmu, name.event)).map_or_else(|| pmus.raw_event(), Event::meaning);
+    pmus.numbered(event.pmu.number).map(|_| event).map_err(|_| Error::NotFound)
 }
 
 /// A client can be told of one CPU only.

@@ -75,15 +75,22 @@ impl<'p> Encoded<'p> {
         let is_precise = in_table.as_ref().map_or(!is_software && !self.is_generic_top_down(), |(event, _)| {
             event.has("pebs") || event.unit_masks().any(|mask| mask.has("pebs"))
         });
-        let has_hardware_sampling = !is_precise && in_table.as_ref().is_some_and(|(event, _)| event.has("hw-sampling"));
+        let has_hardware_sampling = in_table.as_ref().is_some_and(|(event, _)| event.has("hw-sampling"));
+        let is_lacking = |modifier| match modifier {
+            Modifier::Hypervisor => is_software,
+            Modifier::Precise => !is_precise,
+            Modifier::HardwareSampling => !has_hardware_sampling && !is_precise,
+            _ => false,
+        };
         for modifier in Modifier::all() {
             let value = match modifier {
                 _ if traits.only_lists(modifier, interface) => Some(1),
                 _ if !traits.offers(modifier, interface) => None,
-                Modifier::Hypervisor if is_software => None,
+                // libpfm would refuse the name, and its spelling has no place for the modifier.
+                _ if is_lacking(modifier) && self.modifiers.is_on(modifier) => return None,
+                _ if is_lacking(modifier) => None,
+                Modifier::HardwareSampling if is_precise => None,
                 Modifier::User | Modifier::Kernel | Modifier::Hypervisor => Some(level_of(modifier)),
-                Modifier::Precise if !is_precise => None,
-                Modifier::HardwareSampling if !has_hardware_sampling => None,
                 _ => attr.shown_for(modifier),
             };
             value.into_iter().for_each(|value| add(modifier.name(), value));

@@ -231,6 +231,11 @@ static void short_and_long_structs(void)
 	EXPECT(pfm_get_event_encoding(name, PFM_PLM3, &full_name, NULL, &codes, &count), PFM_SUCCESS);
 	EXPECT(*codes, 0x5111c4);
 	free(full_name);
+
+	/* libpfm's spelling of this event has no `precise`, and the full name must not lose it. */
+	EXPECT(pfm_get_perf_event_encoding("cs:precise=1", PFM_PLM3, &(struct perf_event_attr){ 0 }, &full_name, NULL), PFM_SUCCESS);
+	EXPECT(strstr(full_name, ":precise=1") != NULL, 1);
+	free(full_name);
 	free(codes);
 }
 

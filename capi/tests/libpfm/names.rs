@@ -92,4 +92,6 @@ fn absent_pmus_encode_on_request_and_disabled_ones_never() {
     };
     assert_answers(&mut inactive(), &[(name, &format!("4 c0 0 100021 {name}"))]);
     assert_answers(inactive().env("LIBPFM_DISABLED_PMUS", "skx,_k7"), &[(name, "-4")]);
+    let of_kernel = ["cs", "perf::cs", "cycles", "r12", "cpu/event=0x3c/"].map(|name| (name, "-4"));
+    assert_answers(lister.forced("spr").env("LIBPFM_DISABLED_PMUS", "perf"), &of_kernel);
 }
