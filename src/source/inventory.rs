@@ -37,7 +37,7 @@ impl PmuView {
                     None => only_in_sysfs.push(Slot { alias: Some(name.into()), ..Slot::default() }),
                 }
             }
-            only_in_sysfs.sort_by(|a, b| a.alias.cmp(&b.alias));
+            only_in_sysfs.sort_unstable_by(|a, b| a.alias.cmp(&b.alias));
             only_in_sysfs.dedup_by(|a, b| a.alias == b.alias);
             slots.append(&mut only_in_sysfs);
             self.give_synonyms_to_sysfs(&mut slots);

@@ -99,7 +99,7 @@ impl LibpfmPmu {
         let mut request = Request::for_event(&self.0.table, event)?;
         let mut composed =
             umasks.all(|umask| request.add_umask(umask)).then(|| request.compose(has_raw_umask, false).ok())??;
-        composed.umasks.sort_by_key(|umask| std::ptr::from_ref(*umask));
+        composed.umasks.sort_unstable_by_key(|umask| std::ptr::from_ref(*umask));
         Some((LibpfmEvent(composed.event), composed.umasks))
     }
 

@@ -7,7 +7,7 @@ use lspmu::{Attr, Encoding, Machine, NameError, NameErrorKind, Resolved};
 use super::name::{divide, take_modifiers};
 use crate::error::{Error, Result};
 use crate::modifiers::{Interface, Levels, Modifier, Modifiers, c_number};
-use crate::pmus::{Event, Pmu, PmuType, Pmus, Register, Source, Traits};
+use crate::pmus::{Bits, Event, Pmu, PmuType, Pmus, Register, Source, Traits};
 
 /// Few names are longer.
 const USUAL_NAME_BYTES: usize = 96;
@@ -144,21 +144,38 @@ fn resolve<'p>(
     if parts.is_empty() && event.is_some_and(Event::is_tracepoint_system) {
         return Err(Error::UnitMask);
     }
+    let ask = || bits_of(pmus, name, &bare_name, parts, named_pmu, event);
+    let Bits { event, pmu, attr, cpu_term } = match event {
+        Some(event) if parts.is_empty() => **event.bits_alone().get_or_init(|| ask().into()),
+        _ => ask(),
+    }?;
+    // A disabled PMU has no number.
+    let (Ok(event), Ok(pmu)) = (pmus.event_at(event), pmus.numbered(pmu)) else { return Err(Error::NotFound) };
+    Ok(Encoded { event, pmu, attr, modifiers, bare_name, cpu_term })
+}
+
+/// Asks lspmu. `parts` is the end of `bare_name`.
+fn bits_of<'p>(
+    pmus: &'p Pmus,
+    name: &DividedName<'_>,
+    bare_name: &str,
+    parts: &str,
+    named_pmu: Option<&'p Pmu>,
+    event: Option<Event<'p>>,
+) -> Result<Bits> {
     let is_portable = named_pmu.is_some_and(|pmu| matches!(pmu.source, Source::Portable));
-    let portable = is_portable.then(|| without_core_type(pmus, word, parts));
-    let (for_lspmu, core) = portable.as_ref().map_or((&bare_name, None), |(name, core)| (name, *core));
+    let portable = is_portable.then(|| without_core_type(pmus, event.map_or(name.event, Event::name), parts));
+    let (for_lspmu, core) = portable.as_ref().map_or((bare_name, None), |(name, core)| (name, *core));
     let resolved = pmus.catalog.resolve_without_hints(for_lspmu).map_err(|error| code_for(&error, for_lspmu, event))?;
     let encoding = choose_encoding(pmus, &resolved, core.or(named_pmu))?;
     if let Some(event) = event {
         refuse_changes_of_fixed_fields(event, parts)?;
     }
     let pmu = pmu_of(pmus, encoding, named_pmu)?;
-    Ok(Encoded {
-        event: event.map_or_else(|| listed_event(pmus, pmu, &resolved), |event| Ok(event.meaning()))?,
-        pmu,
+    Ok(Bits {
+        event: event.map_or_else(|| listed_event(pmus, pmu, &resolved), Event::meaning).index(),
+        pmu: pmu.number,
         attr: attr_of(pmus, pmu, encoding, core.or(named_pmu).is_some_and(Pmu::is_hardware) || name.terms.is_some()),
-        modifiers,
-        bare_name,
         cpu_term: cpu_term(name, encoding)?,
     })
 }
@@ -243,11 +260,10 @@ fn attr_of(pmus: &Pmus, pmu: &Pmu, encoding: &Encoding, names_pmu: bool) -> Attr
     attr
 }
 
-/// The listed event for a name whose first word is none, such as `msr/tsc/`. `NotFound` if its PMU is disabled.
-fn listed_event<'p>(pmus: &'p Pmus, pmu: &'p Pmu, resolved: &Resolved) -> Result<Event<'p>> {
+/// The listed event for a name whose first word is none, such as `msr/tsc/`.
+fn listed_event<'p>(pmus: &'p Pmus, pmu: &'p Pmu, resolved: &Resolved) -> Event<'p> {
     let own_name = divide(&resolved.name).ok().filter(|name| name.terms.is_none());
-    let event = own_name.and_then(|name| pmus.event(pmu, name.event)).map_or_else(|| pmus.raw_event(), Event::meaning);
-    pmus.numbered(event.pmu.number).map(|_| event).map_err(|_| Error::NotFound)
+    own_name.and_then(|name| pmus.event(pmu, name.event)).map_or_else(|| pmus.raw_event(), Event::meaning)
 }
 
 /// A client can be told of one CPU only.

@@ -6,12 +6,12 @@
 use std::sync::{Arc, OnceLock};
 
 use lspmu::internal::{LibpfmEvent, LibpfmPmu, PmuOutline};
-use lspmu::{Encoding, Resolved};
+use lspmu::{Attr, Encoding, Resolved};
 
 use super::details::Details;
 use super::generic::{self, GenericEvent};
 use super::numbers::EVENT_BITS;
-use super::pmu::{Pmu, Source};
+use super::pmu::{KeptBits, Pmu, Source};
 use super::set::Pmus;
 use super::traits::{PmuType, Traits};
 use crate::error::{Error, Result};
@@ -27,6 +27,18 @@ pub struct Event<'p> {
     pub pmus: &'p Pmus,
     pub pmu: &'p Pmu,
     pub(super) position: usize,
+}
+
+/// What a name stands for, before its modifiers.
+#[derive(Clone, Copy)]
+pub struct Bits {
+    /// The listed event's index.
+    pub event: i32,
+    /// The number of the PMU whose rules the modifiers follow.
+    pub pmu: u32,
+    pub attr: Attr,
+    /// The CPU that perf's `cpu=` term names.
+    pub cpu_term: Option<u32>,
 }
 
 pub fn event_index(pmu_number: u32, position: usize) -> i32 {
@@ -223,6 +235,17 @@ impl<'p> Event<'p> {
     pub fn details(self) -> &'p Details {
         let slots = || (0..self.pmus.event_count(self.pmu)).map(|_| OnceLock::new()).collect();
         self.pmu.details.get_or_init(slots)[self.position].get_or_init(|| Box::new(self.describe()))
+    }
+
+    /// Those of its name with no unit mask, which clients encode again for each thread, mode and period.
+    pub fn bits_alone(self) -> &'p KeptBits {
+        // The further names may take sysfs to count, so they have a list of their own.
+        let known = self.pmus.known_count(self.pmu);
+        let (list, position, count) = match self.position.checked_sub(known) {
+            None => (0, self.position, known),
+            Some(position) => (1, position, self.pmus.further_names(self.pmu).len()),
+        };
+        &self.pmu.bits[list].get_or_init(|| (0..count).map(|_| OnceLock::new()).collect())[position]
     }
 
     fn describe(self) -> Details {

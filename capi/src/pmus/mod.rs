@@ -10,7 +10,7 @@ mod set;
 mod settings;
 mod traits;
 
-pub use events::{Event, event_index};
+pub use events::{Bits, Event, event_index};
 pub use pmu::{Pmu, Source};
 pub use set::Pmus;
 pub use settings::Settings;

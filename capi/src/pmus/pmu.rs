@@ -7,9 +7,11 @@ use lspmu::Catalog;
 use lspmu::internal::{LibpfmPmu, PmuOutline};
 
 use super::details::Details;
+use super::events::Bits;
 use super::generic::GenericEvent;
 use super::numbers::{OLD_LIMIT, Row};
 use super::traits::{PmuType, Traits};
+use crate::error::Result;
 use crate::strings::keep;
 
 /// Where a PMU's events come from.
@@ -28,6 +30,8 @@ pub enum Source {
     Portable,
 }
 
+pub type KeptBits = OnceLock<Box<Result<Bits>>>;
+
 pub struct Pmu {
     /// 0 until it has one that old clients reach.
     pub number: u32,
@@ -43,6 +47,8 @@ pub struct Pmu {
     texts: OnceLock<[&'static CStr; 2]>,
     /// The names of the events that follow those of libpfm's table. Like instances share them.
     pub(super) further_names: OnceLock<Arc<[String]>>,
+    /// For libpfm's events, and for the further ones.
+    pub(super) bits: [OnceLock<Vec<KeptBits>>; 2],
     /// The instances of an absent PMU share them.
     pub(super) details: Arc<OnceLock<Vec<OnceLock<Box<Details>>>>>,
 }
@@ -59,6 +65,7 @@ impl Pmu {
             traits: traits.map(OnceLock::from).unwrap_or_default(),
             texts: OnceLock::new(),
             further_names: OnceLock::new(),
+            bits: Default::default(),
             details: Arc::default(),
         }
     }
