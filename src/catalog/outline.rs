@@ -5,14 +5,13 @@ use std::sync::Arc;
 
 use super::base::Catalog;
 use super::event::{DescriptionSource, description_of, precise_support};
-use super::portable::resolve_portable;
 use crate::attr::Attr;
 use crate::bits::Field;
 use crate::cpu_list::CpuList;
-use crate::encoding::{Context, Encoding, Resolved, UserTerms, fields_of};
+use crate::encoding::{Context, Encoding, Resolved, fields_of};
 use crate::machine::Tracefs;
 use crate::pmu::{PmuKind, PmuView, Presence, Support};
-use crate::source::{Generic, Portable, Rule, order, sysfs};
+use crate::source::{Generic, Portable, order, sysfs};
 use crate::tables::{LibpfmPmu, Row};
 use crate::text::{before, joined};
 use crate::vendor::Vendor;
@@ -150,7 +149,7 @@ impl PmuOutline {
 }
 
 fn sorted_once_each(mut names: Vec<&str>) -> Vec<&str> {
-    names.sort();
+    names.sort_unstable();
     names.dedup();
     names
 }
@@ -231,20 +230,6 @@ impl Catalog {
             words: first.map(|first| first.attr.words()),
             ..EventOutline::default()
         }
-    }
-
-    /// The portable events that are one event on each core type that has them, or on other PMUs.
-    pub fn single_portable_events(&self) -> impl Iterator<Item = (&'static str, Resolved)> {
-        let cores = self.pmu_set.cores_or_stand_in();
-        // Finding a sum's events may read the files of many PMUs.
-        let may_be_single = move |event: &&Portable| {
-            let mut rules = cores.iter().flat_map(|core| event.rules_for(core));
-            rules.any(|rule| matches!(rule, Rule::Measured { formula, .. } if formula.is_one_event()))
-        };
-        Portable::all().iter().filter(may_be_single).filter_map(|event| {
-            let resolved = resolve_portable(&self.pmu_set, event, &UserTerms::none("")).ok()?;
-            (!resolved.encodings.is_empty()).then_some((event.name, resolved))
-        })
     }
 
     /// The core PMUs, with the one first that takes a name with no PMU in libpfm: the fastest. Those that sysfs lacks

@@ -3,8 +3,8 @@
 use super::resolve::resolve as resolve_portable;
 use crate::catalog::base::Catalog;
 use crate::catalog::event::{DescriptionSource, Event};
-use crate::encoding::{UserTerms, one_per_family};
-use crate::source::Portable;
+use crate::encoding::{Resolved, UserTerms, one_per_family};
+use crate::source::{Portable, Rule};
 
 impl Catalog {
     /// What is the same on every CPU, which is all that a search looks at.
@@ -15,6 +15,21 @@ impl Catalog {
             description_source: DescriptionSource::BuiltIn,
             ..Event::named(Portable::PMU, portable.name)
         }
+    }
+
+    /// The portable events that are one event on each core type that has them, or on other PMUs.
+    #[doc(hidden)]
+    pub fn single_portable_events(&self) -> impl Iterator<Item = (&'static str, Resolved)> {
+        let cores = self.pmu_set.cores_or_stand_in();
+        // Finding a sum's events may read the files of many PMUs.
+        let may_be_single = move |event: &&Portable| {
+            let mut rules = cores.iter().flat_map(|core| event.rules_for(core));
+            rules.any(|rule| matches!(rule, Rule::Measured { formula, .. } if formula.is_one_event()))
+        };
+        Portable::all().iter().filter(may_be_single).filter_map(|event| {
+            let resolved = resolve_portable(&self.pmu_set, event, &UserTerms::none("")).ok()?;
+            (!resolved.encodings.is_empty()).then_some((event.name, resolved))
+        })
     }
 
     pub(in crate::catalog) fn portable_event(&self, portable: &Portable) -> Event {
