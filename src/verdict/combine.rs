@@ -7,7 +7,8 @@ use super::outcome::{Evidence, Status, Verdict};
 impl Verdict {
     /// Orders verdicts from the most usable to the hardest to mend. One that is not known comes between those that
     /// work and those that fail. Of two denials, the graver is the one whose fix mends both.
-    pub(crate) fn gravity(&self) -> impl Ord + use<> {
+    #[doc(hidden)]
+    pub fn gravity(&self) -> impl Ord + use<> {
         let fails = !self.is_usable() && self.status != Status::Unprobed;
         let level = self.remedy.as_ref().and_then(|remedy| remedy.paranoid).unwrap_or(i32::MIN);
         (fails, self.status, self.remedy.is_none(), Reverse(level), self.evidence != Evidence::Counted)

@@ -54,13 +54,33 @@ fn mark_groups(groups: Vec<MetricGroup>, metrics: &[Marked<Metric>]) -> Vec<Mark
     let mut by_name = HashMap::<&str, &Verdict>::new();
     for Marked { item: metric, probe: verdict } in metrics {
         let kept = by_name.entry(&metric.full_name).or_insert(verdict);
-        *kept = std::cmp::max_by_key(verdict, *kept, |verdict| verdict.status);
+        *kept = std::cmp::max_by_key(verdict, *kept, |verdict| verdict.gravity());
     }
     let mark = |group: MetricGroup| {
         let verdicts = || group.metrics.iter().filter_map(|name| by_name.get(name.as_str()).copied());
-        let worst = verdicts().max_by_key(|verdict| (verdict.status, verdict.task == Some(false)));
+        let worst = verdicts().max_by_key(|verdict| (verdict.gravity(), verdict.task == Some(false)));
         let usable = verdicts().filter(|verdict| verdict.is_usable()).count();
         MarkedGroup { probe: worst.cloned().unwrap_or_default(), usable, group }
     };
     groups.into_iter().map(mark).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use lspmu::{Machine, Status, Tables};
+
+    use super::*;
+
+    #[test]
+    fn a_group_fails_with_one_metric_though_the_others_were_not_tried() {
+        let catalog = Catalog::new(Machine::builder().cpu("amdzen4").build().unwrap(), Tables::built_in()).unwrap();
+        let mut metrics =
+            Prober::new(&catalog).marked_metrics(catalog.metrics(&Query::new()), Effort::new().no_probe(true));
+        for metric in &mut metrics {
+            metric.probe.status = if metric.item.name == "retiring" { Status::Denied } else { Status::Unprobed };
+        }
+        let groups = mark_groups(catalog.metric_groups(), &metrics);
+        let top_down = groups.iter().find(|marked| marked.group.name == "topdown").unwrap();
+        assert_eq!(top_down.probe.status, Status::Denied);
+    }
 }
