@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde::Serialize;
+use tiny_sort::stable::sort_by_key;
 
 use super::base::Catalog;
 use super::event::aliases_of;
@@ -165,6 +166,6 @@ fn difference(listed: &FamilyEntry, words: &Words) -> Option<Difference> {
         });
     }
     // Terms with values go first, so that a count mask comes before the flags that act on it.
-    terms.sort_by_key(|term| !term.contains('='));
+    sort_by_key(&mut terms, |term| !term.contains('='));
     Some(Difference { distance, terms: terms.join(", ") })
 }

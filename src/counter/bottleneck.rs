@@ -1,6 +1,7 @@
 //! Follows the costliest path through the top-down tree, and finds the event to sample at its end.
 
 use serde::Serialize;
+use tiny_sort::stable::sort_by_key;
 
 use super::metric_value::MetricValue;
 use crate::encoding::Resolved;
@@ -28,7 +29,7 @@ impl Prober<'_> {
         let top = metrics.iter().find(|metric| metric.bottleneck)?;
         let mut path: Vec<_> =
             metrics.iter().filter(|metric| metric.bottleneck && metric.cgroup == top.cgroup).collect();
-        path.sort_by_key(|node| std::cmp::Reverse(node.level));
+        sort_by_key(&mut path, |node| std::cmp::Reverse(node.level));
         let deepest = path[0];
         let mut message = deepest.advice.clone().unwrap_or_else(|| {
             format!("The path ends at `{}`. {}.", deepest.full_name, deepest.node.description.trim_end_matches('.'))

@@ -4,6 +4,8 @@
 
 use std::collections::HashMap;
 
+use tiny_sort::stable::sort_by_key;
+
 use crate::probe::{PlannedGroup, Prober, Role};
 
 /// The kernel refuses a group whose values take more than 16 KiB to read.
@@ -44,7 +46,7 @@ impl<'a> Bundle<'a> {
     /// They start first, since they are the least disturbed by a call.
     pub fn fewest(plan: &'a [PlannedGroup], prober: &Prober<'_>) -> Vec<Self> {
         let mut in_order = slots_first(plan);
-        in_order.sort_by_key(|group| (group.place.thread.is_some(), !group.is_software()));
+        sort_by_key(&mut in_order, |group| (group.place.thread.is_some(), !group.is_software()));
         let (mut bundles, mut sizes) = (Vec::<Self>::new(), Vec::new());
         for group in in_order {
             let has_room = |size: &usize| size + group.members.len() <= MOST_MEMBERS;
@@ -91,7 +93,7 @@ impl<'a> Bundle<'a> {
 /// Top-down events open only if `slots` leads their group.
 fn slots_first(plan: &[PlannedGroup]) -> Vec<&PlannedGroup> {
     let mut in_order: Vec<_> = plan.iter().collect();
-    in_order.sort_by_key(|group| group.members[0].role != Role::Slots);
+    sort_by_key(&mut in_order, |group| group.members[0].role != Role::Slots);
     in_order
 }
 

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use tiny_sort::stable::sort_by_key;
+
 use super::cpu_time::TimeEvent;
 use super::layout::add_new;
 use super::lookout::Lookout;
@@ -67,7 +69,7 @@ impl Tally {
                 own.serves.iter().for_each(|&event| descriptors[event].push((position, member)));
             }
         }
-        descriptors.iter_mut().for_each(|own| own.sort_by_key(|&(group, _)| &open.groups[group].pmu));
+        descriptors.iter_mut().for_each(|own| sort_by_key(own, |&(group, _)| &open.groups[group].pmu));
         Self { scratch: readings.layout.scratch(), readings, taps, descriptors }
     }
 

@@ -6,6 +6,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use rustix::thread::CpuSet;
 use serde::Serialize;
+use tiny_sort::stable::sort_by_key;
 
 use crate::cpu_list::CpuList;
 use crate::file::read_kernel_file;
@@ -83,7 +84,7 @@ impl System {
         let read = || {
             let lists = SHARING_LISTS.iter().filter_map(|list| self.cpu_list(&format!("cpu{cpu}/{list}")));
             let mut units: Vec<_> = lists.collect();
-            units.sort_by_key(CpuList::len);
+            sort_by_key(&mut units, CpuList::len);
             units
         };
         self.units.lock().unwrap_or_else(PoisonError::into_inner).entry(cpu).or_insert_with(read).clone()

@@ -1,5 +1,7 @@
 //! Near names for one that was not found.
 
+use tiny_sort::stable::sort_by_key;
+
 const MOST_SUGGESTIONS: usize = 5;
 /// No real name is this long, and distance costs the square of the length.
 const LONGEST_TYPO: usize = 160;
@@ -23,7 +25,7 @@ pub(crate) fn nearest<K: AsRef<str>, V: PartialEq>(typed: &str, candidates: impl
         (typed.len() >= 3 && key.contains(&typed)).then_some(tolerance + key.len())
     };
     let mut near: Vec<_> = candidates.filter_map(|(key, value)| Some((distance(key.as_ref())?, value))).collect();
-    near.sort_by_key(|(distance, _)| *distance);
+    sort_by_key(&mut near, |(distance, _)| *distance);
     let best = near.first().map_or(0, |(distance, _)| *distance);
     let mut values = Vec::new();
     for (distance, value) in near {

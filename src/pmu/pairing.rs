@@ -3,6 +3,8 @@
 use std::cell::LazyCell;
 use std::sync::Arc;
 
+use tiny_sort::stable::sort_by_key;
+
 use super::view::{PmuView, Presence};
 use crate::family::family_of;
 use crate::machine::{Machine, Pmu};
@@ -47,7 +49,7 @@ pub(super) fn views_of(machine: &Machine, tables: &Tables) -> Vec<Arc<PmuView>> 
     {
         add_unlisted_cpu(&mut views, vendor, presence);
     }
-    views[machine.pmus.len()..].sort_by_key(|view| !view.is_core);
+    sort_by_key(&mut views[machine.pmus.len()..], |view| !view.is_core);
     with_family_sizes(views)
 }
 

@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use tiny_sort::stable::sort_by_key;
+
 use super::candidate::tracepoint;
 use super::demand::{Demand, Effort};
 use super::explain;
@@ -153,7 +155,7 @@ impl Prober<'_> {
             let unlocks = verdicts.iter().filter(|verdict| cures(&remedy, verdict)).count();
             fixes.push(fix(remedy, Some(unlocks)));
         }
-        fixes.sort_by_key(|fix| Reverse(fix.unlocks));
+        sort_by_key(&mut fixes, |fix| Reverse(fix.unlocks));
         put_least_privilege_first(&mut fixes);
         // A kernel has a thousand tracepoints or more, so opening tracefs goes before all, unless no event opens at all.
         if all_verdicts().any(|verdict| verdict.cause() == Some(Cause::Tracefs))
@@ -182,7 +184,7 @@ impl Prober<'_> {
 /// Orders the fixes that lower the paranoid level, within the places that they have among the others.
 fn put_least_privilege_first(fixes: &mut [Fix]) {
     let mut levels: Vec<_> = fixes.iter().filter(|fix| fix.remedy.paranoid.is_some()).cloned().collect();
-    levels.sort_by_key(|fix| Reverse(fix.remedy.paranoid));
+    sort_by_key(&mut levels, |fix| Reverse(fix.remedy.paranoid));
     for (place, fix) in fixes.iter_mut().filter(|fix| fix.remedy.paranoid.is_some()).zip(levels) {
         *place = fix;
     }
@@ -209,6 +211,6 @@ fn problems(events: &[Event], verdicts: &[Verdict]) -> Vec<Problem> {
             None => problems.push(Problem { code: reason.code, events: 1, example: event.name.clone(), message }),
         }
     }
-    problems.sort_by_key(|problem| Reverse(problem.events));
+    sort_by_key(&mut problems, |problem| Reverse(problem.events));
     problems
 }

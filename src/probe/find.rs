@@ -1,5 +1,7 @@
 //! Marks the answers to a question in plain words.
 
+use tiny_sort::stable::sort_by_key;
+
 use super::demand::Effort;
 use super::prober::Prober;
 use crate::catalog::{Finding, Findings, Measuring, Query};
@@ -42,7 +44,7 @@ impl Prober<'_> {
             }
             marked.push(finding);
         }
-        marked.sort_by_key(|finding| (finding.tier, distance_from_use(finding.verdict.status)));
+        sort_by_key(&mut marked, |finding| (finding.tier, distance_from_use(finding.verdict.status)));
         marked.truncate(limit);
         if has_answers && marked.is_empty() && limit > 0 {
             findings.unmeasurable = Some(question.trim().to_owned());

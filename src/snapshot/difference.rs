@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use serde::Serialize;
+use tiny_sort::stable::sort_by_key;
 
 use crate::verdict::{Cause, Status, Verdict};
 
@@ -88,7 +89,7 @@ impl Differences {
 
     /// With the most events first, and then the most metrics.
     pub fn finish(mut self) -> Vec<Difference> {
-        self.all.sort_by_key(|difference| Reverse((difference.events.len(), difference.metrics.len())));
+        sort_by_key(&mut self.all, |difference| Reverse((difference.events.len(), difference.metrics.len())));
         self.all
     }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::Serialize;
+use tiny_sort::stable::{sort_by, sort_by_key};
 
 use super::compiled::Sources;
 use super::layer::{Kind, Layer};
@@ -121,7 +122,7 @@ impl Tables {
             }
         };
         let mut models: Vec<_> = self.model_names().into_iter().map(info).collect();
-        models.sort_by(|a, b| a.architecture.cmp(&b.architecture));
+        sort_by(&mut models, |a, b| a.architecture.cmp(&b.architecture));
         models
     }
 
@@ -263,7 +264,7 @@ impl Tables {
         let mut layers: Vec<_> =
             self.layers.iter().filter(|layer| built_in_rows(layer).any(|rows| rows.find(name).is_some())).collect();
         // The largest tables are those of recent servers, which are the likeliest to be meant.
-        layers.sort_by_key(|layer| Reverse(layer.row_count()));
+        sort_by_key(&mut layers, |layer| Reverse(layer.row_count()));
         layers.into_iter().map(Layer::model).collect()
     }
 
@@ -310,7 +311,7 @@ impl Tables {
     /// The layers of a model, starting with the one that gives the bits.
     fn layers_of(&self, model: &str) -> Vec<&Layer> {
         let mut layers: Vec<_> = self.layers.iter().filter(|layer| layer.model().eq_ignore_ascii_case(model)).collect();
-        layers.sort_by_key(|layer| Reverse(layer.rank()));
+        sort_by_key(&mut layers, |layer| Reverse(layer.rank()));
         layers
     }
 

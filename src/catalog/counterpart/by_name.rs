@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use tiny_sort::stable::sort_by_key;
+
 use super::{Counterpart, Likeness, Original};
 use crate::name::printed_name;
 use crate::pmu::{PmuSet, PmuView, families, prefer_present};
@@ -22,7 +24,7 @@ pub(super) fn counterpart(original: &Original, pmus: &PmuSet) -> Option<Counterp
     let mut found: Vec<_> = views.iter().filter_map(|&view| Some((view, name_on(view, original)?))).collect();
     prefer_present(&mut found, |(view, _)| view);
     if !original.view.is_core {
-        found.sort_by_key(|(view, _)| view.family != original.view.family);
+        sort_by_key(&mut found, |(view, _)| view.family != original.view.family);
         found.truncate(1);
     }
     let why = match found.first()? {
@@ -63,7 +65,7 @@ fn name_on(view: &PmuView, original: &Original) -> Option<String> {
     let other_names: Vec<_> = original.names.iter().flat_map(|name| names_over_time(name)).collect();
     let mut names: Vec<_> = original.names.iter().chain(&other_names).map(String::as_str).collect();
     names.retain(|name| view.has_event(name) || view.rows().position_of(name).is_some());
-    names.sort_by_key(|name| view.vendor_event(name).is_some_and(|row| row.has("deprecated")));
+    sort_by_key(&mut names, |name| view.vendor_event(name).is_some_and(|row| row.has("deprecated")));
     let code_on = |view: &PmuView, name: &str| Some(order::by_perf_name(view, name)?.ok()?.definition.words[0]);
     let means_the_same = |name: &&str| match vendor {
         _ if is_same_design(view, &original.view) => true,

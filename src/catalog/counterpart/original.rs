@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use tiny_sort::stable::sort_by_key;
+
 use crate::bits::Words;
 use crate::pmu::PmuView;
 use crate::source::Entry;
@@ -67,7 +69,7 @@ fn names_of(view: &PmuView, words: Words, typed: &str) -> Vec<String> {
     if view.is_from(Vendor::Amd) && entries.iter().all(|entry| view.vendor_event(entry.dotted_name()).is_none()) {
         entries.extend(with_all_defined_bits(view, words));
     }
-    entries.sort_by_key(|entry| (entry.dotted_name() != typed, entry.row.has("deprecated")));
+    sort_by_key(&mut entries, |entry| (entry.dotted_name() != typed, entry.row.has("deprecated")));
     entries.iter().map(|entry| entry.dotted_name().to_owned()).collect()
 }
 

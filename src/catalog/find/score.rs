@@ -1,5 +1,7 @@
 //! Judges how well one event answers a question.
 
+use tiny_sort::stable::sort_by;
+
 use super::lexicon::{Lexicon, Term};
 use super::metrics::METRIC;
 use super::question::{Question, TermSet};
@@ -64,7 +66,7 @@ pub(super) struct Scorer<'a> {
 impl<'a> Scorer<'a> {
     pub fn new(question: &'a Question, subjects: &[Subject], lexicon: &'a mut Lexicon) -> Self {
         let mut subjects: Vec<_> = subjects.iter().filter_map(|subject| subject.asked_in(question)).collect();
-        subjects.sort_by(|a, b| strength(question, b).total_cmp(&strength(question, a)));
+        sort_by(&mut subjects, |a, b| strength(question, b).total_cmp(&strength(question, a)));
         let stems = lexicon.stems_for(&question.terms(), &question.words);
         Self {
             question,

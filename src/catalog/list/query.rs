@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use regex::{Regex, RegexBuilder};
 use regex_syntax::hir::literal::{Extractor, Literal};
+use tiny_sort::stable::sort_by_key;
 
 use super::topic::Topic;
 use crate::catalog::event::Event;
@@ -100,7 +101,7 @@ impl Query {
         let mut ranges: Vec<_> =
             self.patterns.iter().flat_map(|pattern| pattern.find_iter(text)).map(|found| found.range()).collect();
         ranges.retain(|range| !range.is_empty());
-        ranges.sort_by_key(|range| range.start);
+        sort_by_key(&mut ranges, |range| range.start);
         ranges.dedup_by(|next, kept| {
             let joins = next.start <= kept.end;
             kept.end = if joins { kept.end.max(next.end) } else { kept.end };

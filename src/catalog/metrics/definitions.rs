@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use tiny_sort::stable::sort_by_key;
+
 use super::needs::{Binder, Watching};
 use crate::catalog::base::Catalog;
 use crate::metric::{
@@ -43,7 +45,7 @@ impl Catalog {
     fn own_definitions(&self) -> Vec<Definition> {
         let mut cores = self.pmu_set.cores_or_stand_in();
         // The performance cores have the lowest numbers.
-        cores.sort_by_key(|core| core.cpus().and_then(|cpus| cpus.iter().next()));
+        sort_by_key(&mut cores, |core| core.cpus().and_then(|cpus| cpus.iter().next()));
         let mut by_core: Vec<_> = cores.iter().map(|core| built_in_definitions(core)).collect();
         if by_core.len() <= 1 {
             return by_core.pop().unwrap_or_default();

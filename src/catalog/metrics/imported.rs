@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use tiny_sort::stable::sort_by_key;
+
 use crate::catalog::base::Catalog;
 use crate::family::is_for_pmu;
 use crate::tables::{MetricRow, MetricTable, matches_whole};
@@ -28,7 +30,7 @@ impl Catalog {
     /// The name of each imported group that has a description, and the description.
     pub(crate) fn metric_group_descriptions(&self) -> Vec<(&str, &str)> {
         let mut groups: Vec<_> = self.metric_tables().into_iter().flat_map(MetricTable::groups).collect();
-        groups.sort_by_key(|(name, _)| *name);
+        sort_by_key(&mut groups, |(name, _)| *name);
         groups.dedup_by_key(|(name, _)| *name);
         groups
     }

@@ -1,6 +1,7 @@
 //! PAPI's presets on one CPU, for a PAPI that does not know it.
 
 use serde::Serialize;
+use tiny_sort::stable::{sort_by, sort_by_key};
 
 use super::resolve::resolve_on_cores;
 use crate::catalog::base::Catalog;
@@ -53,7 +54,7 @@ impl Catalog {
                 presets.extend(self.preset_on(core, portable, name));
             }
         }
-        presets.sort_by(|a, b| a.name.cmp(&b.name));
+        sort_by(&mut presets, |a, b| a.name.cmp(&b.name));
         Some(PapiPresets { pmus, only_on: (cores.len() > 1).then(|| core.name().to_owned()), presets })
     }
 
@@ -70,7 +71,7 @@ impl Catalog {
         };
         let events = members.iter().zip(&facts.stands_for).map(weighted).collect::<Option<_>>()?;
         let mut preset = PapiPreset { name: name.to_owned(), events, notes: facts.caveats.clone() };
-        preset.events.sort_by_key(|(_, weight)| *weight < 0.0);
+        sort_by_key(&mut preset.events, |(_, weight)| *weight < 0.0);
         Some(preset)
     }
 }

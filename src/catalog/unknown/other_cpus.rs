@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use tiny_sort::stable::sort_by_key;
+
 use crate::catalog::counterpart::{Counterpart, Likeness, Original};
 use crate::name::{Hints, Term};
 use crate::pmu::{PmuSet, Selection, views_of_other_cpu};
@@ -31,7 +33,7 @@ impl OnOtherCpus {
             return None;
         }
         let mut models: Vec<_> = names.into_iter().filter_map(|name| pmus.tables.model(name)).collect();
-        models.sort_by_key(|model| own_model.is_none_or(|own| own.vendor != model.vendor));
+        sort_by_key(&mut models, |model| own_model.is_none_or(|own| own.vendor != model.vendor));
         let original = original_on(models.first()?, words, &dotted);
         // The name may be for another CPU than the machine's, as in `spr::...`.
         let counterpart = original.filter(|_| !views.iter().any(|view| view.is_of_other_cpu()) && own_model.is_some());

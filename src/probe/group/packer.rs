@@ -7,6 +7,8 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet, VecDeque};
 
+use tiny_sort::stable::sort_by_key;
+
 use super::trial::Trial;
 use crate::probe::plan::{Lane, Need, Seat, fits, lanes};
 use crate::probe::prober::Prober;
@@ -156,7 +158,7 @@ impl<'a> Packer<'a> {
         let lacking = self.groups.iter().enumerate().filter(is_alike).map(|(at, group)| (at, bundle.beyond(group)));
         let mut choices: Vec<_> =
             lacking.filter(|(at, rest)| rest.seats.is_empty() || !self.groups[*at].is_full).collect();
-        choices.sort_by_key(|(at, rest)| (rest.len(), self.groups[*at].len()));
+        sort_by_key(&mut choices, |(at, rest)| (rest.len(), self.groups[*at].len()));
         let takes_rest =
             |(at, rest): &(usize, Bundle<'a>)| rest.seats.is_empty() || self.fill(*at, std::slice::from_ref(rest)) == 1;
         choices.into_iter().take(PATIENCE.into()).find(takes_rest).map(|(at, _)| at).unwrap_or_else(|| {
@@ -169,7 +171,7 @@ impl<'a> Packer<'a> {
     /// have most of the events already are tried first. `None` if no group runs with it.
     pub fn place_anywhere(&mut self, bundle: &Bundle<'a>) -> Option<usize> {
         let mut choices: Vec<_> = self.groups.iter().map(|group| bundle.beyond(group)).enumerate().collect();
-        choices.sort_by_key(|(_, rest)| rest.len());
+        sort_by_key(&mut choices, |(_, rest)| rest.len());
         let mut takes = |at: usize, rest: &Bundle<'a>| {
             let refusal = (at, rest.kind());
             let is_taken = !self.refusals.contains(&refusal) && self.fill(at, std::slice::from_ref(rest)) == 1;

@@ -4,6 +4,8 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use tiny_sort::stable::sort_by_key;
+
 use super::groups::{MetricGroups, Piece};
 use super::mark::Marker;
 use crate::catalog::{Metric, Needs, Watching};
@@ -58,7 +60,7 @@ impl Prober<'_> {
         for (at, (metric, needs)) in metrics.iter().zip(&all_needs).enumerate() {
             usable.extend(needs.iter().map(|needs| (at, needs, self.may_group(metric.definition.grouping))));
         }
-        usable.sort_by_key(|&(_, needs, may_group)| (!may_group, Reverse(needs.events.len())));
+        sort_by_key(&mut usable, |&(_, needs, may_group)| (!may_group, Reverse(needs.events.len())));
         let mut groups = MetricGroups::new(self, demand);
         let place = |(at, needs, may_group)| (at, groups.place_formula(needs, may_group));
         let pieces: HashMap<_, _> = usable.into_iter().map(place).collect();

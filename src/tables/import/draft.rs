@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use tiny_sort::stable::sort_by;
+
 use super::row::Row;
 use crate::error::Error;
 use crate::limits;
@@ -55,9 +57,9 @@ impl Draft {
     /// `path` is where the table came from, for errors.
     pub fn into_layer(mut self, heading: &Heading<'_>, path: &Path) -> Result<Layer, Error> {
         // Of two rows with one name, the first stays.
-        self.rows.sort_by(|a, b| (&a.pmu, &a.compat, &a.name).cmp(&(&b.pmu, &b.compat, &b.name)));
+        sort_by(&mut self.rows, |a, b| (&a.pmu, &a.compat, &a.name).cmp(&(&b.pmu, &b.compat, &b.name)));
         self.rows.dedup_by(|a, b| (&a.pmu, &a.compat, &a.name) == (&b.pmu, &b.compat, &b.name));
-        self.rows.sort_by(|a, b| (&a.pmu, &a.compat, &a.topic).cmp(&(&b.pmu, &b.compat, &b.topic)));
+        sort_by(&mut self.rows, |a, b| (&a.pmu, &a.compat, &a.topic).cmp(&(&b.pmu, &b.compat, &b.topic)));
 
         let sections: Vec<_> = self.rows.chunk_by(|a, b| (&a.pmu, &a.compat) == (&b.pmu, &b.compat)).collect();
         limits::at_most(limits::TABLE_PMUS, sections.len(), "PMUs").map_err(|problem| Error::invalid(path, problem))?;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
+use tiny_sort::stable::sort;
 
 use crate::error::Error;
 use crate::{file, limits};
@@ -35,7 +36,7 @@ pub(super) fn json_files(folder: &Path) -> Result<JsonFiles, Error> {
             files.entries.push(path);
         }
     }
-    files.entries.sort();
-    files.groups.sort();
+    sort(&mut files.entries);
+    sort(&mut files.groups);
     Ok(files)
 }

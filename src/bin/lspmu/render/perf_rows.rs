@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use lspmu::report::{MetricValue, RatioKind};
 use lspmu::{Reading, Status, Target};
+use tiny_sort::stable::sort_by_key;
 
 use super::counts::{Block, Counts, Interval, Line, Measurement, Place, Subject, with_prefix};
 
@@ -67,7 +68,7 @@ impl<'a> Rows<'a> {
             blocks.iter().flat_map(|(block, lines)| lines.iter().map(|line| (*block, line))).collect();
         // perf has each event's CPUs together, but each core's or socket's events.
         if matches!(blocks[0].0.place, Place::Cpu(_)) {
-            lines.sort_by_key(|(_, line)| line.position);
+            sort_by_key(&mut lines, |(_, line)| line.position);
         }
         let of_events = lines.into_iter().map(|(block, line)| {
             let is_here = |cpu: &u32| block.readings.cpus().is_some_and(|own| own.contains(*cpu));

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use lspmu::report::{DescriptionSource, Marked};
 use lspmu::{Event, Query, Verdict};
+use tiny_sort::stable::sort_by_key;
 
 use crate::render::styled::{Text, style};
 use crate::render::text::verdict::caveats;
@@ -55,11 +56,11 @@ impl Clustered {
         }
         // What is usable comes first, at both levels. Clusters with no caveat have no heading, so they must lead.
         for pmu in &mut all.pmus {
-            pmu.clusters.sort_by_key(|Cluster { verdict, .. }| {
+            sort_by_key(&mut pmu.clusters, |Cluster { verdict, .. }| {
                 (!verdict.is_usable(), !caveats(verdict).is_empty(), verdict.status)
             });
         }
-        all.pmus.sort_by_key(|pmu| !pmu.clusters[0].verdict.is_usable());
+        sort_by_key(&mut all.pmus, |pmu| !pmu.clusters[0].verdict.is_usable());
         all
     }
 

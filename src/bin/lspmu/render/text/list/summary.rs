@@ -4,6 +4,7 @@ use std::io;
 
 use lspmu::report::{Folded, Origin};
 use lspmu::{Catalog, Cause, Event, Status, Verdict};
+use tiny_sort::stable::sort_by_key;
 
 use crate::render::report::{FirstScreen, Listing};
 use crate::render::styled::{Text, style};
@@ -91,14 +92,14 @@ impl Summary {
     /// What can do most comes first. Of the causes, one that takes all the core's events leads, since
     /// no fix for another gives those back. Then comes what a setting would unlock.
     fn sort(&mut self) {
-        self.usable.sort_by_key(|share| (share.verdict.status, limit(&share.verdict)));
-        self.unusable.sort_by_key(|share| {
+        sort_by_key(&mut self.usable, |share| (share.verdict.status, limit(&share.verdict)));
+        sort_by_key(&mut self.unusable, |share| {
             let lacks_core_pmu = share.verdict.cause() == Some(Cause::NoPmu) && !share.generics.is_empty();
             (!lacks_core_pmu, share.verdict.remedy.is_none(), std::cmp::Reverse(share.events()))
         });
         for share in self.usable.iter_mut().chain(&mut self.unusable) {
             // The hardware events, which people look for first, have the lowest type.
-            share.generics.sort_by_key(|(type_id, _)| *type_id);
+            sort_by_key(&mut share.generics, |(type_id, _)| *type_id);
         }
     }
 
