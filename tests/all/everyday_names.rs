@@ -194,6 +194,10 @@ fn a_generic_event_of_one_core_type_never_gets_the_attr_of_the_other() {
         let attr = model(cpu).resolve("cpu_atom/cycles/").unwrap().encodings[0].attr;
         assert_eq!((attr.type_id, attr.config), (None, 0x3c), "{cpu}");
     }
+    let machine = Machine::builder().cpu_of_pmu("armv8_little", "cortex-a55").cpu_of_pmu("armv8_big", "cortex-a76");
+    let catalog = Catalog::new(machine.build().unwrap(), Tables::built_in()).unwrap();
+    let attr = catalog.resolve("armv8_big/branch-misses/").unwrap().encodings[0].attr;
+    assert_eq!((attr.type_id, attr.config), (None, 0x10));
 }
 
 #[test]

@@ -281,3 +281,8 @@ fn intels_files_keep_the_corrections_and_the_caveats() {
     assert_bits_in(&catalog, "unc_p_core0_transition_cycles", 0x20_0003, 0);
     assert!(resolve(&catalog, "unc_p_freq_band0_cycles").notes[0].contains("filter_band0"));
 }
+
+#[test]
+fn an_event_with_no_unit_mask_has_the_dispute_of_the_mask_that_libpfm_takes_it_for() {
+    assert_note("sapphirerapids", "spr::INST_RETIRED", "config=0xc0 for `inst_retired:any`");
+}

@@ -88,6 +88,7 @@ impl Drivers<'_> {
         if let Some((cpu, errno)) = script.broken_cpu {
             refuse_if(place.cpu == Some(cpu), errno)?;
         }
+        refuse_if(earlier.len() >= script.longest_group, libc::E2BIG)?;
         refuse_if(!earlier.is_empty() && (attr.pinned || attr.exclusive), EINVAL)?;
         let is_hardware = |pmu: &Pmu| !SOFTWARE_PMUS.contains(&pmu.name.as_str());
         let is_other_hardware =

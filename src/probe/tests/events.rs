@@ -34,7 +34,7 @@ fn a_generic_event_that_makes_no_sense_is_not_denied() {
 #[test]
 fn the_highest_precise_level_is_found_and_never_given_up() {
     let root = Script::root("skylake").build();
-    assert_eq!(root.check("cycles").max_precise, Some(2));
+    assert_eq!(["cycles", "cycles,faults"].map(|name| root.check(name).max_precise), [Some(2), None]);
     assert_eq!(root.check("cycles:P").opened.unwrap().attr.precise_ip, 2);
     let verdict = root.check_for("cycles", Demand::new().precise(3));
     assert_eq!((verdict.cause(), verdict.max_precise, verdict.opened), (Some(Cause::Precise), Some(2), None));

@@ -35,6 +35,14 @@ fn events_that_take_no_counter_are_fitted_in_few_trials() {
 }
 
 #[test]
+fn a_group_that_was_too_long_is_not_tried_again() {
+    let root = Script { longest_group: 20, ..Script::root("server") }.build();
+    assert_eq!(root.fitted(&["faults"; 100]).len(), 5);
+    let too_long = root.asked.lock().unwrap().iter().filter(|(group, _)| group.len() > 20).count();
+    assert!(too_long <= 5, "{too_long}");
+}
+
+#[test]
 fn top_down_events_get_slots_to_lead_them() {
     let root = Script::root("server").build();
     let verdict = root.check("topdown-retiring:kD");

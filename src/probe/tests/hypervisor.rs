@@ -128,3 +128,12 @@ fn a_snapshot_keeps_the_filter() {
     }
     assert!(prober.diagnose().virtual_machine.unwrap().filtered > 0);
 }
+
+#[test]
+fn the_platforms_energy_is_unsupported_where_it_is_all_there_is_and_stays_at_zero() {
+    let mark = |counts_nothing| {
+        let script = Script { counts_nothing, without: &["power/events/energy-pkg"], ..Script::root("server") };
+        script.in_guest().build().mark("power/event=5/").0
+    };
+    assert_eq!([true, false].map(mark), [Unsupported, Count]);
+}

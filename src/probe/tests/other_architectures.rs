@@ -90,6 +90,8 @@ fn ibm_zs_basic_counters_take_user_mode_alone() {
     }
     let kernel_only = Script::root("s390").build().check("cpum_cf/cpu_cycles/k");
     assert!(kernel_only.reason.unwrap().message.contains("never kernel mode alone"));
+    let elsewhere = Script::root("apple").build().check("cycles:kG");
+    assert!(!elsewhere.reason.unwrap().message.contains("never kernel mode alone"));
 }
 
 #[test]

@@ -45,6 +45,8 @@ pub struct Script {
     pub has_mediated_guest: bool,
     /// A CPU on which no event opens, with the errno.
     pub broken_cpu: Option<(u32, i32)>,
+    /// A longer group is refused, since one read could not hold it.
+    pub longest_group: usize,
     /// The process's cpuset lacks this CPU and those above it.
     pub first_forbidden_cpu: u32,
     /// What every descriptor reads after each stop: its count, time enabled and time running.
@@ -81,6 +83,7 @@ impl Script {
             counts_nothing: false,
             has_mediated_guest: false,
             broken_cpu: None,
+            longest_group: usize::MAX,
             first_forbidden_cpu: 8,
             totals: &[[EACH_COUNT; 3]],
         }
