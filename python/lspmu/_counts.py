@@ -95,6 +95,6 @@ def count(*events: str, metrics: Names = None, lenient: bool = False) -> Counts:
     """
     if not events and not metrics:
         raise ValueError("there is no event or metric to count")
-    if events and callable(events[0]):
+    if any(map(callable, events)):
         raise TypeError('count takes the names of events, as in @lspmu.count("cycles")')
     return Counts(list(events), as_list("metrics", metrics), bool(lenient))
