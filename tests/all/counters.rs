@@ -277,3 +277,13 @@ fn every_thread_of_a_process_is_counted() {
     let count = std::thread::spawn(move || builder.open(&live()).unwrap().measure(fault).unwrap().1[0].raw);
     assert!(count.join().unwrap() >= PAGES);
 }
+
+#[test]
+fn the_elapsed_time_is_a_count_that_ran_all_the_time() {
+    require!(can_count(), "perf events");
+    let mut counters = Counters::builder().event("duration_time").open(&live()).unwrap();
+    let (_, readings) = counters.measure(|| std::thread::sleep(Duration::from_millis(1))).unwrap();
+    let time = readings.iter().next().unwrap();
+    assert!(time.count >= Some(1_000_000), "{time:?}");
+    assert_eq!((Some(time.raw), time.time_running), (time.count, time.time_enabled));
+}
