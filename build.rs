@@ -35,6 +35,10 @@ mod tables {
         pub fn libpfm(name: &str) -> Option<&'static str> {
             crate::LIBPFM.iter().find(|(own, _)| own == name).map(|(_, text)| text.as_str())
         }
+
+        pub fn glossary_index() -> &'static [u8] {
+            &crate::GLOSSARY_INDEX
+        }
     }
 }
 
@@ -47,6 +51,8 @@ static LIBPFM: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
     files.sort();
     files
 });
+
+static GLOSSARY_INDEX: LazyLock<Vec<u8>> = LazyLock::new(tables::glossary::compile_index);
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=data/events\ncargo::rerun-if-changed=data/libpfm");
@@ -69,6 +75,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let pool = pool.finish();
     let checksum = BuildHasherDefault::<DefaultHasher>::new().hash_one((&pool.strings, &pool.records, &*LIBPFM));
     println!("cargo::rustc-env=LSPMU_TABLES_CHECKSUM={checksum:x}");
+    fs::write(out.join("glossary-index"), &*GLOSSARY_INDEX)?;
     fs::write(out.join("strings"), &*pool.strings)?;
     Ok(fs::write(out.join("records"), pool.records)?)
 }

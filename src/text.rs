@@ -98,7 +98,7 @@ pub(crate) fn before(text: &str, separator: u8) -> &str {
 
 pub(crate) fn strip_prefix_ignoring_case<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
     let (start, rest) = text.split_at_checked(prefix.len())?;
-    start.eq_ignore_ascii_case(prefix).then_some(rest)
+    (start == prefix || start.eq_ignore_ascii_case(prefix)).then_some(rest)
 }
 
 /// The text up to the first line feed, or all of it if there is none.

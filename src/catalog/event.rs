@@ -184,7 +184,7 @@ impl Catalog {
         (listed.description, listed.description_source) = description_of(view, row, dotted);
         listed.parameters.clone_from(&event.definition.parameters);
         // A note that holds for the whole PMU is not repeated for each of its events.
-        listed.notes = event.all_notes(None).iter().map(ToString::to_string).collect();
+        listed.notes = event.all_notes(None);
         let encoding = encode(&self.pmu_set, TargetPmu::View(view), event);
         let terms = match defined_by {
             DefinedBy::Sysfs if !listed.parameters.is_empty() => {

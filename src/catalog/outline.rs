@@ -208,7 +208,7 @@ impl Catalog {
         EventOutline {
             description: of_same_bits.unwrap_or(description),
             is_described_by_vendor,
-            notes: defined.iter().flat_map(|event| event.all_notes(None)).map(|note| note.to_string()).collect(),
+            notes: defined.as_ref().map(|event| event.all_notes(None)).unwrap_or_default(),
             is_precise: defined.is_some() && precise_support(&row).is_some(),
             words: defined.map(|event| event.definition.words),
         }
@@ -250,8 +250,9 @@ impl Catalog {
     /// The vendor's words for the bits that libpfm's `EVENT[:UMASK]` has on this PMU, if they were imported.
     pub fn vendors_words_for(&self, pmu: &PmuOutline, event: &str, umask: &str) -> Option<String> {
         let view = pmu.0.model().is_some_and(|model| model.is_imported).then_some(&pmu.0)?;
-        let (row, _) =
+        let (position, _) =
             view.libpfm().iter().find_map(|table| view.rows().with_libpfm_name(view.libpfm(), table, event, umask))?;
+        let row = view.rows().get(position);
         row.has_vendors_words.then(|| row.description.concat())
     }
 

@@ -48,12 +48,17 @@ impl Resolved {
         if self.encodings.is_empty() {
             self.has_own_name = event.defined_by != DefinedBy::Number;
             self.name = std::mem::take(&mut event.name);
-            self.label.clone_from(&terms.modifiers.label);
-            self.tool_terms.clone_from(&terms.modifiers.tool_terms);
-            self.tool_letters.clone_from(&terms.modifiers.tool_letters);
-            self.add_notes(Note::for_modifiers(&terms.modifiers));
+            if terms.modifiers.has_any_outside_attr() {
+                self.label.clone_from(&terms.modifiers.label);
+                self.tool_terms.clone_from(&terms.modifiers.tool_terms);
+                self.tool_letters.clone_from(&terms.modifiers.tool_letters);
+                self.add_notes(Note::for_modifiers(&terms.modifiers));
+            }
         }
-        self.add_notes(event.all_notes(target.view()));
+        match event.all_notes(target.view()) {
+            notes if notes.len() == 1 && self.notes.is_empty() => self.notes = notes,
+            notes => notes.into_iter().for_each(|note| self.add_sentence(note)),
+        }
         if let (DefinedBy::Generic(generic), Some(view)) = (event.defined_by, target.view()) {
             let cores = pmus.cores_behind(view).into_iter();
             let lacking = cores.filter(|core| generic.mapping_on(core) == Mapping::Lacking);

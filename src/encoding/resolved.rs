@@ -1,7 +1,5 @@
 //! What a name resolves to.
 
-use std::fmt::Write;
-
 use serde::Serialize;
 use serde::ser::{SerializeMap, Serializer};
 
@@ -9,9 +7,6 @@ use super::on_pmu::Encoding;
 use crate::attr::Attr;
 use crate::cpu_list::CpuList;
 use crate::source::Note;
-
-/// Most notes are no longer.
-const USUAL_NOTE_BYTES: usize = 128;
 
 /// A name's meaning.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -108,7 +103,7 @@ impl Resolved {
     #[doc(hidden)]
     pub fn is_note_on_whole_pmu(&self, text: &str) -> bool {
         let views = self.events().into_iter().flat_map(|event| &event.encodings).filter_map(Encoding::view);
-        views.filter_map(Note::for_pmu).any(|note| note.to_string() == text)
+        views.filter_map(Note::for_pmu).any(|note| note == text)
     }
 
     /// Whether it is a [`Shape::Group`].
@@ -164,11 +159,13 @@ impl Resolved {
     /// Words the notes, and adds those that it does not have yet.
     pub(crate) fn add_notes(&mut self, notes: impl IntoIterator<Item = Note>) {
         for note in notes {
-            let mut text = String::with_capacity(USUAL_NOTE_BYTES);
-            write!(text, "{note}").expect("a string takes any text");
-            if !self.notes.contains(&text) {
-                self.notes.push(text);
-            }
+            self.add_sentence(note.to_string());
+        }
+    }
+
+    pub(super) fn add_sentence(&mut self, note: String) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
         }
     }
 }

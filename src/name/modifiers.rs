@@ -64,6 +64,10 @@ impl Modifiers {
         self.modes.iter().any(Option::is_some)
     }
 
+    pub fn has_any_outside_attr(&self) -> bool {
+        self.most_precise || self.label.is_some() || !self.tool_terms.is_empty() || !self.tool_letters.is_empty()
+    }
+
     pub fn add_perf_letters(&mut self, letters: &str) -> Parsed<()> {
         for (at, letter) in letters.char_indices() {
             let part = &letters[at..at + letter.len_utf8()];
@@ -195,6 +199,9 @@ impl Modifiers {
 
 /// Asking for one of a set excludes the others, unless a choice among them was already made.
 fn set_exclude_bits<const N: usize>(wishes: [Option<bool>; N], mut excludes: [&mut bool; N]) {
+    if wishes == [None; N] {
+        return;
+    }
     if wishes.contains(&Some(true)) && excludes.iter().all(|excluded| !**excluded) {
         excludes.iter_mut().for_each(|excluded| **excluded = true);
     }

@@ -40,6 +40,10 @@ impl UsedParts {
         parts.iter().enumerate().filter(move |(position, _)| !self.contains(*position)).map(|(_, part)| part)
     }
 
+    pub fn are_all_of(self, parts: &[Term<'_>]) -> bool {
+        self.0.trailing_ones() as usize >= parts.len()
+    }
+
     fn contains(self, position: usize) -> bool {
         self.0 >> position & 1 == 1
     }

@@ -50,12 +50,13 @@ pub(crate) struct PmuView {
     /// For a core of a CPU that no table knows, the vendor that its id names.
     pub unlisted_vendor: Option<Vendor>,
     /// The note on where its layout comes from, once that has been worded.
-    pub layout_note: OnceLock<Option<Arc<str>>>,
+    pub layout_note: OnceLock<Option<String>>,
     /// The sets of cores in `data/portable.tsv` that have it. `source/portable.rs` fills them in.
     pub named_sets: OnceLock<Vec<&'static str>>,
     /// Its row among the drivers that have quirks.
     pub(super) driver_row: OnceLock<Option<usize>>,
     is_x86_core: OnceLock<bool>,
+    fixed_type: OnceLock<Option<u32>>,
     generic_map: OnceLock<Option<GenericMap>>,
     known: OnceLock<Option<KnownPmu>>,
     libpfm: OnceLock<Vec<PfmPmu>>,
@@ -95,6 +96,7 @@ impl PmuView {
             named_sets: OnceLock::new(),
             driver_row: OnceLock::new(),
             is_x86_core: OnceLock::new(),
+            fixed_type: OnceLock::new(),
             generic_map: OnceLock::new(),
             known: OnceLock::new(),
             libpfm: OnceLock::new(),
@@ -193,7 +195,7 @@ impl PmuView {
         match self.sysfs() {
             Some(pmu) => pmu.identity().map(|identity| identity.type_id),
             // On a hybrid CPU only the big cores' PMU has the fixed number.
-            None if self.name == "cpu" || self.name == "cpu_core" => self.known()?.number("type"),
+            None if self.name == "cpu" || self.name == "cpu_core" => *self.fixed_type.get_or_init(|| self.known()?.number("type")),
             None => None,
         }
     }

@@ -37,6 +37,8 @@ pub(crate) struct EventDef {
     pub obstacle: Option<Obstacle>,
     /// `None` unless it was found by a name of libpfm's.
     pub libpfm_modifiers: Option<PfmModifiers>,
+    /// Where the vendor's row with the same bits is among the [PMU's](PmuView::rows), if that is known already.
+    pub same_as_row: Option<usize>,
     /// Its name must be printed with libpfm's PMU, because with any other it stands for other bits.
     pub needs_libpfm_prefix: bool,
     /// Its bits are the same whatever fields the PMU has.
@@ -67,13 +69,16 @@ impl EventDef {
     }
 
     /// All that a user should know about its bits. With a view, also what holds for that whole PMU.
-    pub fn all_notes(&self, view: Option<&PmuView>) -> Vec<Note> {
-        let mut notes = self.notes.clone();
-        if !self.needs_no_layout {
-            notes.extend(view.and_then(Note::for_pmu));
+    pub fn all_notes(&self, view: Option<&PmuView>) -> Vec<String> {
+        let mut notes = Vec::new();
+        for note in &self.notes {
+            notes.push(note.to_string());
+        }
+        if let Some(sentence) = view.filter(|_| !self.needs_no_layout).and_then(Note::for_pmu) {
+            notes.push(sentence.to_owned());
         }
         if let Some(Obstacle::BeyondDriver(problem)) = &self.obstacle {
-            notes.push(Note::BeyondDriver(problem.clone()));
+            notes.push(Obstacle::beyond_driver(problem));
         }
         notes
     }

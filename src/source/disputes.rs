@@ -50,12 +50,15 @@ fn settled_event(view: &PmuView, pmu: &PfmPmu, parts: &[Term<'_>]) -> Option<Par
         _ => return None,
     };
     let rows = (!view.sections.is_empty()).then(|| view.rows())?;
-    let (row, name) = rows.with_libpfm_name(view.libpfm(), pmu, parts[0].text, umask)?;
+    let (position, name) = rows.with_libpfm_name(view.libpfm(), pmu, parts[0].text, umask)?;
     let mut used = UsedParts::FIRST;
     used.add(parts.len() - 1);
-    let event = match name.is_alias || row.is_libpfm_only {
-        true => Ok(libpfm::with_bits(view, libpfm::written_name(parts, used, ":"), name.words)),
-        false => settle(view, &row, Some(name.words)),
+    let event = match name.is_alias || rows.is_libpfm_only(position) {
+        true => Ok(EventDef {
+            same_as_row: name.is_alias.then_some(position),
+            ..libpfm::with_bits(view, libpfm::written_name(parts, used, ":"), name.words)
+        }),
+        false => settle(view, &rows.get(position), Some(name.words)),
     };
     Some(event.map(|event| NameMatch { event, used }))
 }

@@ -12,7 +12,7 @@ pub(crate) fn adopt_listed_name(view: &PmuView, event: &mut EventDef) {
         return;
     }
     let words = event.definition.words;
-    if let Some(name) = vendor_name_of(view, &words) {
+    if let Some(name) = vendor_name_of(view, &words, event.same_as_row) {
         event.name = name;
     } else if view.sections.is_empty() {
         // The alias replaces the whole event, since it may have a scale that the counts need.
@@ -23,8 +23,10 @@ pub(crate) fn adopt_listed_name(view: &PmuView, event: &mut EventDef) {
     }
 }
 
-fn vendor_name_of(view: &PmuView, words: &Words) -> Option<String> {
-    let row = (!view.sections.is_empty()).then(|| view.rows().naming(words, view.built_in_layout()))??;
-    let is_same_here = view.sysfs().is_none() || vendor::encode(view, &row).is_ok_and(|(own, _)| own.words == *words);
-    is_same_here.then(|| printed_name(row.name))
+fn vendor_name_of(view: &PmuView, words: &Words, known_row: Option<usize>) -> Option<String> {
+    let rows = (!view.sections.is_empty()).then(|| view.rows())?;
+    let position = known_row.or_else(|| rows.naming(words, view.built_in_layout()))?;
+    let is_same_here =
+        view.sysfs().is_none() || vendor::encode(view, &rows.get(position)).is_ok_and(|(own, _)| own.words == *words);
+    is_same_here.then(|| printed_name(rows.name(position)))
 }

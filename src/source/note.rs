@@ -1,7 +1,6 @@
 //! What a user should know about an event's bits. Every such note is worded here.
 
 use std::fmt;
-use std::sync::Arc;
 
 use crate::bits::{Words, show_words};
 use crate::name::Modifiers;
@@ -19,8 +18,6 @@ pub(crate) enum Note {
     Caveat(String),
     /// The driver would drop some of the bits, for this reason.
     BeyondDriver(String),
-    /// The layout is the built-in one. Every event of the PMU has this note, so it is worded once.
-    BuiltInLayout(Arc<str>),
     /// The driver of this core PMU has nothing to count for a generic event.
     GenericUnmapped { pmu: String },
     /// The `power` PMU has no counter for the energy of this part of the machine.
@@ -57,8 +54,8 @@ pub(crate) enum Note {
 
 impl Note {
     /// What holds for every event of a PMU whose layout does not come from this machine's sysfs.
-    pub fn for_pmu(view: &PmuView) -> Option<Self> {
-        view.layout_note.get_or_init(|| why_layout_is_built_in(view).map(Arc::from)).clone().map(Self::BuiltInLayout)
+    pub fn for_pmu(view: &PmuView) -> Option<&str> {
+        view.layout_note.get_or_init(|| why_layout_is_built_in(view)).as_deref()
     }
 
     /// Says which of the modifiers are not in the attr, if any.
@@ -119,7 +116,6 @@ impl fmt::Display for Note {
             ),
             Self::Caveat(sentence) => f.write_str(sentence),
             Self::BeyondDriver(problem) => write!(f, "this kernel's driver cannot count it: {problem}"),
-            Self::BuiltInLayout(sentence) => f.write_str(sentence),
             Self::GenericUnmapped { pmu } => {
                 write!(f, "the driver of `{pmu}` has no hardware event for this generic one, and refuses it")
             }

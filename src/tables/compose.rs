@@ -33,8 +33,7 @@ pub(crate) struct Composition<'t> {
 impl Composition<'_> {
     /// Whether its bits are all that there is to it.
     pub fn is_plain(&self) -> bool {
-        let is_simple = !self.has_synonym && self.umasks.len() <= 1 && self.needs.is_none();
-        is_simple && self.words == self.libpfm_words && self.event.caveats(&self.umasks).next().is_none()
+        self.needs.is_none() && self.words == self.libpfm_words && self.event.caveats(&self.umasks).next().is_none()
     }
 }
 

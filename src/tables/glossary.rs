@@ -1,88 +1,81 @@
 //! Expands an event's name into plain words.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
+use std::ops::Range;
 
-use foldhash::{HashMap, HashMapExt};
-
-use crate::text::{Cut, before};
+use super::data;
+use super::rows::index;
+use crate::text::{Cut, before, lines_of};
 use crate::vendor::Vendor;
 
-const GLOSSARY: &str = include_str!("../../data/glossary.txt");
+static GLOSSARY: &str = include_str!("../../data/glossary.txt");
 /// The expansion of a word that adds nothing, such as the `pm` that starts all of POWER's names.
 const LEFT_OUT: &str = "-";
 
 /// What the words and phrases in one vendor's names stand for.
 #[derive(Debug)]
 pub(crate) struct Glossary {
-    /// Each word and phrase, and each start of a phrase.
-    keys: HashMap<&'static str, Key>,
-    meanings: Vec<Meaning>,
-    /// For each section that is for some events only, how their names start.
-    sections: Vec<Vec<&'static str>>,
+    sections: Vec<Section>,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-struct Key {
-    /// The index of its last meaning. `None` if it means nothing alone.
-    meaning: Option<u16>,
-    starts_a_phrase: bool,
+#[derive(Debug)]
+struct Section {
+    /// Where its entries are in the file.
+    entries: Range<usize>,
+    /// If it is for some events only, how their names start.
+    starts: Option<&'static str>,
 }
 
-#[derive(Clone, Copy, Debug)]
-struct Meaning {
-    words: &'static str,
-    /// `None` if it holds in any event.
-    section: Option<u16>,
-    /// The index of the same key's previous meaning.
-    earlier: Option<u16>,
+/// The index of the file's entries, by their keys and by the first words of their keys. A position is an offset.
+#[allow(dead_code, reason = "only build.rs uses it")]
+pub(crate) fn compile_index() -> Vec<u8> {
+    let (mut pairs, mut phrase_starts) = (Vec::new(), HashSet::new());
+    for line in lines_of(GLOSSARY).filter(|line| !line.is_empty() && !line.starts_with(['#', '@'])) {
+        let (key, offset) = (before(line, b'\t'), line.as_ptr().addr() - GLOSSARY.as_ptr().addr());
+        let starts = key.match_indices('_').map(|(end, _)| &key[..end]).filter(|start| phrase_starts.insert(*start));
+        pairs.extend(starts.chain([key]).map(|words| (index::hash_of_name(words, ""), offset)));
+    }
+    index::to_bytes(pairs.into_iter(), GLOSSARY.len())
 }
 
 impl Glossary {
     pub fn for_vendor(vendor: Option<Vendor>) -> Self {
-        let vendor = vendor.map_or("", Vendor::key);
-        let mut glossary = Self { keys: HashMap::with_capacity(2048), meanings: Vec::new(), sections: Vec::new() };
-        let starts: Vec<_> = memchr::memmem::find_iter(GLOSSARY.as_bytes(), "\n@").chain([GLOSSARY.len()]).collect();
-        for text in starts.windows(2).map(|ends| &GLOSSARY[ends[0] + "\n@".len()..ends[1]]) {
-            let (heading, entries) = text.cut(b'\n').unwrap_or((text, ""));
-            let section = match heading.cut(b' ') {
-                None if heading == "all" || heading == vendor => None,
-                Some((own, starts)) if own == vendor => {
-                    glossary.sections.push(starts.pieces(b' ').collect());
-                    Some(glossary.sections.len() as u16 - 1)
+        let bounds: Vec<_> = memchr::memchr_iter(b'@', GLOSSARY.as_bytes())
+            .filter(|&at| GLOSSARY[..at].ends_with('\n'))
+            .chain([GLOSSARY.len()])
+            .collect();
+        let section = |&[start, end]: &[usize; 2]| {
+            let heading = before(&GLOSSARY[start + 1..], b'\n');
+            let (owner, starts) = heading.cut(b' ').map_or((heading, None), |(owner, starts)| (owner, Some(starts)));
+            (owner == "all" || Some(owner) == vendor.map(Vendor::key)).then_some(Section { entries: start..end, starts })
+        };
+        Self { sections: bounds.array_windows().filter_map(section).collect() }
+    }
+
+    /// What a key means in the event `name`, and whether it starts a longer key. A meaning for some events goes first,
+    /// and then the later one.
+    fn look_up(&self, key: &str, name: &str) -> (Option<&'static str>, bool) {
+        let fits = |start: &str| name.starts_with(start) || start.strip_suffix('$') == Some(name);
+        let (mut general, mut special, mut starts_a_phrase) = (None, None, false);
+        for offset in index::positions(data::glossary_index(), GLOSSARY.len(), index::hash_of_name(key, "")) {
+            let Some(rest) = GLOSSARY[offset..].strip_prefix(key) else { continue };
+            let words = match rest.as_bytes()[0] {
+                b'\t' => before(&rest[1..], b'\n'),
+                // A key that stands alone means itself.
+                b'\n' => &GLOSSARY[offset..offset + key.len()],
+                next => {
+                    starts_a_phrase |= next == b'_';
+                    continue;
                 }
-                _ => continue,
             };
-            for line in entries.pieces(b'\n').filter(|line| !line.is_empty() && !line.starts_with('#')) {
-                glossary.add(line, section);
+            match self.sections.iter().find(|section| section.entries.contains(&offset)).map(|section| section.starts) {
+                Some(None) => general = Some(words),
+                Some(Some(starts)) if starts.pieces(b' ').any(fits) => special = Some(words),
+                _ => {}
             }
         }
-        glossary
-    }
-
-    fn add(&mut self, line: &'static str, section: Option<u16>) {
-        // A key that stands alone means itself.
-        let (key, words) = line.cut(b'\t').unwrap_or((line, line));
-        let earlier = self.keys.entry(key).or_default().meaning.replace(self.meanings.len() as u16);
-        self.meanings.push(Meaning { words, section, earlier });
-        for end in (0..key.len()).filter(|&at| key.as_bytes()[at] == b'_') {
-            self.keys.entry(&key[..end]).or_default().starts_a_phrase = true;
-        }
-    }
-
-    /// What a key means in the event `name`. A meaning for some events goes first, and then the later one.
-    fn words_of(&self, key: Key, name: &str) -> Option<&'static str> {
-        let fits = |start: &&str| name.starts_with(start) || start.strip_suffix('$') == Some(name);
-        let (mut next, mut general) = (key.meaning, None);
-        while let Some(index) = next {
-            let Meaning { words, section, earlier } = self.meanings[usize::from(index)];
-            match section {
-                Some(section) if self.sections[usize::from(section)].iter().any(fits) => return Some(words),
-                Some(_) => {}
-                None => general = general.or(Some(words)),
-            }
-            next = earlier;
-        }
-        general
+        (special.or(general), starts_a_phrase)
     }
 
     /// The words for the longest key that `text` starts with, and that key's length.
@@ -90,11 +83,9 @@ impl Glossary {
         let (mut longest, mut start) = (None, 0);
         while let Some(rest) = text.get(start..) {
             let end = start + before(rest, b'_').len();
-            let Some(&key) = self.keys.get(&text[..end]) else { break };
-            if let Some(words) = self.words_of(key, name) {
-                longest = Some((words, end));
-            }
-            if !key.starts_a_phrase {
+            let (words, starts_a_phrase) = self.look_up(&text[..end], name);
+            longest = words.map(|words| (words, end)).or(longest);
+            if !starts_a_phrase {
                 break;
             }
             start = end + 1;

@@ -101,7 +101,8 @@ pub(super) fn encode_matches<'a>(
         if prefix.is_none() || view.family != *first_family {
             other_names.push(event.name.clone());
         }
-        resolved.add_encoding(pmus, TargetPmu::View(view), event, &terms.with_parts(used.unused(parts))?)?;
+        let terms = if used.are_all_of(parts) { terms } else { &terms.with_parts(used.unused(parts))? };
+        resolved.add_encoding(pmus, TargetPmu::View(view), event, terms)?;
     }
     // Each core type may list the event under another name. Then only the typed one fits all.
     if other_names.iter().any(|name| !resolved.name.starts_with(name.as_str())) {

@@ -11,8 +11,8 @@ use super::row::{
     COUNTERPART_AS_FIRST_NAME, COUNTERPART_FOLLOWS, LIBPFM_ONLY, LibpfmName, NO_COUNTERPART, encode_terms,
 };
 use crate::bits::{Layout, Words};
-use crate::tables::compose::Request;
-use crate::tables::libpfm::{PfmEvent, PfmPmu};
+use crate::tables::compose::{Composition, Request};
+use crate::tables::libpfm::{PfmEvent, PfmPmu, Umask};
 use crate::text::{Cut, before, has_word, setting};
 
 /// Where Intel's uncore PMUs keep the extended unit mask.
@@ -69,8 +69,13 @@ fn join<'a>(drafts: &'a [Draft<'a>], context: &Context<'_>) -> Vec<Joined<'a>> {
     if context.libpfm.is_empty() {
         return rows;
     }
-    let encoded = |(position, draft): (usize, &'a Draft<'a>)| {
-        Some((position, &*draft.flags, encode_terms(draft.terms.iter().copied(), context.layout).ok()?.words))
+    let words_of = |draft: &Draft<'_>| Some(encode_terms(draft.terms.iter().copied(), context.layout).ok()?.words);
+    let encoded = |(position, draft): (usize, &'a Draft<'a>)| Some((position, &*draft.flags, words_of(draft)?));
+    let position_of = |name: &str| drafts.binary_search_by(|draft| draft.name.cmp(name)).ok();
+    // The vendor's bits for a dotted name and libpfm's, if the vendor has it.
+    let both_for = |name: &str| {
+        let vendors = words_of(&drafts[position_of(name)?]);
+        Some([vendors, Request::counterpart(&context.libpfm[0].table, name).map(|theirs| theirs.words)])
     };
     let by_bits = naming_rows(drafts.iter().enumerate().filter_map(encoded));
     by_bits.iter().for_each(|(words, &position)| rows[position].hashes.push(index::hash_of_bits(words)));
@@ -82,8 +87,7 @@ fn join<'a>(drafts: &'a [Draft<'a>], context: &Context<'_>) -> Vec<Joined<'a>> {
         for (event, umask) in pmu.table.events().filter(is_new).flat_map(names_of) {
             let Some(composed) = Request::compose_named(&pmu.table, event, umask.into_iter()) else { continue };
             let name = [event].into_iter().chain(umask).collect::<Vec<_>>().join(".").to_ascii_lowercase();
-            let by_name =
-                drafts.binary_search_by(|draft| draft.name.cmp(&name)).ok().or_else(|| added.get(&name).copied());
+            let by_name = position_of(&name).or_else(|| added.get(&name).copied());
             let position =
                 match by_name.or_else(|| by_bits.get(&composed.words).copied().filter(|_| composed.needs.is_none())) {
                     Some(position) => position,
@@ -98,7 +102,7 @@ fn join<'a>(drafts: &'a [Draft<'a>], context: &Context<'_>) -> Vec<Joined<'a>> {
             let offsets = [offset(event), umask.map_or(0, offset)];
             let is_settled = match by_name.and_then(|position| drafts.get(position)) {
                 Some(draft) => !has_word(&draft.flags, "deprecated"),
-                None => composed.is_plain(),
+                None => composed.is_plain() && !may_be_disputed(&composed, umask.is_none(), both_for),
             };
             rows[position].hashes.extend(is_settled.then(|| index::hash_of_name(event, umask.unwrap_or_default())));
             rows[position].libpfm_names.push(LibpfmName {
@@ -111,6 +115,17 @@ fn join<'a>(drafts: &'a [Draft<'a>], context: &Context<'_>) -> Vec<Joined<'a>> {
         }
     }
     rows
+}
+
+/// Whether a synonym, or a name with several unit masks, has one whose bits the vendor disputes. A name that `is_alone`
+/// may equal any unit mask of its event.
+fn may_be_disputed(name: &Composition<'_>, is_alone: bool, both_for: impl Fn(&str) -> Option<[Option<Words>; 2]>) -> bool {
+    let is_disputed = |umask: &Umask| {
+        let is_all_of_it = !name.has_modifiers && matches!(name.umasks[..], [only] if only.name == umask.name);
+        both_for(&[name.event.name, umask.name].join(".").to_ascii_lowercase())
+            .is_some_and(|[vendors, theirs]| vendors != theirs || is_all_of_it && vendors != Some(name.words))
+    };
+    if is_alone { name.event.umasks.iter().any(is_disputed) } else { name.umasks.iter().copied().any(is_disputed) }
 }
 
 /// Takes each row's position, flags and bits. Of rows with the same bits the first lends its name, unless it is

@@ -1,4 +1,4 @@
-//! Finds a row by one of libpfm's names for it, or by its bits.
+//! Finds a row by one of libpfm's names for it, or by its bits. The glossary's entries are found in the same way.
 //!
 //! An index is sorted numbers of four bytes. Each has a row's position in as few low bits as the rows need, and the rest
 //! of a hash above that.
@@ -22,7 +22,7 @@ fn mix(words: impl IntoIterator<Item = u64>) -> u64 {
     words.into_iter().fold(0, |hash: u64, word| (hash ^ word).wrapping_mul(SPREAD).rotate_left(32))
 }
 
-pub(super) fn hash_of_name(event: &str, umask: &str) -> u32 {
+pub(in crate::tables) fn hash_of_name(event: &str, umask: &str) -> u32 {
     mix([hash(event), hash(umask), 0]) as u32
 }
 
@@ -34,7 +34,7 @@ fn position_mask(row_count: usize) -> u32 {
     row_count.next_power_of_two() as u32 - 1
 }
 
-pub(super) fn to_bytes(pairs: impl Iterator<Item = (u32, usize)>, row_count: usize) -> Vec<u8> {
+pub(in crate::tables) fn to_bytes(pairs: impl Iterator<Item = (u32, usize)>, row_count: usize) -> Vec<u8> {
     let mut entries: Vec<_> =
         pairs.map(|(hash, position)| hash & !position_mask(row_count) | position as u32).collect();
     entries.sort_unstable();
@@ -42,7 +42,7 @@ pub(super) fn to_bytes(pairs: impl Iterator<Item = (u32, usize)>, row_count: usi
 }
 
 /// The positions that may have this hash. The caller checks each.
-pub(super) fn positions(index: &[u8], row_count: usize, hash: u32) -> impl Iterator<Item = usize> {
+pub(in crate::tables) fn positions(index: &[u8], row_count: usize, hash: u32) -> impl Iterator<Item = usize> {
     let (entries, mask) = (index.as_chunks().0, position_mask(row_count));
     let first = entries.partition_point(|entry| u32::from_le_bytes(*entry) < hash & !mask);
     let rest = entries[first..].iter().map(|entry| u32::from_le_bytes(*entry));

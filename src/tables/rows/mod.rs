@@ -5,7 +5,7 @@
 
 mod compile;
 mod draft;
-mod index;
+pub(super) mod index;
 mod pool;
 mod row;
 

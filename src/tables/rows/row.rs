@@ -184,24 +184,33 @@ impl Rows {
         (0..self.count).filter(|&position| !self.is_libpfm_only(position)).map(|position| self.get(position))
     }
 
-    fn with_hash(&self, hash: u32) -> impl Iterator<Item = Row<'_>> {
-        index::positions(&self.pool.records[self.by_hash.clone()], self.count, hash).map(|position| self.get(position))
+    fn with_hash(&self, hash: u32) -> impl Iterator<Item = usize> {
+        index::positions(&self.pool.records[self.by_hash.clone()], self.count, hash)
     }
 
-    /// The vendor's row that lends its name to bits of libpfm's, if `layout` gives it those.
-    pub fn naming(&self, words: &Words, layout: &Layout) -> Option<Row<'_>> {
-        let has_bits = |row: &Row<'_>| !row.is_libpfm_only && row.encode(layout).is_ok_and(|own| own.words == *words);
+    /// Where the vendor's row is that lends its name to bits of libpfm's, if `layout` gives it those.
+    pub fn naming(&self, words: &Words, layout: &Layout) -> Option<usize> {
+        let has_bits = |&position: &usize| {
+            !self.is_libpfm_only(position) && self.get(position).encode(layout).is_ok_and(|own| own.words == *words)
+        };
         self.with_hash(index::hash_of_bits(words)).find(has_bits)
     }
 
-    /// The row that a [settled](LibpfmName::is_settled) name of `pmu` is joined to. `umask` may be empty.
+    /// Those of [`Row::libpfm_names`], without reading the rest of the row.
+    fn libpfm_names(&self, position: usize) -> impl Iterator<Item = LibpfmName> {
+        let mut rest = self.record(self.index()[position]);
+        let _passed = (rest.bytes(), rest.bytes(), rest.size(), rest.size());
+        read_libpfm_names(rest)
+    }
+
+    /// Where the row is that a [settled](LibpfmName::is_settled) name of `pmu` is joined to. `umask` may be empty.
     pub fn with_libpfm_name(
         &self,
         libpfm: &[PfmPmu],
         pmu: &PfmPmu,
         event: &str,
         umask: &str,
-    ) -> Option<(Row<'_>, LibpfmName)> {
+    ) -> Option<(usize, LibpfmName)> {
         let is_at = |offset: usize, word: &str| {
             strip_prefix_ignoring_case(&pmu.table.text[offset..], word).is_some_and(|rest| rest.starts_with('\t'))
         };
@@ -212,7 +221,7 @@ impl Rows {
                 && if name.offsets[1] == 0 { umask.is_empty() } else { is_at(name.offsets[1], umask) }
         };
         self.with_hash(index::hash_of_name(event, umask))
-            .find_map(|row| Some((row, row.libpfm_names().find(is_meant)?)))
+            .find_map(|position| Some((position, self.libpfm_names(position).find(is_meant)?)))
     }
 }
 
@@ -256,18 +265,7 @@ impl<'a> Row<'a> {
     }
 
     pub fn libpfm_names(&self) -> impl Iterator<Item = LibpfmName> + use<'a> {
-        let mut names = self.rest;
-        names.size();
-        (0..names.size()).map(move |_| {
-            let pmu_and_flags = names.size();
-            LibpfmName {
-                pmu: pmu_and_flags >> 2,
-                offsets: [names.size(), names.size()],
-                is_alias: pmu_and_flags & 2 != 0,
-                is_settled: pmu_and_flags & 1 != 0,
-                words: read_words(&mut names),
-            }
-        })
+        read_libpfm_names(self.rest)
     }
 
     /// What follows its libpfm names.
@@ -308,6 +306,20 @@ impl<'a> Row<'a> {
     pub fn encode(&self, layout: &Layout) -> Result<Definition, String> {
         encode_terms(self.terms(), layout)
     }
+}
+
+fn read_libpfm_names(mut names: Reader<'_>) -> impl Iterator<Item = LibpfmName> {
+    let _length = names.size();
+    (0..names.size()).map(move |_| {
+        let pmu_and_flags = names.size();
+        LibpfmName {
+            pmu: pmu_and_flags >> 2,
+            offsets: [names.size(), names.size()],
+            is_alias: pmu_and_flags & 2 != 0,
+            is_settled: pmu_and_flags & 1 != 0,
+            words: read_words(&mut names),
+        }
+    })
 }
 
 /// libpfm uses no word after config2.
