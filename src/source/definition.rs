@@ -108,13 +108,21 @@ impl Obstacle {
 /// An event that was found, and the parts of the name that led to it.
 #[derive(Clone)]
 pub(crate) struct NameMatch {
-    pub event: EventDef,
+    /// Boxed, since it is handed up through many layers.
+    pub event: Box<EventDef>,
     pub used: UsedParts,
+}
+
+impl NameMatch {
+    #[inline]
+    pub fn new(event: EventDef, used: UsedParts) -> Self {
+        Self { event: Box::new(event), used }
+    }
 }
 
 impl From<EventDef> for NameMatch {
     /// For an event whose name is a single part.
     fn from(event: EventDef) -> Self {
-        Self { event, used: UsedParts::FIRST }
+        Self::new(event, UsedParts::FIRST)
     }
 }

@@ -35,11 +35,7 @@ pub(super) fn libpfm_event_by_parts(
         return Some(found);
     }
     let composed = libpfm::compose(view, &pmu.table, parts, hints)?;
-    Some(
-        composed.and_then(|(composition, used)| {
-            Ok(NameMatch { event: libpfm_event(view, parts, used, &composition)?, used })
-        }),
-    )
+    Some(composed.and_then(|(composition, used)| Ok(NameMatch::new(libpfm_event(view, parts, used, &composition)?, used))))
 }
 
 /// Most names with no modifier were held against the vendor's table when the rows were compiled.
@@ -53,14 +49,12 @@ fn settled_event(view: &PmuView, pmu: &PfmPmu, parts: &[Term<'_>]) -> Option<Par
     let (position, name) = rows.with_libpfm_name(view.libpfm(), pmu, parts[0].text, umask)?;
     let mut used = UsedParts::FIRST;
     used.add(parts.len() - 1);
-    let event = match name.is_alias || rows.is_libpfm_only(position) {
-        true => Ok(EventDef {
-            same_as_row: name.is_alias.then_some(position),
-            ..libpfm::with_bits(view, libpfm::written_name(parts, used, ":"), name.words)
-        }),
-        false => settle(view, &rows.get(position), Some(name.words)),
-    };
-    Some(event.map(|event| NameMatch { event, used }))
+    if !name.is_alias && !rows.is_libpfm_only(position) {
+        return Some(settle(view, &rows.get(position), Some(name.words)).map(|event| NameMatch::new(event, used)));
+    }
+    let mut found = NameMatch::new(libpfm::with_bits(view, libpfm::written_name(parts, used, ":"), name.words), used);
+    found.event.same_as_row = name.is_alias.then_some(position);
+    Some(Ok(found))
 }
 
 /// What libpfm made of `parts`, held against the vendor's table.

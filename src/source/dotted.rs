@@ -25,7 +25,7 @@ pub(super) fn by_parts(
         return Some(Err(conflict(second.text, umask)));
     }
     let (is_event, stray) = match (find(&name), stray_word(parts, used)) {
-        (Some(found), None) => return Some(found.map(|event| NameMatch { event, used })),
+        (Some(found), None) => return Some(found.map(|event| NameMatch::new(event, used))),
         (found, stray) => (found.is_some(), stray),
     };
     let prefix = joined([&name, "."]);

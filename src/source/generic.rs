@@ -23,7 +23,7 @@ impl Generic {
 pub(crate) fn generic_by_parts(parts: &[Term<'_>]) -> Option<Parsed<NameMatch>> {
     Some(Generic::from_parts(parts)?.and_then(|(generic, used)| match stray_word(parts, used) {
         Some(part) => Err(unknown_umask(part, parts[0].text, std::iter::empty(), Hints::Unwanted)),
-        None => Ok(NameMatch { event: generic.definition(), used }),
+        None => Ok(NameMatch::new(generic.definition(), used)),
     }))
 }
 

@@ -174,7 +174,7 @@ impl<'v> Entry<'v> {
             &parts[..1 + usize::from(umask.is_some())],
             Hints::Unwanted,
         )?;
-        Some(found.ok()?.event)
+        Some(*found.ok()?.event)
     }
 
     fn words(&self) -> Option<Words> {

@@ -45,7 +45,7 @@ impl Instance {
         let chip = self.chip.map(|number| format!("{CHIP}={number}"));
         let chip = chip.as_deref().map(Term::new);
         let terms = terms.with_parts(self.found.used.unused(&self.parts).chain(&chip))?;
-        event.add_encoding(pmus, TargetPmu::View(&self.view), self.found.event.clone(), &terms)?;
+        event.add_encoding(pmus, TargetPmu::View(&self.view), (*self.found.event).clone(), &terms)?;
         Ok(joined([&self.view.family, "::", &self.found.event.name, &terms.name_suffix()]))
     }
 }

@@ -60,10 +60,10 @@ impl Lookup<'_, '_> {
         let mut resolved = Resolved::default();
         let mut prefix = "perf::";
         if event.is_generic_of_type(TYPE_SOFTWARE) {
-            resolved.add_encoding(self.pmus, TargetPmu::FixedType(TYPE_SOFTWARE), event, &terms)?;
+            resolved.add_encoding(self.pmus, TargetPmu::FixedType(TYPE_SOFTWARE), *event, &terms)?;
         } else {
             for view in self.pmus.generic_views() {
-                let encoding = resolved.add_encoding(self.pmus, TargetPmu::View(view), event.clone(), &terms)?;
+                let encoding = resolved.add_encoding(self.pmus, TargetPmu::View(view), (*event).clone(), &terms)?;
                 // Setting a field turns a generic event into the core's own.
                 if !terms.fields.is_empty() && encoding.attr.generic_hardware().is_none() {
                     prefix = "cpu::";

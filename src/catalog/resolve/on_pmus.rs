@@ -102,7 +102,7 @@ pub(super) fn encode_matches<'a>(
             other_names.push(event.name.clone());
         }
         let terms = if used.are_all_of(parts) { terms } else { &terms.with_parts(used.unused(parts))? };
-        resolved.add_encoding(pmus, TargetPmu::View(view), event, terms)?;
+        resolved.add_encoding(pmus, TargetPmu::View(view), *event, terms)?;
     }
     // Each core type may list the event under another name. Then only the typed one fits all.
     if other_names.iter().any(|name| !resolved.name.starts_with(name.as_str())) {

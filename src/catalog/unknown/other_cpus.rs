@@ -68,7 +68,7 @@ fn original_on(model: &Arc<Model>, words: &[&str], dotted: &str) -> Option<Origi
     let with_event = |view: &Arc<_>| {
         let event = order::by_perf_name(view, dotted)
             .and_then(Result::ok)
-            .or_else(|| Some(order::by_parts(view, &parts, None, Hints::Unwanted)?.ok()?.event))?;
+            .or_else(|| Some(*order::by_parts(view, &parts, None, Hints::Unwanted)?.ok()?.event))?;
         Original::with_bits(view, core, event.definition.words, dotted)
     };
     // A hybrid CPU's performance cores come after its efficient ones.
