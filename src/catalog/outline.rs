@@ -11,7 +11,7 @@ use crate::cpu_list::CpuList;
 use crate::encoding::{Context, Encoding, Resolved, fields_of};
 use crate::machine::Tracefs;
 use crate::pmu::{PmuKind, PmuView, Presence, Support};
-use crate::source::{Generic, Portable, order, sysfs};
+use crate::source::{EnergyDomain, Generic, Portable, order, sysfs};
 use crate::tables::{LibpfmPmu, Row};
 use crate::text::{before, joined};
 use crate::vendor::Vendor;
@@ -254,6 +254,11 @@ impl Catalog {
             view.libpfm().iter().find_map(|table| view.rows().with_libpfm_name(view.libpfm(), table, event, umask))?;
         let row = view.rows().get(position);
         row.has_vendors_words.then(|| row.description.concat())
+    }
+
+    /// Whether the machine has the energy counter that libpfm has this name for.
+    pub fn has_energy_counter(&self, libpfm_name: &str) -> bool {
+        EnergyDomain::is_listed(&self.pmu_set, libpfm_name)
     }
 
     /// Each tracepoint as `system:name`. None if tracefs cannot be read. A listing also reads the id of each.

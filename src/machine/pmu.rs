@@ -53,8 +53,7 @@ impl Pmu {
             return None;
         }
         let folder = Folder { path, recorded };
-        // Servers have hundreds of uncore PMUs, and none of them is worth a look for `cpus`.
-        let is_core = name == "cpu" || name == "cpum_cf" || !name.starts_with("uncore_") && folder.has("cpus");
+        let is_core = name == "cpu" || name == "cpum_cf" || !is_common_and_no_core(&name) && folder.has("cpus");
         Some(Self {
             name,
             is_core,
@@ -109,7 +108,7 @@ impl Pmu {
 
     /// False for PMUs that never have an `identifier` file, which saves looking for one.
     pub fn may_be_on_a_soc(&self) -> bool {
-        !self.is_core && self.name.contains('_') && !self.name.starts_with("uncore_")
+        !self.is_core && self.name.contains('_') && !is_common_and_no_core(&self.name)
     }
 
     pub fn layout(&self) -> &Layout {
@@ -223,6 +222,12 @@ impl Pmu {
     fn warn(&self, file: &str, problem: impl fmt::Display) {
         self.warnings.add(&self.folder.path.join(file), problem);
     }
+}
+
+/// The kernel's own PMUs, and x86's beside the core. They have neither `cpus` nor `identifier`, and a server has hundreds.
+fn is_common_and_no_core(name: &str) -> bool {
+    matches!(name, "software" | "tracepoint" | "breakpoint" | "kprobe" | "uprobe" | "msr" | "power" | "power_core")
+        || ["uncore_", "cstate_", "intel_", "ibs_", "amd_"].iter().any(|start| name.starts_with(start))
 }
 
 fn not_a_number(text: &str) -> String {

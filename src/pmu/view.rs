@@ -53,6 +53,8 @@ pub(crate) struct PmuView {
     pub layout_note: OnceLock<Option<String>>,
     /// The sets of cores in `data/portable.tsv` that have it. `source/portable.rs` fills them in.
     pub named_sets: OnceLock<Vec<&'static str>>,
+    /// The bits that its events start from. `source/trace_defaults.rs` fills them in.
+    pub default_words: OnceLock<Words>,
     /// Its row among the drivers that have quirks.
     pub(super) driver_row: OnceLock<Option<usize>>,
     is_x86_core: OnceLock<bool>,
@@ -94,6 +96,7 @@ impl PmuView {
             unlisted_vendor: None,
             layout_note: OnceLock::new(),
             named_sets: OnceLock::new(),
+            default_words: OnceLock::new(),
             driver_row: OnceLock::new(),
             is_x86_core: OnceLock::new(),
             fixed_type: OnceLock::new(),
@@ -195,7 +198,9 @@ impl PmuView {
         match self.sysfs() {
             Some(pmu) => pmu.identity().map(|identity| identity.type_id),
             // On a hybrid CPU only the big cores' PMU has the fixed number.
-            None if self.name == "cpu" || self.name == "cpu_core" => *self.fixed_type.get_or_init(|| self.known()?.number("type")),
+            None if self.name == "cpu" || self.name == "cpu_core" => {
+                *self.fixed_type.get_or_init(|| self.known()?.number("type"))
+            }
             None => None,
         }
     }

@@ -35,7 +35,10 @@ pub(super) fn libpfm_event_by_parts(
         return Some(found);
     }
     let composed = libpfm::compose(view, &pmu.table, parts, hints)?;
-    Some(composed.and_then(|(composition, used)| Ok(NameMatch::new(libpfm_event(view, parts, used, &composition)?, used))))
+    Some(
+        composed
+            .and_then(|(composition, used)| Ok(NameMatch::new(libpfm_event(view, parts, used, &composition)?, used))),
+    )
 }
 
 /// Most names with no modifier were held against the vendor's table when the rows were compiled.

@@ -39,6 +39,16 @@ impl EnergyDomain {
         Self { libpfm_name, alias, code, elsewhere: None, part }
     }
 
+    /// Whether sysfs lists the counter that libpfm has this name for. It reads no event's file.
+    pub fn is_listed(pmus: &PmuSet, libpfm_name: &str) -> bool {
+        let domain = DOMAINS.iter().find(|domain| domain.libpfm_name == libpfm_name);
+        let mut places =
+            domain.into_iter().flat_map(|domain| [(POWER, domain.alias)].into_iter().chain(domain.elsewhere));
+        places.any(|(pmu, alias)| {
+            pmus.views().iter().any(|view| view.name == pmu && view.alias_names().any(|own| own == alias))
+        })
+    }
+
     /// The event of this name, and the PMU that has it.
     pub fn find<'p>(pmus: &'p PmuSet, name: &str) -> Option<(&'p Arc<PmuView>, EventDef)> {
         let is_named = |own: &str| own.eq_ignore_ascii_case(name);

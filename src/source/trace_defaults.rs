@@ -10,13 +10,15 @@ const USUAL_PERIOD: u32 = 3;
 
 /// The bits that an event of this PMU starts from. They are zero for every PMU but `intel_pt`.
 pub(crate) fn default_words(view: &PmuView) -> Words {
-    let mut words = [0; 5];
-    for (name, value) in default_terms(view) {
-        if let Some(field) = view.layout().get(name) {
-            words[field.word] |= field.spread(value).unwrap_or(0);
+    *view.default_words.get_or_init(|| {
+        let mut words = [0; 5];
+        for (name, value) in default_terms(view) {
+            if let Some(field) = view.layout().get(name) {
+                words[field.word] |= field.spread(value).unwrap_or(0);
+            }
         }
-    }
-    words
+        words
+    })
 }
 
 fn default_terms(view: &PmuView) -> Vec<(&'static str, u64)> {

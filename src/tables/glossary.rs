@@ -48,7 +48,8 @@ impl Glossary {
         let section = |&[start, end]: &[usize; 2]| {
             let heading = before(&GLOSSARY[start + 1..], b'\n');
             let (owner, starts) = heading.cut(b' ').map_or((heading, None), |(owner, starts)| (owner, Some(starts)));
-            (owner == "all" || Some(owner) == vendor.map(Vendor::key)).then_some(Section { entries: start..end, starts })
+            (owner == "all" || Some(owner) == vendor.map(Vendor::key))
+                .then_some(Section { entries: start..end, starts })
         };
         Self { sections: bounds.array_windows().filter_map(section).collect() }
     }

@@ -126,10 +126,9 @@ impl Pmus {
         }
     }
 
-    /// RAPL's table has every energy counter of any CPU. One that this CPU lacks resolves with a note.
+    /// RAPL's table has every energy counter of any CPU.
     fn shared_names(&self, table: &LibpfmPmu) -> impl Iterator<Item = String> {
-        let is_here = |name: &&str| self.catalog.resolve_without_hints(name).is_ok_and(|event| event.notes.is_empty());
-        table.event_names().filter(is_here).map(str::to_owned)
+        table.event_names().filter(|name| self.catalog.has_energy_counter(name)).map(str::to_owned)
     }
 
     /// Those that are one event on each core type, or on one other PMU here. The latter come with `true`.

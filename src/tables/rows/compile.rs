@@ -119,7 +119,11 @@ fn join<'a>(drafts: &'a [Draft<'a>], context: &Context<'_>) -> Vec<Joined<'a>> {
 
 /// Whether a synonym, or a name with several unit masks, has one whose bits the vendor disputes. A name that `is_alone`
 /// may equal any unit mask of its event.
-fn may_be_disputed(name: &Composition<'_>, is_alone: bool, both_for: impl Fn(&str) -> Option<[Option<Words>; 2]>) -> bool {
+fn may_be_disputed(
+    name: &Composition<'_>,
+    is_alone: bool,
+    both_for: impl Fn(&str) -> Option<[Option<Words>; 2]>,
+) -> bool {
     let is_disputed = |umask: &Umask| {
         let is_all_of_it = !name.has_modifiers && matches!(name.umasks[..], [only] if only.name == umask.name);
         both_for(&[name.event.name, umask.name].join(".").to_ascii_lowercase())
