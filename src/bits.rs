@@ -257,6 +257,24 @@ impl Layout {
     }
 }
 
+/// An event that a driver names in sysfs.
+#[derive(Debug)]
+pub(crate) struct Alias {
+    pub terms: String,
+    pub definition: Definition,
+    pub scale: Option<f64>,
+    pub unit: Option<String>,
+    /// The value is a level, such as a temperature, and not a running total.
+    pub is_level: bool,
+}
+
+impl Alias {
+    /// Whether one of its terms gives this field a value.
+    pub fn sets(&self, field: &str) -> bool {
+        self.terms.pieces(b',').any(|term| term.trim().strip_prefix(field).is_some_and(|rest| rest.starts_with('=')))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -290,15 +308,4 @@ mod tests {
         assert_eq!(text(""), "event=0xcd,config1=0x3");
         assert_eq!(text("ldlat"), "event=0xcd,ldlat=0x3");
     }
-}
-
-/// An event that a driver names in sysfs.
-#[derive(Debug)]
-pub(crate) struct Alias {
-    pub terms: String,
-    pub definition: Definition,
-    pub scale: Option<f64>,
-    pub unit: Option<String>,
-    /// The value is a level, such as a temperature, and not a running total.
-    pub is_level: bool,
 }

@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::base::Catalog;
-use super::event::{DescriptionSource, description_of, precise_support};
+use super::event::{description_of, precise_support};
 use crate::attr::Attr;
 use crate::bits::Field;
 use crate::cpu_list::CpuList;
-use crate::encoding::{Context, Encoding, Resolved, fields_of};
+use crate::encoding::{Context, Encoding, Resolved};
 use crate::machine::Tracefs;
 use crate::pmu::{PmuKind, PmuView, Presence, Support};
 use crate::source::{EnergyDomain, Generic, Portable, order, sysfs};
@@ -141,11 +141,13 @@ impl PmuOutline {
         let masks = sorted_once_each(self.0.names_starting(&prefix).map(|name| &name[prefix.len()..]).collect());
         masks.into_iter().map(str::to_owned).collect()
     }
+}
 
-    /// The fields that some bits of this PMU's are divided among.
-    pub fn fields_set_in(&self, words: &[u64; 5]) -> Vec<Field> {
-        fields_of(&self.0, words).into_iter().map(|set| set.field).collect()
-    }
+/// The row that has the bits of libpfm's `EVENT[:UMASK]`.
+fn row_of_libpfm_name<'v>(view: &'v PmuView, event: &str, umask: &str) -> Option<Row<'v>> {
+    let (rows, libpfm) = ((!view.sections.is_empty()).then(|| view.rows())?, view.libpfm());
+    let (position, _) = libpfm.iter().find_map(|table| rows.with_libpfm_name(libpfm, table, event, umask))?;
+    Some(rows.get(position))
 }
 
 fn sorted_once_each(mut names: Vec<&str>) -> Vec<&str> {
@@ -167,6 +169,8 @@ pub struct EventOutline {
     pub is_precise: bool,
     /// `config` to `config4`. `None` if the name needs more to be encoded.
     pub words: Option<[u64; 5]>,
+    /// For an event of a core that has bits in `config1`, the fields that its bits are divided among.
+    pub fields: Vec<Field>,
 }
 
 #[doc(hidden)]
@@ -201,16 +205,21 @@ impl Catalog {
         name.make_ascii_lowercase();
         let row = view.vendor_event(&name);
         let defined = order::by_name_or_row(view, &name, || row).and_then(Result::ok);
-        let row = row.unwrap_or_default();
-        let (description, source) = description_of(view, &row, &name);
-        let is_described_by_vendor = source == DescriptionSource::Vendor;
-        let of_same_bits = (!is_described_by_vendor).then(|| self.vendors_words_for(pmu, event, umask)).flatten();
+        let is_described_by_vendor = row.is_some_and(|row| row.has_vendors_words);
+        let may_be_better =
+            !is_described_by_vendor && (defined.is_none() || view.model().is_some_and(|cpu| cpu.is_imported));
+        let of_same_bits = may_be_better.then(|| row_of_libpfm_name(view, event, umask)).flatten();
+        let in_words = of_same_bits.filter(|other| other.has_vendors_words || defined.is_none()).or(row);
+        let (row, words) = (row.unwrap_or_default(), defined.as_ref().map(|event| event.definition.words));
+        let sets = |field: &str| row.sets(field) || view.alias(&name).is_some_and(|alias| alias.sets(field));
+        let wide = words.filter(|words| view.is_core && words[1] != 0);
         EventOutline {
-            description: of_same_bits.unwrap_or(description),
+            description: description_of(view, &in_words.unwrap_or_default(), &name).0,
             is_described_by_vendor,
             notes: defined.as_ref().map(|event| event.all_notes(None)).unwrap_or_default(),
             is_precise: defined.is_some() && precise_support(&row).is_some(),
-            words: defined.map(|event| event.definition.words),
+            words,
+            fields: wide.iter().flat_map(|words| view.layout().split(words, sets)).map(|set| set.field).collect(),
         }
     }
 
@@ -250,9 +259,7 @@ impl Catalog {
     /// The vendor's words for the bits that libpfm's `EVENT[:UMASK]` has on this PMU, if they were imported.
     pub fn vendors_words_for(&self, pmu: &PmuOutline, event: &str, umask: &str) -> Option<String> {
         let view = pmu.0.model().is_some_and(|model| model.is_imported).then_some(&pmu.0)?;
-        let (position, _) =
-            view.libpfm().iter().find_map(|table| view.rows().with_libpfm_name(view.libpfm(), table, event, umask))?;
-        let row = view.rows().get(position);
+        let row = row_of_libpfm_name(view, event, umask)?;
         row.has_vendors_words.then(|| row.description.concat())
     }
 

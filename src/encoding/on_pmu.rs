@@ -110,11 +110,8 @@ pub(crate) fn fields_of(view: &PmuView, words: &Words) -> Vec<FieldValue> {
 /// Whether a known event with the same code sets `field`. That tells which is meant where several
 /// fields share bits, as `ldlat` and `offcore_rsp` do.
 fn is_used_with_code(view: &PmuView, field: &str, words: &Words) -> bool {
-    let sets_field = |terms: &str| {
-        terms.split(',').any(|term| term.trim().strip_prefix(field).is_some_and(|rest| rest.starts_with('=')))
-    };
     let mut aliases = view.alias_names().filter_map(|name| view.alias(name));
-    if aliases.any(|alias| alias.definition.words[0] == words[0] && sets_field(&alias.terms)) {
+    if aliases.any(|alias| alias.definition.words[0] == words[0] && alias.sets(field)) {
         return true;
     }
     let Some(event) = view.layout().get("event") else { return false };

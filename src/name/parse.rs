@@ -57,6 +57,10 @@ pub(crate) fn parse(input: &str) -> Parsed<Items<'_>> {
             format!("the name is longer than the limit of {} KiB", limits::NAME_BYTES >> 10),
         ));
     }
+    // Most names are one event with no terms.
+    if !input.bytes().fold(false, |has, byte| has | matches!(byte, b',' | b'{' | b'}' | b'/')) {
+        return Ok(Items { first: Item::Event(parse_name(input, false)?), others: Vec::new() });
+    }
     let ((first, mut after), mut others) = (parse_item(input)?, Vec::new());
     while let Some(rest) = after.strip_prefix(',') {
         let item;
@@ -72,7 +76,11 @@ pub(crate) fn parse(input: &str) -> Parsed<Items<'_>> {
 /// Parses the entry at the start of `list`, and returns the text after it too.
 fn parse_item(list: &str) -> Parsed<(Item<'_>, &str)> {
     let (text, after) = split_off_event(list)?;
-    if after.starts_with('{') { parse_group(list, text, after) } else { Ok((Item::Event(parse_name(text)?), after)) }
+    if after.starts_with('{') {
+        parse_group(list, text, after)
+    } else {
+        Ok((Item::Event(parse_name(text, true)?), after))
+    }
 }
 
 /// Parses the group at the start of `whole`, and returns the text after it too.
@@ -89,7 +97,7 @@ fn parse_group<'a>(whole: &'a str, label: &'a str, braces: &'a str) -> Parsed<(I
         match after.as_bytes().first() {
             None => return Err(Fault::syntax(&braces[..1], "this `{` is never closed")),
             Some(b'{') => return Err(Fault::syntax(&after[..1], "a group cannot hold another group")),
-            Some(_) => members.push(parse_name(text)?),
+            Some(_) => members.push(parse_name(text, true)?),
         }
         rest = after;
     }
@@ -101,9 +109,6 @@ fn parse_group<'a>(whole: &'a str, label: &'a str, braces: &'a str) -> Parsed<(I
 /// Cuts before the first comma or brace that is not among an event's terms.
 fn split_off_event(text: &str) -> Parsed<(&str, &str)> {
     let bytes = text.as_bytes();
-    if memchr::memchr3(b',', b'{', b'}', bytes).or_else(|| memchr::memchr(b'/', bytes)).is_none() {
-        return Ok(text.split_at(text.len()));
-    }
     let mut opened = None;
     let is_breakpoint = breakpoint_address(text.trim_start()).is_some();
     for (at, byte) in bytes.iter().enumerate().filter(|(_, byte)| matches!(byte, b',' | b'{' | b'}' | b'/')) {
@@ -127,13 +132,13 @@ fn breakpoint_address(text: &str) -> Option<&str> {
     strip_prefix_ignoring_case(text, "mem:").filter(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
 }
 
-fn parse_name(text: &str) -> Parsed<Name<'_>> {
+fn parse_name(text: &str, may_have_terms: bool) -> Parsed<Name<'_>> {
     let text = text.trim();
     let form = if text.is_empty() {
         return Err(Fault::syntax(text, "an event's name is missing"));
     } else if let Some(rest) = breakpoint_address(text) {
         parse_breakpoint(rest)?
-    } else if let Some((head, rest)) = text.cut(b'/') {
+    } else if let Some((head, rest)) = may_have_terms.then(|| text.cut(b'/')).flatten() {
         if head.trim().is_empty() {
             return Err(Fault::syntax(&text[..1], "a PMU or an event must come before the terms"));
         }

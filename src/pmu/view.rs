@@ -262,9 +262,13 @@ impl PmuView {
         self.sections.iter().find_map(|section| section.rows.find(name))
     }
 
+    pub fn has_vendor_event(&self, name: &str) -> bool {
+        self.sections.iter().any(|section| section.rows.has(name))
+    }
+
     /// Whether sysfs or the vendor's table has this lower-case, dotted name.
     pub fn has_event(&self, name: &str) -> bool {
-        self.vendor_event(name).is_some() || self.alias(name).is_some()
+        self.has_vendor_event(name) || self.alias(name).is_some()
     }
 
     /// Whether it is an instance of the same family with the same names and tables. It reads no event's file.

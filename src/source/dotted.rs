@@ -48,7 +48,7 @@ fn longest_name(view: &PmuView, parts: &[Term<'_>]) -> Option<(String, UsedParts
     for (position, part) in parts.iter().enumerate().skip(1) {
         let mut longer = joined([&name, ".", part.text]);
         longer.make_ascii_lowercase();
-        if starts_a_name(view, &longer) {
+        if view.has_vendor_event(&longer) || starts_a_name(view, &longer) {
             name = longer;
             used.add(position);
         }

@@ -166,14 +166,22 @@ fn bits_of<'p>(
     let is_portable = named_pmu.is_some_and(|pmu| matches!(pmu.source, Source::Portable));
     let portable = is_portable.then(|| without_core_type(pmus, event.map_or(name.event, Event::name), parts));
     let (for_lspmu, core) = portable.as_ref().map_or((bare_name, None), |(name, core)| (name, *core));
-    let resolved = pmus.catalog.resolve_without_hints(for_lspmu).map_err(|error| code_for(&error, for_lspmu, event))?;
-    let encoding = choose_encoding(pmus, &resolved, core.or(named_pmu))?;
+    // A listed event's name needs no second reading.
+    let (answer, text) = match named_pmu.filter(|_| event.is_some() && !is_portable) {
+        Some(pmu) => {
+            let rest = &bare_name[pmu.name.len() + "::".len()..];
+            (pmus.catalog.resolve_after_pmu(&pmu.name, rest), rest)
+        }
+        None => (pmus.catalog.resolve_without_hints(for_lspmu), for_lspmu),
+    };
+    let resolved = answer.as_ref().map_err(|error| code_for(error, text, event))?;
+    let encoding = choose_encoding(pmus, resolved, core.or(named_pmu))?;
     if let Some(event) = event {
         refuse_changes_of_fixed_fields(event, parts)?;
     }
     let pmu = pmu_of(pmus, encoding, named_pmu)?;
     Ok(Bits {
-        event: event.map_or_else(|| listed_event(pmus, pmu, &resolved), Event::meaning).index(),
+        event: event.map_or_else(|| listed_event(pmus, pmu, resolved), Event::meaning).index(),
         pmu: pmu.number,
         attr: attr_of(pmus, pmu, encoding, core.or(named_pmu).is_some_and(Pmu::is_hardware) || name.terms.is_some()),
         cpu_term: cpu_term(name, encoding)?,

@@ -63,7 +63,7 @@ impl AttrBytes {
     /// `TooSmall` if the client's attr lacks a member that is set, since without it another event would be counted.
     pub fn for_client(&self) -> Result<&[u8]> {
         let (held, lost) = self.bytes.split_at(self.length);
-        if lost.iter().all(|byte| *byte == 0) { Ok(held) } else { Err(Error::TooSmall) }
+        if *lost == [0; SIZE][self.length..] { Ok(held) } else { Err(Error::TooSmall) }
     }
 
     /// The value that libpfm's full name gives a modifier. It gives a period as a frequency too.

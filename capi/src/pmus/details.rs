@@ -14,14 +14,14 @@ use crate::modifiers::{Interface, Modifier};
 use crate::strings::keep;
 
 /// libpfm's modifiers, the names that drivers give the same fields, and what they do.
-const FIELDS: [(&str, &[&str], &str); 7] = [
-    ("e", &["edge"], "Count only the moments when the condition starts to hold"),
-    ("i", &["inv"], "Count the cycles that have fewer events than the threshold"),
-    ("c", &["cmask", "thresh"], "Count the cycles that have at least this many events"),
-    ("intx", &["in_tx"], "Count only inside transactions"),
-    ("intxcp", &["in_tx_cp"], "Leave out what aborted transactions did"),
-    ("ldlat", &[], "Count only the loads that took more than this many cycles"),
-    ("fe_thres", &[], "Count only the gaps in the front end of at least this many cycles"),
+const FIELDS: [(&CStr, &[&str], &CStr); 7] = [
+    (c"e", &["edge"], c"Count only the moments when the condition starts to hold"),
+    (c"i", &["inv"], c"Count the cycles that have fewer events than the threshold"),
+    (c"c", &["cmask", "thresh"], c"Count the cycles that have at least this many events"),
+    (c"intx", &["in_tx"], c"Count only inside transactions"),
+    (c"intxcp", &["in_tx_cp"], c"Leave out what aborted transactions did"),
+    (c"ldlat", &[], c"Count only the loads that took more than this many cycles"),
+    (c"fe_thres", &[], c"Count only the gaps in the front end of at least this many cycles"),
 ];
 
 /// The bits of an x86 config that hold the event's number. AMD has the upper ones, where Intel has flags.
@@ -105,7 +105,10 @@ pub struct Details {
 
 impl Attribute {
     fn new(name: &str, description: &str, code: u64, kind: AttributeKind) -> Self {
-        let (name, description) = (keep(name), keep(description));
+        Self::with_texts(keep(name), keep(description), code, kind)
+    }
+
+    fn with_texts(name: &'static CStr, description: &'static CStr, code: u64, kind: AttributeKind) -> Self {
         Self {
             name,
             description,
@@ -125,26 +128,22 @@ impl Attribute {
         }
     }
 
-    fn field(name: &str, field: &Field) -> Self {
-        let description = match FIELDS.iter().find(|(own, ..)| *own == name) {
-            Some((.., description)) => Cow::from(*description),
-            None => format!("Sets the bits {:#x} of {}", field.mask(), field.word()).into(),
-        };
+    fn field(name: &[u8], field: &Field) -> Self {
         let kind = if field.mask().count_ones() == 1 { AttributeKind::Flag } else { AttributeKind::Number };
-        Self::new(name, &description, field.mask().trailing_zeros().into(), kind)
+        let code = field.mask().trailing_zeros().into();
+        match FIELDS.iter().find(|(own, ..)| own.to_bytes() == name) {
+            Some((name, _, description)) => Self::with_texts(name, description, code, kind),
+            None => {
+                Self::new(field.name(), &format!("Sets the bits {:#x} of {}", field.mask(), field.word()), code, kind)
+            }
+        }
     }
 
     fn modifier(modifier: Modifier, interface: Interface) -> Self {
         let kind = if modifier.takes_a_number() { AttributeKind::Number } else { AttributeKind::Flag };
         Self {
-            description: modifier.description(),
             is_of_kernel: interface != Interface::Registers && modifier != Modifier::AmdGuest,
-            name: modifier.c_name(),
-            same_as: None,
-            code: modifier as u64,
-            kind,
-            is_default: false,
-            sampling: Sampling::default(),
+            ..Self::with_texts(modifier.c_name(), modifier.description(), modifier as u64, kind)
         }
     }
 }
@@ -271,7 +270,8 @@ impl Details {
             Some(event) => {
                 details.code = event_code(event.config(), &outline);
                 details.same_as = event.same_as().map(keep);
-                details.fields = event.modifiers().map(|field| Attribute::field(field.name(), &field)).collect();
+                details.fields =
+                    event.modifiers().map(|field| Attribute::field(field.name().as_bytes(), &field)).collect();
             }
             None => details.code = event_code(config_of(catalog, pmu, name, &samples), &outline),
         }
@@ -323,15 +323,15 @@ fn unit_mask_code(config: u64, config1: u64) -> u64 {
 /// The modifiers of an event that libpfm does not know. They go by libpfm's names where it has them.
 fn fields_of(pmu: &PmuOutline, samples: &[EventOutline]) -> Vec<Attribute> {
     // Most fields in config1 of a core are for a few events only.
-    let with_config1 = samples.iter().filter_map(|event| event.words).filter(|words| words[1] != 0 && pmu.is_core());
-    let used: Vec<_> = with_config1.flat_map(|words| pmu.fields_set_in(&words)).collect();
-    let is_used = |field: &Field| used.iter().any(|own| own.name() == field.name());
+    let is_used = |field: &Field| samples.iter().any(|event| event.fields.contains(field));
     let mut attributes = Vec::new();
     for field in pmu.fields().iter().filter(|field| !matches!(field.name(), "event" | "umask")) {
         match FIELDS.iter().find(|(_, drivers_names, _)| drivers_names.contains(&field.name())) {
-            Some((name, ..)) => attributes.push(Attribute::field(name, field)),
+            Some((name, ..)) => attributes.push(Attribute::field(name.to_bytes(), field)),
             None if Modifier::named(field.name()).is_some() => {}
-            None if !pmu.is_core() || is_used(field) => attributes.push(Attribute::field(field.name(), field)),
+            None if !pmu.is_core() || is_used(field) => {
+                attributes.push(Attribute::field(field.name().as_bytes(), field))
+            }
             None => {}
         }
     }

@@ -1,13 +1,13 @@
 //! Resolves groups and comma lists, one member at a time.
 
-use super::single::resolve_event;
+use super::single::{resolve_after_prefix, resolve_event};
 use crate::attr::TYPE_TRACEPOINT;
 use crate::catalog::base::Catalog;
-use crate::encoding::{Resolved, collect_within_limits};
+use crate::encoding::{Resolved, UserTerms, collect_within_limits};
 use crate::name::{self, Fault, Hints, Item, Modifiers, Name, NameError, NameErrorKind, Parsed};
 use crate::pmu::PmuSet;
 use crate::source::{Note, Tracepoint};
-use crate::text::excerpt;
+use crate::text::{excerpt, joined};
 use crate::verdict::Facility;
 
 impl Catalog {
@@ -39,6 +39,15 @@ impl Catalog {
     pub fn resolve_without_hints(&self, name: &str) -> Result<Resolved, NameError> {
         let answer = resolve_list(&self.pmu_set, name, Hints::Unwanted);
         answer.or_else(|fault| self.respelled(name).ok_or_else(|| fault.locate(name)))
+    }
+
+    /// The same for one event's name that is [divided](crate::internal::DividedName) at its `::` already. The span of a
+    /// refusal is in `rest`, and the answer has no `input`.
+    #[doc(hidden)]
+    pub fn resolve_after_pmu(&self, pmu: &str, rest: &str) -> Result<Resolved, NameError> {
+        let terms = UserTerms { hints: Hints::Unwanted, ..UserTerms::none(rest) };
+        resolve_after_prefix(&self.pmu_set, pmu, rest, &terms)
+            .or_else(|fault| self.respelled(&joined([pmu, "::", rest])).ok_or_else(|| fault.locate(rest)))
     }
 
     /// A portable event that this CPU cannot measure stays in the result, so that the rest of a list can be counted.

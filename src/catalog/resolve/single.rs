@@ -46,7 +46,12 @@ fn resolve_with_slashes<'a>(pmus: &PmuSet, head: &'a str, terms: UserTerms<'a>) 
 }
 
 /// `prefix::event:umask:modifier`
-fn resolve_after_prefix<'a>(pmus: &PmuSet, prefix: &str, text: &'a str, terms: &UserTerms<'a>) -> Parsed<Resolved> {
+pub(super) fn resolve_after_prefix<'a>(
+    pmus: &PmuSet,
+    prefix: &str,
+    text: &'a str,
+    terms: &UserTerms<'a>,
+) -> Parsed<Resolved> {
     let parts = &name::parts(text)?;
     if let Some(spelling) = Spelling::after_prefix(prefix) {
         let lookup = Lookup { pmus, spelling, pmu: None, text, parts, terms };

@@ -41,6 +41,7 @@ struct Joined<'a> {
 pub(crate) fn compile(pool: &mut PoolWriter, drafts: &[Draft<'_>], context: &Context<'_>) -> usize {
     let mut rows = join(drafts, context);
     rows.sort_by(|a, b| a.name.cmp(&b.name));
+    rows.iter_mut().for_each(|row| row.hashes.push(index::hash_of_dotted_name(&row.name)));
     let (mut index, mut record) = (Vec::new(), Vec::new());
     for row in &rows {
         record.clear();

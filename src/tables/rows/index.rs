@@ -1,9 +1,10 @@
-//! Finds a row by one of libpfm's names for it, or by its bits. The glossary's entries are found in the same way.
+//! Finds a row by its name, by one of libpfm's, or by its bits. The glossary's entries are found in the same way.
 //!
 //! An index is sorted numbers of four bytes. Each has a row's position in as few low bits as the rows need, and the rest
 //! of a hash above that.
 
 use crate::bits::Words;
+use crate::text::Cut;
 
 /// Multiplying by it carries every bit up to the high ones, which the index keeps.
 const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -26,6 +27,12 @@ pub(in crate::tables) fn hash_of_name(event: &str, umask: &str) -> u32 {
     mix([hash(event), hash(umask), 0]) as u32
 }
 
+/// Most rows have their own name in libpfm too, and one entry serves for both.
+pub(super) fn hash_of_dotted_name(name: &str) -> u32 {
+    let (event, umask) = name.cut(b'.').unwrap_or((name, ""));
+    hash_of_name(event, umask)
+}
+
 pub(super) fn hash_of_bits(words: &Words) -> u32 {
     mix(*words) as u32
 }
@@ -38,6 +45,7 @@ pub(in crate::tables) fn to_bytes(pairs: impl Iterator<Item = (u32, usize)>, row
     let mut entries: Vec<_> =
         pairs.map(|(hash, position)| hash & !position_mask(row_count) | position as u32).collect();
     entries.sort_unstable();
+    entries.dedup();
     entries.into_iter().flat_map(u32::to_le_bytes).collect()
 }
 

@@ -27,7 +27,7 @@ pub(crate) struct Rows {
     count: usize,
     /// The record that names the tables of libpfm's that are joined to the rows.
     joined_tables: usize,
-    /// Where the [index](super::index) of libpfm's names and of bits is.
+    /// Where the [index](super::index) of names and of bits is.
     by_hash: Range<usize>,
 }
 
@@ -165,7 +165,12 @@ impl Rows {
     }
 
     pub fn position_of(&self, name: &str) -> Option<usize> {
-        Some(self.first_from(name)).filter(|&position| position < self.count && self.name(position) == name)
+        self.with_hash(index::hash_of_dotted_name(name)).find(|&position| self.name(position) == name)
+    }
+
+    /// Whether the vendor has a row of this name.
+    pub fn has(&self, name: &str) -> bool {
+        self.position_of(name).is_some_and(|position| !self.is_libpfm_only(position))
     }
 
     /// The vendor's row of this name.
