@@ -162,6 +162,13 @@ impl PmuView {
             Some(row) => DRIVERS[row].1,
             None if self.is_core => CORE,
             None if ["software", "tracepoint", "breakpoint"].contains(&self.name.as_str()) => SOFTWARE,
+            // Those with these names all have a `cpumask`, so it need not be read.
+            None if ["uncore_", "cstate_", "amd_df", "amd_l3", "amd_umc"]
+                .iter()
+                .any(|start| self.name.starts_with(start)) =>
+            {
+                UNCORE
+            }
             None if self.cpus().is_some() || self.sysfs().is_none() => UNCORE,
             None => UNKNOWN,
         }

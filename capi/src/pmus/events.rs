@@ -5,8 +5,8 @@
 
 use std::sync::{Arc, OnceLock};
 
+use lspmu::Attr;
 use lspmu::internal::{LibpfmEvent, LibpfmPmu, PmuOutline};
-use lspmu::{Attr, Encoding, Resolved};
 
 use super::details::Details;
 use super::generic::{self, GenericEvent};
@@ -133,13 +133,12 @@ impl Pmus {
 
     /// Those that are one event on each core type, or on one other PMU here. The latter come with `true`.
     fn portable_names(&self) -> &[(&'static str, bool)] {
-        let listed = |(name, event): (_, Resolved)| {
-            let is_here = |encoding: &Encoding| encoding.outline().is_none_or(|pmu| self.with_outline(&pmu).is_some());
-            let is_uncore = !event.encodings.first()?.is_core();
-            (event.encodings.iter().all(is_here) && (!is_uncore || event.encodings.len() == 1))
+        let listed = |(name, pmus): (_, Vec<PmuOutline>)| {
+            let is_uncore = !pmus[0].is_core();
+            (pmus.iter().all(|pmu| self.with_outline(pmu).is_some()) && (!is_uncore || pmus.len() == 1))
                 .then_some((name, is_uncore))
         };
-        self.portable.get_or_init(|| self.catalog.single_portable_events().filter_map(listed).collect())
+        self.portable.get_or_init(|| self.catalog.single_portable_events().into_iter().filter_map(listed).collect())
     }
 }
 

@@ -1,9 +1,11 @@
 //! Portable events as a listing and `details` show them.
 
 use super::resolve::resolve as resolve_portable;
+use super::shares::views_that_list;
 use crate::catalog::base::Catalog;
 use crate::catalog::event::{DescriptionSource, Event};
-use crate::encoding::{Resolved, UserTerms, one_per_family};
+use crate::catalog::outline::PmuOutline;
+use crate::encoding::{UserTerms, one_per_family};
 use crate::source::{Portable, Rule};
 
 impl Catalog {
@@ -17,19 +19,24 @@ impl Catalog {
         }
     }
 
-    /// The portable events that are one event on each core type that has them, or on other PMUs.
+    /// The portable events that are one event on each core type that has them, or on other PMUs, with those PMUs.
     #[doc(hidden)]
-    pub fn single_portable_events(&self) -> impl Iterator<Item = (&'static str, Resolved)> {
-        let cores = self.pmu_set.cores_or_stand_in();
+    pub fn single_portable_events(&self) -> Vec<(&'static str, Vec<PmuOutline>)> {
+        let (pmus, cores) = (&self.pmu_set, self.pmu_set.cores_or_stand_in());
         // Finding a sum's events may read the files of many PMUs.
-        let may_be_single = move |event: &&Portable| {
+        let may_be_single = |event: &&Portable| {
             let mut rules = cores.iter().flat_map(|core| event.rules_for(core));
             rules.any(|rule| matches!(rule, Rule::Measured { formula, .. } if formula.is_one_event()))
         };
-        Portable::all().iter().filter(may_be_single).filter_map(|event| {
-            let resolved = resolve_portable(&self.pmu_set, event, &UserTerms::none("")).ok()?;
-            (!resolved.encodings.is_empty()).then_some((event.name, resolved))
-        })
+        let with_pmus = |event: &'static Portable| {
+            let by_name = if let [core] = cores[..] { views_that_list(pmus, event, core) } else { None };
+            let views = by_name.or_else(|| {
+                let resolved = resolve_portable(pmus, event, &UserTerms::none("")).ok()?;
+                resolved.encodings.into_iter().map(|encoding| encoding.context.view).collect()
+            })?;
+            (!views.is_empty()).then(|| (event.name, views.into_iter().map(PmuOutline).collect()))
+        };
+        Portable::all().iter().filter(may_be_single).filter_map(with_pmus).collect()
     }
 
     pub(in crate::catalog) fn portable_event(&self, portable: &Portable) -> Event {

@@ -139,10 +139,6 @@ fn chips_to_count(instance: &Instance) -> Option<u32> {
 
 /// Every instance must have the event, since a part would pass for the whole.
 fn instances_of(pmus: &PmuSet, summand: Summand, core: &Arc<PmuView>) -> Result<Vec<Instance>, String> {
-    let views = match summand.pmu {
-        Some(family) => family_views(pmus, family, core),
-        None => vec![Arc::clone(core)],
-    };
     let on_view = |view: Arc<PmuView>| {
         for parts in summand.names.pieces(b',').filter_map(|name| name::parts(name).ok()) {
             let Some(Ok(found)) = order::by_parts(&view, &parts, None, Hints::Unwanted) else { continue };
@@ -156,7 +152,20 @@ fn instances_of(pmus: &PmuSet, summand: Summand, core: &Arc<PmuView>) -> Result<
         let (name, place) = (before(summand.names, b','), if is_in_guest { " in this virtual machine" } else { "" });
         Err(format!("it needs `{name}`, which `{}` does not have{place}", view.name))
     };
-    views.into_iter().map(on_view).collect()
+    views_of(pmus, summand, core).into_iter().map(on_view).collect()
+}
+
+/// The PMUs of [`Share::of`], where the best rule is one event whose name they all list. It reads no event's file.
+pub(super) fn views_that_list(pmus: &PmuSet, event: &Portable, core: &Arc<PmuView>) -> Option<Vec<Arc<PmuView>>> {
+    let Rule::Measured { formula, .. } = event.rules_for(core).next()? else { return None };
+    let only = formula.summands().next().filter(|only| formula.is_one_event() && only.pmu != Some(Portable::PMU))?;
+    let lists = |view: &PmuView, name| view.has_vendor_event(name) || view.alias_names().any(|own| own == name);
+    Some(views_of(pmus, only, core))
+        .filter(|views| views.iter().all(|view| only.names.pieces(b',').any(|name| lists(view, name))))
+}
+
+fn views_of(pmus: &PmuSet, summand: Summand, core: &Arc<PmuView>) -> Vec<Arc<PmuView>> {
+    summand.pmu.map_or_else(|| vec![Arc::clone(core)], |family| family_views(pmus, family, core))
 }
 
 /// A PMU that only sysfs would describe gets a stand-in, so that the prober can say why it is missing.
