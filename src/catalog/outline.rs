@@ -117,6 +117,12 @@ impl PmuOutline {
         self.0.libpfm().iter().cloned().map(LibpfmPmu).collect()
     }
 
+    /// Whether libpfm's PMU stands for this instance, and no other. Where a CPU has one, either may lack its number.
+    pub fn is_all_of(&self, pmu: &LibpfmPmu) -> bool {
+        let (view, name) = (&self.0, pmu.0.sysfs_name);
+        name == view.name || name.strip_suffix("_0") == Some(&view.name) || name == view.family && view.family_size == 1
+    }
+
     /// Whether it is an instance of the same family, with the same [names](Self::event_names) and tables.
     pub fn has_same_events_as(&self, other: &Self) -> bool {
         self.0.has_same_events_as(&other.0)

@@ -84,7 +84,7 @@ fn with_fields_set(mut event: EventDef, view: Option<&PmuView>, terms: &UserTerm
     }
     let owner_of_fields = if matches!(event.defined_by, DefinedBy::Generic(_)) { None } else { view };
     let modifiers = view.map(|view| modifiers_of(view, &event)).unwrap_or_default();
-    fields::set(&mut event.definition, owner_of_fields, modifiers, &terms.fields, terms.style)?;
+    fields::set(&mut event.definition, owner_of_fields, &modifiers, &terms.fields, terms.style)?;
     event.name += &terms.name_suffix();
     Ok(event)
 }

@@ -81,7 +81,7 @@ fn libpfm_event(
     let rival = match row {
         Some(row) => {
             let mut vendors = settle(view, &row, Some(composition.libpfm_words))?;
-            vendors.libpfm_modifiers = Some(composition.event.modifiers);
+            vendors.libpfm_modifiers = Some(composition.event.modifiers.clone());
             if !row.has("deprecated") || vendors.definition.words == composition.words {
                 return Ok(vendors);
             }

@@ -43,7 +43,7 @@ pub(crate) fn is_flag(part: &Term<'_>) -> bool {
 pub(crate) fn set(
     definition: &mut Definition,
     view: Option<&PmuView>,
-    libpfm: PfmModifiers,
+    libpfm: &PfmModifiers,
     terms: &[Term<'_>],
     style: Style,
 ) -> Parsed<()> {
@@ -107,12 +107,12 @@ fn is_fixed_uncore_counter(view: Option<&PmuView>, definition: &Definition) -> b
 /// The field that `key` names, and any bit that giving it a value also switches on.
 fn find_field<'s>(
     view: Option<&'s PmuView>,
-    libpfm: PfmModifiers,
+    libpfm: &'s PfmModifiers,
     key: &str,
     style: Style,
-) -> Option<(Cow<'s, Field>, Option<Field>)> {
+) -> Option<(Cow<'s, Field>, Option<&'s Field>)> {
     let in_layout = |name: &str| view?.layout().get(name).map(|field| (Cow::Borrowed(field), None));
-    let in_libpfm = || libpfm.get(key).map(|(field, switch)| (Cow::<Field>::Owned(field), switch));
+    let in_libpfm = || libpfm.get(key).map(|(field, switch)| (Cow::Borrowed(field), switch.as_ref()));
     let by_libpfm_name = || {
         let (_, drivers_names) = LIBPFM_FIELDS.iter().find(|(name, _)| name.eq_ignore_ascii_case(key))?;
         drivers_names.iter().find_map(|name| in_layout(name))

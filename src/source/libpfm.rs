@@ -19,7 +19,7 @@ fn has_filter(event: &PfmEvent, parts: &[Term<'_>]) -> bool {
     let switched_on = parts.iter().filter(|part| part.flag().is_ok_and(|value| value != 0));
     let given = switched_on.fold(0, |bits, part| bits | bits_of(part.key));
     // A full name spells out the filter that lets everything through, but for a bit that has no modifier.
-    let of_no_filter = event.modifiers.names().fold(0, |bits, name| bits | bits_of(name)) & event.unfiltered;
+    let of_no_filter = event.modifiers.fields().fold(0, |bits, field| bits | bits_of(field.name())) & event.unfiltered;
     given != 0 && given != of_no_filter
 }
 
@@ -94,9 +94,10 @@ pub(super) fn counterpart<'v>(view: &'v PmuView, name: &str) -> Option<Compositi
 
 /// The modifiers that libpfm gives an event, which may be the vendor's.
 pub(crate) fn modifiers_of(view: &PmuView, event: &EventDef) -> PfmModifiers {
-    let of_counterpart = || Some(counterpart(view, &name::dotted_name(&event.name))?.event.modifiers);
+    let of_counterpart = || Some(counterpart(view, &name::dotted_name(&event.name))?.event.modifiers.clone());
     event
         .libpfm_modifiers
+        .clone()
         .or_else(|| of_counterpart().filter(|_| matches!(event.defined_by, DefinedBy::Vendor | DefinedBy::Libpfm)))
         .unwrap_or_default()
 }
@@ -133,7 +134,7 @@ pub(super) fn with_bits(view: &PmuView, name: String, words: Words) -> EventDef 
 pub(super) fn define(view: &PmuView, name: &str, composition: &Composition<'_>) -> EventDef {
     let mut event = with_bits(view, name.replace('.', ":"), composition.words);
     event.definition.parameters.extend(composition.needs.map(str::to_owned));
-    event.libpfm_modifiers = Some(composition.event.modifiers);
+    event.libpfm_modifiers = Some(composition.event.modifiers.clone());
     if composition.words != composition.libpfm_words {
         event.notes.push(Note::FilterMoved(composition.libpfm_words));
     }

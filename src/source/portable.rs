@@ -14,8 +14,10 @@ const MEANING_DEFINITIONS: &str = include_str!("../../data/meanings.tsv");
 static EVENTS: LazyLock<Vec<Portable>> = LazyLock::new(|| read_events(DEFINITIONS));
 static PRESETS: LazyLock<Vec<Portable>> = LazyLock::new(|| read_events(PRESET_DEFINITIONS));
 static MEANINGS: LazyLock<Vec<Portable>> = LazyLock::new(|| read_events(MEANING_DEFINITIONS));
-static SETS: LazyLock<Vec<(&str, &str)>> =
-    LazyLock::new(|| lines_of(DEFINITIONS).filter_map(|row| row.strip_prefix("set\t")?.split_once('\t')).collect());
+static SETS: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
+    let before_events = lines_of(DEFINITIONS).take_while(|row| !row.starts_with("event\t"));
+    before_events.filter_map(|row| row.strip_prefix("set\t")?.cut(b'\t')).collect()
+});
 
 /// An event that means the same on every CPU that can measure it.
 #[derive(Debug, Default)]
@@ -197,30 +199,39 @@ impl Summand {
 
 fn read_events(definitions: &'static str) -> Vec<Portable> {
     let mut events: Vec<Portable> = Vec::new();
-    let mut columns = Vec::new();
-    for row in lines_of(definitions) {
-        columns.clear();
-        columns.extend(row.pieces(b'\t'));
-        match (&columns[..], events.last_mut()) {
-            (&["event", name, unit, aliases, description], _) => {
+    for row in lines_of(definitions).filter(|row| !row.starts_with('#')) {
+        let Some((kind, rest)) = row.cut(b'\t') else { continue };
+        match (kind, events.last_mut()) {
+            ("event", _) => {
+                let ([name, unit, aliases], description) = columns(rest);
                 let unit = Some(unit).filter(|unit| !unit.is_empty());
                 events.push(Portable { name, unit, aliases, description, ..Portable::default() });
             }
-            (&["meaning", description], _) => events.push(Portable { description, ..Portable::default() }),
-            (&["near", names], Some(event)) => event.near_names = names,
-            (&["papi", cores, choice], Some(event)) => event.papi_choices.push((cores, choice)),
-            (&["none", cores, reason], Some(event)) => event.rules.push((cores, Rule::Unmeasurable(reason))),
-            (
-                &[kind @ ("exact" | "exact?"), cores, formula] | &[kind @ ("about" | "about?"), cores, formula, _],
-                Some(event),
-            ) => {
-                let (formula, caveat) = (Formula(formula), columns.get(3).copied());
+            ("meaning", _) => events.push(Portable { description: rest, ..Portable::default() }),
+            ("near", Some(event)) => event.near_names = rest,
+            ("papi", Some(event)) => event.papi_choices.extend(rest.cut(b'\t')),
+            ("none", Some(event)) => {
+                event.rules.extend(rest.cut(b'\t').map(|(cores, reason)| (cores, Rule::Unmeasurable(reason))));
+            }
+            ("exact" | "exact?" | "about" | "about?", Some(event)) => {
+                let ([cores, formula], caveat) = columns(rest);
+                let (formula, caveat) = (Formula(formula), kind.starts_with("about").then_some(caveat));
                 event.rules.push((cores, Rule::Measured { formula, caveat, is_optional: kind.ends_with('?') }));
             }
             _ => {}
         }
     }
     events
+}
+
+/// The first columns, and the rest of the row, which is often a long sentence.
+fn columns<const N: usize>(mut row: &'static str) -> ([&'static str; N], &'static str) {
+    let first = [(); N].map(|()| {
+        let column;
+        (column, row) = row.cut(b'\t').unwrap_or((row, ""));
+        column
+    });
+    (first, row)
 }
 
 #[cfg(test)]
@@ -240,6 +251,14 @@ mod tests {
             1 + usize::from(!event.near_names.is_empty()) + event.rules.len() + event.papi_choices.len()
         };
         assert_eq!(rows.count(), SETS.len() + every_event().map(rows_of).sum::<usize>());
+
+        for (_, rule) in every_event().flat_map(|event| &event.rules) {
+            let Rule::Measured { formula, caveat, .. } = rule else { continue };
+            assert!(
+                !formula.0.is_empty() && caveat.is_none_or(|text| !text.is_empty() && !text.contains('\t')),
+                "{rule:?}"
+            );
+        }
 
         let is_set = |word: &str| SETS.iter().any(|(name, _)| *name == word);
         for (position, (name, cores)) in SETS.iter().enumerate() {

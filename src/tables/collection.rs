@@ -310,7 +310,7 @@ impl Tables {
 
     /// The layers of a model, starting with the one that gives the bits.
     fn layers_of(&self, model: &str) -> Vec<&Layer> {
-        let mut layers: Vec<_> = self.layers.iter().filter(|layer| layer.model().eq_ignore_ascii_case(model)).collect();
+        let mut layers: Vec<_> = self.layers.iter().filter(|layer| layer.is_of_model(model)).collect();
         sort_by_key(&mut layers, |layer| Reverse(layer.rank()));
         layers
     }

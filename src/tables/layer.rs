@@ -69,6 +69,11 @@ impl Layer {
         self.column(0)
     }
 
+    /// In any letter case.
+    pub fn is_of_model(&self, name: &str) -> bool {
+        self.row.as_bytes().get(name.len()) == Some(&b'\t') && self.model().eq_ignore_ascii_case(name)
+    }
+
     pub fn architecture(&self) -> &str {
         self.column(1)
     }

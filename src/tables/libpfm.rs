@@ -122,6 +122,8 @@ fn pmus_in(rows: impl IntoIterator<Item = &'static str>) -> Vec<PfmPmu> {
 pub(crate) struct PfmTable {
     pub name: &'static str,
     pub text: &'static str,
+    /// The `@modifiers` rows that start the table, which events point to by their position.
+    modifiers: OnceLock<Vec<(&'static str, OnceLock<PfmModifiers>)>>,
     rows: OnceLock<Vec<EventRows>>,
     by_name: OnceLock<HashMap<Caseless<'static>, usize>>,
 }
@@ -180,28 +182,32 @@ pub struct Umask {
 }
 
 /// The modifiers that an event takes, with their bits.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct PfmModifiers(&'static str);
+#[derive(Clone, Debug, Default)]
+pub(crate) struct PfmModifiers(Option<Arc<[Modifier]>>);
+
+/// A modifier's bits, and the bit that giving it switches on.
+type Modifier = (Field, Option<Field>);
 
 impl PfmModifiers {
-    pub fn names(self) -> impl Iterator<Item = &'static str> {
-        self.0.pieces(b' ').filter_map(|modifier| Some(modifier.cut(b'=')?.0))
+    fn parse(line: &str) -> Self {
+        let parse = |(name, bits): (&str, &str)| {
+            let mut fields = bits.pieces(b'+').filter_map(|bits| Field::parse(name, bits).ok());
+            Some((fields.next()?, fields.next()))
+        };
+        Self(Some(line.pieces(b' ').filter_map(|modifier| parse(modifier.cut(b'=')?)).collect()))
     }
 
-    /// A modifier's bits, and the bit that giving it switches on.
-    pub fn get(self, name: &str) -> Option<(Field, Option<Field>)> {
-        let mut modifiers = self.0.pieces(b' ').filter_map(|modifier| modifier.cut(b'='));
-        Self::parse(modifiers.find(|(known, _)| known.eq_ignore_ascii_case(name))?)
+    fn all(&self) -> &[Modifier] {
+        self.0.as_deref().unwrap_or_default()
     }
 
-    /// Each modifier's bits.
-    pub fn fields(self) -> impl Iterator<Item = Field> {
-        self.0.pieces(b' ').filter_map(|modifier| Some(Self::parse(modifier.cut(b'=')?)?.0))
+    pub fn get(&self, name: &str) -> Option<&Modifier> {
+        self.all().iter().find(|(field, _)| field.name().eq_ignore_ascii_case(name))
     }
 
-    fn parse((name, bits): (&str, &str)) -> Option<(Field, Option<Field>)> {
-        let mut fields = bits.pieces(b'+').filter_map(|bits| Field::parse(name, bits).ok());
-        Some((fields.next()?, fields.next()))
+    /// Each modifier's bits, under its name.
+    pub fn fields(&self) -> impl Iterator<Item = &Field> {
+        self.all().iter().map(|(field, _)| field)
     }
 }
 
@@ -227,7 +233,7 @@ fn hex(text: &str) -> u64 {
 
 impl PfmTable {
     fn new(name: &'static str, text: &'static str) -> Self {
-        Self { name, text, rows: OnceLock::new(), by_name: OnceLock::new() }
+        Self { name, text, modifiers: OnceLock::new(), rows: OnceLock::new(), by_name: OnceLock::new() }
     }
 
     fn rows(&self) -> &[EventRows] {
@@ -275,12 +281,16 @@ impl PfmTable {
         self.rows().iter().map(|rows| self.event(rows))
     }
 
+    fn modifiers_at(&self, position: usize) -> PfmModifiers {
+        let unparsed = |row: &'static str| Some((row.strip_prefix("@modifiers")?.trim_ascii_start(), OnceLock::new()));
+        let (row, parsed) = &self.modifiers.get_or_init(|| lines_of(self.text).map_while(unparsed).collect())[position];
+        parsed.get_or_init(|| PfmModifiers::parse(row)).clone()
+    }
+
     fn event<'a>(&self, rows: &'a EventRows) -> &'a PfmEvent {
         rows.event.get_or_init(|| {
             let mut lines = lines_of(rows.text);
             let [name, config, modifiers_line, flags] = columns(lines.next().unwrap_or_default());
-            let modifiers = lines_of(self.text).nth(modifiers_line.parse().unwrap_or_default());
-            let modifiers = modifiers.and_then(|line| line.strip_prefix("@modifiers\t")).unwrap_or_default();
             let umasks: Vec<_> = lines.map_while(|line| line.strip_prefix(':')).map(Umask::parse).collect();
             Box::new(PfmEvent {
                 name,
@@ -288,7 +298,7 @@ impl PfmTable {
                 umasks,
                 same_as: setting(flags, "same-as"),
                 config: hex(config),
-                modifiers: PfmModifiers(modifiers),
+                modifiers: self.modifiers_at(modifiers_line.parse().unwrap_or_default()),
                 one_group: flags.contains("one-group"),
                 unfiltered: setting(flags, "unfiltered").map_or(0, hex),
                 filter_needs: setting(flags, "filter-needs").map_or(0, hex),

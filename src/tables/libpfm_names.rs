@@ -132,7 +132,7 @@ impl<'a> LibpfmEvent<'a> {
 
     /// Whether a modifier of this name sets one of its fields.
     pub fn takes(&self, modifier: &str) -> bool {
-        self.0.modifiers.names().any(|own| own.eq_ignore_ascii_case(modifier))
+        self.0.modifiers.get(modifier).is_some()
     }
 
     /// Its unit masks.
@@ -141,7 +141,7 @@ impl<'a> LibpfmEvent<'a> {
     }
 
     /// The fields that its modifiers set, under libpfm's names, such as `c`.
-    pub fn modifiers(&self) -> impl Iterator<Item = Field> {
+    pub fn modifiers(&self) -> impl Iterator<Item = &'a Field> + use<'a> {
         self.0.modifiers.fields().filter(|field| field.name() != "umask")
     }
 }

@@ -208,17 +208,17 @@ fn refuse_changes_of_fixed_fields(event: Event<'_>, parts: &str) -> Result<()> {
         let mut terms = text.split(':').map(|part| part.split_once('=').unwrap_or((part, "1")));
         c_number(terms.find(|(key, _)| key.eq_ignore_ascii_case(field.name()))?.1)
     };
-    let changes = |field: Field| {
+    let changes = |field: &Field| {
         let of_synonyms = masks
             .iter()
             .filter_map(|mask| mask.same_as)
             .chain(event.same_as())
-            .filter_map(|name| value_in(name, &field));
+            .filter_map(|name| value_in(name, field));
         let of_masks = masks
             .iter()
             .filter(|mask| mask.has("fixed-fields"))
             .map(|mask| field.value_in(&[mask.config, mask.config1, 0, 0, 0]));
-        let given = value_in(parts, &field);
+        let given = value_in(parts, field);
         of_synonyms.chain(of_masks.filter(|&fixed| fixed != 0)).any(|fixed| given.is_some_and(|given| given != fixed))
     };
     let meant = event.same_as().and_then(|name| table.event(name.split(':').next()?)).unwrap_or(event);

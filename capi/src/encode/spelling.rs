@@ -148,7 +148,7 @@ impl<'p> Encoded<'p> {
     }
 
     /// Each modifier that sets a field of the PMU, with its value.
-    fn fields_shown(&self, event: LibpfmEvent<'_>, masks: &[&Umask], interface: Interface) -> Vec<(Field, u64)> {
+    fn fields_shown(&self, event: LibpfmEvent<'p>, masks: &[&Umask], interface: Interface) -> Vec<(&'p Field, u64)> {
         let (attr, is_uncore) = (&self.attr, self.traits().kind == PmuType::Uncore);
         let words = [attr.config, attr.config1, attr.config2, 0, 0];
         let value_of = |field: &Field| {
@@ -165,7 +165,7 @@ impl<'p> Encoded<'p> {
                 _ => Some(field.value_in(&words)),
             }
         };
-        event.modifiers().filter_map(|field| value_of(&field).map(|value| (field, value))).collect()
+        event.modifiers().filter_map(|field| value_of(field).map(|value| (field, value))).collect()
     }
 
     /// A name that gives the same bits in this interface, whatever the default levels are then.

@@ -271,7 +271,7 @@ impl Details {
                 details.code = event_code(event.config(), &outline);
                 details.same_as = event.same_as().map(keep);
                 details.fields =
-                    event.modifiers().map(|field| Attribute::field(field.name().as_bytes(), &field)).collect();
+                    event.modifiers().map(|field| Attribute::field(field.name().as_bytes(), field)).collect();
             }
             None => details.code = event_code(config_of(catalog, pmu, name, &samples), &outline),
         }

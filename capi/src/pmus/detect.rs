@@ -48,10 +48,7 @@ pub fn beside_cores(catalog: &Catalog) -> Vec<Pmu> {
     let to_pmu = |outline: PmuOutline| {
         let table = own_table(catalog, &outline, outline.libpfm());
         // An instance that libpfm does not know has another instance's table, but not its name.
-        let is_its_name = |table: &&LibpfmPmu| {
-            table.sysfs_name() == Some(outline.name()) || catalog.outlines_named(table.name()) == [outline.clone()]
-        };
-        let row = table.as_ref().filter(is_its_name).and_then(|table| Row::named(table.name()));
+        let row = table.as_ref().filter(|table| outline.is_all_of(table)).and_then(|table| Row::named(table.name()));
         of_machine(outline, table, row)
     };
     outlines.into_iter().map(to_pmu).collect()

@@ -32,13 +32,12 @@ impl Row {
         ROWS.iter().copied()
     }
 
-    pub fn numbered(number: u32) -> Option<Self> {
-        Some(ROWS[ROWS.binary_search_by_key(&number, |row| row.number).ok()?])
+    pub fn at(position: u16) -> Self {
+        ROWS[usize::from(position)]
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        let row_at = |position: &u16| ROWS[usize::from(*position)];
-        Some(row_at(&BY_NAME[BY_NAME.binary_search_by_key(&name, |position| row_at(position).name()).ok()?]))
+        Some(Self::at(BY_NAME[BY_NAME.binary_search_by_key(&name, |&position| Self::at(position).name()).ok()?]))
     }
 
     pub fn name(self) -> &'static str {

@@ -36,11 +36,12 @@ struct Others {
     uses: Vec<NumberUse>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 enum NumberUse {
-    Free,
-    /// By an early PMU, or one that is disabled.
-    Taken,
+    /// By the PMU of libpfm's that is at this position among its rows, and is not present under that number.
+    Absent(u16),
+    /// By none, by an early PMU, or by one that is disabled.
+    Unlisted,
     /// By the one of the others that is at this position.
     Other(u16),
 }
@@ -139,9 +140,10 @@ impl Pmus {
 
     /// A PMU that was given a lower number than libpfm's is also absent, under libpfm's.
     fn absent_row(&self, number: u32) -> Result<Row> {
-        let is_free = *self.others().uses.get(number as usize).ok_or(Error::Invalid)? == NumberUse::Free;
-        let is_listed = |row: &Row| is_free && row.event_count.is_some() && !self.settings.disables(row.name());
-        Row::numbered(number).filter(is_listed).ok_or(Error::NotSupported)
+        match *self.others().uses.get(number as usize).ok_or(Error::Invalid)? {
+            NumberUse::Absent(position) => Ok(Row::at(position)),
+            _ => Err(Error::NotSupported),
+        }
     }
 
     fn absent(&self, row: Row) -> &Pmu {
@@ -197,8 +199,13 @@ impl Pmus {
             }
             pmus.retain(|pmu| pmu.number != 0 && !self.settings.disables(&pmu.name));
             let limit = taken.iter().map(|number| number + 1).fold(numbers::newest_limit(), u32::max);
-            let mut uses = vec![NumberUse::Free; limit as usize];
-            taken.iter().for_each(|&number| uses[number as usize] = NumberUse::Taken);
+            let mut uses = vec![NumberUse::Unlisted; limit as usize];
+            for (row, position) in Row::all().zip(0..) {
+                if row.event_count.is_some() && !self.settings.disables(row.name()) {
+                    uses[row.number as usize] = NumberUse::Absent(position);
+                }
+            }
+            taken.iter().for_each(|&number| uses[number as usize] = NumberUse::Unlisted);
             pmus.iter().zip(0..).for_each(|(pmu, position)| uses[pmu.number as usize] = NumberUse::Other(position));
             Others { pmus, uses }
         })
