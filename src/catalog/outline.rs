@@ -125,13 +125,17 @@ impl PmuOutline {
 
     /// Whether it is an instance of the same family, with the same [names](Self::event_names) and tables.
     pub fn has_same_events_as(&self, other: &Self) -> bool {
-        self.0.has_same_events_as(&other.0)
+        // Intel's driver gives every box of a type the one `events` folder (`uncore_type_init`).
+        match self.0.name.starts_with("uncore_") {
+            true => self.0.has_same_tables_as(&other.0),
+            false => self.0.has_same_events_as(&other.0),
+        }
     }
 
     /// The events of sysfs and the vendor's table, sorted. They are in lower case, and have no unit masks.
     pub fn event_names(&self) -> Vec<&str> {
         let mut names = Vec::new();
-        for name in self.0.names_starting("").chain(sysfs::names(&self.0)) {
+        for name in self.0.sections.iter().flat_map(|section| section.rows.names()).chain(sysfs::names(&self.0)) {
             let has_last = |last: &&str| name.strip_prefix(*last).is_some_and(|rest| rest.starts_with('.'));
             if !names.last().is_some_and(has_last) {
                 names.push(before(name, b'.'));

@@ -117,7 +117,8 @@ fn is_named_without_numbers(own: &str, name: &str) -> bool {
         .strip_prefix(name)
         .and_then(|rest| rest.strip_prefix('_'))
         .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
-    is_start || without_numbers(own) == name
+    let first_letter = |name: &str| name.bytes().find(u8::is_ascii_alphabetic);
+    is_start || first_letter(own) == first_letter(name) && without_numbers(own) == name
 }
 
 /// A PMU's name without the number that ends any of its words.

@@ -273,10 +273,13 @@ impl PmuView {
 
     /// Whether it is an instance of the same family with the same names and tables. It reads no event's file.
     pub fn has_same_events_as(&self, other: &Self) -> bool {
+        self.has_same_tables_as(other) && self.alias_names().eq(other.alias_names())
+    }
+
+    pub fn has_same_tables_as(&self, other: &Self) -> bool {
         let table = |pmu: &PfmPmu| Arc::as_ptr(&pmu.table);
         self.family == other.family
             && self.sections.iter().map(Arc::as_ptr).eq(other.sections.iter().map(Arc::as_ptr))
-            && self.alias_names().eq(other.alias_names())
             && self.libpfm().iter().map(table).eq(other.libpfm().iter().map(table))
     }
 

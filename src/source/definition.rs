@@ -70,11 +70,12 @@ impl EventDef {
 
     /// All that a user should know about its bits. With a view, also what holds for that whole PMU.
     pub fn all_notes(&self, view: Option<&PmuView>) -> Vec<String> {
-        let mut notes = Vec::new();
+        let of_pmu = view.filter(|_| !self.needs_no_layout).and_then(Note::for_pmu);
+        let mut notes = Vec::with_capacity(self.notes.len() + usize::from(of_pmu.is_some()));
         for note in &self.notes {
             notes.push(note.to_string());
         }
-        if let Some(sentence) = view.filter(|_| !self.needs_no_layout).and_then(Note::for_pmu) {
+        if let Some(sentence) = of_pmu {
             notes.push(sentence.to_owned());
         }
         if let Some(Obstacle::BeyondDriver(problem)) = &self.obstacle {

@@ -17,8 +17,8 @@ pub(super) fn is_match(architecture: &str, pattern: &str, id: &str) -> bool {
             matches_whole(&format!("{machine_type}.*"), &[id])
         }
         // Most x86 patterns leave out the stepping, which is the fourth part of an id.
-        "x86" => match id.match_indices('-').nth(2) {
-            Some((at, _)) if !id[at + 1..].contains('-') => matches_whole(pattern, &[&id[..at], id]),
+        "x86" => match id.rsplit_once('-').filter(|_| id.bytes().filter(|&byte| byte == b'-').count() == 3) {
+            Some((without_stepping, _)) => matches_whole(pattern, &[without_stepping, id]),
             _ => matches_whole(pattern, &[id]),
         },
         _ => matches_whole(pattern, &[id]),
@@ -52,10 +52,19 @@ pub(super) fn check(pattern: &str) -> Result<(), String> {
 pub(crate) fn matches_whole(pattern: &str, texts: &[&str]) -> bool {
     let (start, rest) = split_literal_start(pattern);
     let mut ends = texts.iter().filter_map(|text| strip_prefix_ignoring_case(text, start)).peekable();
+    if ends.peek().is_none() {
+        return false;
+    }
     // As in `GenuineIntel-6-(97|9A)`.
     let choices = rest.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(rest);
-    if ends.peek().is_none() || choices.bytes().all(|byte| is_literal(byte) || byte == b'|') {
+    if choices.bytes().all(|byte| is_literal(byte) || byte == b'|') {
         return ends.any(|end| choices.split('|').any(|choice| choice.eq_ignore_ascii_case(end)));
+    }
+    // As in `GenuineIntel-6-55-[01234]`.
+    if let [b'[', choices @ .., b']'] = rest.as_bytes()
+        && choices.iter().all(u8::is_ascii_alphanumeric)
+    {
+        return ends.any(|end| choices.chunks(1).any(|choice| choice.eq_ignore_ascii_case(end.as_bytes())));
     }
     compile_anchored(rest).is_ok_and(|regex| ends.any(|end| regex.is_match(&mut regex.create_cache(), end)))
 }
@@ -103,7 +112,7 @@ mod tests {
 
     proptest::proptest! {
         #[test]
-        fn a_pattern_matches_just_what_its_whole_regex_does(pattern in r"[ab]{0,2}([ab|*?+^$]|\\b|\([ab|]{0,3}\)|\[[a(|)]\]){0,4}") {
+        fn a_pattern_matches_just_what_its_whole_regex_does(pattern in r"[ab]{0,2}([ab|*?+^$]|\\b|\([ab|]{0,3}\)|\[[ab(|)]{1,2}\]){0,4}") {
             let Ok(regex) = compile_anchored(&pattern) else { return Ok(()) };
             for text in ["", "a", "B", "ab", "ba", "aa", "bb", "a(", "aab"] {
                 assert_eq!(matches_whole(&pattern, &[text]), regex.is_match(&mut regex.create_cache(), text), "{text}");

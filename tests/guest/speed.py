@@ -48,13 +48,15 @@ def opened_events(guest: Guest) -> Iterator[str]:
 
 
 def compare(machine: str, lister: Path, opens: Path) -> dict[str, tuple[float, float]]:
-    """The floor is the bare opens, and a listing that reads sysfs but has no tables and opens nothing."""
+    """The floor is a listing that has no tables and opens nothing, and the bare opens less their process's start."""
     with boot(load(machine), [lister, opens]) as guest:
         guest.reset()
         guest.write("/tmp/events", "".join(opened_events(guest)).encode())
         commands = "lspmu list", lister.name, f"{opens.name} /tmp/events", "lspmu list --no-probe --cpuid none"
-        ours, listing, opening, reading = medians(*((guest, command) for command in commands))
-    return {"lister": (ours, listing), "opens": (ours, opening), "floor": (reading + opening, opening)}
+        ours, listing, opening, reading, starting = medians(
+            *((guest, command) for command in (*commands, f"{opens.name} /dev/null"))
+        )
+    return {"lister": (ours, listing), "opens": (ours, opening), "floor": (reading + opening - starting, opening)}
 
 
 def compare_libpfms(machine: str, peers: Path) -> dict[str, tuple[float, float]]:

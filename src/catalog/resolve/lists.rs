@@ -21,17 +21,19 @@ impl Catalog {
     /// # Ok::<(), lspmu::Error>(())
     /// ```
     pub fn resolve(&self, name: &str) -> Result<Resolved, NameError> {
-        let resolved = self.resolve_with_unmeasurable(name)?;
+        let answer = self.resolve_with_unmeasurable(name);
         // Only a portable event can be unmeasurable, and it then has no encodings.
-        let events = if resolved.encodings.is_empty() { resolved.events() } else { Vec::new() };
-        for event in events {
+        let Some(resolved) = answer.as_ref().ok().filter(|resolved| resolved.encodings.is_empty()) else {
+            return answer;
+        };
+        for event in resolved.events() {
             if let Some(reason) = event.why_unmeasurable() {
                 let part = name.find(&event.input).map_or(name, |start| &name[start..start + event.input.len()]);
                 let problem = format_args!("cannot be measured on this CPU: {reason}");
                 return Err(Fault::quoting(NameErrorKind::Unsupported, part, problem).locate(name));
             }
         }
-        Ok(resolved)
+        answer
     }
 
     /// As [`Catalog::resolve`], for a caller that reads only the kind and the span of a refusal. It looks for no near name.
@@ -52,10 +54,12 @@ impl Catalog {
 
     /// A portable event that this CPU cannot measure stays in the result, so that the rest of a list can be counted.
     pub(crate) fn resolve_with_unmeasurable(&self, name: &str) -> Result<Resolved, NameError> {
-        let answer = resolve_list(&self.pmu_set, name, Hints::Wanted);
-        let mut resolved = answer.or_else(|fault| self.respelled(name).ok_or_else(|| self.refusal(*fault, name)))?;
-        self.identify_numbered_tracepoints(&mut resolved);
-        Ok(resolved)
+        let mut answer = resolve_list(&self.pmu_set, name, Hints::Wanted)
+            .or_else(|fault| self.respelled(name).ok_or_else(|| self.refusal(*fault, name)));
+        if let Ok(resolved) = &mut answer {
+            self.identify_numbered_tracepoints(resolved);
+        }
+        answer
     }
 
     /// The same for an event in a metric's formula. Its refusal offers no other spelling, and no metric.

@@ -112,7 +112,7 @@ impl Lookup<'_, '_> {
             return None;
         }
         let (view, event) = EnergyDomain::find(self.pmus, self.parts[0].text)?;
-        Some(encode_matches(self.pmus, vec![(view, event.into())], None, self.parts, self.terms))
+        Some(encode_matches(self.pmus, [(view, event.into())].into(), None, self.parts, self.terms))
     }
 
     fn as_raw_code(&self) -> Option<Parsed<Resolved>> {

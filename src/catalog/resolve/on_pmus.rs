@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use crate::encoding::{Resolved, TargetPmu, UserTerms};
 use crate::name::{Fault, Modifiers, NameErrorKind, Parsed, Term};
 use crate::pmu::{PmuSet, PmuView, Selection, prefer_present};
@@ -18,7 +20,7 @@ pub(super) struct NamedPmu<'a> {
 }
 
 /// Each PMU that has an event, with its definition there. It is never empty.
-type Matches<'v> = Vec<(&'v Arc<PmuView>, NameMatch)>;
+type Matches<'v> = SmallVec<[(&'v Arc<PmuView>, NameMatch); 1]>;
 
 /// The PMUs on which `find` succeeds; if there are none, its most telling refusal. Each run is of PMUs that are
 /// [alike](crate::pmu::alike), so `find` is asked once for all of them that have the same fields.
@@ -27,7 +29,7 @@ pub(super) fn find_on_each<'v>(
     one_instance: bool,
     find: impl Fn(&PmuView) -> Option<Parsed<NameMatch>>,
 ) -> Option<Parsed<Matches<'v>>> {
-    let (mut matches, mut best_fault) = (Matches::with_capacity(1), None);
+    let (mut matches, mut best_fault) = (Matches::new(), None);
     for run in runs {
         let start = matches.len();
         for view in run {
@@ -44,13 +46,20 @@ pub(super) fn find_on_each<'v>(
             }
         }
     }
-    prefer_present(&mut matches, |(view, _)| view);
+    if matches.len() > 1 {
+        let mut several = matches.into_vec();
+        prefer_present(&mut several, |(view, _)| view);
+        matches = several.into();
+    }
     if matches.is_empty() { best_fault.map(Err) } else { Some(Ok(matches)) }
 }
 
 /// A count is the sum over an event's encodings, so a name that does not say its PMU must stand for one kind. The cores
 /// go first, as perf's users expect. Among other kinds there is no telling which is meant.
 pub(super) fn of_one_kind<'v>(mut matches: Matches<'v>, text: &str) -> Parsed<Matches<'v>> {
+    if matches.len() == 1 {
+        return Ok(matches);
+    }
     if matches.iter().any(|(view, _)| view.is_core) {
         matches.retain(|(view, _)| view.is_core);
         return Ok(matches);
@@ -116,7 +125,7 @@ pub(super) fn encode_matches<'a>(
 }
 
 /// What goes before `::` in the event's name. `None` if it is on several families and none was named.
-fn printed_prefix<'v>(matches: &Matches<'v>, pmu: Option<NamedPmu<'v>>) -> Option<&'v str> {
+fn printed_prefix<'v>(matches: &[(&'v Arc<PmuView>, NameMatch)], pmu: Option<NamedPmu<'v>>) -> Option<&'v str> {
     if let Some(NamedPmu { selection, .. }) = pmu {
         if let Some(libpfm_pmu) = &selection.libpfm
             && matches.iter().any(|(_, found)| found.event.needs_libpfm_prefix)

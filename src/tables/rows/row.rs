@@ -178,6 +178,11 @@ impl Rows {
         self.position_of(name).filter(|&position| !self.is_libpfm_only(position)).map(|position| self.get(position))
     }
 
+    /// The vendor's names.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        (0..self.count).filter(|&position| !self.is_libpfm_only(position)).map(|position| self.name(position))
+    }
+
     /// The vendor's names that start with `prefix`.
     pub fn names_starting<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a str> {
         let vendors = (self.first_from(prefix)..self.count).filter(|&position| !self.is_libpfm_only(position));
