@@ -286,3 +286,29 @@ fn intels_files_keep_the_corrections_and_the_caveats() {
 fn an_event_with_no_unit_mask_has_the_dispute_of_the_mask_that_libpfm_takes_it_for() {
     assert_note("sapphirerapids", "spr::INST_RETIRED", "config=0xc0 for `inst_retired:any`");
 }
+
+/// A name with no modifier is answered from what was worked out when the rows were compiled, and any other from
+/// libpfm's table.
+#[test]
+fn a_modifier_for_the_mode_changes_no_names_bits_or_notes() {
+    let (tables, mut compared) = (Tables::built_in(), 0);
+    let mut pmus = tables.libpfm_pmus();
+    pmus.dedup_by(|next, kept| next.shares_table_with(kept));
+    for pmu in pmus {
+        let catalog = model(pmu.model());
+        let answer = |name: &str| {
+            let event = catalog.resolve_without_hints(name).map_err(|error| error.kind)?;
+            let words: Vec<_> =
+                event.encodings.iter().map(|on| [on.attr.config, on.attr.config1, on.attr.config2]).collect();
+            Ok::<_, lspmu::NameErrorKind>((words, event.notes))
+        };
+        for event in (0..pmu.event_count()).map(|position| pmu.event_at(position)) {
+            for umask in event.unit_masks().map(|umask| format!(":{}", umask.name)).chain([String::new()]) {
+                let name = format!("{}::{}{umask}", pmu.name(), event.name());
+                assert_eq!(answer(&name), answer(&format!("{name}:mh=1")), "{name}");
+                compared += 1;
+            }
+        }
+    }
+    assert!(compared > 30_000, "{compared}");
+}

@@ -135,7 +135,7 @@ impl Pmus {
     fn portable_names(&self) -> &[(&'static str, bool)] {
         let listed = |(name, pmus): (_, Vec<PmuOutline>)| {
             let is_uncore = !pmus[0].is_core();
-            (pmus.iter().all(|pmu| self.with_outline(pmu).is_some()) && (!is_uncore || pmus.len() == 1))
+            (pmus.iter().any(|pmu| self.with_outline(pmu).is_some()) && (!is_uncore || pmus.len() == 1))
                 .then_some((name, is_uncore))
         };
         self.portable.get_or_init(|| self.catalog.single_portable_events().into_iter().filter_map(listed).collect())

@@ -73,6 +73,8 @@ fn an_old_client_reaches_every_pmu_of_a_large_server() {
     assert_eq!((pmus.iter().filter(|pmu| pmu[0] == "portable").count(), names.len() + 1), (2, pmus.len()));
     assert_eq!(names.iter().filter(|name| name.starts_with("uncore_new_")).count(), 200);
     assert!(["spr", "spr_unc_imc0", "rapl", "msr"].iter().all(|name| names.contains(name)), "{names:?}");
+    let of_energy = rows(&output, "event").into_iter().map(|event| event[0]).filter(|name| name.starts_with("rapl::"));
+    assert_eq!(Vec::from_iter(of_energy), ["rapl::RAPL_ENERGY_PKG", "rapl::energy-pkg"]);
     let cases = [
         // These drivers refuse every exclude bit.
         ("uncore_new_7/ticks/", "1007 1 0 1 uncore_new_7::ticks"),

@@ -71,6 +71,13 @@ fn any_cpu_that_lspmu_knows_can_be_forced() {
 }
 
 #[test]
+fn one_core_type_of_a_hybrid_cpu_has_its_portable_events_when_it_is_forced() {
+    require_headers!();
+    let name = "portable::conditional-branches";
+    assert_answers(&mut Client::named("lister").forced("adl_glc"), &[(name, &format!("4 11c4 0 100021 {name}"))]);
+}
+
+#[test]
 fn a_core_that_libpfm_does_not_know_has_its_counters() {
     require_headers!();
     let lister = Client::named("lister");

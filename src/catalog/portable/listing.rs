@@ -62,3 +62,25 @@ impl Catalog {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Machine, Tables};
+
+    #[test]
+    fn the_single_events_are_those_that_resolve_to_one() {
+        for model in Tables::built_in().model_names() {
+            let catalog = Catalog::new(Machine::builder().cpu(model).build().unwrap(), Tables::built_in()).unwrap();
+            let by_resolving = Portable::all().iter().filter_map(|event| {
+                let encodings = catalog.resolve(&event.printed_name()).ok()?.encodings;
+                (!encodings.is_empty()).then(|| (event.name, Vec::from_iter(encodings.into_iter().map(|on| on.pmu))))
+            });
+            let with_names = |(name, pmus): (_, Vec<PmuOutline>)| {
+                (name, Vec::from_iter(pmus.iter().map(|pmu| pmu.name().to_owned())))
+            };
+            let listed = catalog.single_portable_events().into_iter().map(with_names);
+            assert_eq!(Vec::from_iter(listed), Vec::from_iter(by_resolving), "{model}");
+        }
+    }
+}

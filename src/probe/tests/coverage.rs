@@ -38,3 +38,33 @@ fn the_time_of_all_cpus_is_partial_once_one_comes_or_goes() {
     assert!(!is_partial(&[Ticks(10)]));
     assert!(is_partial(&[Ticks(5), Switch { cpu: 3 }, Ticks(5)]));
 }
+
+#[test]
+fn an_event_of_one_core_type_knows_its_share_of_the_targets_time() {
+    let setup = Script::root("hybrid").build();
+    let world = World::new(&setup);
+    let builder = Counters::builder().events(["cpu_atom/instructions/"]).target(Target::Threads(vec![1]));
+    let mut counters = builder.open_with(&Prober::with_kernel(&setup.catalog, &world)).unwrap();
+    counters.start().unwrap();
+    [Ticks(30), Migrate { thread: 0, cpu: 4 }, Ticks(10)].into_iter().for_each(|happening| world.let_happen(happening));
+    counters.stop().unwrap();
+    assert_eq!(counters.read().unwrap().iter().next().unwrap().share_of_target(), Some(0.25));
+}
+
+#[test]
+fn each_cpu_has_the_elapsed_time_before_and_after_a_start() {
+    let setup = Script::root("server").build();
+    let builder = Counters::builder().events(["duration_time"]).target(Target::AllCpus).by_cpu(true);
+    let mut counters = builder.open_with(&setup.prober()).unwrap();
+    for has_run in [false, true] {
+        if has_run {
+            counters.measure(|| ()).unwrap();
+        }
+        counters.read().unwrap();
+        let parts = counters.by_cpu().unwrap();
+        assert_eq!(parts.len(), 8);
+        for time in parts.iter().flat_map(|(_, readings)| readings.iter()) {
+            assert_eq!((&time.missing, time.count.is_some(), time.span().is_zero()), (&None, has_run, !has_run));
+        }
+    }
+}

@@ -163,3 +163,26 @@ fn a_field_that_takes_privilege_is_blamed_for_it() {
     let verdict = Script::user("skylake", 1).build().check("cpu/event=0x3c,any=1/u");
     assert!(verdict.reason.unwrap().message.contains("more than your own"));
 }
+
+#[test]
+fn an_event_is_sampled_at_the_vendors_period_if_it_suggests_one() {
+    let root = Script::root("skylake").build();
+    let period_of = |name| root.check_for(name, Demand::new().sample(true)).opened.unwrap().attr.sample_period;
+    assert_eq!(["br_misp_retired.all_branches", "rc5"].map(period_of), [400_009, 1_000_003]);
+}
+
+#[test]
+fn a_list_has_no_one_way_to_open_and_no_one_outcome() {
+    let verdict = Script::root("skylake").build().check_for("cycles,faults", Demand::new().verify(true));
+    assert_eq!((verdict.opened, verdict.verified), (None, None));
+    assert!(
+        verdict.parts.len() == 2 && verdict.parts.iter().all(|part| part.opened.is_some() && part.verified.is_some())
+    );
+}
+
+#[test]
+fn only_an_event_that_sysfs_calls_a_snapshot_is_a_level() {
+    let catalog = Script::root("odd").build().catalog;
+    let is_level = |name| catalog.resolve(name).unwrap().encodings[0].context.is_level;
+    assert_eq!(["wide/level/", "wide/timed/"].map(is_level), [true, false]);
+}

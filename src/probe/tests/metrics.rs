@@ -101,3 +101,10 @@ fn the_fix_for_a_metric_is_one_that_mends_all_its_events() {
     assert_eq!(mark(0, "cycles:k / unc_m_cas_count.rd"), (Count, None, Some(false)));
     assert_eq!(mark(2, "cycles:k / no_such.event"), (Unsupported, None, None));
 }
+
+#[test]
+fn an_event_that_must_be_alone_is_not_joined_by_a_later_metrics_events() {
+    let zen = Script::root("zen").build();
+    let metrics = [metric(&zen, "e1 / e2", Grouping::Never), metric(&zen, "e3 / e4", Grouping::Always)];
+    assert_eq!(groups(&zen, &metrics), ["1", "2", "34"]);
+}
