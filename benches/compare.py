@@ -87,6 +87,7 @@ def guests(peers: Path) -> None:
         "bare-metal": ("`list`", "`list` on bare metal", "ms", 2),
         "libpfm": ("A name of `lister.c`", "libpfm", "us", 1),
         "papi": ("PAPI's start", "libpfm", "ms", 1),
+        "papi-instructions": ("PAPI's start", "libpfm", "M instructions", 1),
     }
     command = [sys.executable, "-B", "tests/guest/speed.py", str(peers)]
     for line in subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines():

@@ -1,7 +1,8 @@
 """Times `lspmu list` on the emulated servers, where there are events to open.
 
-Prints a line for each machine and peer, with tabs: their names, and the two median times in seconds. Only their ratio
-means anything under emulation. For a virtual machine, the peer is `lspmu list` on the same CPU with no hypervisor.
+Prints a line for each machine and peer, with tabs: their names, and the two medians, in seconds or in millions of
+instructions. Only the times' ratio means anything under emulation. For a virtual machine, the peer is `lspmu list` on
+the same CPU with no hypervisor.
 """
 
 import argparse
@@ -36,6 +37,13 @@ def medians(*commands: tuple[Guest, str]) -> list[float]:
     runs = [math.ceil(SECONDS_A_ROUND / max(seconds(guest, command, 1), 0.01)) for guest, command in commands]
     rounds = [[seconds(*command, own) for command, own in zip(commands, runs, strict=True)] for _ in range(ROUNDS)]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+def millions_of_instructions(guest: Guest, command: str) -> float:
+    """In user and kernel mode, by the guest's own counter. The command starts with one variable's setting."""
+    setting, program = command.split(" ", 1)
+    counting = f"{setting} perf stat -x, -e instructions {program} 2>&1 >/dev/null"
+    return statistics.median(int(guest.must(counting).split(",")[0]) for _ in range(ROUNDS)) / 1e6
 
 
 def opened_events(guest: Guest) -> Iterator[str]:
@@ -76,7 +84,12 @@ def compare_libpfms(machine: str, peers: Path) -> dict[str, tuple[float, float]]
         )
         names = [int(guest.must(command).split()[0]) for command in listers]
         ours, theirs, our_start, their_start = medians(*((guest, command) for command in listers + starts))
-    return {"libpfm": (ours / names[0], theirs / names[1]), "papi": (our_start, their_start)}
+        our_work, their_work = (millions_of_instructions(guest, command) for command in starts)
+    return {
+        "libpfm": (ours / names[0], theirs / names[1]),
+        "papi": (our_start, their_start),
+        "papi-instructions": (our_work, their_work),
+    }
 
 
 def compare_with_bare_metal(machine: str) -> dict[str, tuple[float, float]]:

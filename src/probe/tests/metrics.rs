@@ -103,7 +103,7 @@ fn the_fix_for_a_metric_is_one_that_mends_all_its_events() {
 }
 
 #[test]
-fn an_event_that_must_be_alone_is_not_joined_by_a_later_metrics_events() {
+fn an_event_that_must_be_alone_is_not_joined_by_another_metrics_events() {
     let zen = Script::root("zen").build();
     let metrics = [metric(&zen, "e1 / e2", Grouping::Never), metric(&zen, "e3 / e4", Grouping::Always)];
     assert_eq!(groups(&zen, &metrics), ["1", "2", "34"]);
