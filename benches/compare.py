@@ -96,6 +96,17 @@ def guests(peers: Path) -> None:
         report(f"{work} in the {machine} guest", float(ours), other, float(theirs), unit, goal)
 
 
+def papi_start(peers: Path, work: Path) -> None:
+    """On this machine's own CPU, with no emulation."""
+    starts = []
+    for side in ("ours", "theirs"):
+        (work / side).mkdir()
+        shutil.copy(peers / f"{side}.so", work / side / "libpfm.so.4")
+        starts.append(["env", f"LD_LIBRARY_PATH={work / side}", str(peers / "papi-start")])
+    ours, theirs = seconds(*starts, runs=50)
+    report("PAPI's start", ours, "libpfm", theirs, "ms", 1)
+
+
 def python_region(peers: Path) -> None:
     printed = subprocess.run([peers / "python/bin/python", "benches/region.py"], check=True, capture_output=True).stdout
     ours, theirs = map(float, printed.split())
@@ -189,6 +200,7 @@ def main() -> None:
         guests(peers)
         sizes = [(peers / name).stat().st_size / 1e6 for name in ("ours.so", "theirs.so")]
         report("The size of `libpfm.so`", sizes[0], "libpfm's", sizes[1], "MB", 2)
+        papi_start(peers, work)
         python_region(peers)
         server(lspmu, perf, dump, work)
         library(peers)
