@@ -8,7 +8,7 @@ use super::draft::{Draft, Origin};
 use super::index;
 use super::pool::PoolWriter;
 use super::row::{
-    COUNTERPART_AS_FIRST_NAME, COUNTERPART_FOLLOWS, LIBPFM_ONLY, LibpfmName, NO_COUNTERPART, encode_terms,
+    COUNTERPART_AS_FIRST_NAME, COUNTERPART_FOLLOWS, LIBPFM_ONLY, LibpfmName, NO_COUNTERPART, encode_terms, initial_bit,
 };
 use crate::bits::{Layout, Words};
 use crate::tables::compose::{Composition, Request};
@@ -58,6 +58,7 @@ pub(crate) fn compile(pool: &mut PoolWriter, drafts: &[Draft<'_>], context: &Con
     let head = [pool.add(&index), rows.len(), pool.add(&record), start, start + by_hash.len()];
     record.clear();
     head.into_iter().for_each(|size| pool.size(&mut record, size));
+    pool.number(&mut record, rows.iter().fold(0, |initials, row| initials | initial_bit(&row.name)));
     pool.add(&record)
 }
 

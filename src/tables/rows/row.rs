@@ -29,6 +29,8 @@ pub(crate) struct Rows {
     joined_tables: usize,
     /// Where the [index](super::index) of names and of bits is.
     by_hash: Range<usize>,
+    /// The [`initial_bit`] of each name. A name with no PMU is sought in dozens, and this rules most of them out.
+    initials: u64,
 }
 
 /// One event.
@@ -83,6 +85,10 @@ impl<'a> Heading<'a> {
     }
 }
 
+pub(super) fn initial_bit(name: &str) -> u64 {
+    1 << (name.bytes().next().unwrap_or(0) % 64)
+}
+
 /// The heading and the rows of each section of the model whose record is at `offset`.
 pub(crate) fn sections_at(pool: &Arc<Pool>, offset: usize) -> impl Iterator<Item = (Heading<'_>, Rows)> {
     let mut record = pool.at(offset);
@@ -94,7 +100,8 @@ impl Rows {
     pub fn at(pool: &Arc<Pool>, offset: usize) -> Self {
         let mut record = pool.at(offset);
         let (index, count, joined_tables) = (record.size(), record.size(), record.size());
-        Self { pool: Arc::clone(pool), index, count, joined_tables, by_hash: record.size()..record.size() }
+        let by_hash = record.size()..record.size();
+        Self { pool: Arc::clone(pool), index, count, joined_tables, by_hash, initials: record.number() }
     }
 
     pub fn len(&self) -> usize {
@@ -165,6 +172,9 @@ impl Rows {
     }
 
     pub fn position_of(&self, name: &str) -> Option<usize> {
+        if self.initials & initial_bit(name) == 0 {
+            return None;
+        }
         self.with_hash(index::hash_of_dotted_name(name)).find(|&position| self.name(position) == name)
     }
 
