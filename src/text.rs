@@ -112,6 +112,16 @@ pub(crate) fn lines_of(text: &str) -> impl Iterator<Item = &str> {
     memchr::memchr_iter(b'\n', text.as_bytes()).map(move |end| &text[std::mem::replace(&mut start, end + 1)..end])
 }
 
+/// The columns of a row of `data/`. Those that it lacks are empty, and the last has all the rest, unscanned.
+#[inline]
+pub(crate) fn columns<const N: usize>(mut row: &str) -> [&str; N] {
+    std::array::from_fn(|position| {
+        let column;
+        (column, row) = if position + 1 < N { row.cut(b'\t') } else { None }.unwrap_or((row, ""));
+        column
+    })
+}
+
 /// As `concat`, which takes twice as long for a few short pieces.
 #[inline]
 pub(crate) fn joined<const N: usize>(pieces: [&str; N]) -> String {

@@ -2,7 +2,6 @@
 //! otherwise for a refusal to offer.
 
 use super::term::{is_plain, number, raw_code};
-use crate::text::Cut;
 
 const INTEL: &str = "Intel's tools";
 
@@ -22,7 +21,7 @@ pub(crate) struct Respelled {
 
 /// A list with the spellings put right that have only one meaning. `None` if it has none of those.
 pub(crate) fn respell_for_certain(input: &str) -> Option<String> {
-    if input.cut(b'/').is_none() && !input.contains("_PS") {
+    if !input.contains('/') && !input.contains("_PS") {
         return None;
     }
     let respell = |name: &str| {

@@ -239,6 +239,11 @@ impl PmuView {
         self.alias_names().filter_map(|name| self.alias(name)).find(|alias| alias.definition.words[0] == code)
     }
 
+    /// Whether it has an alias of this name, which may prove damaged. It reads no event's file.
+    pub fn lists_alias(&self, name: &str) -> bool {
+        self.alias_names().any(|own| own == name)
+    }
+
     pub fn alias_names(&self) -> impl Iterator<Item = &str> {
         let in_sysfs = self.sysfs().into_iter().flat_map(Pmu::alias_files).map(|file| file.name.as_str());
         in_sysfs.chain(self.usual_aliases().iter().map(|(name, _)| *name))

@@ -44,9 +44,7 @@ impl EnergyDomain {
         let domain = DOMAINS.iter().find(|domain| domain.libpfm_name == libpfm_name);
         let mut places =
             domain.into_iter().flat_map(|domain| [(POWER, domain.alias)].into_iter().chain(domain.elsewhere));
-        places.any(|(pmu, alias)| {
-            pmus.views().iter().any(|view| view.name == pmu && view.alias_names().any(|own| own == alias))
-        })
+        places.any(|(pmu, alias)| pmus.views().iter().any(|view| view.name == pmu && view.lists_alias(alias)))
     }
 
     /// The event of this name, and the PMU that has it.

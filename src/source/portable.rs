@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use crate::name::split_pmu;
 use crate::pmu::PmuView;
-use crate::text::{Cut, joined, lines_of};
+use crate::text::{Cut, columns, joined, lines_of};
 use crate::vendor::Vendor;
 
 const DEFINITIONS: &str = include_str!("../../data/portable.tsv");
@@ -203,7 +203,7 @@ fn read_events(definitions: &'static str) -> Vec<Portable> {
         let Some((kind, rest)) = row.cut(b'\t') else { continue };
         match (kind, events.last_mut()) {
             ("event", _) => {
-                let ([name, unit, aliases], description) = columns(rest);
+                let [name, unit, aliases, description] = columns(rest);
                 let unit = Some(unit).filter(|unit| !unit.is_empty());
                 events.push(Portable { name, unit, aliases, description, ..Portable::default() });
             }
@@ -214,7 +214,7 @@ fn read_events(definitions: &'static str) -> Vec<Portable> {
                 event.rules.extend(rest.cut(b'\t').map(|(cores, reason)| (cores, Rule::Unmeasurable(reason))));
             }
             ("exact" | "exact?" | "about" | "about?", Some(event)) => {
-                let ([cores, formula], caveat) = columns(rest);
+                let [cores, formula, caveat] = columns(rest);
                 let (formula, caveat) = (Formula(formula), kind.starts_with("about").then_some(caveat));
                 event.rules.push((cores, Rule::Measured { formula, caveat, is_optional: kind.ends_with('?') }));
             }
@@ -222,16 +222,6 @@ fn read_events(definitions: &'static str) -> Vec<Portable> {
         }
     }
     events
-}
-
-/// The first columns, and the rest of the row, which is often a long sentence.
-fn columns<const N: usize>(mut row: &'static str) -> ([&'static str; N], &'static str) {
-    let first = [(); N].map(|()| {
-        let column;
-        (column, row) = row.cut(b'\t').unwrap_or((row, ""));
-        column
-    });
-    (first, row)
 }
 
 #[cfg(test)]
@@ -252,6 +242,16 @@ mod tests {
         };
         assert_eq!(rows.count(), SETS.len() + every_event().map(rows_of).sum::<usize>());
 
+        for row in [DEFINITIONS, PRESET_DEFINITIONS, MEANING_DEFINITIONS].into_iter().flat_map(str::lines) {
+            let expected = match crate::text::before(row, b'\t') {
+                "event" => 5,
+                "about" | "about?" => 4,
+                "set" | "papi" | "none" | "exact" | "exact?" => 3,
+                "meaning" | "near" => 2,
+                _ => continue,
+            };
+            assert_eq!(row.split('\t').count(), expected, "{row}");
+        }
         for (_, rule) in every_event().flat_map(|event| &event.rules) {
             let Rule::Measured { formula, caveat, .. } = rule else { continue };
             assert!(

@@ -8,7 +8,7 @@ use super::caveats::{self, Caveat};
 use super::data;
 use crate::bits::{Field, Words};
 use crate::family::family_of;
-use crate::text::{Caseless, Cut, before, first_line, has_word, lines_of, setting};
+use crate::text::{Caseless, Cut, before, columns, first_line, has_word, lines_of, setting};
 
 /// One of libpfm's PMU names.
 #[derive(Clone, Debug)]
@@ -308,11 +308,6 @@ impl PfmTable {
             })
         })
     }
-}
-
-fn columns<const N: usize>(line: &'static str) -> [&'static str; N] {
-    let mut columns = line.pieces(b'\t');
-    std::array::from_fn(|_| columns.next().unwrap_or_default())
 }
 
 impl Umask {

@@ -43,11 +43,6 @@ impl LibpfmPmu {
         self.0.name
     }
 
-    /// Its name in sysfs. `None` for a core PMU whose name is left to the driver.
-    pub fn sysfs_name(&self) -> Option<&'static str> {
-        Some(self.0.sysfs_name).filter(|name| !name.is_empty())
-    }
-
     /// The name of the table for a CPU that has it.
     pub fn model(&self) -> &'static str {
         self.0.models().next().unwrap_or_default()

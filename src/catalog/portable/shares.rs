@@ -159,7 +159,7 @@ fn instances_of(pmus: &PmuSet, summand: Summand, core: &Arc<PmuView>) -> Result<
 pub(super) fn views_that_list(pmus: &PmuSet, event: &Portable, core: &Arc<PmuView>) -> Option<Vec<Arc<PmuView>>> {
     let Rule::Measured { formula, .. } = event.rules_for(core).next()? else { return None };
     let only = formula.summands().next().filter(|only| formula.is_one_event() && only.pmu != Some(Portable::PMU))?;
-    let lists = |view: &PmuView, name| view.has_vendor_event(name) || view.alias_names().any(|own| own == name);
+    let lists = |view: &PmuView, name| view.has_vendor_event(name) || view.lists_alias(name);
     Some(views_of(pmus, only, core))
         .filter(|views| views.iter().all(|view| only.names.pieces(b',').any(|name| lists(view, name))))
 }
