@@ -46,6 +46,13 @@ pub(crate) struct Pieces<'a> {
     separator: u8,
 }
 
+impl Pieces<'_> {
+    /// An empty text then has no piece, in place of an empty one.
+    pub fn unless_empty(self) -> Self {
+        Self { rest: self.rest.filter(|text| !text.is_empty()), ..self }
+    }
+}
+
 impl<'a> Iterator for Pieces<'a> {
     type Item = &'a str;
 

@@ -42,13 +42,8 @@ pub fn events(
         let query = pmus.iter().fold(matching(&patterns)?.all(all), Query::pmu);
         let query = topics.iter().try_fold(query, |query, topic| topic.parse().map(|topic| query.topic(topic)))?;
         let (prober, effort) = (Prober::new(catalog), Effort::new().no_probe(!probe));
-        let mut survey = prober.survey(effort);
-        let marked = catalog.events(&query)?.map(|mut item| {
-            let probe = survey.mark(&item);
-            probe.share_out(&mut item.encodings);
-            Marked { item, probe }
-        });
-        let marked: Vec<_> = marked.collect();
+        let mut marked: Vec<_> = prober.survey(effort).mark_each(catalog.events(&query)?).collect();
+        marked.iter_mut().for_each(|Marked { item, probe }| probe.share_out(&mut item.encodings));
         if marked.is_empty() || all {
             let unread = catalog.folded(&query)?.into_iter().filter(|folded| folded.events.is_none());
             remarks.extend(unread.filter_map(|folded| without_tracepoints(&prober.mark_folded(&folded, effort))));

@@ -6,6 +6,7 @@ use serde::Serialize;
 use tiny_sort::stable::sort_by_key;
 
 use super::base::Catalog;
+use super::event::Extent;
 use super::event::aliases_of;
 use super::offcore::offcore_note;
 use crate::attr::{TYPE_RAW, TYPE_TRACEPOINT};
@@ -103,7 +104,7 @@ impl Catalog {
     fn events_with_bits(&self, encoding: &Encoding, views: &[Arc<PmuView>], typed_pmu: &str) -> Vec<DecodeMatch> {
         let exact = |name, aliases| DecodeMatch { name, aliases, exact: true, difference: None };
         if let Some(generic) = Generic::of(&encoding.attr) {
-            let event = self.generic_event(generic);
+            let event = self.generic_event(generic, Extent::Whole);
             return vec![exact(event.name, event.aliases)];
         }
         if encoding.attr.is(TYPE_TRACEPOINT) {

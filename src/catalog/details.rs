@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::base::Catalog;
-use super::event::Event;
+use super::event::{Event, Extent};
 use crate::bits::{FieldValue, Words};
 use crate::bits_as_json::hex;
 use crate::encoding::{Encoding, Resolved, by_family, fields_of};
@@ -89,7 +89,7 @@ impl Catalog {
         let generic = Generic::of(&encoding.attr);
         let mut details = Details {
             pmu: encoding.family().to_owned(),
-            event: generic.map(|generic| self.generic_event(generic)),
+            event: generic.map(|generic| self.generic_event(generic, Extent::Whole)),
             fields: encoding.fields(),
             umasks: Vec::new(),
             modifiers: COMMON_MODIFIERS.map(str::to_owned).into(),
@@ -105,8 +105,8 @@ impl Catalog {
             }
             (None, Some(view), None) => {
                 let (prefix, name) = name.split_once("::").unwrap_or((&view.family, name));
-                details.event =
-                    listed_entry(view, name).and_then(|entry| self.listed_event(prefix, view, &entry, family.len()));
+                details.event = listed_entry(view, name)
+                    .and_then(|entry| self.listed_event(prefix, view, &entry, family.len(), Extent::Whole));
                 details.umasks = umasks(view, before(name, b':'));
                 details.modifiers = modifiers(view);
             }

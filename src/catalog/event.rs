@@ -93,17 +93,56 @@ pub enum PreciseSupport {
     Required,
 }
 
+/// How much of an [`Event`] is worked out.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Extent {
+    #[default]
+    Whole,
+    /// Its name, PMU, description, instances and encodings, and whether it is deprecated.
+    Line,
+}
+
 impl Event {
     /// An event of which only the name is known. `name` is `event[:umask]`.
     pub(super) fn named(pmu: &str, name: &str) -> Self {
+        let mut event = Self { name: joined([pmu, "::", name]), pmu: pmu.to_owned(), ..Self::default() };
+        event.divide_name();
+        event
+    }
+
+    fn divide_name(&mut self) {
+        let name = &self.name[self.pmu.len() + "::".len()..];
         let (base_name, umask) = name.cut(b':').map_or((name, None), |(base, umask)| (base, Some(umask)));
-        Self {
-            name: joined([pmu, "::", name]),
-            pmu: pmu.to_owned(),
-            base_name: base_name.to_owned(),
-            umask: umask.map(str::to_owned),
-            ..Self::default()
+        (self.base_name, self.umask) = (base_name.to_owned(), umask.map(str::to_owned));
+    }
+
+    /// The parts of its name, and perf's and libpfm's names. It has its encoding and its parameters.
+    fn add_other_names(&mut self, entry: &Entry<'_>, defined_by: DefinedBy) {
+        let (view, dotted) = (entry.view, entry.dotted_name());
+        let terms = match defined_by {
+            DefinedBy::Sysfs if !self.parameters.is_empty() => {
+                format!("{dotted},{}=?", self.parameters.join("=?,")).into()
+            }
+            DefinedBy::Sysfs | DefinedBy::Vendor => Cow::from(dotted),
+            _ => field_terms(&self.encodings[0]).join(",").into(),
+        };
+        self.perf_name = joined([if self.pmu == view.name { &view.name } else { &view.family }, "/", &terms, "/"]);
+        self.aliases = aliases_of(entry);
+        self.divide_name();
+    }
+
+    fn add_vendors_facts(&mut self, row: &Row<'_>) {
+        let unless_empty = |text: &str| (!text.is_empty()).then(|| text.to_owned());
+        (self.topic, self.counters) = (unless_empty(row.topic), unless_empty(row.counters));
+        self.default_period = (row.period != 0).then_some(row.period);
+        for flag in row.flags() {
+            match flag {
+                ("experimental", _) => self.experimental = true,
+                ("errata", ids) => self.errata.extend(ids.split(',').map(str::to_owned)),
+                _ => {}
+            }
         }
+        self.precise = precise_support(row);
     }
 
     /// What a search looks at. The name comes with and without its PMU, so that `^` works on both.
@@ -117,22 +156,25 @@ impl Event {
 }
 
 impl Catalog {
-    pub(super) fn generic_event(&self, generic: Generic) -> Event {
+    pub(super) fn generic_event(&self, generic: Generic, extent: Extent) -> Event {
         let encoding = |target| encode(&self.pmu_set, target, generic.definition());
         let encodings: Vec<_> = match generic.type_id {
             TYPE_SOFTWARE => vec![encoding(TargetPmu::FixedType(TYPE_SOFTWARE))],
             _ => self.pmu_set.generic_views().into_iter().map(|view| encoding(TargetPmu::View(view))).collect(),
         };
-        Event {
-            perf_name: generic_for_perf(generic, &encodings),
-            aliases: generic.perf_names().into_iter().skip(1).chain([generic.libpfm_name()]).collect(),
-            topic: Some(generic.topic().to_owned()),
+        let mut event = Event {
             description: generic.description(),
             description_source: DescriptionSource::BuiltIn,
             instances: encodings.len(),
             encodings,
             ..Event::named("perf", &generic.name())
+        };
+        if extent == Extent::Whole {
+            event.perf_name = generic_for_perf(generic, &event.encodings);
+            event.aliases = generic.perf_names().into_iter().skip(1).chain([generic.libpfm_name()]).collect();
+            event.topic = Some(generic.topic().to_owned());
         }
+        event
     }
 
     /// A tracepoint with no encoding yet. Reading its id costs a file, so that waits until it is wanted.
@@ -164,50 +206,31 @@ impl Catalog {
         view: &Arc<PmuView>,
         entry: &Entry<'_>,
         instances: usize,
+        extent: Extent,
     ) -> Option<Event> {
-        let mut event = self.pmu_event(prefix, view, entry.define()?, entry.dotted_name(), &entry.row);
-        (event.aliases, event.instances) = (aliases_of(entry), instances);
-        Some(event)
-    }
-
-    /// `row` is the one of the event's name, or an empty one.
-    pub(super) fn pmu_event(
-        &self,
-        prefix: &str,
-        view: &Arc<PmuView>,
-        event: EventDef,
-        dotted: &str,
-        row: &Row<'_>,
-    ) -> Event {
-        let mut listed = Event::named(prefix, &event.name);
-        let defined_by = event.defined_by;
-        (listed.description, listed.description_source) = description_of(view, row, dotted);
-        listed.parameters.clone_from(&event.definition.parameters);
-        // A note that holds for the whole PMU is not repeated for each of its events.
-        listed.notes = event.all_notes(None);
-        let encoding = encode(&self.pmu_set, TargetPmu::View(view), event);
-        let terms = match defined_by {
-            DefinedBy::Sysfs if !listed.parameters.is_empty() => {
-                format!("{dotted},{}=?", listed.parameters.join("=?,")).into()
-            }
-            DefinedBy::Sysfs | DefinedBy::Vendor => Cow::from(dotted),
-            _ => field_terms(&encoding).join(",").into(),
+        let (definition, row) = (entry.define()?, &entry.row);
+        let (description, description_source) = description_of(view, row, entry.dotted_name());
+        let mut event = Event {
+            name: joined([prefix, "::", &definition.name]),
+            pmu: prefix.to_owned(),
+            description,
+            description_source,
+            instances,
+            deprecated: row.has("deprecated"),
+            ..Event::default()
         };
-        listed.perf_name = joined([if prefix == view.name { prefix } else { &view.family }, "/", &terms, "/"]);
-        (listed.encodings, listed.instances) = (vec![encoding], 1);
-        let unless_empty = |text: &str| (!text.is_empty()).then(|| text.to_owned());
-        (listed.topic, listed.counters) = (unless_empty(row.topic), unless_empty(row.counters));
-        listed.default_period = (row.period != 0).then_some(row.period);
-        for flag in row.flags() {
-            match flag {
-                ("deprecated", _) => listed.deprecated = true,
-                ("experimental", _) => listed.experimental = true,
-                ("errata", ids) => listed.errata.extend(ids.split(',').map(str::to_owned)),
-                _ => {}
-            }
+        let defined_by = definition.defined_by;
+        if extent == Extent::Whole {
+            event.parameters.clone_from(&definition.definition.parameters);
+            // A note that holds for the whole PMU is not repeated for each of its events.
+            event.notes = definition.all_notes(None);
         }
-        listed.precise = precise_support(row);
-        listed
+        event.encodings = vec![encode(&self.pmu_set, TargetPmu::View(view), definition)];
+        if extent == Extent::Whole {
+            event.add_other_names(entry, defined_by);
+            event.add_vendors_facts(row);
+        }
+        Some(event)
     }
 }
 

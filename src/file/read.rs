@@ -2,13 +2,20 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::fd::BorrowedFd;
 use std::path::Path;
+
+use rustix::fs::{CWD, Mode, OFlags, openat};
 
 use crate::limits;
 
 pub(crate) fn open(path: &Path) -> io::Result<File> {
-    File::options().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)
+    open_in(CWD, path)
+}
+
+fn open_in(folder: BorrowedFd<'_>, path: &Path) -> io::Result<File> {
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    Ok(openat(folder, path, flags, Mode::empty())?.into())
 }
 
 fn read_up_to(reader: impl Read, limit: u64) -> io::Result<Vec<u8>> {
@@ -35,8 +42,8 @@ pub(crate) fn read_kernel_file(path: &Path) -> io::Result<String> {
 
 /// The same for a file of sysfs, or a copy of one. Those give all that they have in one read, so a short
 /// one needs no second read to find the end.
-pub(crate) fn read_sysfs_file(path: &Path) -> io::Result<String> {
-    let (mut file, mut start) = (open(path)?, [0; 256]);
+pub(crate) fn read_sysfs_file(folder: BorrowedFd<'_>, path: &Path) -> io::Result<String> {
+    let (mut file, mut start) = (open_in(folder, path)?, [0; 256]);
     let length = file.read(&mut start)?;
     if length < start.len() {
         return trimmed_text(start[..length].to_vec());

@@ -2,9 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{CWD, Mode, OFlags, RawDir};
+
 use crate::file;
+use crate::text::Cut;
 
 /// Text by path, such as `format/event`.
 pub(crate) type Files = BTreeMap<String, String>;
@@ -16,12 +21,32 @@ pub(super) struct Folder {
     pub recorded: Option<Files>,
 }
 
+/// A subfolder that is open, unless it is missing or only recorded. Its files are quicker to open through it than by
+/// their paths, which lead through a link.
+pub(super) struct Subfolder(Option<OwnedFd>);
+
+impl Subfolder {
+    pub const NONE: Self = Self(None);
+}
+
 impl Folder {
-    /// `None` if there is no such file.
-    pub fn read(&self, name: &str) -> io::Result<Option<String>> {
-        let mut text = match &self.recorded {
-            Some(files) => files.get(name).cloned(),
-            None => missing_as_none(file::read_sysfs_file(&self.path_of(name)))?,
+    pub fn open(&self, subfolder: &str) -> io::Result<Subfolder> {
+        if self.recorded.is_some() {
+            return Ok(Subfolder::NONE);
+        }
+        let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
+        missing_as_none(rustix::fs::open(self.path_of(subfolder), flags, Mode::empty()).map_err(Into::into))
+            .map(Subfolder)
+    }
+
+    /// `None` if there is no such file. `within` is the subfolder that has it, if that is open.
+    pub fn read(&self, name: &str, within: &Subfolder) -> io::Result<Option<String>> {
+        let mut text = match (&self.recorded, &within.0, name.cut(b'/')) {
+            (Some(files), ..) => files.get(name).cloned(),
+            (None, Some(within), Some((_, name))) => {
+                missing_as_none(file::read_sysfs_file(within.as_fd(), name.as_ref()))?
+            }
+            (None, ..) => missing_as_none(file::read_sysfs_file(CWD, &self.path_of(name)))?,
         };
         // Intel's hybrid driver pads some aliases with NUL bytes, and tar pads every file of sysfs.
         if let Some(text) = &mut text {
@@ -49,19 +74,22 @@ impl Folder {
         self.recorded.is_none() && self.has(name) && leads_nowhere(&self.path.join(name))
     }
 
-    /// The names in a subfolder, sorted; none if it is not there.
-    pub fn list(&self, subfolder: &str) -> io::Result<Vec<String>> {
-        let mut names = Vec::new();
+    /// Opens a subfolder, and gives the names in it, sorted; none if it is not there.
+    pub fn list(&self, name: &str) -> io::Result<(Subfolder, Vec<String>)> {
+        let (subfolder, mut names) = (self.open(name)?, Vec::new());
         if let Some(files) = &self.recorded {
-            let within = |path: &String| Some(path.strip_prefix(subfolder)?.strip_prefix('/')?.to_owned());
+            let within = |path: &String| Some(path.strip_prefix(name)?.strip_prefix('/')?.to_owned());
             names.extend(files.keys().filter_map(within));
-        } else if let Some(entries) = missing_as_none(self.path_of(subfolder).read_dir())? {
-            for entry in entries {
+        } else if let Some(descriptor) = &subfolder.0 {
+            let mut buffer = [MaybeUninit::uninit(); 2048];
+            let mut entries = RawDir::new(descriptor, &mut buffer);
+            while let Some(entry) = entries.next() {
                 names.push(entry?.file_name().to_string_lossy().into_owned());
             }
+            names.retain(|name| name != "." && name != "..");
         }
         names.sort_unstable();
-        Ok(names)
+        Ok((subfolder, names))
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use super::folder::{Files, Folder};
+use super::folder::{Files, Folder, Subfolder};
 use crate::bits::{Alias, Field, Layout, parse_number};
 use crate::cpu_list::CpuList;
 use crate::error::Warnings;
@@ -14,6 +14,8 @@ use crate::text::{compare_names, excerpt, joined};
 
 /// Files that describe the event of the same name, less the suffix.
 const COMPANIONS: [&str; 4] = [".scale", ".unit", ".per-pkg", ".snapshot"];
+
+const TOP: &Subfolder = &Subfolder::NONE;
 
 const UNWRITABLE: &str = "no event name could hold this name";
 
@@ -42,7 +44,8 @@ pub(crate) struct AliasFile {
     /// In lower case.
     pub name: String,
     file_name: String,
-    has_companions: bool,
+    /// Which of the [`COMPANIONS`] it has.
+    companions: [bool; 4],
     alias: OnceLock<Option<Alias>>,
 }
 
@@ -69,8 +72,8 @@ impl Pmu {
     /// `None`, with a warning, if the PMU is too damaged to use.
     pub fn identity(&self) -> Option<&Identity> {
         let read = || {
-            let type_id = self.required("type", |text| text.parse().map_err(|_| not_a_number(text)))?;
-            let cpus = self.optional(if self.is_core { "cpus" } else { "cpumask" }, str::parse)?;
+            let type_id = self.required("type", TOP, |text| text.parse().map_err(|_| not_a_number(text)))?;
+            let cpus = self.optional(if self.is_core { "cpus" } else { "cpumask" }, TOP, str::parse)?;
             Some(Identity { type_id, cpus })
         };
         self.identity.get_or_init(read).as_ref()
@@ -113,25 +116,27 @@ impl Pmu {
 
     pub fn layout(&self) -> &Layout {
         self.layout.get_or_init(|| {
-            let field = |name: String| self.required(&joined(["format/", &name]), |text| Field::parse(&name, text));
-            Layout::new(self.names_in("format").into_iter().filter_map(field).collect())
+            let (format, names) = self.names_in("format");
+            let field =
+                |name: String| self.required(&joined(["format/", &name]), &format, |text| Field::parse(&name, text));
+            Layout::new(names.into_iter().filter_map(field).collect())
         })
     }
 
     /// Sorted by name.
     pub fn alias_files(&self) -> &[AliasFile] {
         self.aliases.get_or_init(|| {
-            let names = self.names_in("events");
+            let (_, names) = self.names_in("events");
             let owner_of = |name| COMPANIONS.iter().find_map(|suffix| str::strip_suffix(name, suffix));
-            let mut owners: Vec<_> = names.iter().filter_map(|name| owner_of(name)).collect();
-            owners.sort_unstable();
+            let has_companion = |name: &str, suffix| names.binary_search(&joined([name, suffix])).is_ok();
+            let has_any = names.iter().any(|name| owner_of(name).is_some());
             let mut files: Vec<_> = names
                 .iter()
                 .filter(|name| owner_of(name).is_none())
                 .map(|name| AliasFile {
                     name: name.to_ascii_lowercase(),
                     file_name: name.clone(),
-                    has_companions: owners.binary_search(&name.as_str()).is_ok(),
+                    companions: COMPANIONS.map(|suffix| has_any && has_companion(name, suffix)),
                     alias: OnceLock::new(),
                 })
                 .collect();
@@ -151,36 +156,50 @@ impl Pmu {
     pub fn alias(&self, name: &str) -> Option<&Alias> {
         let files = self.alias_files();
         let file = &files[files.binary_search_by(|file| compare_names(file.name.as_bytes(), name.as_bytes())).ok()?];
-        file.alias.get_or_init(|| self.read_alias(file)).as_ref()
+        file.alias.get_or_init(|| self.read_alias(file, TOP)).as_ref()
     }
 
-    fn read_alias(&self, file: &AliasFile) -> Option<Alias> {
+    /// For when every alias will be wanted. Reading them together is quicker.
+    pub fn read_aliases(&self) {
+        let unread = || self.alias_files().iter().filter(|file| file.alias.get().is_none());
+        if unread().count() > 1
+            && let Ok(events) = self.folder.open("events")
+        {
+            for file in unread() {
+                file.alias.get_or_init(|| self.read_alias(file, &events));
+            }
+        }
+    }
+
+    fn read_alias(&self, file: &AliasFile, events: &Subfolder) -> Option<Alias> {
         let path = joined(["events/", &file.file_name]);
         let encode = |terms: &str| self.layout().encode(terms).map(|definition| (terms.to_owned(), definition));
         let (terms, definition) = match self.has_no_cpus() {
             // The driver gives a PMU some of its fields only when the first of its CPUs starts. That is no damage.
             true => encode(&self.text(&path)?).ok()?,
-            false => self.required(&path, encode)?,
+            false => self.required(&path, events, encode)?,
         };
-        let mut alias = Alias { terms, definition, scale: None, unit: None, is_level: false };
-        if file.has_companions {
+        let [has_scale, has_unit, _, is_level] = file.companions;
+        let mut alias = Alias { terms, definition, scale: None, unit: None, is_level };
+        if has_scale {
             let scale = |text: &str| {
                 text.parse().ok().filter(|scale: &f64| scale.is_finite()).ok_or_else(|| not_a_number(text))
             };
-            alias.scale = self.optional(&format!("{path}.scale"), scale)?;
-            alias.unit = self.optional(&format!("{path}.unit"), str::parse::<String>)?;
-            alias.is_level = self.folder.has(&format!("{path}.snapshot"));
+            alias.scale = self.optional(&joined([&path, ".scale"]), events, scale)?;
+        }
+        if has_unit {
+            alias.unit = self.optional(&joined([&path, ".unit"]), events, str::parse::<String>)?;
         }
         Some(alias)
     }
 
     pub fn capabilities(&self) -> Vec<(String, String)> {
         let capability = |name: String| self.text(&format!("caps/{name}")).map(|value| (name, value));
-        self.names_in("caps").into_iter().filter_map(capability).collect()
+        self.names_in("caps").1.into_iter().filter_map(capability).collect()
     }
 
     pub fn text(&self, file: &str) -> Option<String> {
-        self.optional(file, str::parse::<String>).flatten()
+        self.optional(file, TOP, str::parse::<String>).flatten()
     }
 
     /// Every file that lspmu reads, for a snapshot.
@@ -188,31 +207,47 @@ impl Pmu {
         let mut paths = Vec::from(["type", "cpus", "cpumask", "identifier", "alias"].map(str::to_owned));
         paths.extend(["interface/sockets", "interface/chipspersocket"].map(str::to_owned));
         for subfolder in ["caps", "format", "events"] {
-            paths.extend(self.folder.list(subfolder).into_iter().flatten().map(|name| format!("{subfolder}/{name}")));
+            paths.extend(
+                self.folder
+                    .list(subfolder)
+                    .into_iter()
+                    .flat_map(|(_, names)| names)
+                    .map(|name| format!("{subfolder}/{name}")),
+            );
         }
-        let text = |path: &str| self.folder.read(path).ok().flatten();
+        let text = |path: &str| self.folder.read(path, TOP).ok().flatten();
         paths.into_iter().filter_map(|path| text(&path).map(|text| (path, text))).collect()
     }
 
-    fn names_in(&self, subfolder: &str) -> Vec<String> {
-        let mut names = self.folder.list(subfolder).unwrap_or_else(|error| {
+    fn names_in(&self, subfolder: &str) -> (Subfolder, Vec<String>) {
+        let (opened, mut names) = self.folder.list(subfolder).unwrap_or_else(|error| {
             self.warn(subfolder, error);
-            Vec::new()
+            (Subfolder::NONE, Vec::new())
         });
         for name in names.extract_if(.., |name| !is_plain(name)) {
             self.warn(&format!("{subfolder}/{}", excerpt(&name)), UNWRITABLE);
         }
-        names
+        (opened, names)
     }
 
     /// The outer `None` is a damaged file, and the inner a missing one.
-    fn optional<T, E: fmt::Display>(&self, file: &str, parse: impl FnOnce(&str) -> Result<T, E>) -> Option<Option<T>> {
-        let text = self.folder.read(file).map_err(|error| self.warn(file, error)).ok()?;
+    fn optional<T, E: fmt::Display>(
+        &self,
+        file: &str,
+        within: &Subfolder,
+        parse: impl FnOnce(&str) -> Result<T, E>,
+    ) -> Option<Option<T>> {
+        let text = self.folder.read(file, within).map_err(|error| self.warn(file, error)).ok()?;
         text.map(|text| parse(text.trim())).transpose().map_err(|error| self.warn(file, error)).ok()
     }
 
-    fn required<T, E: fmt::Display>(&self, file: &str, parse: impl FnOnce(&str) -> Result<T, E>) -> Option<T> {
-        let value = self.optional(file, parse)?;
+    fn required<T, E: fmt::Display>(
+        &self,
+        file: &str,
+        within: &Subfolder,
+        parse: impl FnOnce(&str) -> Result<T, E>,
+    ) -> Option<T> {
+        let value = self.optional(file, within, parse)?;
         if value.is_none() && !self.folder.has_dangling_link(file) {
             self.warn(file, "no such file");
         }

@@ -1,6 +1,7 @@
 //! Which module gives a PMU, and since which release of Linux, from `data/drivers.tsv`.
 
 use super::view::PmuView;
+use crate::text::{columns, lines_of};
 
 const DRIVERS: &str = include_str!("../../data/drivers.tsv");
 
@@ -21,14 +22,10 @@ impl PmuView {
     pub(crate) fn driver(&self) -> Option<Driver> {
         let model = self.model()?;
         let name = if self.is_core { "core" } else { &self.name };
-        for row in DRIVERS.lines().filter(|row| !row.is_empty() && !row.starts_with('#')) {
-            let mut columns = row.split('\t');
-            let (models, pmu, module) = (columns.next()?, columns.next()?, columns.next()?);
-            if name.starts_with(pmu) && model.is_among(models) {
-                return parse_driver(pmu, module, columns.next().unwrap_or_default());
-            }
-        }
-        None
+        let rows = lines_of(DRIVERS).filter(|row| !row.is_empty() && !row.starts_with('#'));
+        let [_, pmu, module, settings] =
+            rows.map(columns::<4>).find(|[models, pmu, ..]| name.starts_with(pmu) && model.is_among(models))?;
+        parse_driver(pmu, module, settings)
     }
 }
 

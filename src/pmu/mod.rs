@@ -15,4 +15,4 @@ pub(crate) use pairing::views_of_other_cpu;
 pub(crate) use quirks::{Hazard, Quirks, Support};
 pub(crate) use select::{Selection, prefer_present, without_numbers};
 pub(crate) use set::{PmuSet, alike, families};
-pub(crate) use view::{PmuView, Presence, Slot};
+pub(crate) use view::{PmuView, Presence, Slot, SlotAlias};

@@ -261,17 +261,23 @@ impl PmuView {
     /// loads or stores (`intel_pebs_constraints`).
     fn is_memory_latency(&self, attr: &Attr) -> bool {
         // The driver hides the aliases where there is no PEBS, as in most virtual machines.
-        let has_threshold = LOAD_LATENCY.contains(&(attr.config & X86_CODE)) && attr.config1 != 0;
-        has_threshold
-            || self.has_code_of("mem-loads", attr)
-            || self.has_code_of("mem-stores", attr) && attr.config & X86_CODE != ALL_STORES
+        let code = attr.config & X86_CODE;
+        let of_aliases = self.memory_latency_codes.get_or_init(|| {
+            let code_of = |alias| self.alias(alias).map(|alias| alias.definition.words[0]);
+            [code_of("mem-loads"), code_of("mem-stores").filter(|&code| code != ALL_STORES)]
+        });
+        LOAD_LATENCY.contains(&code) && attr.config1 != 0
+            || attr.generic_hardware().is_none() && of_aliases.contains(&Some(code))
     }
 
     /// The highest paranoid level that allows every field that `attr` sets.
     fn highest_paranoid_for_fields(&self, attr: &Attr) -> Option<i32> {
-        let is_set = |name| self.layout().get(name).is_some_and(|field| field.value_in(&attr.words()) != 0);
-        let set = PRIVILEGED_FIELDS.iter().filter(|(name, _)| attr.generic_hardware().is_none() && is_set(name));
-        set.map(|(_, level)| *level).min()
+        let own = |&(name, level): &(&str, i32)| Some((self.layout().get(name)?.clone(), level));
+        if attr.generic_hardware().is_some() {
+            return None;
+        }
+        let fields = self.privileged_fields.get_or_init(|| PRIVILEGED_FIELDS.iter().filter_map(own).collect());
+        fields.iter().filter(|(field, _)| field.value_in(&attr.words()) != 0).map(|(_, level)| *level).min()
     }
 }
 

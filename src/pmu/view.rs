@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use crate::bits::{Alias, Layout, Words};
+use crate::bits::{Alias, Field, Layout, Words};
 use crate::cpu_list::CpuList;
 use crate::family::family_of;
 use crate::machine::Pmu;
@@ -27,10 +27,14 @@ pub(crate) enum Presence {
 }
 
 /// Where one of a PMU's events is: in sysfs, among its [rows](PmuView::rows), or both.
-#[derive(Default)]
 pub(crate) struct Slot {
-    pub alias: Option<Box<str>>,
-    pub row: Option<usize>,
+    pub row: Option<u32>,
+    /// Boxed, since a server has thousands of slots, and few have one.
+    pub alias: Option<Box<SlotAlias>>,
+}
+
+pub(crate) struct SlotAlias {
+    pub name: String,
     /// The rows that only libpfm has, and that have the alias's bits.
     pub synonyms: Vec<usize>,
 }
@@ -55,8 +59,10 @@ pub(crate) struct PmuView {
     pub named_sets: OnceLock<Vec<&'static str>>,
     /// The bits that its events start from. `source/trace_defaults.rs` fills them in.
     pub default_words: OnceLock<Words>,
-    /// Its row among the drivers that have quirks.
+    /// Its row among the drivers that have quirks. `quirks.rs` fills in this and the next two.
     pub(super) driver_row: OnceLock<Option<usize>>,
+    pub(super) memory_latency_codes: OnceLock<[Option<u64>; 2]>,
+    pub(super) privileged_fields: OnceLock<Vec<(Field, i32)>>,
     is_x86_core: OnceLock<bool>,
     fixed_type: OnceLock<Option<u32>>,
     generic_map: OnceLock<Option<GenericMap>>,
@@ -98,6 +104,8 @@ impl PmuView {
             named_sets: OnceLock::new(),
             default_words: OnceLock::new(),
             driver_row: OnceLock::new(),
+            memory_latency_codes: OnceLock::new(),
+            privileged_fields: OnceLock::new(),
             is_x86_core: OnceLock::new(),
             fixed_type: OnceLock::new(),
             generic_map: OnceLock::new(),

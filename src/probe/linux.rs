@@ -5,6 +5,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
 use rustix::thread::CpuSet;
+use smallvec::SmallVec;
 
 use super::exec_watch::ExecWatch;
 use super::kernel::{Behaviour, Condition, Experiment, GroupTotals, Kernel, Observation, OpenGroup, Refusal, Work};
@@ -22,7 +23,7 @@ pub(super) struct Linux;
 
 /// The leader comes first. There is always one.
 #[derive(Debug)]
-struct Descriptors(Vec<Descriptor>);
+struct Descriptors(SmallVec<[Descriptor; 4]>);
 
 #[derive(Debug)]
 struct Group {
@@ -112,7 +113,7 @@ impl OpenGroup for Group {
 
 impl Descriptors {
     fn open(group: &[Attr], place: Place, behaviour: Behaviour) -> Result<Self, Refusal> {
-        let mut descriptors = Vec::with_capacity(group.len());
+        let mut descriptors = SmallVec::new();
         for (member, attr) in group.iter().enumerate() {
             let attr = behaviour.of_member(*attr, member, group.len());
             let raw = attr.to_raw().ok_or(Refusal { member, errno: libc::ENOENT })?;

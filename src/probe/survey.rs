@@ -1,6 +1,6 @@
 //! Marks many events at once, at the least cost that gives true marks.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
 use super::candidate::tracepoint;
 use super::demand::{Demand, Effort};
@@ -11,6 +11,9 @@ use crate::catalog::{Event, Folded, Metric};
 use crate::encoding::{Encoding, Resolved, one_per_family};
 use crate::source::Portable;
 use crate::verdict::{Cause, Evidence, Status, Verdict};
+
+/// Making events and opening them run through different code, which is quicker for being run many times in a row.
+const MARKED_TOGETHER: usize = 32;
 
 /// An event or a metric with its verdict.
 #[derive(Clone, Debug, serde::Serialize)]
@@ -106,6 +109,20 @@ impl<'a> Prober<'a> {
 }
 
 impl Survey<'_> {
+    /// Each listed event with its mark. It reads a few dozen events ahead.
+    pub fn mark_each(mut self, events: impl Iterator<Item = Event>) -> impl Iterator<Item = Marked<Event>> {
+        let mut events = events.fuse();
+        let (mut items, mut verdicts) =
+            (VecDeque::with_capacity(MARKED_TOGETHER), VecDeque::with_capacity(MARKED_TOGETHER));
+        std::iter::from_fn(move || {
+            if items.is_empty() {
+                items.extend(events.by_ref().take(MARKED_TOGETHER));
+                verdicts.extend(items.iter().map(|event| self.mark(event)));
+            }
+            Some(Marked { item: items.pop_front()?, probe: verdicts.pop_front()? })
+        })
+    }
+
     /// The mark of a listed event.
     pub fn mark(&mut self, event: &Event) -> Verdict {
         if let Some(portable) = &event.without_bits {
@@ -113,14 +130,13 @@ impl Survey<'_> {
         }
         let is_live = self.prober.catalog.machine().is_live();
         let class = tracepoint_class_of(event).filter(|_| is_live && !self.effort.exhaustive && !self.effort.skip);
-        if let Some(verdict) = class.and_then(|class| inferred(&self.classes, class)) {
+        let Some(class) = class else { return self.mark_encodings(&event.encodings) };
+        if let Some(verdict) = inferred(&self.classes, class) {
             return verdict;
         }
-        let verdict = self.mark_encodings(event.encodings.iter());
+        let verdict = self.mark_encodings(&event.encodings);
         // Any other refusal may be that one tracepoint's own.
-        if let Some(class) = class
-            && (verdict.is_usable() || verdict.status == Status::Denied || verdict.cause() == Some(Cause::NoPerfEvents))
-        {
+        if verdict.is_usable() || verdict.status == Status::Denied || verdict.cause() == Some(Cause::NoPerfEvents) {
             self.classes.insert(class.to_owned(), verdict.clone());
         }
         verdict
@@ -131,16 +147,23 @@ impl Survey<'_> {
         if event.why_unmeasurable().is_some() {
             return self.prober.check_event(event, &Demand::new());
         }
-        let members = event.members().iter().map(|member| self.mark_encodings(one_per_family(&member.encodings)));
+        let members = event.members().iter().map(|member| self.mark_encodings(&member.encodings));
         Verdict { parts: Vec::new(), ..Verdict::of_formula(members.collect()) }
     }
 
-    fn mark_encodings<'e>(&mut self, encodings: impl Iterator<Item = &'e Encoding>) -> Verdict {
+    fn mark_encodings(&mut self, encodings: &[Encoding]) -> Verdict {
+        match encodings {
+            [only] => self.mark_encoding(only),
+            _ => Verdict::best_of(one_per_family(encodings).map(|encoding| self.mark_encoding(encoding))),
+        }
+    }
+
+    fn mark_encoding(&mut self, encoding: &Encoding) -> Verdict {
+        if self.effort.skip {
+            return incomplete(encoding).unwrap_or_default();
+        }
         let demand = Demand::new().verify(self.effort.verify && self.prober.catalog.machine().is_live());
-        Verdict::best_of(encodings.map(|encoding| match self.effort.skip {
-            true => incomplete(encoding).unwrap_or_default(),
-            false => self.prober.check_encoding(encoding, &demand, self.depth, &mut self.memory),
-        }))
+        self.prober.check_encoding(encoding, &demand, self.depth, &mut self.memory)
     }
 }
 

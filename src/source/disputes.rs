@@ -19,9 +19,13 @@ pub(super) fn vendor_event(view: &PmuView, row: &Row<'_>) -> Parsed<EventDef> {
 }
 
 fn settle(view: &PmuView, row: &Row<'_>, libpfm_words: Option<Words>) -> Parsed<EventDef> {
-    let mut event = vendor::define(view, row)?;
-    event.notes.extend(libpfm_words.filter(|theirs| *theirs != event.definition.words).map(Note::LibpfmDiffers));
-    Ok(event)
+    let mut defined = vendor::define(view, row);
+    if let (Ok(event), Some(theirs)) = (&mut defined, libpfm_words)
+        && theirs != event.definition.words
+    {
+        event.notes.push(Note::LibpfmDiffers(theirs));
+    }
+    defined
 }
 
 /// Reads a name against one of libpfm's tables, and holds the result against the vendor's.

@@ -12,7 +12,7 @@ use super::{disputes, sysfs, vendor};
 use crate::attr::Attr;
 use crate::bits::{Field, Words};
 use crate::name::{Hints, Term, printed_name};
-use crate::pmu::{PmuView, Slot};
+use crate::pmu::{PmuView, Slot, SlotAlias};
 use crate::tables::{LibpfmName, Row};
 
 /// One event of a PMU.
@@ -24,21 +24,36 @@ pub(crate) struct Entry<'v> {
     pub row: Row<'v>,
 }
 
+impl Slot {
+    fn row(&self) -> Option<usize> {
+        self.row.map(|row| row as usize)
+    }
+
+    fn alias(&self) -> Option<&str> {
+        self.alias.as_ref().map(|alias| alias.name.as_str())
+    }
+
+    fn synonyms(&self) -> &[usize] {
+        self.alias.as_ref().map_or(&[], |alias| &alias.synonyms)
+    }
+}
+
 impl PmuView {
     /// Its events, sorted by their dotted names.
     fn slots(&self) -> &[Slot] {
         self.slots.get_or_init(|| {
             let rows = self.rows();
-            let mut slots: Vec<_> = (0..rows.len()).map(|row| Slot { row: Some(row), ..Slot::default() }).collect();
+            let mut slots: Vec<_> = (0..rows.len() as u32).map(|row| Slot { row: Some(row), alias: None }).collect();
             let mut only_in_sysfs = Vec::new();
             for name in sysfs::names(self) {
+                let alias = Some(Box::new(SlotAlias { name: name.to_owned(), synonyms: Vec::new() }));
                 match rows.position_of(name) {
-                    Some(row) => slots[row].alias = Some(name.into()),
-                    None => only_in_sysfs.push(Slot { alias: Some(name.into()), ..Slot::default() }),
+                    Some(row) => slots[row].alias = alias,
+                    None => only_in_sysfs.push(Slot { row: None, alias }),
                 }
             }
-            only_in_sysfs.sort_unstable_by(|a, b| a.alias.cmp(&b.alias));
-            only_in_sysfs.dedup_by(|a, b| a.alias == b.alias);
+            only_in_sysfs.sort_unstable_by(|a, b| a.alias().cmp(&b.alias()));
+            only_in_sysfs.dedup_by(|a, b| a.alias() == b.alias());
             slots.append(&mut only_in_sysfs);
             self.give_synonyms_to_sysfs(&mut slots);
             for position in slots.partition_point(|slot| slot.row.is_some())..slots.len() {
@@ -60,14 +75,15 @@ impl PmuView {
                 continue;
             };
             let has_bits = |slot: &Slot| {
-                slot.alias
-                    .as_ref()
+                slot.alias()
                     .and_then(|alias| self.alias(alias))
                     .is_some_and(|alias| alias.definition.words == name.words)
             };
             let may_be_in_sysfs = self.sections.is_empty() || self.is_top_down_share(&Attr::new(None, name.words));
             let owner = if may_be_in_sysfs { slots.iter().position(has_bits) } else { None };
-            owner.into_iter().for_each(|owner| slots[owner].synonyms.push(position));
+            if let Some(alias) = owner.and_then(|owner| slots[owner].alias.as_mut()) {
+                alias.synonyms.push(position);
+            }
             // The architectural events are all that a core with no table has.
             if owner.is_some()
                 || self.libpfm()[name.pmu].only_adds_names() && !(self.is_core && self.sections.is_empty())
@@ -78,14 +94,14 @@ impl PmuView {
     }
 
     fn name_in<'v>(&'v self, slot: &'v Slot) -> &'v str {
-        slot.alias.as_deref().or_else(|| Some(self.rows().name(slot.row?))).unwrap_or_default()
+        slot.alias().or_else(|| Some(self.rows().name(slot.row()?))).unwrap_or_default()
     }
 
     /// The event at a position of the listing.
     #[inline]
     pub fn entry(&self, position: usize) -> Entry<'_> {
         let slot = &self.slots()[position];
-        Entry { view: self, slot, row: slot.row.map(|row| self.rows().get(row)).unwrap_or_default() }
+        Entry { view: self, slot, row: slot.row().map(|row| self.rows().get(row)).unwrap_or_default() }
     }
 
     /// The bits of the event at each position, or `None` if it cannot be encoded. They are kept for the next question.
@@ -131,12 +147,12 @@ impl PmuView {
 impl<'v> Entry<'v> {
     /// In lower case, with a dot before a unit mask.
     pub fn dotted_name(&self) -> &'v str {
-        self.slot.alias.as_deref().unwrap_or(self.row.name)
+        self.slot.alias().unwrap_or(self.row.name)
     }
 
     /// As lspmu prints it, less the PMU.
     pub fn name(&self) -> Cow<'v, str> {
-        self.slot.alias.as_deref().map_or_else(|| printed_name(self.row.name).into(), Cow::from)
+        self.slot.alias().map_or_else(|| printed_name(self.row.name).into(), Cow::from)
     }
 
     /// Whether the vendor's table has it.
@@ -146,20 +162,20 @@ impl<'v> Entry<'v> {
 
     /// Those of libpfm's names that are not just its own.
     pub fn aliases(&self) -> impl Iterator<Item = LibpfmName> + use<'v> {
-        let names = (self.row.has_aliases || !self.slot.synonyms.is_empty()).then(|| self.libpfm_names());
+        let names = (self.row.has_aliases || !self.slot.synonyms().is_empty()).then(|| self.libpfm_names());
         names.into_iter().flatten().filter(|name| name.is_alias)
     }
 
     pub fn libpfm_names(&self) -> impl Iterator<Item = LibpfmName> + use<'v> {
         let view = self.view;
-        let synonyms = self.slot.synonyms.iter().flat_map(|&row| view.rows().get(row).libpfm_names());
+        let synonyms = self.slot.synonyms().iter().flat_map(|&row| view.rows().get(row).libpfm_names());
         self.row.libpfm_names().chain(synonyms.map(|name| name.as_alias()))
     }
 
     /// `None` if its file in sysfs is damaged, or its terms fit no layout.
     pub fn define(&self) -> Option<EventDef> {
         let view = self.view;
-        if let Some(event) = self.slot.alias.as_ref().and_then(|alias| sysfs::find(view, alias)) {
+        if let Some(event) = self.slot.alias().and_then(|alias| sysfs::find(view, alias)) {
             return Some(event);
         }
         if self.is_vendors() {

@@ -8,7 +8,7 @@ use super::question::Question;
 use super::score::{Candidate, Scorer, strength};
 use super::subjects::{AskedSubject, Subject};
 use crate::catalog::base::Catalog;
-use crate::catalog::event::Event;
+use crate::catalog::event::{Event, Extent};
 use crate::catalog::list::Query;
 use crate::encoding::Encoding;
 use crate::error::Error;
@@ -85,7 +85,8 @@ impl Catalog {
                     let name = joined([pmu, "::", &entry.name()]);
                     let is_wanted =
                         scorer.is_worth_judging(&name, &entry) || pairs.iter().any(|(_, partner)| *partner == name);
-                    is_wanted.then(|| self.listed_event(pmu, &listed.view, &entry, listed.instances))??
+                    is_wanted
+                        .then(|| self.listed_event(pmu, &listed.view, &entry, listed.instances, Extent::Whole))??
                 }
             };
             // A metric that this CPU cannot give must not pass for a subject's answer.

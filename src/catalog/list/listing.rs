@@ -65,9 +65,24 @@ impl Catalog {
     pub fn events(&self, query: &Query) -> Result<impl Iterator<Item = Event> + Send + use<'_>, NameError> {
         let (batches, query) = (self.batches(query)?, Arc::new(query.clone()));
         // PMUs that are named one by one may overlap.
-        let (may_overlap, mut seen) = (query.pmus.len() > 1, HashSet::new());
-        let events = batches.into_iter().flat_map(move |batch| self.events_in(batch, Arc::clone(&query)));
-        Ok(events.filter(move |event| !may_overlap || seen.insert((event.name.clone(), event.perf_name.clone()))))
+        let mut seen = (query.pmus.len() > 1).then(HashSet::new);
+        let mut batches = batches.into_iter().map(move |batch| self.events_in(batch, Arc::clone(&query)));
+        let mut batch = batches.next();
+        // `flatten` and `filter` would each copy every event.
+        Ok(std::iter::from_fn(move || {
+            loop {
+                let event = batch.as_mut()?.next();
+                match &event {
+                    None => batch = batches.next(),
+                    Some(one)
+                        if seen.as_mut().is_none_or(|seen| seen.insert((one.name.clone(), one.perf_name.clone()))) =>
+                    {
+                        return event;
+                    }
+                    Some(_) => {}
+                }
+            }
+        }))
     }
 
     /// What [`Catalog::list`] folds. Fails as that does.
@@ -109,25 +124,32 @@ impl Catalog {
         if batch.is_folded(&query) {
             return Box::new(std::iter::empty());
         }
-        let early_query = Arc::clone(&query);
+        let (early_query, extent) = (Arc::clone(&query), query.extent());
         let is_wanted = move |event: &Event| query.wants(event);
         match batch {
             Batch::Generic { only_software } => {
                 let generics = Generic::all().filter(move |generic| !only_software || generic.type_id == TYPE_SOFTWARE);
-                Box::new(generics.map(|generic| self.generic_event(generic)).filter(is_wanted))
+                Box::new(generics.map(move |generic| self.generic_event(generic, extent)).filter(is_wanted))
             }
             Batch::Family(views, prefix) => {
                 let required = early_query.words_required_beyond([&prefix, &views[0].family]).into_iter();
                 let mut required: Vec<_> =
                     required.map(|words| Required { words, lacking: Default::default() }).collect();
+                if let Some(pmu) = views[0].sysfs().filter(|_| required.is_empty() && views[0].is_sound()) {
+                    pmu.read_aliases();
+                }
+                let hides_deprecated = early_query.hides_deprecated();
                 let event = move |listed: FamilyEntry| {
                     let entry = listed.entry();
-                    required
-                        .iter_mut()
-                        .all(|required| required.may_be_in(&entry))
-                        .then(|| self.listed_event(&prefix, &listed.view, &entry, listed.instances))?
+                    if hides_deprecated && entry.row.has("deprecated")
+                        || !required.iter_mut().all(|required| required.may_be_in(&entry))
+                    {
+                        return None;
+                    }
+                    let event = self.listed_event(&prefix, &listed.view, &entry, listed.instances, extent);
+                    if event.as_ref().is_some_and(&is_wanted) { event } else { None }
                 };
-                Box::new(family_entries(&views).into_iter().filter_map(event).filter(is_wanted))
+                Box::new(family_entries(&views).into_iter().filter_map(event))
             }
             Batch::Portable => {
                 let presets = if early_query.names_papi() { Portable::presets() } else { &[] };

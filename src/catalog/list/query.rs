@@ -7,7 +7,7 @@ use regex_syntax::hir::literal::{Extractor, Literal};
 use tiny_sort::stable::sort_by_key;
 
 use super::topic::Topic;
-use crate::catalog::event::Event;
+use crate::catalog::event::{Event, Extent};
 use crate::error::Error;
 use crate::limits;
 use crate::text::{excerpt, regex_problem};
@@ -25,7 +25,7 @@ pub struct Query {
     pub(super) pmus: Vec<String>,
     topics: Vec<Topic>,
     all: bool,
-
+    extent: Extent,
     pub(super) omits_portable: bool,
 }
 
@@ -66,10 +66,30 @@ impl Query {
         self
     }
 
-    /// Whether an event that has been listed is to be kept.
+    /// For a caller that reads only each event's name, PMU, description, instances and encodings, and whether it is
+    /// deprecated. The other members may then be empty, unless a pattern or a topic has to look at them.
+    #[doc(hidden)]
+    pub fn for_lines(self) -> Self {
+        Self { extent: Extent::Line, ..self }
+    }
+
+    pub(super) fn extent(&self) -> Extent {
+        // The events of PMUs that overlap are told apart by perf's names.
+        if self.patterns.is_empty() && self.topics.is_empty() && self.pmus.len() < 2 {
+            self.extent
+        } else {
+            Extent::Whole
+        }
+    }
+
+    pub(super) fn hides_deprecated(&self) -> bool {
+        !self.is_narrowed() && !self.all
+    }
+
+    /// Whether an event has all the patterns, and one of the topics.
     pub(super) fn wants(&self, event: &Event) -> bool {
-        let is_match = if self.is_narrowed() { self.matches_all(event.texts()) } else { self.all || !event.deprecated };
-        is_match && (self.topics.is_empty() || event.topics().iter().any(|topic| self.topics.contains(topic)))
+        (self.patterns.is_empty() || self.matches_all(event.texts()))
+            && (self.topics.is_empty() || event.topics().iter().any(|topic| self.topics.contains(topic)))
     }
 
     /// Every event of the machine once. The portable ones are only other names for some of those.

@@ -1,6 +1,7 @@
 //! The ways that an event's driver takes, and the attr for each.
 
 use perf_event_open_sys::bindings::{PERF_SAMPLE_IP, PERF_SAMPLE_RAW, PERF_SAMPLE_TID, PERF_SAMPLE_TIME};
+use smallvec::{SmallVec, smallvec};
 
 use super::way::Way;
 use super::{feature_bits, tracepoint};
@@ -112,6 +113,9 @@ impl<'a> Candidate<'a> {
         let online = &self.host.online_cpus;
         if self.encoding.cpus.is_none() {
             return online.iter().next();
+        }
+        if self.is_shared_by_cpus() && !self.encoding.context.names_cpus {
+            return self.pmus_own_cpus().iter().next();
         }
         let cpus = self.cpus_covering(online);
         if self.is_shared_by_cpus() {
@@ -296,8 +300,11 @@ fn quirks_of(encoding: &Encoding, attr: &Attr, machine: &Machine, host: &Host) -
 
 impl Opened {
     /// The leader, if there must be one, and the event.
-    pub(crate) fn group(&self) -> Vec<Attr> {
-        self.leader.into_iter().chain([self.attr]).collect()
+    pub(crate) fn group(&self) -> SmallVec<[Attr; 2]> {
+        match self.leader {
+            Some(leader) => smallvec![leader, self.attr],
+            None => smallvec![self.attr],
+        }
     }
 
     /// The CPU that it watches as a whole. `None` if it follows the thread.

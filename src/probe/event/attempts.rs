@@ -1,5 +1,7 @@
 //! Opens an event in as many ways as it takes, and in none that its driver cannot accept.
 
+use smallvec::SmallVec;
+
 use crate::pmu::Support;
 use crate::probe::candidate::{Candidate, Way};
 use crate::probe::kernel::{Answer, Kernel, OpenGroup};
@@ -31,7 +33,7 @@ impl Attempt {
 
 /// Within each scope, the way that asks for most comes first.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Attempts(pub Vec<Attempt>);
+pub(super) struct Attempts(pub SmallVec<[Attempt; 2]>);
 
 impl Attempts {
     /// `attempt` tries one way. Whatever can be sampled can be counted, so after that counting is

@@ -112,7 +112,7 @@ impl Prober<'_> {
         if demand.counting {
             candidate = candidate.for_counting();
         }
-        let verdict = match self.kernel.earlier_verdict(&candidate, demand) {
+        let mut verdict = match self.kernel.earlier_verdict(&candidate, demand) {
             Some(earlier) if depth == Depth::Mark => earlier.as_mark(),
             Some(earlier) if earlier.is_usable() => {
                 Verdict { opened: self.decide(&candidate, demand, depth, memory).opened, ..earlier }
@@ -126,7 +126,8 @@ impl Prober<'_> {
                 if verdict.status == Status::Denied { verdict.guessed(is_untried) } else { verdict }
             }
         };
-        Verdict { opened: verdict.opened.filter(|_| depth == Depth::Check), ..verdict }
+        verdict.opened.take_if(|_| depth != Depth::Check);
+        verdict
     }
 
     fn decide(&self, candidate: &Candidate<'_>, demand: &Demand, depth: Depth, memory: &mut Memory) -> Verdict {
@@ -148,8 +149,9 @@ impl Prober<'_> {
         }
         let mut opener = Opener::new(self.kernel);
         let mut attempts = Attempts::default();
+        let is_only_marked = depth == Depth::Mark && !demand.verify;
         let mut verdict = self.past_hypervisor(candidate, || {
-            attempts = if depth == Depth::Mark && !demand.verify {
+            attempts = if is_only_marked {
                 memory.attempts_for_mark(candidate, &mut opener)
             } else {
                 Attempts::make(candidate, true, |way| opener.attempt(candidate, way))
@@ -159,9 +161,10 @@ impl Prober<'_> {
         if let Some(refusal) = self.why_never_scheduled(candidate, &verdict) {
             return refusal;
         }
-        if verdict.cause() == Some(Cause::Filtered) || verdict.status == Status::Unprobed {
+        if is_only_marked || verdict.cause() == Some(Cause::Filtered) || verdict.status == Status::Unprobed {
             return verdict;
         }
+        verdict.opened = judge::how_to_open(candidate, &attempts, demand).filter(|_| verdict.is_usable());
         if depth != Depth::Mark {
             verdict = self.with_precise_level(candidate, &attempts, demand, verdict);
             verdict = with_notes(candidate, verdict);
@@ -187,7 +190,9 @@ impl Prober<'_> {
         let blanket_refusal = memory.blanket_refusal(self);
         let foresee = |way| candidate.refusal_by_settings(way, blanket_refusal).map_or(Answer::Opened, Answer::Refused);
         let attempts = Attempts::make(candidate, true, |way| Attempt { way, answer: foresee(way) });
-        judge::verdict(candidate, &attempts, demand, || blanket_refusal).inferred().with_note(Note::NotOpened(effect))
+        let verdict = judge::verdict(candidate, &attempts, demand, || blanket_refusal);
+        let opened = judge::how_to_open(candidate, &attempts, demand);
+        Verdict { opened, ..verdict }.inferred().with_note(Note::NotOpened(effect))
     }
 }
 

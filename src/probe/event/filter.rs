@@ -7,7 +7,7 @@ use super::glance::{CYCLES, Glance, IN_EVERY_CYCLE, INSTRUCTIONS};
 use super::verify::experiment_on;
 use crate::attr::Attr;
 use crate::pmu::{PmuView, Support};
-use crate::probe::candidate::Candidate;
+use crate::probe::candidate::{Candidate, Way};
 use crate::probe::explain;
 use crate::probe::kernel::{Experiment, Observation, Work};
 use crate::probe::prober::Prober;
@@ -109,7 +109,8 @@ impl Prober<'_> {
             let experiment = experiment_on(candidate, &opened, &group, Work::Varied);
             self.kernel.run(&Experiment { stands_in_for: Some(candidate.encoding), ..experiment })
         };
-        match verdict.opened.map(watch) {
+        let on_a_cpu = candidate.opened(Way { cpu_wide: true, ..Way::default() });
+        match on_a_cpu.filter(|_| verdict.is_usable()).map(watch) {
             Some(Ok(Observation::Ran { count: 0, .. })) => explain::energy_stays_at_zero().answered(None),
             Some(Ok(Observation::Ran { .. } | Observation::NotRecorded)) => verdict,
             _ => explain::energy_stays_at_zero().guessed(true),

@@ -8,7 +8,7 @@ use crate::probe::candidate::{Candidate, Way};
 use crate::probe::demand::Demand;
 use crate::probe::explain::{self, Shortfall};
 use crate::source::{Generic, Obstacle};
-use crate::verdict::{Cause, Evidence, Facility, SampleFeature, Status, Verdict};
+use crate::verdict::{Cause, Evidence, Facility, Opened, SampleFeature, Status, Verdict};
 
 /// What rules an event out before any attempt, since an open would succeed and mislead, or is
 /// not possible.
@@ -82,27 +82,28 @@ pub(super) fn verdict(
 ) -> Verdict {
     let successes = attempts.successes();
     let fitting = successes.clone().filter(|&way| candidate.meets(demand, way));
-    let mut verdict = match best_way(fitting.clone(), candidate, demand) {
-        Some(way) => {
-            let status = if fitting.clone().any(|way| way.sample) { Status::Sample } else { Status::Count };
-            Verdict { status, evidence: Evidence::Opened, opened: candidate.opened(way), ..Verdict::default() }
-        }
-        None => {
-            let refused = Refused { candidate, attempts, demand };
-            if let Some(why) = refused.fitting().find_map(Attempt::why_unknown) {
-                return explain::not_recorded(why);
-            }
-            // In a way that was not recorded, the driver might have had objections of its own.
-            if attempts.0.iter().any(|attempt| attempt.why_unknown().is_some()) {
-                return refused.verdict(blanket_refusal).guessed(true);
-            }
-            refused.verdict(blanket_refusal)
-        }
-    };
-    verdict.task = Some(successes.clone().any(|way| !way.cpu_wide));
-    verdict.cpu_wide = Some(successes.clone().any(|way| way.cpu_wide));
-    verdict.kernel = Some(successes.clone().any(|way| candidate.includes_kernel(way)));
-    verdict
+    let task = Some(successes.clone().any(|way| !way.cpu_wide));
+    let cpu_wide = Some(successes.clone().any(|way| way.cpu_wide));
+    let kernel = Some(successes.clone().any(|way| candidate.includes_kernel(way)));
+    if let Some(samples) = fitting.map(|way| way.sample).max() {
+        let status = if samples { Status::Sample } else { Status::Count };
+        return Verdict { status, evidence: Evidence::Opened, task, cpu_wide, kernel, ..Verdict::default() };
+    }
+    let refused = Refused { candidate, attempts, demand };
+    if let Some(why) = refused.fitting().find_map(Attempt::why_unknown) {
+        return explain::not_recorded(why);
+    }
+    // In a way that was not recorded, the driver might have had objections of its own.
+    if attempts.0.iter().any(|attempt| attempt.why_unknown().is_some()) {
+        return refused.verdict(blanket_refusal).guessed(true);
+    }
+    Verdict { task, cpu_wide, kernel, ..refused.verdict(blanket_refusal) }
+}
+
+/// How to open an event that is usable.
+pub(super) fn how_to_open(candidate: &Candidate<'_>, attempts: &Attempts, demand: &Demand) -> Option<Opened> {
+    let fitting = attempts.successes().filter(|&way| candidate.meets(demand, way));
+    candidate.opened(best_way(fitting, candidate, demand)?)
 }
 
 /// The way that leaves least out, and adds no sampling that was not asked for.

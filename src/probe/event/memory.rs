@@ -1,5 +1,7 @@
 //! What the probe of one event tells the next, so that most of a listing takes one open an event.
 
+use smallvec::SmallVec;
+
 use super::attempts::{Attempt, Attempts, Opener};
 use crate::attr::{Attr, TYPE_HARDWARE, TYPE_TRACEPOINT};
 use crate::pmu::{PmuView, Quirks};
@@ -59,14 +61,14 @@ impl Memory {
     /// so are those to the other ways.
     pub(super) fn attempts_for_mark(&mut self, candidate: &Candidate<'_>, opener: &mut Opener<'_>) -> Attempts {
         let kinship = Kinship::of(candidate);
-        let sibling = self.siblings.iter().find(|(known, _)| Some(known) == kinship.as_ref());
+        let sibling = self.siblings.iter().rev().find(|(known, _)| Some(known) == kinship.as_ref());
         let mut known = Vec::new();
         if let Some((_, sibling)) = sibling
             && let Some(telling) = most_telling(sibling)
         {
             let own = opener.attempt(candidate, telling.way);
             if own == telling {
-                return sibling.clone();
+                return Attempts(SmallVec::from_slice(&sibling.0));
             }
             // A task's privilege is checked before the driver is asked, so it holds for any event.
             known.push(own);

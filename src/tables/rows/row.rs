@@ -316,7 +316,7 @@ impl<'a> Row<'a> {
     /// The names of its terms.
     #[inline]
     pub fn fields(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        self.fields.pieces(b',').filter(|field| !field.is_empty())
+        self.fields.pieces(b',').unless_empty()
     }
 
     pub fn sets(&self, field: &str) -> bool {

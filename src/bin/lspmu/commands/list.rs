@@ -5,7 +5,7 @@ use std::io;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lspmu::report::{CpuId, Folded, Marked, Origin};
-use lspmu::{Catalog, Effort, Event, NameError, Prober, Query, Topic, Verdict};
+use lspmu::{Catalog, Effort, Event, NameError, Prober, Query, Topic};
 
 use super::tables::perf;
 use crate::failure::{Exit, Failure, answer};
@@ -85,7 +85,9 @@ impl Args {
 }
 
 pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
-    let query = args.query()?;
+    let is_summed_up = args.is_first_screen && output.format == Format::Text && output.terminal.out.width.is_some();
+    let is_in_lines = output.format == Format::Text && !is_summed_up;
+    let query = if is_in_lines { args.query()?.for_lines() } else { args.query()? };
     let (events, mut folded) = match (catalog.events(&query), catalog.folded(&query)) {
         (Ok(events), Ok(folded)) => (events, folded),
         (Err(error), _) | (_, Err(error)) => return refuse_pmu(args, catalog, output, error),
@@ -99,40 +101,37 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     let effort = Effort::new().no_probe(args.no_probe).exhaustive(args.exhaustive).verify(args.verify);
     let mark_folded = |item: Folded| Marked { probe: prober.mark_folded(&item, effort), item };
     let folded = folded.into_iter().map(mark_folded).collect();
-    let marked: Box<dyn Iterator<Item = _>> = if args.exhaustive || args.verify {
+    let mut marked: Box<dyn Iterator<Item = _>> = if args.exhaustive || args.verify {
         Box::new(mark_with_progress(&prober, events.collect(), effort, &mut output.terminal.err)?.into_iter())
     } else {
-        let mut survey = prober.survey(effort);
-        Box::new(events.map(move |event| {
-            let verdict = survey.mark(&event);
-            (event, verdict)
-        }))
+        Box::new(prober.survey(effort).mark_each(events))
     };
 
     if args.topics {
-        let wanted = marked.filter(|(_, verdict)| verdict.is_usable() || !args.usable);
+        let wanted = marked.filter(|event| event.probe.is_usable() || !args.usable);
         let topics = sizes_of(args.chosen_topics(), wanted, !args.no_probe && catalog.machine().host().is_some());
         output.print(Report::Topics { topics: &topics, catalog })?;
         return answer(topics.iter().any(|topic| topic.events > 0));
     }
-    let is_summed_up = args.is_first_screen && output.format == Format::Text && output.terminal.out.width.is_some();
-    let (marked, first_screen): (Box<dyn Iterator<Item = _>>, _) = if is_summed_up {
+    let mut more = None;
+    if is_summed_up {
         let overview: Vec<_> = marked.collect();
-        let more = first_screen(&overview, catalog)?;
-        (Box::new(overview.into_iter()), Some(more))
-    } else {
-        (marked, None)
-    };
+        more = Some(first_screen(&overview, catalog)?);
+        marked = Box::new(overview.into_iter());
+    }
 
     let (mut found_any, mut left_out) = (false, 0);
-    let mut events = marked.filter_map(|(mut item, probe)| {
-        if args.usable && !probe.is_usable() {
+    let mut events = std::iter::from_fn(|| {
+        loop {
+            let mut event = marked.next();
+            let Marked { item, probe } = event.as_mut()?;
+            if probe.is_usable() || !args.usable {
+                found_any = true;
+                probe.share_out(&mut item.encodings);
+                return event;
+            }
             left_out += 1;
-            return None;
         }
-        found_any = true;
-        probe.share_out(&mut item.encodings);
-        Some(Marked { item, probe })
     });
     let listing = Listing {
         query: &query,
@@ -140,7 +139,7 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
         events: Stream::of(&mut events),
         folded,
     };
-    output.print(Report::List { catalog, listing, first_screen })?;
+    output.print(Report::List { catalog, listing, first_screen: more })?;
     if !found_any && left_out > 0 && catalog.machine().host().is_some() {
         let advice = format!("--usable left out every match, {left_out} in all; without it, the listing says why");
         messages::hint(&mut output.terminal, &advice)?;
@@ -151,16 +150,12 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     answer(found_any)
 }
 
-fn sizes_of(
-    topics: Vec<Topic>,
-    marked: impl Iterator<Item: Borrow<(Event, Verdict)>>,
-    was_tried: bool,
-) -> Vec<TopicSize> {
+fn sizes_of(topics: Vec<Topic>, marked: impl Iterator<Item: Borrow<Marked<Event>>>, was_tried: bool) -> Vec<TopicSize> {
     let size =
         |name: Topic| TopicSize { name, description: name.description(), events: 0, usable: was_tried.then_some(0) };
     let mut sizes: Vec<_> = topics.into_iter().map(size).collect();
     for each in marked {
-        let (event, verdict) = each.borrow();
+        let Marked { item: event, probe: verdict } = each.borrow();
         let own = event.topics();
         for size in sizes.iter_mut().filter(|size| own.contains(&size.name)) {
             size.events += 1;
@@ -173,10 +168,9 @@ fn sizes_of(
 }
 
 /// The overview folds the portable events, and a topic has them.
-fn first_screen(overview: &[(Event, Verdict)], catalog: &Catalog) -> Result<FirstScreen, lspmu::Error> {
-    let portable = catalog.list(&Query::new().pmu("portable"))?.events;
-    let verdicts = Prober::new(catalog).mark_all(&portable, Effort::new(), |_| ());
-    let portable: Vec<_> = portable.into_iter().zip(verdicts).collect();
+fn first_screen(overview: &[Marked<Event>], catalog: &Catalog) -> Result<FirstScreen, lspmu::Error> {
+    let portable = catalog.events(&Query::new().pmu("portable"))?;
+    let portable: Vec<_> = Prober::new(catalog).survey(Effort::new()).mark_each(portable).collect();
     let is_known_and_bare =
         |cpu: &CpuId| catalog.model_of(&cpu.id).is_some_and(|model| !catalog.tables().has_import_for(&model));
     let machine = catalog.machine();
@@ -194,11 +188,11 @@ fn mark_with_progress(
     events: Vec<Event>,
     effort: Effort,
     err: &mut Out,
-) -> io::Result<Vec<(Event, Verdict)>> {
+) -> io::Result<Vec<Marked<Event>>> {
     let mut progress = Progress::new(events.len());
     let verdicts = prober.mark_all(&events, effort, |done| progress.draw(err, done));
     progress.erase(err)?;
-    Ok(events.into_iter().zip(verdicts).collect())
+    Ok(events.into_iter().zip(verdicts).map(|(item, probe)| Marked { item, probe }).collect())
 }
 
 /// Reports the first `--pmu` that the catalog does not know.

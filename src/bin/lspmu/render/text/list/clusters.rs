@@ -51,8 +51,8 @@ impl Cluster {
 impl Clustered {
     pub fn new(events: impl Iterator<Item = Marked<Event>>, query: &Query) -> Self {
         let mut all = Self::default();
-        for Marked { item, probe } in events {
-            all.add(item, probe, query);
+        for event in events {
+            all.add(&event.item, &event.probe, query);
         }
         // What is usable comes first, at both levels. Clusters with no caveat have no heading, so they must lead.
         for pmu in &mut all.pmus {
@@ -68,21 +68,21 @@ impl Clustered {
         self.pmus.iter().flat_map(|pmu| &pmu.clusters)
     }
 
-    fn add(&mut self, event: Event, verdict: Verdict, query: &Query) {
+    fn add(&mut self, event: &Event, verdict: &Verdict, query: &Query) {
         let name_start = self.words.len();
         self.add_highlighted(&event.name, query);
         let name_end = self.words.len();
-        self.add_description(&event, query);
+        self.add_description(event, query);
         let row = Row { name: name_start..name_end, description: name_end..self.words.len() };
 
         if self.pmus.last().is_none_or(|pmu| pmu.name != event.pmu) {
-            self.pmus.push(PmuSection { name: event.pmu, clusters: Vec::new() });
+            self.pmus.push(PmuSection { name: event.pmu.clone(), clusters: Vec::new() });
         }
         let last = self.pmus.len() - 1;
         let clusters = &mut self.pmus[last].clusters;
-        match clusters.iter_mut().find(|cluster| cluster.reads_like(&verdict)) {
+        match clusters.iter_mut().find(|cluster| cluster.reads_like(verdict)) {
             Some(cluster) => cluster.rows.push(row),
-            None => clusters.push(Cluster { verdict, instances: event.instances, rows: vec![row] }),
+            None => clusters.push(Cluster { verdict: verdict.clone(), instances: event.instances, rows: vec![row] }),
         }
     }
 
