@@ -15,6 +15,9 @@ use crate::text::{compare_names, excerpt, joined};
 /// Files that describe the event of the same name, less the suffix.
 const COMPANIONS: [&str; 4] = [".scale", ".unit", ".per-pkg", ".snapshot"];
 
+/// The PMUs that stand for no hardware. They work on every CPU.
+const KERNELS_OWN: [&str; 5] = ["software", "tracepoint", "breakpoint", "kprobe", "uprobe"];
+
 const TOP: &Subfolder = &Subfolder::NONE;
 
 const UNWRITABLE: &str = "no event name could hold this name";
@@ -73,7 +76,9 @@ impl Pmu {
     pub fn identity(&self) -> Option<&Identity> {
         let read = || {
             let type_id = self.required("type", TOP, |text| text.parse().map_err(|_| not_a_number(text)))?;
-            let cpus = self.optional(if self.is_core { "cpus" } else { "cpumask" }, TOP, str::parse)?;
+            let file = if self.is_core { "cpus" } else { "cpumask" };
+            let cpus =
+                if KERNELS_OWN.contains(&self.name.as_str()) { None } else { self.optional(file, TOP, str::parse)? };
             Some(Identity { type_id, cpus })
         };
         self.identity.get_or_init(read).as_ref()
@@ -261,7 +266,8 @@ impl Pmu {
 
 /// The kernel's own PMUs, and x86's beside the core. They have neither `cpus` nor `identifier`, and a server has hundreds.
 fn is_common_and_no_core(name: &str) -> bool {
-    matches!(name, "software" | "tracepoint" | "breakpoint" | "kprobe" | "uprobe" | "msr" | "power" | "power_core")
+    KERNELS_OWN.contains(&name)
+        || matches!(name, "msr" | "power" | "power_core")
         || ["uncore_", "cstate_", "intel_", "ibs_", "amd_"].iter().any(|start| name.starts_with(start))
 }
 

@@ -10,6 +10,7 @@ use tiny_sort::stable::sort_by_key;
 
 use crate::cpu_list::CpuList;
 use crate::file::read_kernel_file;
+use crate::text::{columns, lines_of};
 
 /// The files in a CPU's folder that list the CPUs with which it shares some hardware.
 const SHARING_LISTS: [&str; 5] = [
@@ -44,7 +45,7 @@ pub struct CoreId {
 #[derive(Debug)]
 pub(crate) struct System {
     root: PathBuf,
-    pci_devices: OnceLock<Vec<String>>,
+    pci_devices: OnceLock<Option<String>>,
     /// By CPU. Each instance of each uncore PMU asks for the same ones.
     units: Mutex<HashMap<u32, Vec<CpuList>>>,
 }
@@ -112,13 +113,10 @@ impl System {
         self.path("sys/module").join(name.replace('-', "_")).exists()
     }
 
-    /// `id` is a device number as sysfs writes it, such as `0x09a7`.
-    pub fn has_pci_device(&self, id: &str) -> bool {
-        let read_all = || {
-            let devices = self.path("sys/bus/pci/devices").read_dir().into_iter().flatten().flatten();
-            devices.filter_map(|device| read_kernel_file(&device.path().join("device")).ok()).collect()
-        };
-        self.pci_devices.get_or_init(read_all).iter().any(|present| present == id)
+    /// Whether it is known to have no such device. `id` is the vendor's number and the device's, as in `808609a7`.
+    pub fn lacks_pci_device(&self, id: &str) -> bool {
+        let devices = self.pci_devices.get_or_init(|| std::fs::read_to_string(self.path("proc/bus/pci/devices")).ok());
+        devices.as_ref().is_some_and(|devices| lines_of(devices).all(|device| columns::<3>(device)[1] != id))
     }
 }
 

@@ -13,7 +13,7 @@ pub(crate) struct Driver {
     pub module: Option<&'static str>,
     /// The first mainline release that has it for this CPU, where that is recent enough to matter.
     pub since: Option<(u32, u32)>,
-    /// The number of a PCI device without which it finds no PMU.
+    /// The numbers of the vendor and the PCI device without which it finds no PMU.
     pub pci_device: Option<&'static str>,
 }
 

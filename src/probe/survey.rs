@@ -13,7 +13,7 @@ use crate::source::Portable;
 use crate::verdict::{Cause, Evidence, Status, Verdict};
 
 /// Making events and opening them run through different code, which is quicker for being run many times in a row.
-const MARKED_TOGETHER: usize = 32;
+const MARKED_TOGETHER: usize = 16;
 
 /// An event or a metric with its verdict.
 #[derive(Clone, Debug, serde::Serialize)]
@@ -109,7 +109,7 @@ impl<'a> Prober<'a> {
 }
 
 impl Survey<'_> {
-    /// Each listed event with its mark. It reads a few dozen events ahead.
+    /// Each listed event with its mark. It reads some events ahead.
     pub fn mark_each(mut self, events: impl Iterator<Item = Event>) -> impl Iterator<Item = Marked<Event>> {
         let mut events = events.fuse();
         let (mut items, mut verdicts) =

@@ -41,28 +41,30 @@ impl Slot {
 impl PmuView {
     /// Its events, sorted by their dotted names.
     fn slots(&self) -> &[Slot] {
-        self.slots.get_or_init(|| {
-            let rows = self.rows();
-            let mut slots: Vec<_> = (0..rows.len() as u32).map(|row| Slot { row: Some(row), alias: None }).collect();
-            let mut only_in_sysfs = Vec::new();
-            for name in sysfs::names(self) {
-                let alias = Some(Box::new(SlotAlias { name: name.to_owned(), synonyms: Vec::new() }));
-                match rows.position_of(name) {
-                    Some(row) => slots[row].alias = alias,
-                    None => only_in_sysfs.push(Slot { row: None, alias }),
-                }
+        self.slots.get_or_init(|| self.make_slots())
+    }
+
+    fn make_slots(&self) -> Vec<Slot> {
+        let rows = self.rows();
+        let mut slots: Vec<_> = (0..rows.len() as u32).map(|row| Slot { row: Some(row), alias: None }).collect();
+        let mut only_in_sysfs = Vec::new();
+        for name in sysfs::names(self) {
+            let alias = Some(Box::new(SlotAlias { name: name.to_owned(), synonyms: Vec::new() }));
+            match rows.position_of(name) {
+                Some(row) => slots[row].alias = alias,
+                None => only_in_sysfs.push(Slot { row: None, alias }),
             }
-            only_in_sysfs.sort_unstable_by(|a, b| a.alias().cmp(&b.alias()));
-            only_in_sysfs.dedup_by(|a, b| a.alias() == b.alias());
-            slots.append(&mut only_in_sysfs);
-            self.give_synonyms_to_sysfs(&mut slots);
-            for position in slots.partition_point(|slot| slot.row.is_some())..slots.len() {
-                let name = self.name_in(&slots[position]);
-                let place = slots[..position].partition_point(|slot| self.name_in(slot) < name);
-                slots[place..=position].rotate_right(1);
-            }
-            slots
-        })
+        }
+        only_in_sysfs.sort_unstable_by(|a, b| a.alias().cmp(&b.alias()));
+        only_in_sysfs.dedup_by(|a, b| a.alias() == b.alias());
+        slots.append(&mut only_in_sysfs);
+        self.give_synonyms_to_sysfs(&mut slots);
+        for position in slots.partition_point(|slot| slot.row.is_some())..slots.len() {
+            let name = self.name_in(&slots[position]);
+            let place = slots[..position].partition_point(|slot| self.name_in(slot) < name);
+            slots[place..=position].rotate_right(1);
+        }
+        slots
     }
 
     /// An event that only libpfm's table has goes by the name that sysfs has for its bits, where no vendor's table
@@ -259,7 +261,9 @@ pub(crate) fn family_entries(views: &[Arc<PmuView>]) -> Vec<FamilyEntry> {
 pub(crate) fn count_family_entries(views: &[Arc<PmuView>]) -> usize {
     match views {
         // Every built-in row encodes for the built-in layout.
-        [view] if view.sysfs().is_none() && view.model().is_none_or(|model| !model.is_imported) => view.slots().len(),
+        [view] if view.sysfs().is_none() && view.model().is_none_or(|model| !model.is_imported) => {
+            view.slots.get().map_or_else(|| view.make_slots().len(), Vec::len)
+        }
         _ => family_entries(views).iter().filter(|listed| listed.words().is_some()).count(),
     }
 }

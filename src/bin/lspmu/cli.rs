@@ -14,6 +14,8 @@ use crate::failure::{Exit, Failure};
 use crate::machine_args::MachineArgs;
 use crate::render::{Format, Output, Terminal, messages};
 
+const WIDEST_HELP: usize = 100;
+
 /// The end of a command's help, and of its man page: any remarks, then examples.
 ///
 /// The remarks are not in the doc comment, since a second paragraph there makes `--help` spend three lines on each option.
@@ -28,7 +30,7 @@ macro_rules! examples {
 
 /// Lists, resolves, probes and counts Linux performance events
 #[derive(Parser)]
-#[command(version, help_template = "{about}\n{usage-heading} {usage}\n\n{all-args}{after-help}", max_term_width = 100, next_display_order = 100, after_help = concat!(
+#[command(version, help_template = "{about}\n{usage-heading} {usage}\n\n{all-args}{after-help}", max_term_width = WIDEST_HELP, next_display_order = 100, after_help = concat!(
     "With no command it sums up this machine. Exit status: 0 yes, 1 no, 2 error.\n",
     examples!["lspmu find cache misses; lspmu count -e page-faults -- ls"]
 ))]
@@ -51,7 +53,7 @@ pub struct Cli {
 impl Cli {
     /// Parses this process's command line.
     pub fn read() -> Result<Self, clap::Error> {
-        let mut cli = Self::try_parse()?;
+        let mut cli = Self::from_arg_matches_mut(&mut Self::parser().try_get_matches()?)?;
         if !cli.machine.snapshot.is_empty() || cli.machine.cpuid.iter().any(|id| id.contains('=')) {
             // With no command known, clap reads only the options before the command's name.
             let options = Self::command().get_arguments().cloned().collect::<Vec<_>>();
@@ -61,6 +63,13 @@ impl Cli {
             cli.machine.add_earlier(MachineArgs::from_arg_matches(&before)?, is_check);
         }
         Ok(cli)
+    }
+
+    /// clap copies the shared options to every command. So where the first word is a command, the others are left out.
+    fn parser() -> clap::Command {
+        let whole = Self::command();
+        let Some(own) = std::env::args_os().nth(1).and_then(|word| whole.find_subcommand(word)) else { return whole };
+        clap::Command::new("lspmu").max_term_width(WIDEST_HELP).args(whole.get_arguments()).subcommand(own)
     }
 
     pub fn output(&self) -> Output {

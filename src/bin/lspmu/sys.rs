@@ -17,6 +17,11 @@ use std::{io, mem, ptr};
 use rustix::fs::{OFlags, fcntl_getfl};
 use rustix::process::{Resource, Rlimit, Signal, setrlimit};
 
+// The unwinder is linked in, so that the command needs only the C library, and starts sooner.
+#[cfg(target_env = "gnu")]
+#[link(name = "gcc_eh", kind = "static")]
+unsafe extern "C" {}
+
 /// The signals with which a user or a terminal ends a command.
 pub const ENDING_SIGNALS: [Signal; 4] = [Signal::INT, Signal::QUIT, Signal::TERM, Signal::HUP];
 

@@ -41,7 +41,7 @@ fn missing_driver(view: &PmuView, machine: &Machine, host: &Host) -> Option<Verd
         // Distributions add drivers to old kernels, so the release alone proves nothing.
         return Some(newer_kernel(message, driver.since.filter(|_| is_too_old)).guessed(!is_sure));
     }
-    if machine.is_live() && driver.pci_device.is_some_and(|device| !machine.system.has_pci_device(device)) {
+    if machine.is_live() && driver.pci_device.is_some_and(|device| machine.system.lacks_pci_device(device)) {
         let message = "the firmware hides the PCI device through which the driver finds this PMU";
         return Some(Verdict::unsupported(Cause::NoPmu, message));
     }

@@ -157,7 +157,7 @@ fn a_missing_driver_is_told_from_a_missing_pmu() {
     assert!(guest.reason.unwrap().message.contains("hypervisor"));
 
     let server = |without, system_files| Script { without, system_files, ..Script::root("server") }.build().check(upi);
-    let discovery = &[("sys/bus/pci/devices/0000:00:00.1/device", "0x09a7\n")];
+    let discovery = &[("proc/bus/pci/devices", "0000\t80860d57\t0\t\n0001\t808609a7\t0\t\n")];
     assert_eq!(advice(server(&[], discovery)), (Cause::NoPmu, String::new()));
     assert_eq!(advice(server(&["uncore_"], discovery)), (Cause::NoDriver, "modprobe intel-uncore".into()));
     // A distribution has added the driver to an old kernel.

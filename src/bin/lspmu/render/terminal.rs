@@ -57,7 +57,7 @@ impl Out {
 
     pub fn plain(writer: impl Write + 'static) -> Self {
         Self {
-            writer: BufWriter::with_capacity(64 << 10, Box::new(writer)),
+            writer: BufWriter::with_capacity(16 << 10, Box::new(writer)),
             color: false,
             width: None,
             said: HashSet::new(),

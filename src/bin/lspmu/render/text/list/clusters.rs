@@ -14,8 +14,6 @@ pub struct Clustered {
     pub pmus: Vec<PmuSection>,
     /// The names and descriptions of all the rows, end to end. A listing can have tens of thousands.
     pub words: Text,
-    /// Whether any description was derived from the event's name.
-    pub has_derived: bool,
 }
 
 pub struct PmuSection {
@@ -36,6 +34,8 @@ pub struct Cluster {
 pub struct Row {
     pub name: Range<usize>,
     pub description: Range<usize>,
+    /// Whether the description was derived from the event's name.
+    pub is_derived: bool,
 }
 
 impl Cluster {
@@ -73,7 +73,8 @@ impl Clustered {
         self.add_highlighted(&event.name, query);
         let name_end = self.words.len();
         self.add_description(event, query);
-        let row = Row { name: name_start..name_end, description: name_end..self.words.len() };
+        let is_derived = event.description_source == DescriptionSource::Derived;
+        let row = Row { name: name_start..name_end, description: name_end..self.words.len(), is_derived };
 
         if self.pmus.last().is_none_or(|pmu| pmu.name != event.pmu) {
             self.pmus.push(PmuSection { name: event.pmu.clone(), clusters: Vec::new() });
@@ -88,10 +89,6 @@ impl Clustered {
 
     /// Adds the description, and any alias or topic that a pattern matches, so that every match can be seen.
     fn add_description(&mut self, event: &Event, query: &Query) {
-        if event.description_source == DescriptionSource::Derived {
-            self.has_derived = true;
-            self.words.push("~ ", style::FAINT);
-        }
         self.add_highlighted(&event.description, query);
         if !query.matches_all([event.name.as_str(), &event.description]) {
             let others = event.aliases.iter().chain(&event.topic);

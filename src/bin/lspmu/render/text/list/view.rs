@@ -18,6 +18,8 @@ use crate::render::text::words::{count_of, note};
 /// In the overview, more unusable events than this with one cause are only named.
 const MOST_DESCRIBED: usize = 8;
 const NARROWEST_DESCRIPTION: usize = 30;
+/// Comes before a description that was derived from the event's name.
+const DERIVED: &str = "~ ";
 
 pub fn write(terminal: &mut Terminal, catalog: &Catalog, listing: Listing) -> io::Result<()> {
     let view = View {
@@ -46,9 +48,11 @@ impl View {
             middle.tab();
             middle.append(&mark(&cluster.verdict));
             middle.tab();
+            let middles = [middle.clone(), middle.and(DERIVED, style::FAINT)];
             for row in &cluster.rows {
+                let middle = &middles[usize::from(row.is_derived)];
                 terminal.out.write(&self.events.words, row.name.clone())?;
-                terminal.out.write(&middle, 0..middle.len())?;
+                terminal.out.write(middle, 0..middle.len())?;
                 terminal.out.write(&self.events.words, row.description.clone())?;
                 terminal.out.blank()?;
             }
@@ -117,7 +121,9 @@ impl View {
         } else {
             head.pad_to(column);
         }
-        out.hanging(&head, &self.events.words.part(row.description.clone()))
+        let mut description = if row.is_derived { Text::styled(DERIVED, style::FAINT) } else { Text::new() };
+        description.append(&self.events.words.part(row.description.clone()));
+        out.hanging(&head, &description)
     }
 
     fn write_folded<'v>(&'v self, out: &mut Out, causes: &mut CausesGiven<'v>) -> io::Result<()> {
@@ -154,7 +160,7 @@ impl View {
             totals_in_words(&totals, "event")
         };
         let mut hints = String::new();
-        if self.events.has_derived {
+        if self.events.clusters().flat_map(|cluster| &cluster.rows).any(|row| row.is_derived) {
             hints += " ~ is derived from the name.";
         }
         if self.folded.iter().any(|folded| folded.item.events.is_some()) {
