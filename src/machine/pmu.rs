@@ -52,6 +52,29 @@ pub(crate) struct AliasFile {
     alias: OnceLock<Option<Alias>>,
 }
 
+impl AliasFile {
+    /// `names` are those of the folder, sorted.
+    fn among(names: &[String]) -> Vec<Self> {
+        let companion =
+            |name| COMPANIONS.iter().zip(0..).find_map(|(suffix, kind)| Some((str::strip_suffix(name, suffix)?, kind)));
+        let file = |name: &String| Self {
+            name: name.to_ascii_lowercase(),
+            file_name: name.clone(),
+            companions: [false; 4],
+            alias: OnceLock::new(),
+        };
+        let mut files: Vec<_> = names.iter().filter(|name| companion(name).is_none()).map(file).collect();
+        for (owner, kind) in names.iter().filter_map(|name| companion(name)) {
+            if let Ok(position) = files.binary_search_by_key(&owner, |file| &file.file_name) {
+                files[position].companions[kind] = true;
+            }
+        }
+        files.sort_by(|a, b| a.name.cmp(&b.name));
+        files.dedup_by(|a, b| a.name == b.name);
+        files
+    }
+}
+
 impl Pmu {
     pub(super) fn new(name: String, path: PathBuf, recorded: Option<Files>, warnings: &Arc<Warnings>) -> Option<Self> {
         if !is_plain(&name) {
@@ -130,25 +153,7 @@ impl Pmu {
 
     /// Sorted by name.
     pub fn alias_files(&self) -> &[AliasFile] {
-        self.aliases.get_or_init(|| {
-            let (_, names) = self.names_in("events");
-            let owner_of = |name| COMPANIONS.iter().find_map(|suffix| str::strip_suffix(name, suffix));
-            let has_companion = |name: &str, suffix| names.binary_search(&joined([name, suffix])).is_ok();
-            let has_any = names.iter().any(|name| owner_of(name).is_some());
-            let mut files: Vec<_> = names
-                .iter()
-                .filter(|name| owner_of(name).is_none())
-                .map(|name| AliasFile {
-                    name: name.to_ascii_lowercase(),
-                    file_name: name.clone(),
-                    companions: COMPANIONS.map(|suffix| has_any && has_companion(name, suffix)),
-                    alias: OnceLock::new(),
-                })
-                .collect();
-            files.sort_by(|a, b| a.name.cmp(&b.name));
-            files.dedup_by(|a, b| a.name == b.name);
-            files
-        })
+        self.aliases.get_or_init(|| AliasFile::among(&self.names_in("events").1))
     }
 
     pub fn alias_names_starting<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a str> {
@@ -166,13 +171,15 @@ impl Pmu {
 
     /// For when every alias will be wanted. Reading them together is quicker.
     pub fn read_aliases(&self) {
-        let unread = || self.alias_files().iter().filter(|file| file.alias.get().is_none());
-        if unread().count() > 1
-            && let Ok(events) = self.folder.open("events")
-        {
-            for file in unread() {
-                file.alias.get_or_init(|| self.read_alias(file, &events));
-            }
+        let mut events = None;
+        let files = self.aliases.get_or_init(|| {
+            let (opened, names) = self.names_in("events");
+            events = Some(opened);
+            AliasFile::among(&names)
+        });
+        for file in files {
+            let open = || self.folder.open("events").unwrap_or(Subfolder::NONE);
+            file.alias.get_or_init(|| self.read_alias(file, events.get_or_insert_with(open)));
         }
     }
 

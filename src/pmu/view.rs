@@ -165,7 +165,7 @@ impl PmuView {
 
     /// Likewise by the format fields.
     pub fn is_riscv_core(&self) -> bool {
-        self.is_core && self.layout().get("firmware").is_some()
+        self.is_core && !self.is_x86_core() && self.layout().get("firmware").is_some()
     }
 
     /// Whether it is a core of Arm's standard driver, and sysfs lists the common events that it implements.

@@ -47,22 +47,25 @@ pub(crate) trait Kernel: Send + Sync {
     /// Tries one event in one way. `held` is given the open event if keeping it makes the next attempt cheaper.
     fn attempt(&self, candidate: &Candidate<'_>, way: Way, held: &mut Option<Box<dyn OpenGroup>>) -> Answer {
         let Some(opened) = candidate.opened(way) else { return Answer::Refused(libc::ENODEV) };
-        match self.open(&opened.group(), opened.place(), Behaviour::default()) {
-            Ok(group) => {
-                if candidate.is_cheaper_held() {
-                    held.get_or_insert(group);
-                }
-                Answer::Opened
+        let (group, place) = (opened.group(), opened.place());
+        let outcome = match held {
+            None if candidate.is_cheaper_held() => {
+                self.open(&group, place, Behaviour::default()).map(|group| *held = Some(group))
             }
-            Err(refusal) => Answer::Refused(refusal.errno),
-        }
+            _ => self.open_and_close(&group, place),
+        };
+        outcome.map_or_else(|refusal| Answer::Refused(refusal.errno), |()| Answer::Opened)
+    }
+
+    fn open_and_close(&self, group: &[Attr], place: Place) -> Result<(), Refusal> {
+        self.open(group, place, Behaviour::default()).map(drop)
     }
 
     /// The errno with which it refuses even the most harmless event, if it does. Such a blanket refusal comes from
     /// seccomp, a security module or a distribution's paranoid level.
     fn blanket_refusal(&self) -> Option<i32> {
         let own_clock = Attr::of(TYPE_SOFTWARE, 0).user_only();
-        self.open(&[own_clock], Place::THIS_THREAD, Behaviour::default()).err().map(|refusal| refusal.errno)
+        self.open_and_close(&[own_clock], Place::THIS_THREAD).err().map(|refusal| refusal.errno)
     }
 
     /// The verdict that was reached when this was asked before, if it still holds. Only a recording has any.

@@ -36,6 +36,10 @@ impl Kernel for Linux {
         Ok(Box::new(Group { descriptors: Descriptors::open(group, place, behaviour)?, own_reads: None }))
     }
 
+    fn open_and_close(&self, group: &[Attr], place: Place) -> Result<(), Refusal> {
+        Descriptors::open(group, place, Behaviour::default()).map(drop)
+    }
+
     fn open_own(&self, group: &[Attr], place: Place, only_on: Option<&CpuList>) -> Result<Box<dyn OpenGroup>, Refusal> {
         let descriptors = Descriptors::open(group, place, Behaviour::default())?;
         Ok(Box::new(Group { own_reads: OwnReads::new(group, &descriptors.0, only_on), descriptors }))

@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::way::Way;
 use super::{feature_bits, tracepoint};
-use crate::attr::{Attr, TYPE_BREAKPOINT, TYPE_SOFTWARE, TYPE_TRACEPOINT};
+use crate::attr::{Attr, TYPE_SOFTWARE, TYPE_TRACEPOINT};
 use crate::cpu_list::CpuList;
 use crate::encoding::Encoding;
 use crate::machine::{Host, Machine, allowed_cpus};
@@ -266,8 +266,7 @@ impl<'a> Candidate<'a> {
 
     fn add_sampling(&self, attr: &mut Attr) {
         if attr.sample_period == 0 {
-            let is_clock = Generic::of(attr).is_some_and(Generic::is_clock);
-            let is_rare = attr.is(TYPE_TRACEPOINT) || attr.is(TYPE_BREAKPOINT) || attr.is(TYPE_SOFTWARE) && !is_clock;
+            let is_rare = attr.is_software() && !Generic::of(attr).is_some_and(Generic::is_clock);
             attr.sample_period = self.encoding.context.default_period.unwrap_or(if is_rare { 1 } else { USUAL_PERIOD });
         }
         if self.quirks.needs_precise {

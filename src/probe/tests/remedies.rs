@@ -162,7 +162,9 @@ fn a_missing_driver_is_told_from_a_missing_pmu() {
     assert_eq!(advice(server(&["uncore_"], discovery)), (Cause::NoDriver, "modprobe intel-uncore".into()));
     // A distribution has added the driver to an old kernel.
     assert_eq!(Script::root("server").kernel("5.14.0").build().mark(upi).1, Some(Cause::NoPmu));
-    assert!(server(&["uncore_"], &[]).reason.unwrap().message.contains("firmware"));
+    let others = &[("proc/bus/pci/devices", "0000\t80860d57\t0\t\n0001\t102209a7\t0\t\n")];
+    assert_eq!(server(&["uncore_"], &[]).cause(), Some(Cause::NoDriver), "the devices are not known");
+    assert!(server(&["uncore_"], others).reason.unwrap().message.contains("firmware"));
 }
 
 #[test]
