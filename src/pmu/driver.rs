@@ -1,9 +1,14 @@
 //! Which module gives a PMU, and since which release of Linux, from `data/drivers.tsv`.
 
+use std::sync::LazyLock;
+
 use super::view::PmuView;
 use crate::text::{columns, lines_of};
 
 const DRIVERS: &str = include_str!("../../data/drivers.tsv");
+
+static ROWS: LazyLock<Vec<[&str; 4]>> =
+    LazyLock::new(|| lines_of(DRIVERS).filter(|row| !row.is_empty() && !row.starts_with('#')).map(columns).collect());
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Driver {
@@ -22,9 +27,8 @@ impl PmuView {
     pub(crate) fn driver(&self) -> Option<Driver> {
         let model = self.model()?;
         let name = if self.is_core { "core" } else { &self.name };
-        let rows = lines_of(DRIVERS).filter(|row| !row.is_empty() && !row.starts_with('#'));
         let [_, pmu, module, settings] =
-            rows.map(columns::<4>).find(|[models, pmu, ..]| name.starts_with(pmu) && model.is_among(models))?;
+            *ROWS.iter().find(|[models, pmu, ..]| name.starts_with(pmu) && model.is_among(models))?;
         parse_driver(pmu, module, settings)
     }
 }

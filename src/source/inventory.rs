@@ -72,8 +72,7 @@ impl PmuView {
     fn give_synonyms_to_sysfs(&self, slots: &mut Vec<Slot>) {
         let rows = self.rows();
         for position in (0..rows.len()).rev().filter(|&position| rows.is_libpfm_only(position)) {
-            let Some(name) = rows.get(position).libpfm_names().next().filter(|_| slots[position].alias.is_none())
-            else {
+            let Some(name) = rows.libpfm_names(position).next().filter(|_| slots[position].alias.is_none()) else {
                 continue;
             };
             let has_bits = |slot: &Slot| {

@@ -217,7 +217,7 @@ impl Rows {
     }
 
     /// Those of [`Row::libpfm_names`], without reading the rest of the row.
-    fn libpfm_names(&self, position: usize) -> impl Iterator<Item = LibpfmName> {
+    pub fn libpfm_names(&self, position: usize) -> impl Iterator<Item = LibpfmName> {
         let mut rest = self.record(self.index()[position]);
         let _passed = (rest.bytes(), rest.bytes(), rest.size(), rest.size());
         read_libpfm_names(rest)
