@@ -15,7 +15,6 @@ use crate::text::{compare_names, excerpt, joined};
 /// Files that describe the event of the same name, less the suffix.
 const COMPANIONS: [&str; 4] = [".scale", ".unit", ".per-pkg", ".snapshot"];
 
-/// The PMUs that stand for no hardware. They work on every CPU.
 const KERNELS_OWN: [&str; 5] = ["software", "tracepoint", "breakpoint", "kprobe", "uprobe"];
 
 const TOP: &Subfolder = &Subfolder::NONE;
@@ -100,11 +99,15 @@ impl Pmu {
         let read = || {
             let type_id = self.required("type", TOP, |text| text.parse().map_err(|_| not_a_number(text)))?;
             let file = if self.is_core { "cpus" } else { "cpumask" };
-            let cpus =
-                if KERNELS_OWN.contains(&self.name.as_str()) { None } else { self.optional(file, TOP, str::parse)? };
+            let cpus = if self.is_kernels_own() { None } else { self.optional(file, TOP, str::parse)? };
             Some(Identity { type_id, cpus })
         };
         self.identity.get_or_init(read).as_ref()
+    }
+
+    /// Whether it stands for no hardware. It then works on every CPU, and has no folder of events.
+    pub fn is_kernels_own(&self) -> bool {
+        KERNELS_OWN.contains(&self.name.as_str())
     }
 
     /// Intel's driver registers a PMU for each core type that the model can have, even if this chip has none.

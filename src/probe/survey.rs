@@ -13,7 +13,7 @@ use crate::source::Portable;
 use crate::verdict::{Cause, Evidence, Status, Verdict};
 
 /// Making events and opening them run through different code, which is quicker for being run many times in a row.
-const MARKED_TOGETHER: usize = 16;
+const MARKED_TOGETHER: usize = 64;
 
 /// An event or a metric with its verdict.
 #[derive(Clone, Debug, serde::Serialize)]

@@ -82,7 +82,7 @@ impl Portable {
 
     /// How many [`Self::all`] has, without the cost of reading their definitions.
     pub fn count() -> usize {
-        lines_of(DEFINITIONS).filter(|row| row.starts_with("event\t")).count()
+        memchr::memmem::find_iter(DEFINITIONS.as_bytes(), "\nevent\t").count()
     }
 
     /// By its name or an alias, in any case.

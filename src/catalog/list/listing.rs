@@ -11,7 +11,7 @@ use crate::catalog::base::Catalog;
 use crate::catalog::event::Event;
 use crate::catalog::unknown::unknown_pmu;
 use crate::encoding::{Encoding, TargetPmu, encode};
-use crate::machine::NoTracefs;
+use crate::machine::{NoTracefs, Pmu};
 use crate::name::NameError;
 use crate::pmu::{PmuView, Presence, families};
 use crate::source::{Entry, EventDef, FamilyEntry, Generic, Portable, count_family_entries, family_entries};
@@ -101,7 +101,8 @@ impl Catalog {
         if query.pmus.is_empty() {
             batches.push(Batch::Generic { only_software: false });
             batches.extend((!query.omits_portable).then_some(Batch::Portable));
-            batches.extend(batches_of(self.views(), None));
+            let may_have_events = |batch: &Batch| !matches!(batch, Batch::Family(views, _) if views[0].sysfs().is_some_and(Pmu::is_kernels_own));
+            batches.extend(batches_of(self.views(), None).into_iter().filter(may_have_events));
             batches.push(Batch::Tracepoints);
         }
         for pmu in &query.pmus {

@@ -1,9 +1,10 @@
 //! `lspmu list`
 
 use std::borrow::Borrow;
+use std::ffi::OsStr;
 use std::io;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use lspmu::report::{CpuId, Folded, Marked, Origin};
 use lspmu::{Catalog, Effort, Event, NameError, Prober, Query, Topic};
 
@@ -20,7 +21,7 @@ pub struct Args {
     patterns: Vec<String>,
 
     /// Only this topic's events, such as tlb or branch; may be repeated
-    #[arg(long, value_name = "NAME", value_parser = topic_parser(), hide_possible_values = true, ignore_case = true)]
+    #[arg(long, value_name = "NAME", value_parser = TopicParser, hide_possible_values = true, ignore_case = true)]
     topic: Vec<Topic>,
 
     /// Lists the topics in place of the events, with how many each has
@@ -55,8 +56,22 @@ pub struct Args {
     is_first_screen: bool,
 }
 
-fn topic_parser() -> impl TypedValueParser<Value = Topic> {
-    PossibleValuesParser::new(Topic::all().map(Topic::name)).try_map(|name| name.parse())
+/// Reads the topics only when one is given, or when their names are asked for.
+#[derive(Clone)]
+struct TopicParser;
+
+impl TypedValueParser for TopicParser {
+    type Value = Topic;
+
+    fn parse_ref(&self, command: &clap::Command, arg: Option<&clap::Arg>, value: &OsStr) -> Result<Topic, clap::Error> {
+        PossibleValuesParser::new(Topic::all().map(Topic::name))
+            .try_map(|name| name.parse())
+            .parse_ref(command, arg, value)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue>>> {
+        Some(Box::new(Topic::all().map(|topic| topic.name().into())))
+    }
 }
 
 impl Args {
