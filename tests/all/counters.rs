@@ -206,6 +206,16 @@ fn events_that_were_given_apart_start_and_stop_together() {
 }
 
 #[test]
+fn the_time_of_a_pass_that_failed_is_no_value() {
+    require!(can_count(), "perf events allowed");
+    let mut counters = open(&["page-faults,duration_time"]);
+    let mut readings = counters.measure(fault).unwrap().1.clone();
+    assert!(readings[1].value().is_some());
+    readings.mark_failed();
+    assert_eq!([readings[0].value(), readings[1].value()], [None; 2]);
+}
+
+#[test]
 fn readings_cover_the_time_between_starts_and_stops() {
     require!(can_count(), "perf events allowed");
     let (mut counters, pause) = (open(&["page-faults,duration_time"]), Duration::from_millis(20));

@@ -9,7 +9,7 @@ use crate::attr::Attr;
 use crate::pmu::{PmuView, Support};
 use crate::probe::candidate::{Candidate, Way};
 use crate::probe::explain;
-use crate::probe::kernel::{Experiment, Observation, Work};
+use crate::probe::kernel::{Observation, Work};
 use crate::probe::prober::Prober;
 use crate::source::Portable;
 use crate::verdict::{Facility, Opened, Status, Verdict};
@@ -104,11 +104,7 @@ impl Prober<'_> {
         {
             return verdict;
         }
-        let watch = |opened: Opened| {
-            let group = opened.group();
-            let experiment = experiment_on(candidate, &opened, &group, Work::Varied);
-            self.kernel.run(&Experiment { stands_in_for: Some(candidate.encoding), ..experiment })
-        };
+        let watch = |opened: Opened| self.kernel.run(&experiment_on(candidate, &opened, &opened.group(), Work::Varied));
         let on_a_cpu = candidate.opened(Way { cpu_wide: true, ..Way::default() });
         match on_a_cpu.filter(|_| verdict.is_usable()).map(watch) {
             Some(Ok(Observation::Ran { count: 0, .. })) => explain::energy_stays_at_zero().answered(None),

@@ -33,6 +33,27 @@ fn one_tracepoint_of_each_kind_stands_for_the_rest() {
 }
 
 #[test]
+fn events_for_lines_are_marked_in_batches_as_whole_ones_are_together() {
+    let line = |event: &Event| {
+        let attrs: Vec<_> = event.encodings.iter().map(|encoding| encoding.attr).collect();
+        let Event { name, pmu, description, description_source, instances, deprecated, .. } = event.clone();
+        (name, pmu, description, description_source, instances, deprecated, attrs)
+    };
+    let queries = [Query::new(), Query::new().all(true), Query::new().pmu("perf").pmu("software")];
+    for (machine, query) in
+        ["server", "hybrid", "big-little"].into_iter().zip(queries.clone()).chain(["zen"; 3].into_iter().zip(queries))
+    {
+        let setup = Script::user(machine, 2).build();
+        let whole = setup.catalog.list(&query).unwrap().events;
+        let verdicts = setup.prober().mark_all(&whole, Effort::new(), |_| {});
+        let lines = setup.catalog.events(&query.for_lines()).unwrap();
+        let marked =
+            setup.prober().survey(Effort::new()).mark_each(lines).map(|event| (line(&event.item), event.probe));
+        assert!(!whole.is_empty() && marked.eq(whole.iter().map(line).zip(verdicts)), "{machine}");
+    }
+}
+
+#[test]
 fn an_overview_opens_nothing_that_it_folds() {
     let root = Script::root("server").build();
     let listing = root.catalog.list(&Query::new()).unwrap();

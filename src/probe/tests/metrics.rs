@@ -65,6 +65,13 @@ fn a_vendors_constraint_keeps_events_out_of_groups() {
 }
 
 #[test]
+fn no_other_metric_joins_an_event_that_is_kept_out_of_groups() {
+    let zen = Script::root("zen").build();
+    let metrics = [metric(&zen, "e1 / e2 / e3", Grouping::Never), metric(&zen, "e4 / e5", Grouping::Always)];
+    assert_eq!(groups(&zen, &metrics), ["1", "2", "3", "45"]);
+}
+
+#[test]
 fn each_distinct_event_is_opened_once_however_many_metrics_have_it() {
     let opens_for = |copies| {
         let zen = Script::root("zen").build();
