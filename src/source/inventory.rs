@@ -218,6 +218,13 @@ impl FamilyEntry {
         self.view.entry(self.position)
     }
 
+    /// The [texts](crate::tables::Rows::texts) of its row, if it has no others.
+    #[inline]
+    pub fn only_texts(&self) -> Option<[&[u8]; 4]> {
+        let slot = &self.view.slots()[self.position];
+        self.view.rows().texts(slot.row().filter(|_| slot.alias.is_none())?)
+    }
+
     pub fn words(&self) -> Option<Words> {
         self.view.bits()[self.position]
     }

@@ -14,7 +14,8 @@ use crate::encoding::{Encoding, TargetPmu, encode};
 use crate::machine::{NoTracefs, Pmu};
 use crate::name::NameError;
 use crate::pmu::{PmuView, Presence, families};
-use crate::source::{Entry, EventDef, FamilyEntry, Generic, Portable, count_family_entries, family_entries};
+use crate::source::{EventDef, FamilyEntry, Generic, Portable, count_family_entries, family_entries};
+use crate::tables::Row;
 
 /// The answer to a [`Query`].
 #[derive(Clone, Debug, Default)]
@@ -141,10 +142,11 @@ impl Catalog {
                 }
                 let hides_deprecated = early_query.hides_deprecated();
                 let event = move |listed: FamilyEntry| {
+                    if !required.iter_mut().all(|required| required.may_be_in(&listed)) {
+                        return None;
+                    }
                     let entry = listed.entry();
-                    if hides_deprecated && entry.row.has("deprecated")
-                        || !required.iter_mut().all(|required| required.may_be_in(&entry))
-                    {
+                    if hides_deprecated && entry.row.has("deprecated") {
                         return None;
                     }
                     let event = self.listed_event(&prefix, &listed.view, &entry, listed.instances, extent);
@@ -202,21 +204,29 @@ struct Required {
 
 impl Required {
     /// Whether the event of an entry could match, going by what the entry borrows.
-    fn may_be_in(&mut self, entry: &Entry<'_>) -> bool {
-        let (row, has_word) = (&entry.row, |text: &str| has_any(text, &self.words));
-        let is_in_shared = [row.topic, row.description[0]].into_iter().zip(&mut self.lacking).any(|(text, lacking)| {
+    fn may_be_in(&mut self, listed: &FamilyEntry) -> bool {
+        if let Some(texts) = listed.only_texts() {
+            return self.is_in(texts);
+        }
+        let entry = listed.entry();
+        let Row { name, topic, description: [start, end], .. } = entry.row;
+        let aliases = entry.aliases().map(|name| name.parts(entry.view.libpfm()));
+        let mut parts = aliases.flat_map(|(event, umask)| [event, umask.unwrap_or_default()]);
+        // What only sysfs has is described when it is listed.
+        name.is_empty()
+            || self.is_in([name, topic, start, end].map(str::as_bytes))
+            || parts.any(|part| has_any(part.as_bytes(), &self.words))
+    }
+
+    fn is_in(&mut self, [name, topic, start, end]: [&[u8]; 4]) -> bool {
+        let has_word = |text| has_any(text, &self.words);
+        let is_in_shared = [topic, start].into_iter().zip(&mut self.lacking).any(|(text, lacking)| {
             let place = (text.as_ptr().addr(), text.len());
             let has_it = place != *lacking && has_word(text);
             *lacking = if has_it { *lacking } else { place };
             has_it
         });
-        let mut aliases = entry.aliases().map(|name| name.parts(entry.view.libpfm()));
-        // What only sysfs has is described when it is listed.
-        row.name.is_empty()
-            || is_in_shared
-            || has_word(row.name)
-            || has_word(row.description[1])
-            || aliases.any(|(event, umask)| has_word(event) || umask.is_some_and(has_word))
+        is_in_shared || has_word(name) || has_word(end)
     }
 }
 

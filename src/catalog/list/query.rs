@@ -137,7 +137,11 @@ impl Query {
 
     /// For each pattern that `names` may not match, the words of which an event's other texts must have one.
     pub(super) fn words_required_beyond(&self, names: [&str; 2]) -> Vec<Vec<String>> {
-        self.required_words.iter().filter(|words| !names.iter().any(|name| has_any(name, words))).cloned().collect()
+        self.required_words
+            .iter()
+            .filter(|words| !names.iter().any(|name| has_any(name.as_bytes(), words)))
+            .cloned()
+            .collect()
     }
 
     /// Whether every pattern matches at least one of `texts`.
@@ -159,13 +163,13 @@ fn required_words(pattern: &str) -> Option<Vec<String>> {
     starts.literals()?.iter().map(longest_word).collect()
 }
 
-pub(super) fn has_any(text: &str, words: &[String]) -> bool {
+pub(super) fn has_any(text: &[u8], words: &[String]) -> bool {
     words.iter().any(|word| has_word(text, word))
 }
 
 /// Ignores the case of the text.
-fn has_word(text: &str, word: &str) -> bool {
-    let (text, word) = (text.as_bytes(), word.as_bytes());
+fn has_word(text: &[u8], word: &str) -> bool {
+    let word = word.as_bytes();
     let starts_word = |at: usize| text.get(at..at + word.len()).is_some_and(|part| part.eq_ignore_ascii_case(word));
     text.len() >= word.len() && memchr::memchr2_iter(word[0], word[0].to_ascii_uppercase(), text).any(starts_word)
 }

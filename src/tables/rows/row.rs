@@ -136,7 +136,8 @@ impl Rows {
 
     #[inline]
     pub fn get(&self, position: usize) -> Row<'_> {
-        let mut rest = self.record(self.index()[position]);
+        let entry = self.index()[position];
+        let mut rest = self.record(entry);
         let (name, description_end) = (rest.text(), rest.text());
         let mut shared = self.pool.at(rest.size());
         Row {
@@ -148,10 +149,21 @@ impl Rows {
             period: shared.number(),
             flags: shared.text(),
             fields: shared.text(),
-            is_libpfm_only: self.is_libpfm_only(position),
+            is_libpfm_only: u32::from_le_bytes(entry) & LIBPFM_ONLY != 0,
             has_aliases: rest.size() == 1,
             rest,
         }
+    }
+
+    /// A row's name, its topic and the two pieces of its description, unless it [has aliases](Row::has_aliases).
+    /// That is all that a search looks at.
+    #[inline]
+    pub fn texts(&self, position: usize) -> Option<[&[u8]; 4]> {
+        let mut rest = self.record(self.index()[position]);
+        let (name, description_end) = (rest.bytes(), rest.bytes());
+        let mut shared = self.pool.at(rest.size());
+        let (description_start, _has_vendors_words) = (shared.bytes(), shared.size());
+        (rest.size() == 0).then(|| [name, shared.bytes(), description_start, description_end])
     }
 
     fn first_from(&self, name: &str) -> usize {
