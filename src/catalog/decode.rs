@@ -6,8 +6,7 @@ use serde::Serialize;
 use tiny_sort::stable::sort_by_key;
 
 use super::base::Catalog;
-use super::event::Extent;
-use super::event::aliases_of;
+use super::event::{Extent, aliases_of};
 use super::offcore::offcore_note;
 use crate::attr::{TYPE_RAW, TYPE_TRACEPOINT};
 use crate::bits::{FieldValue, Words};

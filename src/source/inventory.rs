@@ -169,7 +169,7 @@ impl<'v> Entry<'v> {
 
     pub fn libpfm_names(&self) -> impl Iterator<Item = LibpfmName> + use<'v> {
         let view = self.view;
-        let synonyms = self.slot.synonyms().iter().flat_map(|&row| view.rows().get(row).libpfm_names());
+        let synonyms = self.slot.synonyms().iter().flat_map(|&row| view.rows().libpfm_names(row));
         self.row.libpfm_names().chain(synonyms.map(|name| name.as_alias()))
     }
 

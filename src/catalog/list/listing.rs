@@ -65,8 +65,7 @@ impl Catalog {
     /// Fails as that does.
     pub fn events(&self, query: &Query) -> Result<impl Iterator<Item = Event> + Send + use<'_>, NameError> {
         let (batches, query) = (self.batches(query)?, Arc::new(query.clone()));
-        // PMUs that are named one by one may overlap.
-        let mut seen = (query.pmus.len() > 1).then(HashSet::new);
+        let mut seen = query.may_overlap().then(HashSet::new);
         let mut batches = batches.into_iter().map(move |batch| self.events_in(batch, Arc::clone(&query)));
         let mut batch = batches.next();
         // `flatten` and `filter` would each copy every event.
@@ -102,8 +101,10 @@ impl Catalog {
         if query.pmus.is_empty() {
             batches.push(Batch::Generic { only_software: false });
             batches.extend((!query.omits_portable).then_some(Batch::Portable));
-            let may_have_events = |batch: &Batch| !matches!(batch, Batch::Family(views, _) if views[0].sysfs().is_some_and(Pmu::is_kernels_own));
-            batches.extend(batches_of(self.views(), None).into_iter().filter(may_have_events));
+            let has_no_events = |view: &PmuView| view.sysfs().is_some_and(Pmu::is_kernels_own);
+            let mut own = batches_of(self.views(), None);
+            own.retain(|batch| !matches!(batch, Batch::Family(views, _) if has_no_events(&views[0])));
+            batches.append(&mut own);
             batches.push(Batch::Tracepoints);
         }
         for pmu in &query.pmus {

@@ -74,12 +74,13 @@ impl Query {
     }
 
     pub(super) fn extent(&self) -> Extent {
-        // The events of PMUs that overlap are told apart by perf's names.
-        if self.patterns.is_empty() && self.topics.is_empty() && self.pmus.len() < 2 {
-            self.extent
-        } else {
-            Extent::Whole
-        }
+        let needs_whole = !self.patterns.is_empty() || !self.topics.is_empty() || self.may_overlap();
+        if needs_whole { Extent::Whole } else { self.extent }
+    }
+
+    /// PMUs that are named one by one may overlap. Their events are then told apart by perf's names too.
+    pub(super) fn may_overlap(&self) -> bool {
+        self.pmus.len() > 1
     }
 
     pub(super) fn hides_deprecated(&self) -> bool {
