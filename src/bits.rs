@@ -180,10 +180,8 @@ impl Layout {
     }
 
     pub fn get(&self, name: &str) -> Option<&Field> {
-        let first = name.bytes().next()?.to_ascii_lowercase();
-        let starts_alike =
-            |field: &&Field| field.name.len() == name.len() && field.name.as_bytes()[0].to_ascii_lowercase() == first;
-        self.0.iter().filter(starts_alike).find(|field| field.name == name || field.name.eq_ignore_ascii_case(name))
+        let is_same = |(own, asked): (u8, u8)| own == asked || own.eq_ignore_ascii_case(&asked);
+        self.0.iter().find(|field| field.name.len() == name.len() && field.name.bytes().zip(name.bytes()).all(is_same))
     }
 
     /// The bits of `words` that no field covers.

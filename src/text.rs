@@ -130,10 +130,12 @@ pub(crate) fn columns<const N: usize>(mut row: &str) -> [&str; N] {
 }
 
 /// As `concat`, which takes twice as long for a few short pieces.
-#[inline]
+#[inline(always)]
 pub(crate) fn joined<const N: usize>(pieces: [&str; N]) -> String {
     let mut text = String::with_capacity(pieces.iter().map(|piece| piece.len()).sum());
-    pieces.iter().for_each(|piece| text.push_str(piece));
+    for piece in pieces {
+        text.push_str(piece);
+    }
     text
 }
 
@@ -160,7 +162,7 @@ impl Hash for Caseless<'_> {
 }
 
 /// Whether a list of words with spaces between them has this one.
-#[inline]
+#[inline(always)]
 pub(crate) fn has_word(words: &str, wanted: &str) -> bool {
     words.len() >= wanted.len() && words.pieces(b' ').any(|word| word == wanted)
 }

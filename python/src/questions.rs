@@ -42,8 +42,7 @@ pub fn events(
         let query = pmus.iter().fold(matching(&patterns)?.all(all), Query::pmu);
         let query = topics.iter().try_fold(query, |query, topic| topic.parse().map(|topic| query.topic(topic)))?;
         let (prober, effort) = (Prober::new(catalog), Effort::new().no_probe(!probe));
-        let mut marked: Vec<_> = prober.survey(effort).mark_each(catalog.events(&query)?).collect();
-        marked.iter_mut().for_each(|Marked { item, probe }| probe.share_out(&mut item.encodings));
+        let marked = prober.marked_events(catalog.events(&query)?.collect(), effort, |_| {});
         if marked.is_empty() || all {
             let unread = catalog.folded(&query)?.into_iter().filter(|folded| folded.events.is_none());
             remarks.extend(unread.filter_map(|folded| without_tracepoints(&prober.mark_folded(&folded, effort))));

@@ -5,7 +5,6 @@ use super::on_pmu::Encoding;
 use super::resolved::Resolved;
 use crate::attr::{TYPE_RAW, TYPE_SOFTWARE};
 use crate::bits::Words;
-use crate::family::family_of;
 use crate::name::{Fault, NameError, NameErrorKind};
 use crate::pmu::PmuView;
 use crate::source::{Generic, LIBPFM_FIELDS};
@@ -46,7 +45,7 @@ fn for_libpfm(encoding: &Encoding) -> Option<String> {
     else {
         return Some(name);
     };
-    let instances = view.model()?.tables.libpfm().iter().filter(|pmu| family_of(pmu.sysfs_name) == view.family);
+    let instances = view.model()?.tables.libpfm().iter().filter(|pmu| pmu.family == view.family);
     Some(instances.map(|pmu| format!("{}::{event}", pmu.name)).collect::<Vec<_>>().join(","))
 }
 

@@ -12,6 +12,7 @@ pub(crate) fn dotted_name(printed: &str) -> String {
     with_separator(printed, b':', ".")
 }
 
+#[inline(always)]
 fn with_separator(name: &str, old: u8, new: &str) -> String {
     match name.cut(old) {
         Some((event, umask)) => joined([event, new, umask]),

@@ -114,7 +114,7 @@ fn add_missing(views: &mut Vec<PmuView>, cpu: &Arc<Model>, core_name: Option<&st
         };
         add(name, section.is_for_a_core(), vec![Arc::clone(section)]);
     }
-    let mut families: Vec<_> = cpu.tables.libpfm().iter().map(|pmu| family_of(pmu.sysfs_name)).collect();
+    let mut families: Vec<_> = cpu.tables.libpfm().iter().map(|pmu| pmu.family).collect();
     families.dedup();
     // HiSilicon's names carry their instance in the middle, and its sections already cover them.
     for family in families.into_iter().filter(|family| !family.is_empty() && !family.starts_with("hisi_")) {

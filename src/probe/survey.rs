@@ -1,6 +1,6 @@
 //! Marks many events at once, at the least cost that gives true marks.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 
 use super::candidate::tracepoint;
 use super::demand::{Demand, Effort};
@@ -66,6 +66,18 @@ impl<'a> Prober<'a> {
         events.iter().zip(1..).map(mark).collect()
     }
 
+    /// The same, with each event beside its mark.
+    pub fn marked_events(
+        &self,
+        mut events: Vec<Event>,
+        effort: Effort,
+        progress: impl FnMut(usize),
+    ) -> Vec<Marked<Event>> {
+        let verdicts = self.mark_all(&events, effort, progress);
+        events.iter_mut().zip(&verdicts).for_each(|(event, verdict)| verdict.share_out(&mut event.encodings));
+        events.into_iter().zip(verdicts).map(|(item, probe)| Marked { item, probe }).collect()
+    }
+
     /// Each metric with its mark. In a virtual machine it has the events that the hypervisor lets it be counted with.
     pub fn marked_metrics(&self, metrics: Vec<Metric>, effort: Effort) -> Vec<Marked<Metric>> {
         let verdicts = self.mark_metrics(&metrics, effort);
@@ -109,18 +121,25 @@ impl<'a> Prober<'a> {
 }
 
 impl Survey<'_> {
-    /// Each listed event with its mark. It reads some events ahead.
-    pub fn mark_each(mut self, events: impl Iterator<Item = Event>) -> impl Iterator<Item = Marked<Event>> {
-        let mut events = events.fuse();
-        let (mut items, mut verdicts) =
-            (VecDeque::with_capacity(MARKED_TOGETHER), VecDeque::with_capacity(MARKED_TOGETHER));
-        std::iter::from_fn(move || {
-            if items.is_empty() {
-                items.extend(events.by_ref().take(MARKED_TOGETHER));
-                verdicts.extend(items.iter().map(|event| self.mark(event)));
+    /// Puts the next few listed events in `batch`, with their marks, in place of what it had. It is empty when there are
+    /// no more. That is the quickest way to mark many.
+    #[doc(hidden)]
+    pub fn mark_next(&mut self, events: &mut dyn Iterator<Item = Event>, batch: &mut Vec<Marked<Event>>) {
+        let mut count = 0;
+        batch.reserve(MARKED_TOGETHER.saturating_sub(batch.len()));
+        for item in events.take(MARKED_TOGETHER) {
+            // Each old event is freed as a new one is made, so that the next can have its memory.
+            match batch.get_mut(count) {
+                Some(old) => old.item = item,
+                None => batch.push(Marked { item, probe: Verdict::default() }),
             }
-            Some(Marked { item: items.pop_front()?, probe: verdicts.pop_front()? })
-        })
+            count += 1;
+        }
+        batch.truncate(count);
+        for Marked { item, probe } in batch {
+            *probe = self.mark(item);
+            probe.share_out(&mut item.encodings);
+        }
     }
 
     /// The mark of a listed event.

@@ -16,6 +16,8 @@ pub(crate) struct PfmPmu {
     pub name: &'static str,
     /// Empty for the core PMU.
     pub sysfs_name: &'static str,
+    /// That name, less any instance number.
+    pub family: &'static str,
     pub table: Arc<PfmTable>,
     models: &'static str,
     /// As the index has it, so that it is known without reading the table.
@@ -51,11 +53,7 @@ impl PfmPmu {
         if own.is_empty() {
             // libpfm may know fewer instances than a chip has, or number a PMU that sysfs does not.
             let family = if is_core { name } else { family_of(name) };
-            own.extend(
-                all.iter()
-                    .rfind(|pmu| pmu.sysfs_name.starts_with(family) && family_of(pmu.sysfs_name) == family)
-                    .cloned(),
-            );
+            own.extend(all.iter().rfind(|pmu| pmu.family == family).cloned());
         }
         own.sort_by_key(Self::only_adds_names);
         own
@@ -109,6 +107,7 @@ fn pmus_in(rows: impl IntoIterator<Item = &'static str>) -> Vec<PfmPmu> {
         pmus.push(PfmPmu {
             name,
             sysfs_name,
+            family: family_of(sysfs_name),
             table: Arc::clone(table),
             models,
             event_count: event_count.parse().unwrap_or_default(),

@@ -46,10 +46,14 @@ fn events_for_lines_are_marked_in_batches_as_whole_ones_are_together() {
         let setup = Script::user(machine, 2).build();
         let whole = setup.catalog.list(&query).unwrap().events;
         let verdicts = setup.prober().mark_all(&whole, Effort::new(), |_| {});
-        let lines = setup.catalog.events(&query.for_lines()).unwrap();
-        let marked =
-            setup.prober().survey(Effort::new()).mark_each(lines).map(|event| (line(&event.item), event.probe));
-        assert!(!whole.is_empty() && marked.eq(whole.iter().map(line).zip(verdicts)), "{machine}");
+        let mut lines = setup.catalog.events(&query.for_lines()).unwrap();
+        let (mut survey, mut batch, mut marked) = (setup.prober().survey(Effort::new()), Vec::new(), Vec::new());
+        while marked.is_empty() || !batch.is_empty() {
+            survey.mark_next(&mut lines, &mut batch);
+            marked.extend(batch.iter().map(|event| (line(&event.item), event.probe.clone())));
+            assert!(!marked.is_empty(), "{machine}");
+        }
+        assert!(marked.into_iter().eq(whole.iter().map(line).zip(verdicts)), "{machine}");
     }
 }
 

@@ -260,19 +260,19 @@ impl Rows {
 /// The off-module register took the place of the off-core one in config1. A driver names only one of the two fields,
 /// and a table may have been written for the other.
 pub(super) fn encode_terms<'a>(
-    terms: impl Iterator<Item = (&'a str, u64)>,
+    mut terms: impl Iterator<Item = (&'a str, u64)>,
     layout: &Layout,
 ) -> Result<Definition, String> {
     let mut definition = Definition::default();
-    for (field, value) in terms {
+    terms.try_for_each(|(field, value)| {
         let other_name = match field {
             "offcore_rsp" => "offmodule_rsp",
             "offmodule_rsp" => "offcore_rsp",
             _ => "",
         };
         let is_renamed = !other_name.is_empty() && layout.get(field).is_none() && layout.get(other_name).is_some();
-        layout.add_term(&mut definition, if is_renamed { other_name } else { field }, value)?;
-    }
+        layout.add_term(&mut definition, if is_renamed { other_name } else { field }, value)
+    })?;
     Ok(definition)
 }
 
@@ -301,6 +301,7 @@ impl<'a> Row<'a> {
     }
 
     /// What follows its libpfm names.
+    #[inline(always)]
     fn after_names(&self) -> Reader<'a> {
         let mut rest = self.rest;
         let length = rest.size();

@@ -1,6 +1,5 @@
 //! `lspmu list`
 
-use std::borrow::Borrow;
 use std::ffi::OsStr;
 use std::io;
 
@@ -11,7 +10,7 @@ use lspmu::{Catalog, Effort, Event, NameError, Prober, Query, Topic};
 use super::tables::perf;
 use crate::failure::{Exit, Failure, answer};
 use crate::render::{
-    FirstScreen, Format, Listing, Out, Output, Progress, Refusal, Report, Stream, TopicSize, messages,
+    Batches, FirstScreen, Format, Listing, Out, Output, Progress, Refusal, Report, TopicSize, messages,
 };
 
 #[derive(clap::Args, Default)]
@@ -103,7 +102,7 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     let is_summed_up = args.is_first_screen && output.format == Format::Text && output.terminal.out.width.is_some();
     let is_in_lines = output.format == Format::Text && !is_summed_up;
     let query = if is_in_lines { args.query()?.for_lines() } else { args.query()? };
-    let (events, mut folded) = match (catalog.events(&query), catalog.folded(&query)) {
+    let (mut events, mut folded) = match (catalog.events(&query), catalog.folded(&query)) {
         (Ok(events), Ok(folded)) => (events, folded),
         (Err(error), _) | (_, Err(error)) => return refuse_pmu(args, catalog, output, error),
     };
@@ -116,44 +115,38 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     let effort = Effort::new().no_probe(args.no_probe).exhaustive(args.exhaustive).verify(args.verify);
     let mark_folded = |item: Folded| Marked { probe: prober.mark_folded(&item, effort), item };
     let folded = folded.into_iter().map(mark_folded).collect();
-    let mut marked: Box<dyn Iterator<Item = _>> = if args.exhaustive || args.verify {
-        Box::new(mark_with_progress(&prober, events.collect(), effort, &mut output.terminal.err)?.into_iter())
+    // These are marked before any is printed, and the rest as they are printed.
+    let mut marked = if args.exhaustive || args.verify {
+        mark_with_progress(&prober, events.by_ref().collect(), effort, &mut output.terminal.err)?
+    } else if is_summed_up {
+        prober.marked_events(events.by_ref().collect(), effort, |_| {})
     } else {
-        Box::new(prober.survey(effort).mark_each(events))
+        Vec::new()
     };
+    let more = if is_summed_up { Some(first_screen(&marked, catalog)?) } else { None };
 
+    let (mut survey, mut found_any, mut left_out) = (prober.survey(effort), false, 0);
+    let mut next_batch = |batch: &mut Vec<_>| {
+        if marked.is_empty() {
+            survey.mark_next(&mut events, batch);
+        } else {
+            *batch = std::mem::take(&mut marked);
+        }
+        let listed = batch.len();
+        batch.retain(|event| event.probe.is_usable() || !args.usable);
+        left_out += listed - batch.len();
+        found_any |= !batch.is_empty();
+        listed > 0
+    };
+    let events = Batches::of(&mut next_batch);
     if args.topics {
-        let wanted = marked.filter(|event| event.probe.is_usable() || !args.usable);
-        let topics = sizes_of(args.chosen_topics(), wanted, !args.no_probe && catalog.machine().host().is_some());
+        let was_tried = !args.no_probe && catalog.machine().host().is_some();
+        let topics = sizes_of(args.chosen_topics(), was_tried, |add| events.for_each(add));
         output.print(Report::Topics { topics: &topics, catalog })?;
         return answer(topics.iter().any(|topic| topic.events > 0));
     }
-    let mut more = None;
-    if is_summed_up {
-        let overview: Vec<_> = marked.collect();
-        more = Some(first_screen(&overview, catalog)?);
-        marked = Box::new(overview.into_iter());
-    }
-
-    let (mut found_any, mut left_out) = (false, 0);
-    let mut events = std::iter::from_fn(|| {
-        loop {
-            let mut event = marked.next();
-            let Marked { item, probe } = event.as_mut()?;
-            if probe.is_usable() || !args.usable {
-                found_any = true;
-                probe.share_out(&mut item.encodings);
-                return event;
-            }
-            left_out += 1;
-        }
-    });
-    let listing = Listing {
-        query: &query,
-        has_patterns: !args.patterns.is_empty() || !args.topic.is_empty(),
-        events: Stream::of(&mut events),
-        folded,
-    };
+    let has_patterns = !args.patterns.is_empty() || !args.topic.is_empty();
+    let listing = Listing { query: &query, has_patterns, events, folded };
     output.print(Report::List { catalog, listing, first_screen: more })?;
     if !found_any && left_out > 0 && catalog.machine().host().is_some() {
         let advice = format!("--usable left out every match, {left_out} in all; without it, the listing says why");
@@ -165,18 +158,22 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     answer(found_any)
 }
 
-fn sizes_of(topics: Vec<Topic>, marked: impl Iterator<Item: Borrow<Marked<Event>>>, was_tried: bool) -> Vec<TopicSize> {
+/// `for_each` calls its argument with each event.
+fn sizes_of(
+    topics: Vec<Topic>,
+    was_tried: bool,
+    for_each: impl FnOnce(&mut dyn FnMut(&Marked<Event>)),
+) -> Vec<TopicSize> {
     let size =
         |name: Topic| TopicSize { name, description: name.description(), events: 0, usable: was_tried.then_some(0) };
     let mut sizes: Vec<_> = topics.into_iter().map(size).collect();
-    for each in marked {
-        let Marked { item: event, probe: verdict } = each.borrow();
+    for_each(&mut |Marked { item: event, probe: verdict }| {
         let own = event.topics();
         for size in sizes.iter_mut().filter(|size| own.contains(&size.name)) {
             size.events += 1;
             size.usable = size.usable.map(|usable| usable + usize::from(verdict.is_usable()));
         }
-    }
+    });
     // The last is for what fits no other, and is mostly empty.
     sizes.pop_if(|size| size.events == 0 && Some(size.name) == Topic::all().last());
     sizes
@@ -185,12 +182,14 @@ fn sizes_of(topics: Vec<Topic>, marked: impl Iterator<Item: Borrow<Marked<Event>
 /// The overview folds the portable events, and a topic has them.
 fn first_screen(overview: &[Marked<Event>], catalog: &Catalog) -> Result<FirstScreen, lspmu::Error> {
     let portable = catalog.events(&Query::new().pmu("portable"))?;
-    let portable: Vec<_> = Prober::new(catalog).survey(Effort::new()).mark_each(portable).collect();
+    let portable = Prober::new(catalog).marked_events(portable.collect(), Effort::new(), |_| {});
     let is_known_and_bare =
         |cpu: &CpuId| catalog.model_of(&cpu.id).is_some_and(|model| !catalog.tables().has_import_for(&model));
     let machine = catalog.machine();
     Ok(FirstScreen {
-        topics: sizes_of(Topic::all().collect(), overview.iter().chain(&portable), machine.host().is_some()),
+        topics: sizes_of(Topic::all().collect(), machine.host().is_some(), |add| {
+            overview.iter().chain(&portable).for_each(add)
+        }),
         could_import_from_perf: machine.origin() == Origin::Live
             && machine.cpu_ids().iter().any(is_known_and_bare)
             && perf::is_installed(),
@@ -205,9 +204,9 @@ fn mark_with_progress(
     err: &mut Out,
 ) -> io::Result<Vec<Marked<Event>>> {
     let mut progress = Progress::new(events.len());
-    let verdicts = prober.mark_all(&events, effort, |done| progress.draw(err, done));
+    let marked = prober.marked_events(events, effort, |done| progress.draw(err, done));
     progress.erase(err)?;
-    Ok(events.into_iter().zip(verdicts).map(|(item, probe)| Marked { item, probe }).collect())
+    Ok(marked)
 }
 
 /// Reports the first `--pmu` that the catalog does not know.

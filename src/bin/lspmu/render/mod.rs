@@ -33,7 +33,7 @@ pub use next_command::next_command;
 pub use on_machine::OnMachine;
 pub use progress::Progress;
 pub use report::{
-    Answer, Description, EventAnswer, Examined, FirstScreen, FittedGroup, KnownTables, Listing, MarkedGroup,
+    Answer, Batches, Description, EventAnswer, Examined, FirstScreen, FittedGroup, KnownTables, Listing, MarkedGroup,
     MetricAnswer, MetricListing, Refusal, Report, Spelled, Spelling, Spellings, Stream, TopicSize, Translated,
     UnreadFile,
 };

@@ -1,6 +1,7 @@
 //! What each command has to say, before it is put into any format.
 
 use std::cell::RefCell;
+use std::convert::Infallible;
 
 use lspmu::report::{
     Decoded, Details, Diagnosis, Diff, Findings, FleetAnswer, Folded, Imported, LeftOut, Marked, Metric, MetricGroup,
@@ -8,6 +9,7 @@ use lspmu::report::{
 };
 use lspmu::{Catalog, Demand, Event, NameError, Prober, Query, Resolved, Snapshot, Topic, Verdict};
 use serde::Serialize;
+use serde::ser::SerializeSeq;
 use serde::ser::Serializer;
 
 use super::counts::{Counts, Interval};
@@ -181,6 +183,41 @@ impl<T: Serialize> Serialize for Stream<'_, T> {
     }
 }
 
+/// The same for items that are large and many, and so are lent from one list that is filled again and again.
+pub struct Batches<'a, T>(RefCell<Refill<'a, T>>);
+
+/// Puts the next items in place of the last ones. It is false once there are no more.
+type Refill<'a, T> = &'a mut dyn FnMut(&mut Vec<T>) -> bool;
+
+impl<'a, T> Batches<'a, T> {
+    pub fn of(refill: Refill<'a, T>) -> Self {
+        Self(refill.into())
+    }
+
+    pub fn for_each(&self, mut visit: impl FnMut(&T)) {
+        let Ok(()) = self.try_for_each::<Infallible>(|item| {
+            visit(item);
+            Ok(())
+        });
+    }
+
+    fn try_for_each<E>(&self, mut visit: impl FnMut(&T) -> Result<(), E>) -> Result<(), E> {
+        let (mut refill, mut batch) = (self.0.borrow_mut(), Vec::new());
+        while refill(&mut batch) {
+            batch.iter().try_for_each(&mut visit)?;
+        }
+        Ok(())
+    }
+}
+
+impl<T: Serialize> Serialize for Batches<'_, T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut list = serializer.serialize_seq(None)?;
+        self.try_for_each(|item| list.serialize_element(item))?;
+        list.end()
+    }
+}
+
 /// One answer for each input.
 pub type Answers<'a, T> = Stream<'a, Answer<T>>;
 
@@ -244,7 +281,7 @@ pub struct Listing<'a> {
     pub query: &'a Query,
     #[serde(skip)]
     pub has_patterns: bool,
-    pub events: Stream<'a, Marked<Event>>,
+    pub events: Batches<'a, Marked<Event>>,
     pub folded: Vec<Marked<Folded>>,
 }
 

@@ -6,6 +6,7 @@ use lspmu::report::{DescriptionSource, Marked};
 use lspmu::{Event, Query, Verdict};
 use tiny_sort::stable::sort_by_key;
 
+use crate::render::report::Batches;
 use crate::render::styled::{Text, style};
 use crate::render::text::verdict::caveats;
 
@@ -49,11 +50,9 @@ impl Cluster {
 }
 
 impl Clustered {
-    pub fn new(events: impl Iterator<Item = Marked<Event>>, query: &Query) -> Self {
+    pub fn new(events: &Batches<Marked<Event>>, query: &Query) -> Self {
         let mut all = Self::default();
-        for event in events {
-            all.add(&event.item, &event.probe, query);
-        }
+        events.for_each(|event| all.add(&event.item, &event.probe, query));
         // What is usable comes first, at both levels. Clusters with no caveat have no heading, so they must lead.
         for pmu in &mut all.pmus {
             sort_by_key(&mut pmu.clusters, |Cluster { verdict, .. }| {

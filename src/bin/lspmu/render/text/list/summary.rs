@@ -26,7 +26,7 @@ const GENERIC_PMU: &str = "perf";
 
 pub fn write(out: &mut Out, catalog: &Catalog, listing: Listing, more: &FirstScreen) -> io::Result<()> {
     let mut summary = Summary::default();
-    listing.events.for_each(|event| summary.add(event.item, event.probe));
+    listing.events.for_each(|event| summary.add(&event.item, event.probe.clone()));
     listing.folded.into_iter().for_each(|folded| summary.add_folded(folded.item, folded.probe));
     summary.sort();
     machine::heading(out, catalog)?;
@@ -59,12 +59,12 @@ struct Share {
 }
 
 impl Summary {
-    fn add(&mut self, event: Event, verdict: Verdict) {
+    fn add(&mut self, event: &Event, verdict: Verdict) {
         let share = self.share_for(verdict);
         share.count(&event.pmu, 1);
         match event.name.strip_prefix("perf::") {
             Some(name) => share.generics.push((event.encodings.first().and_then(|one| one.attr.type_id), name.into())),
-            None if share.others.len() <= MOST_OTHERS => share.others.push(event.name),
+            None if share.others.len() <= MOST_OTHERS => share.others.push(event.name.clone()),
             None => {}
         }
     }

@@ -23,7 +23,7 @@ const DERIVED: &str = "~ ";
 
 pub fn write(terminal: &mut Terminal, catalog: &Catalog, listing: Listing) -> io::Result<()> {
     let view = View {
-        events: Clustered::new(listing.events, listing.query),
+        events: Clustered::new(&listing.events, listing.query),
         folded: listing.folded,
         is_overview: listing.query.is_overview(),
         has_patterns: listing.has_patterns,
