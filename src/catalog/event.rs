@@ -94,9 +94,8 @@ pub enum PreciseSupport {
 }
 
 /// How much of an [`Event`] is worked out.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Extent {
-    #[default]
     Whole,
     /// Its name, PMU, description, instances and encodings, and whether it is deprecated.
     Line,

@@ -9,7 +9,7 @@ use crate::bits::{FieldValue, Layout, Words};
 use crate::cpu_list::CpuList;
 use crate::name::{Modifiers, Parsed};
 use crate::pmu::PmuView;
-use crate::source::{Obstacle, Tracepoint};
+use crate::source::{Obstacle, PlainBits, Tracepoint};
 use crate::verdict::Verdict;
 
 /// An event on one PMU instance.
@@ -77,6 +77,16 @@ impl Encoding {
             self.context.names_cpus = true;
         }
         modifiers.apply(&mut self.attr, is_leader, text)
+    }
+
+    /// Makes it another of its PMU's events.
+    pub(crate) fn set_bits(&mut self, bits: &PlainBits) {
+        self.attr.set_words(bits.words);
+        (self.attr.sample_period, self.context.default_period) = (bits.period, bits.default_period);
+    }
+
+    pub(crate) fn is_on(&self, view: &PmuView) -> bool {
+        self.view().is_some_and(|own| std::ptr::eq(own, view))
     }
 
     pub(crate) fn view(&self) -> Option<&PmuView> {

@@ -7,13 +7,13 @@ use super::demand::{Demand, Effort};
 use super::event::{Depth, Memory, incomplete};
 use super::explain;
 use super::prober::Prober;
-use crate::catalog::{Event, Folded, Metric};
+use crate::catalog::{Event, Folded, Line, Listed, Metric};
 use crate::encoding::{Encoding, Resolved, one_per_family};
 use crate::source::Portable;
 use crate::verdict::{Cause, Evidence, Status, Verdict};
 
 /// Making events and opening them run through different code, which is quicker for being run many times in a row.
-const MARKED_TOGETHER: usize = 64;
+const MARKED_TOGETHER: usize = 32;
 
 /// An event or a metric with its verdict.
 #[derive(Clone, Debug, serde::Serialize)]
@@ -121,24 +121,28 @@ impl<'a> Prober<'a> {
 }
 
 impl Survey<'_> {
-    /// Puts the next few listed events in `batch`, with their marks, in place of what it had. It is empty when there are
-    /// no more. That is the quickest way to mark many.
+    /// Puts the next few lines in `batch`, with their marks, in place of what it had. It is empty when there are no more.
     #[doc(hidden)]
-    pub fn mark_next(&mut self, events: &mut dyn Iterator<Item = Event>, batch: &mut Vec<Marked<Event>>) {
-        let mut count = 0;
-        batch.reserve(MARKED_TOGETHER.saturating_sub(batch.len()));
-        for item in events.take(MARKED_TOGETHER) {
-            // Each old event is freed as a new one is made, so that the next can have its memory.
-            match batch.get_mut(count) {
-                Some(old) => old.item = item,
-                None => batch.push(Marked { item, probe: Verdict::default() }),
-            }
-            count += 1;
-        }
-        batch.truncate(count);
+    pub fn mark_next(&mut self, lines: &mut dyn Iterator<Item = Line>, batch: &mut Vec<Marked<Line>>) {
+        batch.clear();
+        batch.reserve(MARKED_TOGETHER);
+        batch.extend(lines.take(MARKED_TOGETHER).map(|item| Marked { item, probe: Verdict::default() }));
+        // The rows of one PMU differ only in their bits, so one encoding serves for all.
+        let mut shared: Option<Encoding> = None;
         for Marked { item, probe } in batch {
-            *probe = self.mark(item);
-            probe.share_out(&mut item.encodings);
+            *probe = match &mut item.0 {
+                Listed::Row(listed, bits) => {
+                    shared.take_if(|encoding| !encoding.is_on(&listed.view));
+                    let encoding = shared.get_or_insert_with(|| self.prober.catalog.blank_encoding(&listed.view));
+                    encoding.set_bits(bits);
+                    self.mark_encoding(encoding)
+                }
+                Listed::Brief(event) | Listed::Whole(event) => {
+                    let verdict = self.mark(event);
+                    verdict.share_out(&mut event.encodings);
+                    verdict
+                }
+            };
         }
     }
 

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::definition::EventDef;
+use super::vendor::PlainBits;
 use super::{disputes, sysfs, vendor};
 use crate::attr::Attr;
 use crate::bits::{Field, Words};
@@ -194,6 +195,11 @@ impl<'v> Entry<'v> {
         Some(*found.ok()?.event)
     }
 
+    /// `None` unless the vendor's row alone defines it, and plainly.
+    pub fn plain_bits(&self) -> Option<PlainBits> {
+        (self.slot.alias.is_none() && self.is_vendors()).then(|| vendor::plain_bits(self.view, &self.row))?
+    }
+
     fn words(&self) -> Option<Words> {
         match self.slot.alias {
             None if self.is_vendors() => Some(vendor::encode(self.view, &self.row).ok()?.0.words),
@@ -223,6 +229,12 @@ impl FamilyEntry {
     pub fn only_texts(&self) -> Option<[&[u8]; 4]> {
         let slot = &self.view.slots()[self.position];
         self.view.rows().texts(slot.row().filter(|_| slot.alias.is_none())?)
+    }
+
+    /// The [name and description](crate::tables::Rows::wording) of its row.
+    #[inline]
+    pub fn wording(&self) -> (&str, [&str; 2], bool) {
+        self.view.slots()[self.position].row().map(|row| self.view.rows().wording(row)).unwrap_or_default()
     }
 
     pub fn words(&self) -> Option<Words> {

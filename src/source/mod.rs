@@ -42,4 +42,5 @@ pub(crate) use portable::{Formula, Portable, Rule, Summand};
 pub(crate) use raw_code::misplaced_event_number;
 pub(crate) use trace_defaults::default_words;
 pub(crate) use tracepoint::{Tracepoint, matching_tracepoints, split_tracepoint};
+pub(crate) use vendor::PlainBits;
 pub(crate) use vocabulary::Generic;

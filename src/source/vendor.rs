@@ -2,15 +2,17 @@
 
 use super::definition::{DefinedBy, EventDef, Obstacle};
 use super::note::Note;
-use crate::bits::Definition;
+use crate::bits::{Definition, Words};
 use crate::name::{Fault, NameErrorKind, Parsed, printed_name};
 use crate::pmu::PmuView;
 use crate::tables::Row;
 use crate::text::Cut;
 
+const UMASK_LOST: &str = "extended-umask-lost";
+
 /// The event as the table alone defines it.
 pub(super) fn define(view: &PmuView, row: &Row<'_>) -> Parsed<EventDef> {
-    if row.has("extended-umask-lost") {
+    if row.has(UMASK_LOST) {
         let message = format!(
             "the imported table has lost the extended unit mask of `{}`, so its bits are not known; `lspmu tables \
              import` a checkout of intel/perfmon, which has them",
@@ -23,17 +25,41 @@ pub(super) fn define(view: &PmuView, row: &Row<'_>) -> Parsed<EventDef> {
         name: printed_name(row.name),
         defined_by: DefinedBy::Vendor,
         definition,
-        default_period: (row.period != 0).then_some(row.period),
+        default_period: default_period(row),
         obstacle,
         ..EventDef::default()
     };
-    if row.flags.cut(b'=').is_some() {
+    if has_settings(row) {
         event.scale = row.value("scale").and_then(|scale| scale.parse().ok());
         event.unit = row.value("unit").filter(|unit| !unit.is_empty()).map(str::to_owned);
         event.add_caveats(row.caveats());
         event.notes.extend(errata_of(row));
     }
     Ok(event)
+}
+
+/// All that [`define`] gives to an event's encoding, where its row has no setting and it has no obstacle.
+#[derive(Clone, Copy)]
+pub(crate) struct PlainBits {
+    pub words: Words,
+    pub period: u64,
+    pub default_period: Option<u64>,
+}
+
+pub(super) fn plain_bits(view: &PmuView, row: &Row<'_>) -> Option<PlainBits> {
+    if has_settings(row) || row.has(UMASK_LOST) {
+        return None;
+    }
+    let Definition { words, period, .. } = row.encode(view.layout()).ok()?;
+    Some(PlainBits { words, period, default_period: default_period(row) })
+}
+
+fn has_settings(row: &Row<'_>) -> bool {
+    row.flags.cut(b'=').is_some()
+}
+
+fn default_period(row: &Row<'_>) -> Option<u64> {
+    (row.period != 0).then_some(row.period)
 }
 
 pub(super) fn errata_of(row: &Row<'_>) -> Option<Note> {

@@ -48,25 +48,45 @@ pub(super) fn check(pattern: &str) -> Result<(), String> {
 /// Whether the pattern matches all of any of `texts`, ignoring case.
 ///
 /// Compiling every map row's pattern would take longer than the rest of a command. So a literal start is compared
-/// first, and only what follows it is compiled, if that is more than a choice of literals.
+/// first, and only what follows it is compiled, if that is more than a choice of model numbers.
 pub(crate) fn matches_whole(pattern: &str, texts: &[&str]) -> bool {
     let (start, rest) = split_literal_start(pattern);
     let mut ends = texts.iter().filter_map(|text| strip_prefix_ignoring_case(text, start)).peekable();
     if ends.peek().is_none() {
         return false;
     }
-    // As in `GenuineIntel-6-(97|9A)`.
     let choices = rest.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(rest);
-    if choices.bytes().all(|byte| is_literal(byte) || byte == b'|') {
-        return ends.any(|end| choices.split('|').any(|choice| choice.eq_ignore_ascii_case(end)));
+    let is_divided_by_bars = !choices.contains(['(', ')']);
+    let mut regex = None;
+    ends.any(|end| {
+        let mut answers = choices.split('|').map(|choice| spells(choice, end.as_bytes()));
+        let known = answers.find(|answer| *answer != Some(false)).unwrap_or(Some(false));
+        known.filter(|_| is_divided_by_bars).unwrap_or_else(|| {
+            let regex = regex.get_or_insert_with(|| compile_anchored(rest));
+            regex.as_ref().is_ok_and(|regex| regex.is_match(&mut regex.create_cache(), end))
+        })
+    })
+}
+
+/// Whether `text` is what a choice stands for, if that has one of the forms in which x86's map file gives a model.
+fn spells(choice: &str, text: &[u8]) -> Option<bool> {
+    let is_in = |list: &str, text: &[u8]| {
+        let list = list.strip_prefix('[')?.strip_suffix(']')?.as_bytes();
+        (!list.is_empty() && list.iter().all(u8::is_ascii_alphanumeric))
+            .then(|| list.chunks(1).any(|letter| letter.eq_ignore_ascii_case(text)))
+    };
+    let is_hex = !text.is_empty() && text.iter().all(u8::is_ascii_hexdigit);
+    if choice.bytes().all(is_literal) {
+        Some(choice.as_bytes().eq_ignore_ascii_case(text))
+    } else if choice == "[[:xdigit:]]+" {
+        Some(is_hex)
+    } else if let Some(first_digits) = choice.strip_suffix("?[[:xdigit:]]") {
+        let first = &text[..text.len().saturating_sub(1)];
+        let last_is_hex = text.last().is_some_and(u8::is_ascii_hexdigit);
+        Some((is_in(first_digits, first)? || first.is_empty()) && last_is_hex)
+    } else {
+        is_in(choice, text)
     }
-    // As in `GenuineIntel-6-55-[01234]`.
-    if let [b'[', choices @ .., b']'] = rest.as_bytes()
-        && choices.iter().all(u8::is_ascii_alphanumeric)
-    {
-        return ends.any(|end| choices.chunks(1).any(|choice| choice.eq_ignore_ascii_case(end.as_bytes())));
-    }
-    compile_anchored(rest).is_ok_and(|regex| ends.any(|end| regex.is_match(&mut regex.create_cache(), end)))
 }
 
 fn is_literal(byte: u8) -> bool {
@@ -110,11 +130,24 @@ mod tests {
         assert!(matches_whole("AB+?*", &["a"]) && matches_whole("A[(]|B", &["b"]));
     }
 
+    #[test]
+    fn each_built_in_x86_pattern_matches_just_what_its_whole_regex_does() {
+        let layers = super::super::layer::Layer::built_in();
+        for pattern in layers.iter().filter(|layer| layer.architecture() == "x86").flat_map(|layer| layer.cpu_ids()) {
+            let (regex, start) = (compile_anchored(pattern).unwrap(), split_literal_start(pattern).0);
+            let mut cache = regex.create_cache();
+            for end in (0..0x110).map(|model| format!("{model:X}")).chain(["", "g", "2g", "2-1"].map(str::to_owned)) {
+                let id = format!("{start}{end}");
+                assert_eq!(matches_whole(pattern, &[&id]), regex.is_match(&mut cache, &id), "{pattern} {id}");
+            }
+        }
+    }
+
     proptest::proptest! {
         #[test]
-        fn a_pattern_matches_just_what_its_whole_regex_does(pattern in r"[ab]{0,2}([ab|*?+^$]|\\b|\([ab|]{0,3}\)|\[[ab(|)]{1,2}\]){0,4}") {
+        fn a_pattern_matches_just_what_its_whole_regex_does(pattern in r"[ab]{0,2}([ab|*?+^$]|\\b|\([ab|]{0,3}\)|\[[ab(|)]{1,2}\]\??|\[\[:xdigit:\]\]){0,4}") {
             let Ok(regex) = compile_anchored(&pattern) else { return Ok(()) };
-            for text in ["", "a", "B", "ab", "ba", "aa", "bb", "a(", "aab"] {
+            for text in ["", "a", "B", "ab", "ba", "aa", "bb", "a(", "aab", "7", "a7", "b7", "g", "ag", "a77"] {
                 assert_eq!(matches_whole(&pattern, &[text]), regex.is_match(&mut regex.create_cache(), text), "{text}");
             }
         }

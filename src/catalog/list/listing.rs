@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::line::{Line, Listed};
 use super::query::{Query, has_any};
 use crate::attr::TYPE_SOFTWARE;
 use crate::catalog::base::Catalog;
-use crate::catalog::event::Event;
+use crate::catalog::event::{Event, Extent};
 use crate::catalog::unknown::unknown_pmu;
 use crate::encoding::{Encoding, TargetPmu, encode};
 use crate::machine::{NoTracefs, Pmu};
@@ -64,25 +65,20 @@ impl Catalog {
     ///
     /// Fails as that does.
     pub fn events(&self, query: &Query) -> Result<impl Iterator<Item = Event> + Send + use<'_>, NameError> {
+        Ok(self.lines(query, true)?.filter_map(Line::into_event))
+    }
+
+    /// The same as lines, which are much cheaper unless they must be `whole`.
+    #[doc(hidden)]
+    pub fn lines(&self, query: &Query, whole: bool) -> Result<impl Iterator<Item = Line> + Send + use<'_>, NameError> {
+        let extent = if whole || query.needs_whole_events() { Extent::Whole } else { Extent::Line };
         let (batches, query) = (self.batches(query)?, Arc::new(query.clone()));
         let mut seen = query.may_overlap().then(HashSet::new);
-        let mut batches = batches.into_iter().map(move |batch| self.events_in(batch, Arc::clone(&query)));
-        let mut batch = batches.next();
-        // `flatten` and `filter` would each copy every event.
-        Ok(std::iter::from_fn(move || {
-            loop {
-                let event = batch.as_mut()?.next();
-                match &event {
-                    None => batch = batches.next(),
-                    Some(one)
-                        if seen.as_mut().is_none_or(|seen| seen.insert((one.name.clone(), one.perf_name.clone()))) =>
-                    {
-                        return event;
-                    }
-                    Some(_) => {}
-                }
-            }
-        }))
+        let is_new = move |line: &Line| match (&mut seen, line.event()) {
+            (Some(seen), Some(event)) => seen.insert((event.name.clone(), event.perf_name.clone())),
+            _ => true,
+        };
+        Ok(batches.into_iter().flat_map(move |batch| self.lines_in(batch, Arc::clone(&query), extent)).filter(is_new))
     }
 
     /// What [`Catalog::list`] folds. Fails as that does.
@@ -123,16 +119,19 @@ impl Catalog {
         Ok(batches)
     }
 
-    fn events_in(&self, batch: Batch, query: Arc<Query>) -> Box<dyn Iterator<Item = Event> + Send + '_> {
+    fn lines_in(&self, batch: Batch, query: Arc<Query>, extent: Extent) -> Box<dyn Iterator<Item = Line> + Send + '_> {
         if batch.is_folded(&query) {
             return Box::new(std::iter::empty());
         }
-        let (early_query, extent) = (Arc::clone(&query), query.extent());
+        let early_query = Arc::clone(&query);
+        let line = move |event: Event| {
+            if extent == Extent::Whole { Line::from(event) } else { Line(Listed::Brief(event.into())) }
+        };
         let is_wanted = move |event: &Event| query.wants(event);
         match batch {
             Batch::Generic { only_software } => {
                 let generics = Generic::all().filter(move |generic| !only_software || generic.type_id == TYPE_SOFTWARE);
-                Box::new(generics.map(move |generic| self.generic_event(generic, extent)).filter(is_wanted))
+                Box::new(generics.map(move |generic| self.generic_event(generic, extent)).filter(is_wanted).map(line))
             }
             Batch::Family(views, prefix) => {
                 let required = early_query.words_required_beyond([&prefix, &views[0].family]).into_iter();
@@ -142,18 +141,23 @@ impl Catalog {
                     pmu.read_aliases();
                 }
                 let hides_deprecated = early_query.hides_deprecated();
-                let event = move |listed: FamilyEntry| {
+                let may_be_rows = extent == Extent::Line && prefix == views[0].family;
+                let if_wanted = move |listed: FamilyEntry| {
                     if !required.iter_mut().all(|required| required.may_be_in(&listed)) {
                         return None;
                     }
                     let entry = listed.entry();
-                    if hides_deprecated && entry.row.has("deprecated") {
+                    let is_deprecated = entry.row.has("deprecated");
+                    if hides_deprecated && is_deprecated {
                         return None;
                     }
-                    let event = self.listed_event(&prefix, &listed.view, &entry, listed.instances, extent);
-                    if event.as_ref().is_some_and(&is_wanted) { event } else { None }
+                    if let Some(bits) = (may_be_rows && !is_deprecated).then(|| entry.plain_bits()).flatten() {
+                        return Some(Line(Listed::Row(listed, bits)));
+                    }
+                    let event = self.listed_event(&prefix, &listed.view, &entry, listed.instances, extent)?;
+                    is_wanted(&event).then(|| line(event))
                 };
-                Box::new(family_entries(&views).into_iter().filter_map(event))
+                Box::new(family_entries(&views).into_iter().filter_map(if_wanted))
             }
             Batch::Portable => {
                 let presets = if early_query.names_papi() { Portable::presets() } else { &[] };
@@ -161,13 +165,18 @@ impl Catalog {
                     .iter()
                     .chain(presets)
                     .filter(move |portable| is_wanted(&Self::portable_heading(portable)));
-                Box::new(wanted.map(|portable| self.portable_event(portable)))
+                Box::new(wanted.map(|portable| self.portable_event(portable).into()))
             }
             Batch::Tracepoints => {
                 let events = self.tracepoint_names().into_iter().map(Self::tracepoint_event).filter(is_wanted);
-                Box::new(events.filter_map(|event| self.with_tracepoint_encoding(event)))
+                Box::new(events.filter_map(|event| self.with_tracepoint_encoding(event)).map(Line::from))
             }
         }
+    }
+
+    /// An event of the PMU with no bits set.
+    pub(crate) fn blank_encoding(&self, view: &Arc<PmuView>) -> Encoding {
+        encode(&self.pmu_set, TargetPmu::View(view), EventDef::default())
     }
 
     fn fold(&self, batch: &Batch, query: &Query) -> Option<Folded> {
@@ -177,7 +186,7 @@ impl Catalog {
                 (events > 0).then(|| Folded {
                     pmu: views[0].family.clone(),
                     events: Some(events),
-                    sample: Some(encode(&self.pmu_set, TargetPmu::View(&views[0]), EventDef::default())),
+                    sample: Some(self.blank_encoding(&views[0])),
                 })
             }
             Batch::Portable if batch.is_folded(query) => {

@@ -7,7 +7,7 @@ use regex_syntax::hir::literal::{Extractor, Literal};
 use tiny_sort::stable::sort_by_key;
 
 use super::topic::Topic;
-use crate::catalog::event::{Event, Extent};
+use crate::catalog::event::Event;
 use crate::error::Error;
 use crate::limits;
 use crate::text::{excerpt, regex_problem};
@@ -25,7 +25,6 @@ pub struct Query {
     pub(super) pmus: Vec<String>,
     topics: Vec<Topic>,
     all: bool,
-    extent: Extent,
     pub(super) omits_portable: bool,
 }
 
@@ -66,16 +65,9 @@ impl Query {
         self
     }
 
-    /// For a caller that reads only each event's name, PMU, description, instances and encodings, and whether it is
-    /// deprecated. The other members may then be empty, unless a pattern or a topic has to look at them.
-    #[doc(hidden)]
-    pub fn for_lines(self) -> Self {
-        Self { extent: Extent::Line, ..self }
-    }
-
-    pub(super) fn extent(&self) -> Extent {
-        let needs_whole = !self.patterns.is_empty() || !self.topics.is_empty() || self.may_overlap();
-        if needs_whole { Extent::Whole } else { self.extent }
+    /// Whether it chooses events by more than a line of a listing shows.
+    pub(super) fn needs_whole_events(&self) -> bool {
+        !self.patterns.is_empty() || !self.topics.is_empty() || self.may_overlap()
     }
 
     /// PMUs that are named one by one may overlap. Their events are then told apart by perf's names too.

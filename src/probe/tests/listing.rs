@@ -2,6 +2,7 @@
 
 use super::script::{Script, Setup};
 use crate::Status::*;
+use crate::catalog::{DescriptionSource, LineText};
 use crate::verdict::Evidence;
 use crate::{Demand, Effort, Event, Query, Verdict};
 
@@ -33,27 +34,38 @@ fn one_tracepoint_of_each_kind_stands_for_the_rest() {
 }
 
 #[test]
-fn events_for_lines_are_marked_in_batches_as_whole_ones_are_together() {
-    let line = |event: &Event| {
-        let attrs: Vec<_> = event.encodings.iter().map(|encoding| encoding.attr).collect();
-        let Event { name, pmu, description, description_source, instances, deprecated, .. } = event.clone();
-        (name, pmu, description, description_source, instances, deprecated, attrs)
+fn lines_say_what_whole_events_do_and_open_the_same() {
+    let of_event = |event: Event| {
+        let is_derived = event.description_source == DescriptionSource::Derived;
+        (event.name, event.pmu, event.description, is_derived, event.instances, event.deprecated)
+    };
+    let of_line = |LineText { pmu, name, description, is_derived, deprecated, instances }: LineText| {
+        (name.concat(), pmu.to_owned(), description.concat(), is_derived, instances, deprecated)
     };
     let queries = [Query::new(), Query::new().all(true), Query::new().pmu("perf").pmu("software")];
-    for (machine, query) in
-        ["server", "hybrid", "big-little"].into_iter().zip(queries.clone()).chain(["zen"; 3].into_iter().zip(queries))
-    {
-        let setup = Script::user(machine, 2).build();
-        let whole = setup.catalog.list(&query).unwrap().events;
-        let verdicts = setup.prober().mark_all(&whole, Effort::new(), |_| {});
-        let mut lines = setup.catalog.events(&query.for_lines()).unwrap();
-        let (mut survey, mut batch, mut marked) = (setup.prober().survey(Effort::new()), Vec::new(), Vec::new());
-        while marked.is_empty() || !batch.is_empty() {
-            survey.mark_next(&mut lines, &mut batch);
-            marked.extend(batch.iter().map(|event| (line(&event.item), event.probe.clone())));
-            assert!(!marked.is_empty(), "{machine}");
+    for machine in ["server", "hybrid", "big-little", "zen"] {
+        for (query, is_root) in queries.iter().flat_map(|query| [(query, true), (query, false)]) {
+            let [for_whole, for_lines] =
+                [(); 2].map(|()| if is_root { Script::root(machine) } else { Script::user(machine, 2) }.build());
+            let whole = for_whole.catalog.list(query).unwrap().events;
+            let verdicts = for_whole.prober().mark_all(&whole, Effort::new(), |_| {});
+
+            let mut lines = for_lines.catalog.lines(query, false).unwrap();
+            let (mut survey, mut batch, mut marked) =
+                (for_lines.prober().survey(Effort::new()), Vec::new(), Vec::new());
+            loop {
+                survey.mark_next(&mut lines, &mut batch);
+                if batch.is_empty() {
+                    break;
+                }
+                marked.extend(batch.iter().map(|line| (of_line(line.item.text()), line.probe.clone())));
+            }
+            assert!(
+                !whole.is_empty() && marked.into_iter().eq(whole.into_iter().map(of_event).zip(verdicts)),
+                "{machine}"
+            );
+            assert_eq!(for_lines.opened(), for_whole.opened(), "{machine}");
         }
-        assert!(marked.into_iter().eq(whole.iter().map(line).zip(verdicts)), "{machine}");
     }
 }
 

@@ -166,6 +166,15 @@ impl Rows {
         (rest.size() == 0).then(|| [name, shared.bytes(), description_start, description_end])
     }
 
+    /// A row's name, its description, and whether that [is the vendor's](Row::has_vendors_words).
+    #[inline]
+    pub fn wording(&self, position: usize) -> (&str, [&str; 2], bool) {
+        let mut rest = self.record(self.index()[position]);
+        let (name, description_end) = (rest.text(), rest.text());
+        let mut shared = self.pool.at(rest.size());
+        (name, [shared.text(), description_end], shared.size() == 1)
+    }
+
     fn first_from(&self, name: &str) -> usize {
         let (start, index) = (self.pool.at(0), self.index());
         let (mut low, mut high) = (0, index.len());

@@ -4,8 +4,9 @@ use std::ffi::OsStr;
 use std::io;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use lspmu::internal::Line;
 use lspmu::report::{CpuId, Folded, Marked, Origin};
-use lspmu::{Catalog, Effort, Event, NameError, Prober, Query, Topic};
+use lspmu::{Catalog, Effort, Event, NameError, Prober, Query, Topic, Verdict};
 
 use super::tables::perf;
 use crate::failure::{Exit, Failure, answer};
@@ -100,10 +101,10 @@ impl Args {
 
 pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     let is_summed_up = args.is_first_screen && output.format == Format::Text && output.terminal.out.width.is_some();
-    let is_in_lines = output.format == Format::Text && !is_summed_up;
-    let query = if is_in_lines { args.query()?.for_lines() } else { args.query()? };
-    let (mut events, mut folded) = match (catalog.events(&query), catalog.folded(&query)) {
-        (Ok(events), Ok(folded)) => (events, folded),
+    let (query, is_slow) = (args.query()?, args.exhaustive || args.verify);
+    let is_in_lines = output.format == Format::Text && !is_summed_up && !is_slow;
+    let (mut lines, mut folded) = match (catalog.lines(&query, !is_in_lines), catalog.folded(&query)) {
+        (Ok(lines), Ok(folded)) => (lines, folded),
         (Err(error), _) | (_, Err(error)) => return refuse_pmu(args, catalog, output, error),
     };
     if args.usable {
@@ -115,23 +116,22 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     let effort = Effort::new().no_probe(args.no_probe).exhaustive(args.exhaustive).verify(args.verify);
     let mark_folded = |item: Folded| Marked { probe: prober.mark_folded(&item, effort), item };
     let folded = folded.into_iter().map(mark_folded).collect();
-    // These are marked before any is printed, and the rest as they are printed.
-    let mut marked = if args.exhaustive || args.verify {
-        mark_with_progress(&prober, events.by_ref().collect(), effort, &mut output.terminal.err)?
+    // Some are all marked before any is printed. Otherwise they are marked as they are printed.
+    let events = lines.by_ref().filter_map(Line::into_event);
+    let marked = if is_slow {
+        mark_with_progress(&prober, events.collect(), effort, &mut output.terminal.err)?
     } else if is_summed_up {
-        prober.marked_events(events.by_ref().collect(), effort, |_| {})
+        prober.marked_events(events.collect(), effort, |_| {})
     } else {
         Vec::new()
     };
     let more = if is_summed_up { Some(first_screen(&marked, catalog)?) } else { None };
 
+    let mut marked = marked.into_iter().map(|Marked { item, probe }| Marked { item: Line::from(item), probe });
     let (mut survey, mut found_any, mut left_out) = (prober.survey(effort), false, 0);
     let mut next_batch = |batch: &mut Vec<_>| {
-        if marked.is_empty() {
-            survey.mark_next(&mut events, batch);
-        } else {
-            *batch = std::mem::take(&mut marked);
-        }
+        survey.mark_next(&mut lines, batch);
+        batch.extend(&mut marked);
         let listed = batch.len();
         batch.retain(|event| event.probe.is_usable() || !args.usable);
         left_out += listed - batch.len();
@@ -141,7 +141,9 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     let events = Batches::of(&mut next_batch);
     if args.topics {
         let was_tried = !args.no_probe && catalog.machine().host().is_some();
-        let topics = sizes_of(args.chosen_topics(), was_tried, |add| events.for_each(add));
+        let topics = sizes_of(args.chosen_topics(), was_tried, |add| {
+            events.for_each(|line| line.item.event().into_iter().for_each(|event| add(event, &line.probe)))
+        });
         output.print(Report::Topics { topics: &topics, catalog })?;
         return answer(topics.iter().any(|topic| topic.events > 0));
     }
@@ -162,12 +164,12 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
 fn sizes_of(
     topics: Vec<Topic>,
     was_tried: bool,
-    for_each: impl FnOnce(&mut dyn FnMut(&Marked<Event>)),
+    for_each: impl FnOnce(&mut dyn FnMut(&Event, &Verdict)),
 ) -> Vec<TopicSize> {
     let size =
         |name: Topic| TopicSize { name, description: name.description(), events: 0, usable: was_tried.then_some(0) };
     let mut sizes: Vec<_> = topics.into_iter().map(size).collect();
-    for_each(&mut |Marked { item: event, probe: verdict }| {
+    for_each(&mut |event, verdict| {
         let own = event.topics();
         for size in sizes.iter_mut().filter(|size| own.contains(&size.name)) {
             size.events += 1;
@@ -188,7 +190,7 @@ fn first_screen(overview: &[Marked<Event>], catalog: &Catalog) -> Result<FirstSc
     let machine = catalog.machine();
     Ok(FirstScreen {
         topics: sizes_of(Topic::all().collect(), machine.host().is_some(), |add| {
-            overview.iter().chain(&portable).for_each(add)
+            overview.iter().chain(&portable).for_each(|event| add(&event.item, &event.probe))
         }),
         could_import_from_perf: machine.origin() == Origin::Live
             && machine.cpu_ids().iter().any(is_known_and_bare)

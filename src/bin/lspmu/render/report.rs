@@ -3,11 +3,12 @@
 use std::cell::RefCell;
 use std::convert::Infallible;
 
+use lspmu::internal::Line;
 use lspmu::report::{
     Decoded, Details, Diagnosis, Diff, Findings, FleetAnswer, Folded, Imported, LeftOut, Marked, Metric, MetricGroup,
     ModelInfo, PapiPresets, PmuInfo, TopDownNode, Translation, Warning,
 };
-use lspmu::{Catalog, Demand, Event, NameError, Prober, Query, Resolved, Snapshot, Topic, Verdict};
+use lspmu::{Catalog, Demand, NameError, Prober, Query, Resolved, Snapshot, Topic, Verdict};
 use serde::Serialize;
 use serde::ser::SerializeSeq;
 use serde::ser::Serializer;
@@ -281,7 +282,7 @@ pub struct Listing<'a> {
     pub query: &'a Query,
     #[serde(skip)]
     pub has_patterns: bool,
-    pub events: Batches<'a, Marked<Event>>,
+    pub events: Batches<'a, Marked<Line>>,
     pub folded: Vec<Marked<Folded>>,
 }
 

@@ -42,6 +42,15 @@ impl Text {
         }
     }
 
+    /// Plain text that comes in pieces.
+    pub fn push_pieces(&mut self, pieces: &[&str]) {
+        let start = self.string.len();
+        self.string.extend(pieces.iter().copied().filter(|piece| !piece.is_empty()));
+        if let Cow::Owned(escaped) = escape(&self.string[start..]) {
+            self.string.replace_range(start.., &escaped);
+        }
+    }
+
     pub fn and(mut self, text: impl AsRef<str>, style: Style) -> Self {
         self.push(text, style);
         self

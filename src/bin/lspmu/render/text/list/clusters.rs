@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use lspmu::report::{DescriptionSource, Marked};
+use lspmu::internal::Line;
+use lspmu::report::Marked;
 use lspmu::{Event, Query, Verdict};
 use tiny_sort::stable::sort_by_key;
 
@@ -50,7 +51,7 @@ impl Cluster {
 }
 
 impl Clustered {
-    pub fn new(events: &Batches<Marked<Event>>, query: &Query) -> Self {
+    pub fn new(events: &Batches<Marked<Line>>, query: &Query) -> Self {
         let mut all = Self::default();
         events.for_each(|event| all.add(&event.item, &event.probe, query));
         // What is usable comes first, at both levels. Clusters with no caveat have no heading, so they must lead.
@@ -67,43 +68,46 @@ impl Clustered {
         self.pmus.iter().flat_map(|pmu| &pmu.clusters)
     }
 
-    fn add(&mut self, event: &Event, verdict: &Verdict, query: &Query) {
-        let name_start = self.words.len();
-        self.add_highlighted(&event.name, query);
-        let name_end = self.words.len();
-        self.add_description(event, query);
-        let is_derived = event.description_source == DescriptionSource::Derived;
-        let row = Row { name: name_start..name_end, description: name_end..self.words.len(), is_derived };
+    fn add(&mut self, line: &Line, verdict: &Verdict, query: &Query) {
+        let (text, name_start) = (line.text(), self.words.len());
+        let name_end;
+        if let Some(event) = line.event() {
+            push_highlighted(&mut self.words, &event.name, query);
+            name_end = self.words.len();
+            self.add_description(event, query);
+        } else {
+            self.words.push_pieces(&text.name);
+            name_end = self.words.len();
+            self.words.push_pieces(&text.description);
+        }
+        if text.deprecated {
+            self.words.push(" (deprecated)", style::WARY);
+        }
+        let row =
+            Row { name: name_start..name_end, description: name_end..self.words.len(), is_derived: text.is_derived };
 
-        if self.pmus.last().is_none_or(|pmu| pmu.name != event.pmu) {
-            self.pmus.push(PmuSection { name: event.pmu.clone(), clusters: Vec::new() });
+        if self.pmus.last().is_none_or(|pmu| pmu.name != text.pmu) {
+            self.pmus.push(PmuSection { name: text.pmu.to_owned(), clusters: Vec::new() });
         }
         let last = self.pmus.len() - 1;
         let clusters = &mut self.pmus[last].clusters;
         match clusters.iter_mut().find(|cluster| cluster.reads_like(verdict)) {
             Some(cluster) => cluster.rows.push(row),
-            None => clusters.push(Cluster { verdict: verdict.clone(), instances: event.instances, rows: vec![row] }),
+            None => clusters.push(Cluster { verdict: verdict.clone(), instances: text.instances, rows: vec![row] }),
         }
     }
 
     /// Adds the description, and any alias or topic that a pattern matches, so that every match can be seen.
     fn add_description(&mut self, event: &Event, query: &Query) {
-        self.add_highlighted(&event.description, query);
+        push_highlighted(&mut self.words, &event.description, query);
         if !query.matches_all([event.name.as_str(), &event.description]) {
             let others = event.aliases.iter().chain(&event.topic);
             for other in others.filter(|other| !query.matches_in(other).is_empty()) {
                 self.words.push(" [", style::FAINT);
-                self.add_highlighted(other, query);
+                push_highlighted(&mut self.words, other, query);
                 self.words.push("]", style::FAINT);
             }
         }
-        if event.deprecated {
-            self.words.push(" (deprecated)", style::WARY);
-        }
-    }
-
-    fn add_highlighted(&mut self, words: &str, query: &Query) {
-        push_highlighted(&mut self.words, words, query);
     }
 }
 
