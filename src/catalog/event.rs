@@ -162,13 +162,16 @@ impl Catalog {
             _ => self.pmu_set.generic_views().into_iter().map(|view| encoding(TargetPmu::View(view))).collect(),
         };
         let mut event = Event {
+            name: joined(["perf::", &generic.name()]),
+            pmu: "perf".to_owned(),
             description: generic.description(),
             description_source: DescriptionSource::BuiltIn,
             instances: encodings.len(),
             encodings,
-            ..Event::named("perf", &generic.name())
+            ..Event::default()
         };
         if extent == Extent::Whole {
+            event.divide_name();
             event.perf_name = generic_for_perf(generic, &event.encodings);
             event.aliases = generic.perf_names().into_iter().skip(1).chain([generic.libpfm_name()]).collect();
             event.topic = Some(generic.topic().to_owned());

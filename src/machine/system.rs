@@ -123,5 +123,6 @@ impl System {
 /// The CPUs that the calling thread may run on.
 pub(crate) fn allowed_cpus() -> CpuList {
     let allowed = rustix::thread::sched_getaffinity(None).unwrap_or_default();
-    (0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu)).map(|cpu| cpu as u32).collect()
+    let cpus = (0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu));
+    cpus.take(allowed.count() as usize).map(|cpu| cpu as u32).collect()
 }

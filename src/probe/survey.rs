@@ -137,7 +137,8 @@ impl Survey<'_> {
                     encoding.set_bits(bits);
                     self.mark_encoding(encoding)
                 }
-                Listed::Brief(event) | Listed::Whole(event) => {
+                Listed::Brief(event) => self.mark(event),
+                Listed::Whole(event) => {
                     let verdict = self.mark(event);
                     verdict.share_out(&mut event.encodings);
                     verdict

@@ -1,4 +1,4 @@
-"""Times `lspmu list` on the emulated servers, where there are events to open.
+"""Times `lspmu list` on the emulated machines, where there are events to open.
 
 Prints a line for each machine and peer, with tabs: their names, and the two medians, in seconds or in millions of
 instructions. Only the times' ratio means anything under emulation. For a virtual machine, the peer is `lspmu list` on
@@ -18,7 +18,8 @@ from tempfile import TemporaryDirectory
 from guest import HERE, Guest, boot
 from machine import load
 
-SERVERS = ["skylake-x", "sapphire-rapids", "zen4", "cloud-intel", "cloud-amd"]
+FOR_LIBPFM = ["skylake-x", "sapphire-rapids", "zen4"]
+MACHINES = [*FOR_LIBPFM, "zen3", "alder-lake", "granite-rapids", "cloud-intel", "cloud-amd"]
 ROUNDS = 7
 # `time` gives only hundredths, so a short command is repeated for about this long.
 SECONDS_A_ROUND = 0.7
@@ -107,7 +108,7 @@ def compare_with_bare_metal(machine: str) -> dict[str, tuple[float, float]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peers", type=Path, help="the folder of programs that benches/run builds")
-    parser.add_argument("machines", metavar="MACHINE", nargs="*", default=SERVERS)
+    parser.add_argument("machines", metavar="MACHINE", nargs="*", default=MACHINES)
     arguments = parser.parse_args()
     environment = {**os.environ, "LSPMU_GUEST_BINARY": str(arguments.peers / "lspmu")}
     for script in ("setup", "build"):
@@ -118,6 +119,7 @@ def main() -> None:
             times = compare_with_bare_metal(machine)
         else:
             times = compare(machine, arguments.peers / "pfm-lister", arguments.peers / "opens")
+        if machine in FOR_LIBPFM:
             times |= compare_libpfms(machine, arguments.peers)
         for peer, (ours, theirs) in times.items():
             print(f"{machine}\t{peer}\t{ours:.4g}\t{theirs:.4g}", flush=True)
