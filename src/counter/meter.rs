@@ -1,5 +1,9 @@
 //! The arithmetic of one open event: its intervals, and their scaling for multiplexing.
 
+/// The kernel stops a CPU's events for a moment whenever another is added there (`ctx_resched`). A gap of up to this
+/// many nanoseconds is no turn of the multiplexing, and is not made up for if it is also under a thousandth of the time.
+const LONGEST_PAUSE: u64 = 100_000;
+
 /// Running totals, as the kernel gives them. Times are in nanoseconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Totals {
@@ -52,6 +56,7 @@ impl Meter {
         sum.running += running;
         match running {
             0 => sum.blind += enabled,
+            _ if enabled - running <= LONGEST_PAUSE.min(running / 1000) => {}
             _ => sum.missed = sum.missed.saturating_add(in_proportion(count, enabled - running, running)),
         }
         sum
@@ -117,6 +122,15 @@ mod tests {
     fn the_lead_of_the_clocks_is_not_multiplexing() {
         assert_eq!(Meter::default().sum(Totals { lead: 30, ..totals(100, 40, 10) }).estimate(), Some(100));
         assert_eq!(Meter::default().sum(Totals { lead: 30, ..totals(100, 50, 10) }).estimate(), Some(200));
+    }
+
+    #[test]
+    fn a_moments_pause_leaves_an_exact_count_as_it_is() {
+        let estimate = |enabled, running| Meter::default().sum(totals(10_000_000, enabled, running)).estimate();
+        assert_eq!(estimate(200_000_281, 200_000_000), Some(10_000_000));
+        assert_eq!(estimate(200_100_000, 200_000_000), Some(10_000_000));
+        assert_eq!(estimate(200_100_020, 200_000_000), Some(10_005_001));
+        assert_eq!(estimate(100_200, 100_000), Some(10_020_000));
     }
 
     #[test]
