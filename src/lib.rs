@@ -107,7 +107,7 @@ pub mod report {
 /// What only this project's command and bindings use. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::catalog::{EventOutline, Line, LineText, PmuOutline};
+    pub use crate::catalog::{EventOutline, Extent, Line, LineText, PmuOutline};
     pub use crate::counter::whole_if_it_is;
     pub use crate::file::OutputFile;
     pub use crate::name::{DividedName, Term, items_of_list};

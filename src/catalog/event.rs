@@ -95,7 +95,8 @@ pub enum PreciseSupport {
 
 /// How much of an [`Event`] is worked out.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Extent {
+pub enum Extent {
+    /// Every member.
     Whole,
     /// Its name, PMU, description, instances and encodings, and whether it is deprecated.
     Line,

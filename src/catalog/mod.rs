@@ -21,7 +21,7 @@ pub use base::Catalog;
 pub use counterpart::Likeness;
 pub use decode::{DecodeMatch, Decoded};
 pub use details::{Details, UnitMask};
-pub use event::{DescriptionSource, Event, PreciseSupport};
+pub use event::{DescriptionSource, Event, Extent, PreciseSupport};
 pub use find::{Correction, Finding, FindingKind, Findings, Measuring};
 pub(crate) use list::Listed;
 pub use list::{Folded, Line, LineText, Listing, PmuInfo, PmuInstance, Query, Topic};

@@ -6,7 +6,7 @@ use crate::metric::Input;
 use crate::verdict::Cause;
 
 /// Above this share of its time an event ran throughout: a clock and a counter are never read at the same instant.
-const RAN_THROUGHOUT: f64 = 0.999;
+pub(super) const RAN_THROUGHOUT: f64 = 0.999;
 
 /// How far a count can be trusted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

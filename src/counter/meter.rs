@@ -1,8 +1,11 @@
 //! The arithmetic of one open event: its intervals, and their scaling for multiplexing.
 
-/// The kernel stops a CPU's events for a moment whenever another is added there (`ctx_resched`). A gap of up to this
-/// many nanoseconds is no turn of the multiplexing, and is not made up for if it is also under a thousandth of the time.
-const LONGEST_PAUSE: u64 = 100_000;
+use super::coverage::RAN_THROUGHOUT;
+
+/// The kernel stops a CPU's events for a moment whenever another is added there (`ctx_resched`). An interval's gaps are
+/// taken for such pauses, and are not made up for, if they add up to no more than this many nanoseconds and the count
+/// is exact in spite of them.
+const MOST_PAUSED: u64 = 100_000;
 
 /// Running totals, as the kernel gives them. Times are in nanoseconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -56,7 +59,7 @@ impl Meter {
         sum.running += running;
         match running {
             0 => sum.blind += enabled,
-            _ if enabled - running <= LONGEST_PAUSE.min(running / 1000) => {}
+            _ if enabled - running <= MOST_PAUSED && running as f64 >= RAN_THROUGHOUT * enabled as f64 => {}
             _ => sum.missed = sum.missed.saturating_add(in_proportion(count, enabled - running, running)),
         }
         sum

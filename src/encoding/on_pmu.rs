@@ -79,7 +79,7 @@ impl Encoding {
         modifiers.apply(&mut self.attr, is_leader, text)
     }
 
-    /// Makes it another of its PMU's events.
+    /// Makes a blank encoding, or one that was given such bits before, that of a plain event of its PMU.
     pub(crate) fn set_bits(&mut self, bits: &PlainBits) {
         self.attr.set_words(bits.words);
         (self.attr.sample_period, self.context.default_period) = (bits.period, bits.default_period);

@@ -66,7 +66,8 @@ impl<'a> Prober<'a> {
         events.iter().zip(1..).map(mark).collect()
     }
 
-    /// The same, with each event beside its mark.
+    /// As [`Prober::mark_all`], with each event beside its mark. One that is on several PMU families also gets a
+    /// [mark](Encoding::probe) in each encoding.
     pub fn marked_events(
         &self,
         mut events: Vec<Event>,

@@ -197,7 +197,7 @@ impl<'v> Entry<'v> {
 
     /// `None` unless the vendor's row alone defines it, and plainly.
     pub fn plain_bits(&self) -> Option<PlainBits> {
-        (self.slot.alias.is_none() && self.is_vendors()).then(|| vendor::plain_bits(self.view, &self.row))?
+        if self.slot.alias.is_none() && self.is_vendors() { vendor::plain_bits(self.view, &self.row) } else { None }
     }
 
     fn words(&self) -> Option<Words> {

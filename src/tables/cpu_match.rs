@@ -55,20 +55,31 @@ pub(crate) fn matches_whole(pattern: &str, texts: &[&str]) -> bool {
     if ends.peek().is_none() {
         return false;
     }
-    let choices = rest.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(rest);
-    let is_divided_by_bars = !choices.contains(['(', ')']);
     let mut regex = None;
     ends.any(|end| {
-        let mut answers = choices.split('|').map(|choice| spells(choice, end.as_bytes()));
-        let known = answers.find(|answer| *answer != Some(false)).unwrap_or(Some(false));
-        known.filter(|_| is_divided_by_bars).unwrap_or_else(|| {
+        is_a_choice_of(rest, end.as_bytes()).unwrap_or_else(|| {
             let regex = regex.get_or_insert_with(|| compile_anchored(rest));
             regex.as_ref().is_ok_and(|regex| regex.is_match(&mut regex.create_cache(), end))
         })
     })
 }
 
-/// Whether `text` is what a choice stands for, if that has one of the forms in which x86's map file gives a model.
+/// For a pattern such as `(97|9A)`. `None` if only the regex can tell.
+fn is_a_choice_of(pattern: &str, text: &[u8]) -> Option<bool> {
+    let choices = pattern.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(pattern);
+    if choices.contains(['(', ')']) {
+        return None;
+    }
+    for choice in choices.split('|') {
+        if spells(choice, text)? {
+            return Some(true);
+        }
+    }
+    Some(false)
+}
+
+/// For the forms that x86's map file gives a model in: `9A`, `[01234]`, `[[:xdigit:]]+` and `[125]?[[:xdigit:]]`.
+/// `None` for any other.
 fn spells(choice: &str, text: &[u8]) -> Option<bool> {
     let is_in = |list: &str, text: &[u8]| {
         let list = list.strip_prefix('[')?.strip_suffix(']')?.as_bytes();

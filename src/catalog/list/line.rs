@@ -10,7 +10,7 @@ use crate::text::Cut;
 pub struct Line(pub(crate) Listed);
 
 pub(crate) enum Listed {
-    /// A vendor's event that its bits and its row's words say all about.
+    /// A vendor's event with no more to it than its bits, its name and its description.
     Row(FamilyEntry, PlainBits),
     /// It may have only [a line's members](crate::catalog::event::Extent::Line).
     Brief(Box<Event>),
@@ -35,7 +35,7 @@ pub struct LineText<'a> {
 }
 
 impl Line {
-    /// What it says.
+    /// What it says: for a row, what `Catalog::listed_event` would put in its event.
     pub fn text(&self) -> LineText<'_> {
         match &self.0 {
             Listed::Row(listed, _) => {
@@ -58,7 +58,7 @@ impl Line {
         }
     }
 
-    /// The event, if it was made whole: because that was asked for, or to match it against a pattern or a topic.
+    /// The event, if it was made whole. It always is where that was asked for, or where the query has a pattern.
     pub fn event(&self) -> Option<&Event> {
         if let Listed::Whole(event) = &self.0 { Some(event) } else { None }
     }

@@ -65,13 +65,18 @@ impl Catalog {
     ///
     /// Fails as that does.
     pub fn events(&self, query: &Query) -> Result<impl Iterator<Item = Event> + Send + use<'_>, NameError> {
-        Ok(self.lines(query, true)?.filter_map(Line::into_event))
+        Ok(self.lines(query, Extent::Whole)?.filter_map(Line::into_event))
     }
 
-    /// The same as lines, which are much cheaper unless they must be `whole`.
+    /// The events of [`Catalog::events`], for a caller that shows a line for each.
+    /// They are whole, whatever `extent` says, if the query has to look at all of each.
     #[doc(hidden)]
-    pub fn lines(&self, query: &Query, whole: bool) -> Result<impl Iterator<Item = Line> + Send + use<'_>, NameError> {
-        let extent = if whole || query.needs_whole_events() { Extent::Whole } else { Extent::Line };
+    pub fn lines(
+        &self,
+        query: &Query,
+        extent: Extent,
+    ) -> Result<impl Iterator<Item = Line> + Send + use<'_>, NameError> {
+        let extent = if query.needs_whole_events() { Extent::Whole } else { extent };
         let (batches, query) = (self.batches(query)?, Arc::new(query.clone()));
         let mut seen = query.may_overlap().then(HashSet::new);
         let is_new = move |line: &Line| match (&mut seen, line.event()) {
@@ -151,7 +156,10 @@ impl Catalog {
                     if hides_deprecated && is_deprecated {
                         return None;
                     }
-                    if let Some(bits) = (may_be_rows && !is_deprecated).then(|| entry.plain_bits()).flatten() {
+                    if may_be_rows
+                        && !is_deprecated
+                        && let Some(bits) = entry.plain_bits()
+                    {
                         return Some(Line(Listed::Row(listed, bits)));
                     }
                     let event = self.listed_event(&prefix, &listed.view, &entry, listed.instances, extent)?;

@@ -2,7 +2,7 @@
 
 use super::script::{Script, Setup};
 use crate::Status::*;
-use crate::catalog::{DescriptionSource, LineText};
+use crate::catalog::{DescriptionSource, Extent, LineText};
 use crate::verdict::Evidence;
 use crate::{Demand, Effort, Event, Query, Verdict};
 
@@ -50,7 +50,7 @@ fn lines_say_what_whole_events_do_and_open_the_same() {
             let whole = for_whole.catalog.list(query).unwrap().events;
             let verdicts = for_whole.prober().mark_all(&whole, Effort::new(), |_| {});
 
-            let mut lines = for_lines.catalog.lines(query, false).unwrap();
+            let mut lines = for_lines.catalog.lines(query, Extent::Line).unwrap();
             let (mut survey, mut batch, mut marked) =
                 (for_lines.prober().survey(Effort::new()), Vec::new(), Vec::new());
             loop {

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::io;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use lspmu::internal::Line;
+use lspmu::internal::{Extent, Line};
 use lspmu::report::{CpuId, Folded, Marked, Origin};
 use lspmu::{Catalog, Effort, Event, NameError, Prober, Query, Topic, Verdict};
 
@@ -102,9 +102,10 @@ impl Args {
 pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     let is_summed_up = args.is_first_screen && output.format == Format::Text && output.terminal.out.width.is_some();
     let (query, is_slow) = (args.query()?, args.exhaustive || args.verify);
-    let is_in_lines = output.format == Format::Text && !is_summed_up && !is_slow;
-    let (mut lines, mut folded) = match (catalog.lines(&query, !is_in_lines), catalog.folded(&query)) {
-        (Ok(lines), Ok(folded)) => (lines, folded),
+    let needs_whole_events = output.format != Format::Text || args.topics || is_summed_up || is_slow;
+    let extent = if needs_whole_events { Extent::Whole } else { Extent::Line };
+    let (mut lines, mut folded) = match (catalog.lines(&query, extent), catalog.folded(&query)) {
+        (Ok(lines), Ok(folded)) => (lines.fuse(), folded),
         (Err(error), _) | (_, Err(error)) => return refuse_pmu(args, catalog, output, error),
     };
     if args.usable {
@@ -116,22 +117,23 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     let effort = Effort::new().no_probe(args.no_probe).exhaustive(args.exhaustive).verify(args.verify);
     let mark_folded = |item: Folded| Marked { probe: prober.mark_folded(&item, effort), item };
     let folded = folded.into_iter().map(mark_folded).collect();
-    // Some are all marked before any is printed. Otherwise they are marked as they are printed.
-    let events = lines.by_ref().filter_map(Line::into_event);
-    let marked = if is_slow {
-        mark_with_progress(&prober, events.collect(), effort, &mut output.terminal.err)?
+    // A slow listing and the first screen mark every event first, which leaves `lines` empty. Any other marks them as
+    // they are printed.
+    let mut all_events = || lines.by_ref().filter_map(Line::into_event).collect();
+    let marked_first = if is_slow {
+        mark_with_progress(&prober, all_events(), effort, &mut output.terminal.err)?
     } else if is_summed_up {
-        prober.marked_events(events.collect(), effort, |_| {})
+        prober.marked_events(all_events(), effort, |_| {})
     } else {
         Vec::new()
     };
-    let more = if is_summed_up { Some(first_screen(&marked, catalog)?) } else { None };
+    let more = if is_summed_up { Some(first_screen(&marked_first, catalog)?) } else { None };
 
-    let mut marked = marked.into_iter().map(|Marked { item, probe }| Marked { item: Line::from(item), probe });
+    let mut marked_lines = marked_first.into_iter().map(|Marked { item, probe }| Marked { item: item.into(), probe });
     let (mut survey, mut found_any, mut left_out) = (prober.survey(effort), false, 0);
     let mut next_batch = |batch: &mut Vec<_>| {
         survey.mark_next(&mut lines, batch);
-        batch.extend(&mut marked);
+        batch.extend(&mut marked_lines);
         let listed = batch.len();
         batch.retain(|event| event.probe.is_usable() || !args.usable);
         left_out += listed - batch.len();
@@ -141,9 +143,9 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     let events = Batches::of(&mut next_batch);
     if args.topics {
         let was_tried = !args.no_probe && catalog.machine().host().is_some();
-        let topics = sizes_of(args.chosen_topics(), was_tried, |add| {
-            events.for_each(|line| line.item.event().into_iter().for_each(|event| add(event, &line.probe)))
-        });
+        let mut sizes = TopicSizes::new(args.chosen_topics(), was_tried);
+        events.for_each_whole(|event, verdict| sizes.add(event, verdict));
+        let topics = sizes.finish();
         output.print(Report::Topics { topics: &topics, catalog })?;
         return answer(topics.iter().any(|topic| topic.events > 0));
     }
@@ -160,25 +162,33 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
     answer(found_any)
 }
 
-/// `for_each` calls its argument with each event.
-fn sizes_of(
-    topics: Vec<Topic>,
-    was_tried: bool,
-    for_each: impl FnOnce(&mut dyn FnMut(&Event, &Verdict)),
-) -> Vec<TopicSize> {
-    let size =
-        |name: Topic| TopicSize { name, description: name.description(), events: 0, usable: was_tried.then_some(0) };
-    let mut sizes: Vec<_> = topics.into_iter().map(size).collect();
-    for_each(&mut |event, verdict| {
+/// How many events each of some topics has.
+struct TopicSizes(Vec<TopicSize>);
+
+impl TopicSizes {
+    fn new(topics: Vec<Topic>, was_tried: bool) -> Self {
+        let usable = was_tried.then_some(0);
+        Self(
+            topics
+                .into_iter()
+                .map(|name| TopicSize { name, description: name.description(), events: 0, usable })
+                .collect(),
+        )
+    }
+
+    fn add(&mut self, event: &Event, verdict: &Verdict) {
         let own = event.topics();
-        for size in sizes.iter_mut().filter(|size| own.contains(&size.name)) {
+        for size in self.0.iter_mut().filter(|size| own.contains(&size.name)) {
             size.events += 1;
             size.usable = size.usable.map(|usable| usable + usize::from(verdict.is_usable()));
         }
-    });
-    // The last is for what fits no other, and is mostly empty.
-    sizes.pop_if(|size| size.events == 0 && Some(size.name) == Topic::all().last());
-    sizes
+    }
+
+    fn finish(mut self) -> Vec<TopicSize> {
+        // The last is for what fits no other, and is mostly empty.
+        self.0.pop_if(|size| size.events == 0 && Some(size.name) == Topic::all().last());
+        self.0
+    }
 }
 
 /// The overview folds the portable events, and a topic has them.
@@ -188,10 +198,10 @@ fn first_screen(overview: &[Marked<Event>], catalog: &Catalog) -> Result<FirstSc
     let is_known_and_bare =
         |cpu: &CpuId| catalog.model_of(&cpu.id).is_some_and(|model| !catalog.tables().has_import_for(&model));
     let machine = catalog.machine();
+    let mut sizes = TopicSizes::new(Topic::all().collect(), machine.host().is_some());
+    overview.iter().chain(&portable).for_each(|event| sizes.add(&event.item, &event.probe));
     Ok(FirstScreen {
-        topics: sizes_of(Topic::all().collect(), machine.host().is_some(), |add| {
-            overview.iter().chain(&portable).for_each(|event| add(&event.item, &event.probe))
-        }),
+        topics: sizes.finish(),
         could_import_from_perf: machine.origin() == Origin::Live
             && machine.cpu_ids().iter().any(is_known_and_bare)
             && perf::is_installed(),

@@ -8,7 +8,7 @@ use lspmu::report::{
     Decoded, Details, Diagnosis, Diff, Findings, FleetAnswer, Folded, Imported, LeftOut, Marked, Metric, MetricGroup,
     ModelInfo, PapiPresets, PmuInfo, TopDownNode, Translation, Warning,
 };
-use lspmu::{Catalog, Demand, NameError, Prober, Query, Resolved, Snapshot, Topic, Verdict};
+use lspmu::{Catalog, Demand, Event, NameError, Prober, Query, Resolved, Snapshot, Topic, Verdict};
 use serde::Serialize;
 use serde::ser::SerializeSeq;
 use serde::ser::Serializer;
@@ -184,10 +184,10 @@ impl<T: Serialize> Serialize for Stream<'_, T> {
     }
 }
 
-/// The same for items that are large and many, and so are lent from one list that is filled again and again.
+/// A [`Stream`] of items that are large and many. They are lent from one list, which is filled again and again.
 pub struct Batches<'a, T>(RefCell<Refill<'a, T>>);
 
-/// Puts the next items in place of the last ones. It is false once there are no more.
+/// Puts the next items in place of the last ones. There may be none this time; it is false once there are no more.
 type Refill<'a, T> = &'a mut dyn FnMut(&mut Vec<T>) -> bool;
 
 impl<'a, T> Batches<'a, T> {
@@ -208,6 +208,13 @@ impl<'a, T> Batches<'a, T> {
             batch.iter().try_for_each(&mut visit)?;
         }
         Ok(())
+    }
+}
+
+impl Batches<'_, Marked<Line>> {
+    /// For a listing that asked for whole events.
+    pub fn for_each_whole(&self, mut visit: impl FnMut(&Event, &Verdict)) {
+        self.for_each(|line| visit(line.item.event().expect("the listing is of whole events"), &line.probe));
     }
 }
 

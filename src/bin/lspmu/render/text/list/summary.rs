@@ -26,9 +26,7 @@ const GENERIC_PMU: &str = "perf";
 
 pub fn write(out: &mut Out, catalog: &Catalog, listing: Listing, more: &FirstScreen) -> io::Result<()> {
     let mut summary = Summary::default();
-    listing
-        .events
-        .for_each(|line| line.item.event().into_iter().for_each(|event| summary.add(event, line.probe.clone())));
+    listing.events.for_each_whole(|event, verdict| summary.add(event, verdict.clone()));
     listing.folded.into_iter().for_each(|folded| summary.add_folded(folded.item, folded.probe));
     summary.sort();
     machine::heading(out, catalog)?;
