@@ -65,15 +65,17 @@ impl<'a> Iterator for Pieces<'a> {
     }
 }
 
-/// Looks at eight bytes at a time.
 #[inline(always)]
 fn position_of(wanted: u8, bytes: &[u8]) -> Option<usize> {
-    let repeated = |byte| u64::from_le_bytes([byte; 8]);
-    let position_in = |word: &[u8; 8]| {
-        let difference = u64::from_le_bytes(*word) ^ repeated(wanted);
-        // This sets the top bit of the lowest zero byte, and of no byte below it.
-        let zero_bytes = difference.wrapping_sub(repeated(1)) & !difference & repeated(0x80);
-        (zero_bytes != 0).then(|| zero_bytes.trailing_zeros() as usize / 8)
+    position_ignoring(0, wanted, bytes)
+}
+
+/// Where a byte is that differs from `wanted` in no more than some bits. Looks at eight bytes at a time.
+#[inline(always)]
+fn position_ignoring(bits: u8, wanted: u8, bytes: &[u8]) -> Option<usize> {
+    let position_in = |word| {
+        let found = alike_bytes(bits, wanted, word);
+        (found != 0).then(|| found.trailing_zeros() as usize / 8)
     };
     let (words, tail) = bytes.as_chunks();
     for (index, word) in words.iter().enumerate() {
@@ -84,8 +86,53 @@ fn position_of(wanted: u8, bytes: &[u8]) -> Option<usize> {
     match bytes.last_chunk() {
         // It overlaps the last word, which has no such byte.
         Some(last) => position_in(last).map(|at| bytes.len() - 8 + at),
-        None => tail.iter().position(|&byte| byte == wanted),
+        None => tail.iter().position(|&byte| (byte ^ wanted) & !bits == 0),
     }
+}
+
+/// Sets the top bit of the first byte that is `wanted` but for some bits, and of no byte before it.
+#[inline(always)]
+fn alike_bytes(bits: u8, wanted: u8, word: &[u8; 8]) -> u64 {
+    let repeated = |byte| u64::from_le_bytes([byte; 8]);
+    let difference = (u64::from_le_bytes(*word) ^ repeated(wanted)) & !repeated(bits);
+    difference.wrapping_sub(repeated(1)) & !difference & repeated(0x80)
+}
+
+/// Whether one of some words, none of them empty, is anywhere in `text`, in any letter case.
+#[inline(always)]
+pub(crate) fn mentions_any(text: &[u8], words: &[String]) -> bool {
+    for word in words.iter().map(String::as_bytes) {
+        if text.len() >= word.len() && has_letter(text, word[0]) && mentions(text, word) {
+            return true;
+        }
+    }
+    false
+}
+
+/// A letter's two cases differ in this bit alone.
+const CASE_BIT: u8 = b'a' ^ b'A';
+
+/// Quicker than finding where it is, since it has no branch.
+#[inline(always)]
+fn has_letter(text: &[u8], letter: u8) -> bool {
+    let found_in = |word| alike_bytes(CASE_BIT, letter, word);
+    match text.last_chunk() {
+        Some(last) => {
+            text[..text.len() - 1].as_chunks().0.iter().fold(found_in(last), |found, word| found | found_in(word)) != 0
+        }
+        None => position_ignoring(CASE_BIT, letter, text).is_some(),
+    }
+}
+
+#[inline(never)]
+fn mentions(mut text: &[u8], word: &[u8]) -> bool {
+    while let Some(start) = position_ignoring(CASE_BIT, word[0], text) {
+        if text[start..].get(..word.len()).is_some_and(|part| part.eq_ignore_ascii_case(word)) {
+            return true;
+        }
+        text = &text[start + 1..];
+    }
+    false
 }
 
 /// As `a.cmp(b)`. In a binary search most names differ early, and then this saves a call.
@@ -197,6 +244,15 @@ mod tests {
     use super::*;
 
     proptest::proptest! {
+        #[test]
+        fn a_word_is_found_wherever_it_is_in_either_case(
+            text in "[.x]{0,40}[abAB_\\x7f1\\x11]{0,5}[.x]{0,40}",
+            words in proptest::collection::vec("[ab_1]{1,3}", 0..3),
+        ) {
+            let has_one = words.iter().any(|word| text.to_ascii_lowercase().contains(word));
+            assert_eq!(mentions_any(text.as_bytes(), &words), has_one);
+        }
+
         #[test]
         fn pieces_are_those_of_the_standard_library(text in "[a,+\\-\\x00\u{ac}\u{2c00}]{0,30}") {
             assert!(text.pieces(b',').eq(text.split(',')));

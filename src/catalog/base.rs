@@ -9,7 +9,7 @@ use crate::machine::{CpuId, Machine, Origin};
 use crate::metric::MetricSet;
 use crate::name::suggest;
 use crate::pmu::{PmuSet, PmuView};
-use crate::tables::Tables;
+use crate::tables::{Tables, looks_like_an_id};
 use crate::text::excerpt;
 use crate::verdict::{Facility, Recording};
 
@@ -145,11 +145,4 @@ fn check_cpu_id(given: &CpuId, machine: &Machine, tables: &Tables) -> Result<(),
         }
         _ => Ok(()),
     }
-}
-
-fn looks_like_an_id(text: &str) -> bool {
-    let lower = text.to_ascii_lowercase();
-    lower.starts_with("0x")
-        || lower.starts_with("ibm")
-        || text.split('-').nth(1).is_some_and(|family| family.parse::<u32>().is_ok())
 }

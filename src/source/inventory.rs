@@ -224,13 +224,6 @@ impl FamilyEntry {
         self.view.entry(self.position)
     }
 
-    /// The [texts](crate::tables::Rows::texts) of its row, if it has no others.
-    #[inline]
-    pub fn only_texts(&self) -> Option<[&[u8]; 4]> {
-        let slot = &self.view.slots()[self.position];
-        self.view.rows().texts(slot.row().filter(|_| slot.alias.is_none())?)
-    }
-
     /// The [name and description](crate::tables::Rows::wording) of its row.
     #[inline]
     pub fn wording(&self) -> (&str, [&str; 2], bool) {
@@ -248,7 +241,24 @@ impl FamilyEntry {
 
 /// The events of one family's instances, sorted by their dotted names.
 pub(crate) fn family_entries(views: &[Arc<PmuView>]) -> Vec<FamilyEntry> {
-    // Of instances that have the same events, only the first is read.
+    merged_entries(&distinct_instances(views))
+}
+
+/// The same, less most of those that have none of some lower-case words in any text.
+pub(crate) fn family_entries_with(views: &[Arc<PmuView>], words: &[String]) -> Vec<FamilyEntry> {
+    let distinct = distinct_instances(views);
+    let [(view, instances)] = distinct[..] else { return merged_entries(&distinct) };
+    let may_have = view.rows().sift(words, view.libpfm());
+    if !may_have.contains(&true) && sysfs::names(view).next().is_none() {
+        return Vec::new();
+    }
+    let is_kept = |(_, slot): &(usize, &Slot)| slot.alias.is_some() || slot.row().is_some_and(|row| may_have[row]);
+    let kept = view.slots().iter().enumerate().filter(is_kept);
+    kept.map(|(position, _)| FamilyEntry { view: Arc::clone(view), position, instances }).collect()
+}
+
+/// The first of each set of instances that have the same events, with how many they are.
+fn distinct_instances(views: &[Arc<PmuView>]) -> Vec<(&Arc<PmuView>, usize)> {
     let mut distinct: Vec<(&Arc<PmuView>, usize)> = Vec::new();
     for view in views.iter().filter(|view| view.is_sound()) {
         match distinct.iter_mut().find(|(first, _)| view.has_same_events_as(first)) {
@@ -256,8 +266,12 @@ pub(crate) fn family_entries(views: &[Arc<PmuView>]) -> Vec<FamilyEntry> {
             None => distinct.push((view, 1)),
         }
     }
+    distinct
+}
+
+fn merged_entries(distinct: &[(&Arc<PmuView>, usize)]) -> Vec<FamilyEntry> {
     let mut events = Vec::new();
-    for &(view, instances) in &distinct {
+    for &(view, instances) in distinct {
         events.extend((0..view.slots().len()).map(|position| FamilyEntry {
             view: Arc::clone(view),
             position,

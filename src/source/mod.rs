@@ -33,7 +33,7 @@ pub(crate) use definition::{DefinedBy, EventDef, NameMatch, Obstacle};
 pub(crate) use energy::EnergyDomain;
 pub(crate) use fields::{LIBPFM_FIELDS, Style};
 pub(crate) use generic::generic_by_parts;
-pub(crate) use inventory::{Entry, FamilyEntry, count_family_entries, family_entries};
+pub(crate) use inventory::{Entry, FamilyEntry, count_family_entries, family_entries, family_entries_with};
 pub(crate) use libpfm::modifiers_of;
 pub(crate) use listed_name::adopt_listed_name;
 pub(crate) use mapping::Mapping;

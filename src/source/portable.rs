@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use crate::name::split_pmu;
 use crate::pmu::PmuView;
-use crate::text::{Cut, columns, joined, lines_of};
+use crate::text::{Cut, columns, first_line, joined, lines_of};
 use crate::vendor::Vendor;
 
 const DEFINITIONS: &str = include_str!("../../data/portable.tsv");
@@ -80,9 +80,10 @@ impl Portable {
         &MEANINGS
     }
 
-    /// How many [`Self::all`] has, without the cost of reading their definitions.
-    pub fn count() -> usize {
-        memchr::memmem::find_iter(DEFINITIONS.as_bytes(), "\nevent\t").count()
+    /// The name, unit, aliases and description of each of [`Self::all`], without the cost of reading their definitions.
+    pub fn headings() -> impl Iterator<Item = &'static str> {
+        const START: &str = "\nevent\t";
+        memchr::memmem::find_iter(DEFINITIONS.as_bytes(), START).map(|at| first_line(&DEFINITIONS[at + START.len()..]))
     }
 
     /// By its name or an alias, in any case.

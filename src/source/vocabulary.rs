@@ -2,7 +2,7 @@
 
 use crate::attr::{Attr, TYPE_CACHE, TYPE_HARDWARE, TYPE_SOFTWARE};
 use crate::name::{Fault, NameErrorKind, Parsed, Term, UsedParts};
-use crate::text::joined;
+use crate::text::{joined, mentions_any};
 
 /// perf's names with the one that lspmu prints first, libpfm's, and a description.
 type Names = (&'static [&'static str], &'static str, &'static str);
@@ -198,6 +198,16 @@ impl Generic {
             Rows::Simple((.., description)) => description.to_owned(),
             Rows::Cache([(.., cache), (.., operation), (.., result)]) => joined([cache, " ", operation, result]),
         }
+    }
+
+    /// Whether one of some words could be in its names, its description or its topic. perf knows some by a number.
+    pub fn may_mention(self, words: &[String]) -> bool {
+        let has_one = |text: &str| mentions_any(text.as_bytes(), words);
+        !self.is_known_to_other_tools()
+            || has_one(self.topic())
+            || has_one(&self.description())
+            || has_one(&self.libpfm_name())
+            || self.perf_names().iter().any(|name| has_one(name))
     }
 
     pub fn topic(self) -> &'static str {

@@ -9,6 +9,7 @@ use serde::Serialize;
 use tiny_sort::stable::{sort_by, sort_by_key};
 
 use super::compiled::Sources;
+use super::cpu_match::looks_like_an_id;
 use super::layer::{Kind, Layer};
 use super::libpfm::{self, PfmPmu};
 use super::metrics::{MetricLayer, MetricTable};
@@ -211,7 +212,7 @@ impl Tables {
     /// import therefore overrules the built-in map only with a new model from a source not older.
     pub(super) fn name_for(&self, id: &str) -> Option<&str> {
         let first = |imported| self.layers.iter().find(|layer| layer.is_imported() == imported && layer.is_for(id));
-        let layer = match (first(false), first(true)) {
+        let layer = match (if looks_like_an_id(id) { first(false) } else { None }, first(true)) {
             (Some(built_in), Some(imported)) => {
                 let is_new = self.layers_of(imported.model()).iter().all(|layer| layer.is_imported());
                 if is_new && imported.source_version() >= built_in.source_version() { imported } else { built_in }

@@ -30,6 +30,14 @@ pub(crate) fn id_matches(pattern: &str, id: &str) -> bool {
     midr_matches(pattern, id) || is_match("x86", pattern, id)
 }
 
+/// Whether it has the form of any architecture's ids, and so is no CPU's name.
+pub(crate) fn looks_like_an_id(text: &str) -> bool {
+    let lower = text.to_ascii_lowercase();
+    lower.starts_with("0x")
+        || lower.starts_with("ibm")
+        || text.split('-').nth(1).is_some_and(|family| family.parse::<u32>().is_ok())
+}
+
 /// An Arm table is for its core's first revision and all later ones.
 fn midr_matches(pattern: &str, id: &str) -> bool {
     const VARIANT_AND_REVISION: u64 = 0x00f0_000f;

@@ -30,7 +30,7 @@ mod withheld;
 pub(crate) use caveats::Caveat;
 pub use collection::{ModelInfo, Tables};
 pub(crate) use compose::{Composition, Request};
-pub(crate) use cpu_match::{id_matches, matches_whole};
+pub(crate) use cpu_match::{id_matches, looks_like_an_id, matches_whole};
 pub(crate) use cpu_names::vendor_of_id;
 pub(crate) use generic_maps::GenericMap;
 pub(crate) use glossary::Glossary;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::line::{Line, Listed};
-use super::query::{Query, has_any};
+use super::query::Query;
 use crate::attr::TYPE_SOFTWARE;
 use crate::catalog::base::Catalog;
 use crate::catalog::event::{Event, Extent};
@@ -15,8 +15,11 @@ use crate::encoding::{Encoding, TargetPmu, encode};
 use crate::machine::{NoTracefs, Pmu};
 use crate::name::NameError;
 use crate::pmu::{PmuView, Presence, families};
-use crate::source::{EventDef, FamilyEntry, Generic, Portable, count_family_entries, family_entries};
+use crate::source::{
+    Entry, EventDef, FamilyEntry, Generic, Portable, count_family_entries, family_entries, family_entries_with,
+};
 use crate::tables::Row;
+use crate::text::mentions_any;
 
 /// The answer to a [`Query`].
 #[derive(Clone, Debug, Default)]
@@ -136,24 +139,23 @@ impl Catalog {
         match batch {
             Batch::Generic { only_software } => {
                 let generics = Generic::all().filter(move |generic| !only_software || generic.type_id == TYPE_SOFTWARE);
+                let required = early_query.words_required_beyond(&["perf"]);
+                let generics = generics.filter(move |generic| required.iter().all(|words| generic.may_mention(words)));
                 Box::new(generics.map(move |generic| self.generic_event(generic, extent)).filter(is_wanted).map(line))
             }
             Batch::Family(views, prefix) => {
-                let required = early_query.words_required_beyond([&prefix, &views[0].family]).into_iter();
-                let mut required: Vec<_> =
-                    required.map(|words| Required { words, lacking: Default::default() }).collect();
+                let required = early_query.words_required_beyond(&[&prefix, &views[0].family]);
                 if let Some(pmu) = views[0].sysfs().filter(|_| required.is_empty() && views[0].is_sound()) {
                     pmu.read_aliases();
                 }
                 let hides_deprecated = early_query.hides_deprecated();
                 let may_be_rows = extent == Extent::Line && prefix == views[0].family;
+                let entries =
+                    required.first().map_or_else(|| family_entries(&views), |words| family_entries_with(&views, words));
                 let if_wanted = move |listed: FamilyEntry| {
-                    if !required.iter_mut().all(|required| required.may_be_in(&listed)) {
-                        return None;
-                    }
                     let entry = listed.entry();
                     let is_deprecated = entry.row.has("deprecated");
-                    if hides_deprecated && is_deprecated {
+                    if hides_deprecated && is_deprecated || !required.iter().all(|words| may_mention(&entry, words)) {
                         return None;
                     }
                     if may_be_rows
@@ -165,10 +167,14 @@ impl Catalog {
                     let event = self.listed_event(&prefix, &listed.view, &entry, listed.instances, extent)?;
                     is_wanted(&event).then(|| line(event))
                 };
-                Box::new(family_entries(&views).into_iter().filter_map(if_wanted))
+                Box::new(entries.into_iter().filter_map(if_wanted))
             }
             Batch::Portable => {
                 let presets = if early_query.names_papi() { Portable::presets() } else { &[] };
+                let is_in_one = |words: &Vec<_>| Portable::headings().any(|text| mentions_any(text.as_bytes(), words));
+                if presets.is_empty() && !early_query.words_required_beyond(&[Portable::PMU]).iter().all(is_in_one) {
+                    return Box::new(std::iter::empty());
+                }
                 let wanted = Portable::all()
                     .iter()
                     .chain(presets)
@@ -198,7 +204,7 @@ impl Catalog {
                 })
             }
             Batch::Portable if batch.is_folded(query) => {
-                Some(Folded { pmu: Portable::PMU.to_owned(), events: Some(Portable::count()), sample: None })
+                Some(Folded { pmu: Portable::PMU.to_owned(), events: Some(Portable::headings().count()), sample: None })
             }
             Batch::Tracepoints => {
                 let events = match self.machine().tracefs() {
@@ -213,39 +219,13 @@ impl Catalog {
     }
 }
 
-/// Words of which an event must have one, if it is to match a pattern.
-struct Required {
-    words: Vec<String>,
-    /// Where the last topic and start of a description are that had none. Neighbouring rows share those.
-    lacking: [(usize, usize); 2],
-}
-
-impl Required {
-    /// Whether the event of an entry could match, going by what the entry borrows.
-    fn may_be_in(&mut self, listed: &FamilyEntry) -> bool {
-        if let Some(texts) = listed.only_texts() {
-            return self.is_in(texts);
-        }
-        let entry = listed.entry();
-        let Row { name, topic, description: [start, end], .. } = entry.row;
-        let aliases = entry.aliases().map(|name| name.parts(entry.view.libpfm()));
-        let mut parts = aliases.flat_map(|(event, umask)| [event, umask.unwrap_or_default()]);
-        // What only sysfs has is described when it is listed.
-        name.is_empty()
-            || self.is_in([name, topic, start, end].map(str::as_bytes))
-            || parts.any(|part| has_any(part.as_bytes(), &self.words))
-    }
-
-    fn is_in(&mut self, [name, topic, start, end]: [&[u8]; 4]) -> bool {
-        let has_word = |text| has_any(text, &self.words);
-        let is_in_shared = [topic, start].into_iter().zip(&mut self.lacking).any(|(text, lacking)| {
-            let place = (text.as_ptr().addr(), text.len());
-            let has_it = place != *lacking && has_word(text);
-            *lacking = if has_it { *lacking } else { place };
-            has_it
-        });
-        is_in_shared || has_word(name) || has_word(end)
-    }
+/// Whether the event of an entry could have one of the words, going by what the entry borrows.
+fn may_mention(entry: &Entry<'_>, words: &[String]) -> bool {
+    let Row { name, topic, description: [start, end], .. } = entry.row;
+    // What only sysfs has is described when it is listed.
+    name.is_empty()
+        || [name, topic, start, end].iter().any(|text| mentions_any(text.as_bytes(), words))
+        || entry.libpfm_names().any(|name| name.is_alias_with_any(words, entry.view.libpfm()))
 }
 
 impl Batch {
@@ -256,5 +236,35 @@ impl Batch {
                 Self::Family(views, _) => matches!(views[0].presence, Presence::Absent),
                 Self::Portable | Self::Tracepoints => true,
             }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use regex::RegexBuilder;
+
+    use super::*;
+    use crate::{Machine, Tables};
+
+    /// Each pattern is in some events only by one kind of text: a topic, an alias, perf's number, the PMU, and so on.
+    #[test]
+    fn passing_over_rows_by_their_words_loses_no_match() {
+        let patterns = "miss l2.*hit cycles|tlb pipeline hardware perf_count 1:0xb ^perf:: portable:: imc any_p \
+            divider_active unhalted_core cas_count branch-misses bandwidth cpu_atom retired$ x 7";
+        for cpu in ["sapphirerapids", "alderlake", "amdzen4", "neoverse-n1"] {
+            let catalog = Catalog::new(Machine::builder().cpu(cpu).build().unwrap(), Tables::built_in()).unwrap();
+            let as_searched = |event: Event| Portable::printed_as(&event.name).map_or(event, Catalog::portable_heading);
+            let all: Vec<_> = catalog.events(&Query::new().all(true)).unwrap().map(as_searched).collect();
+            let mut matches = 0;
+            for pattern in patterns.split_whitespace() {
+                let regex = RegexBuilder::new(pattern).case_insensitive(true).build().unwrap();
+                let matching = all.iter().filter(|event| event.texts().any(|text| regex.is_match(text)));
+                let expected: Vec<_> = matching.map(|event| event.name.clone()).collect();
+                let listed = catalog.events(&Query::new().matching(pattern).unwrap()).unwrap();
+                assert_eq!(Vec::from_iter(listed.map(|event| event.name)), expected, "{cpu} {pattern}");
+                matches += expected.len();
+            }
+            assert!(matches > all.len(), "{cpu}");
+        }
     }
 }

@@ -10,7 +10,7 @@ use super::topic::Topic;
 use crate::catalog::event::Event;
 use crate::error::Error;
 use crate::limits;
-use crate::text::{excerpt, regex_problem};
+use crate::text::{excerpt, mentions_any, regex_problem};
 
 /// Chooses events for [`Catalog::list`](crate::Catalog::list).
 ///
@@ -81,7 +81,8 @@ impl Query {
 
     /// Whether an event has all the patterns, and one of the topics.
     pub(super) fn wants(&self, event: &Event) -> bool {
-        (self.patterns.is_empty() || self.matches_all(event.texts()))
+        let has_one_of = |words: &Vec<String>| event.texts().any(|text| mentions_any(text.as_bytes(), words));
+        (self.patterns.is_empty() || self.required_words.iter().all(has_one_of) && self.matches_all(event.texts()))
             && (self.topics.is_empty() || event.topics().iter().any(|topic| self.topics.contains(topic)))
     }
 
@@ -129,10 +130,10 @@ impl Query {
     }
 
     /// For each pattern that `names` may not match, the words of which an event's other texts must have one.
-    pub(super) fn words_required_beyond(&self, names: [&str; 2]) -> Vec<Vec<String>> {
+    pub(super) fn words_required_beyond(&self, names: &[&str]) -> Vec<Vec<String>> {
         self.required_words
             .iter()
-            .filter(|words| !names.iter().any(|name| has_any(name.as_bytes(), words)))
+            .filter(|words| !names.iter().any(|name| mentions_any(name.as_bytes(), words)))
             .cloned()
             .collect()
     }
@@ -154,15 +155,4 @@ fn required_words(pattern: &str) -> Option<Vec<String>> {
         (!word.is_empty()).then(|| String::from_utf8_lossy(word).to_ascii_lowercase())
     };
     starts.literals()?.iter().map(longest_word).collect()
-}
-
-pub(super) fn has_any(text: &[u8], words: &[String]) -> bool {
-    words.iter().any(|word| has_word(text, word))
-}
-
-/// Ignores the case of the text.
-fn has_word(text: &[u8], word: &str) -> bool {
-    let word = word.as_bytes();
-    let starts_word = |at: usize| text.get(at..at + word.len()).is_some_and(|part| part.eq_ignore_ascii_case(word));
-    text.len() >= word.len() && memchr::memchr2_iter(word[0], word[0].to_ascii_uppercase(), text).any(starts_word)
 }

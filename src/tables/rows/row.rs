@@ -8,7 +8,7 @@ use super::pool::{Pool, Reader};
 use crate::bits::{Definition, Layout, Words};
 use crate::tables::caveats::{self, Caveat};
 use crate::tables::libpfm::PfmPmu;
-use crate::text::{Cut, before, compare_names, has_word, joined, setting, strip_prefix_ignoring_case};
+use crate::text::{Cut, before, compare_names, has_word, joined, mentions_any, setting, strip_prefix_ignoring_case};
 
 /// In the index, this bit is set for a row that only libpfm has.
 pub(super) const LIBPFM_ONLY: u32 = 1 << 31;
@@ -155,15 +155,33 @@ impl Rows {
         }
     }
 
-    /// A row's name, its topic and the two pieces of its description, unless it [has aliases](Row::has_aliases).
-    /// That is all that a search looks at.
-    #[inline]
-    pub fn texts(&self, position: usize) -> Option<[&[u8]; 4]> {
-        let mut rest = self.record(self.index()[position]);
-        let (name, description_end) = (rest.bytes(), rest.bytes());
-        let mut shared = self.pool.at(rest.size());
-        let (description_start, _has_vendors_words) = (shared.bytes(), shared.size());
-        (rest.size() == 0).then(|| [name, shared.bytes(), description_start, description_end])
+    /// For each row, whether one of some words is in its name, its topic, its description or an alias. That is all that
+    /// a search looks at. `libpfm` are the PMUs that the rows were joined with.
+    pub fn sift(&self, words: &[String], libpfm: &[PfmPmu]) -> Vec<bool> {
+        // Neighbouring rows mostly share a record, or else its texts.
+        let (mut last_shared, mut last_texts) = (None, [(&[][..], false); 2]);
+        let (start, mut sifted) = (self.pool.at(0), vec![false; self.count]);
+        for (&entry, has_one) in self.index().iter().zip(&mut sifted) {
+            let mut rest = start.skip((u32::from_le_bytes(entry) & !LIBPFM_ONLY) as usize);
+            let (name, description_end, offset) = (rest.bytes(), rest.bytes(), rest.size());
+            if last_shared.replace(offset) != Some(offset) {
+                let mut shared = start.skip(offset);
+                let (description_start, _has_vendors_words, topic) = (shared.bytes(), shared.size(), shared.bytes());
+                for (text, last) in [description_start, topic].into_iter().zip(&mut last_texts) {
+                    if !std::ptr::eq(text, last.0) {
+                        *last = (text, mentions_any(text, words));
+                    }
+                }
+            }
+            let [(_, is_in_start), (_, is_in_topic)] = last_texts;
+            let has_aliases = rest.size() == 1;
+            *has_one = is_in_start
+                || is_in_topic
+                || mentions_any(name, words)
+                || mentions_any(description_end, words)
+                || has_aliases && read_libpfm_names(rest).any(|name| name.is_alias_with_any(words, libpfm));
+        }
+        sifted
     }
 
     /// A row's name, its description, and whether that [is the vendor's](Row::has_vendors_words).
@@ -372,11 +390,19 @@ fn read_words(record: &mut Reader<'_>) -> Words {
 impl LibpfmName {
     /// The event and any unit mask. `libpfm` are the PMUs that the rows were joined with.
     pub fn parts(&self, libpfm: &[PfmPmu]) -> (&'static str, Option<&'static str>) {
-        let [event, umask] = self.offsets.map(|offset| before(&libpfm[self.pmu].table.text[offset..], b'\t'));
-        (event, (self.offsets[1] != 0).then_some(umask))
+        let ([event, umask], text) = (self.offsets, libpfm[self.pmu].table.text);
+        (before(&text[event..], b'\t'), (umask != 0).then(|| before(&text[umask..], b'\t')))
     }
 
-    /// The same for an event that has another name than its row.
+    /// Whether it is an alias, and has one of some words.
+    pub fn is_alias_with_any(&self, words: &[String], libpfm: &[PfmPmu]) -> bool {
+        self.is_alias && {
+            let (event, umask) = self.parts(libpfm);
+            [event, umask.unwrap_or_default()].iter().any(|part| mentions_any(part.as_bytes(), words))
+        }
+    }
+
+    /// For an event that has another name than its row.
     pub fn as_alias(self) -> Self {
         Self { is_alias: true, ..self }
     }
