@@ -246,25 +246,25 @@ mod tests {
     use super::*;
     use crate::{Machine, Tables};
 
-    /// Each pattern is in some events only by one kind of text: a topic, an alias, perf's number, the PMU, and so on.
+    /// Among the patterns are some that match only by a topic, an alias, perf's number, the PMU, and so on.
     #[test]
     fn passing_over_rows_by_their_words_loses_no_match() {
-        let patterns = "miss l2.*hit cycles|tlb pipeline hardware perf_count 1:0xb ^perf:: portable:: imc any_p \
+        let patterns = "miss l2.*hit cycles|tlb pipeline hardware perf_count 3:0x ^perf:: portable:: imc any_p \
             divider_active unhalted_core cas_count branch-misses bandwidth cpu_atom retired$ x 7";
+        let mut unmatched: Vec<_> = patterns.split_whitespace().collect();
         for cpu in ["sapphirerapids", "alderlake", "amdzen4", "neoverse-n1"] {
             let catalog = Catalog::new(Machine::builder().cpu(cpu).build().unwrap(), Tables::built_in()).unwrap();
             let as_searched = |event: Event| Portable::printed_as(&event.name).map_or(event, Catalog::portable_heading);
             let all: Vec<_> = catalog.events(&Query::new().all(true)).unwrap().map(as_searched).collect();
-            let mut matches = 0;
             for pattern in patterns.split_whitespace() {
                 let regex = RegexBuilder::new(pattern).case_insensitive(true).build().unwrap();
                 let matching = all.iter().filter(|event| event.texts().any(|text| regex.is_match(text)));
                 let expected: Vec<_> = matching.map(|event| event.name.clone()).collect();
                 let listed = catalog.events(&Query::new().matching(pattern).unwrap()).unwrap();
                 assert_eq!(Vec::from_iter(listed.map(|event| event.name)), expected, "{cpu} {pattern}");
-                matches += expected.len();
+                unmatched.retain(|&other| other != pattern || expected.is_empty());
             }
-            assert!(matches > all.len(), "{cpu}");
         }
+        assert_eq!(unmatched, [""; 0]);
     }
 }
