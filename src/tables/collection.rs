@@ -212,7 +212,9 @@ impl Tables {
     /// import therefore overrules the built-in map only with a new model from a source not older.
     pub(super) fn name_for(&self, id: &str) -> Option<&str> {
         let first = |imported| self.layers.iter().find(|layer| layer.is_imported() == imported && layer.is_for(id));
-        let layer = match (if looks_like_an_id(id) { first(false) } else { None }, first(true)) {
+        // No built-in pattern matches a CPU's name. Arm's id is a number, which may be in decimal.
+        let may_be_built_in = looks_like_an_id(id) || id.parse::<u64>().is_ok();
+        let layer = match (if may_be_built_in { first(false) } else { None }, first(true)) {
             (Some(built_in), Some(imported)) => {
                 let is_new = self.layers_of(imported.model()).iter().all(|layer| layer.is_imported());
                 if is_new && imported.source_version() >= built_in.source_version() { imported } else { built_in }

@@ -150,6 +150,11 @@ mod tests {
     }
 
     #[test]
+    fn an_arm_id_may_be_in_decimal() {
+        assert_eq!(super::super::Tables::built_in().name_for(&0x410f_d0c0.to_string()), Some("neoverse-n1"));
+    }
+
+    #[test]
     fn each_built_in_x86_pattern_matches_just_what_its_whole_regex_does() {
         let layers = super::super::layer::Layer::built_in();
         for pattern in layers.iter().filter(|layer| layer.architecture() == "x86").flat_map(|layer| layer.cpu_ids()) {
