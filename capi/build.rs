@@ -21,9 +21,10 @@ mod tables {
     pub mod caveats;
     pub mod libpfm;
 
+    /// Only the index is read here.
     pub mod data {
-        pub fn libpfm(name: &str) -> Option<&'static str> {
-            Some(std::fs::read_to_string(format!("../data/libpfm/{name}.tsv")).ok()?.leak())
+        pub fn libpfm_table(_name: &str) -> impl Iterator<Item = &'static str> + use<> {
+            std::iter::empty()
         }
     }
 }
@@ -32,7 +33,7 @@ mod tables {
 const LIST_MODES: [&str; 3] = ["amd64_rapl", "amd64_fam19h_zen3_l3", "amd64_fam1ah_zen5_l3"];
 
 fn main() -> Result<(), Box<dyn Error>> {
-    println!("cargo::rerun-if-changed=data/pmus.tsv\ncargo::rerun-if-changed=../data/libpfm/index.tsv");
+    println!("cargo::rerun-if-changed=data/pmus.tsv");
     fs::write(Path::new(&env::var("OUT_DIR")?).join("rows.rs"), rows(&fs::read_to_string("data/pmus.tsv")?)?)?;
 
     println!("cargo::rustc-link-arg-cdylib=-Wl,-soname,libpfm.so.4");

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use tiny_sort::stable::sort_by_key;
+
 use crate::text::{Cut, excerpt};
 
 /// An attr's `config`, and `config1` to `config4`.
@@ -171,7 +173,7 @@ impl Layout {
     pub const EMPTY: Self = Self(Vec::new());
 
     pub fn new(mut fields: Vec<Field>) -> Self {
-        fields.sort_by_key(|field| (field.word, field.mask.trailing_zeros(), !field.mask));
+        sort_by_key(&mut fields, |field| (field.word, field.mask.trailing_zeros(), !field.mask));
         Self(fields)
     }
 
@@ -211,7 +213,7 @@ impl Layout {
         Ok(definition)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add_term(&self, definition: &mut Definition, key: &str, value: u64) -> Result<(), String> {
         if let Some(field) = self.get(key) {
             let too_wide = || format!("`{}={value:#x}` does not fit the field's {} bits", excerpt(key), field.width());

@@ -52,7 +52,7 @@ impl CpuList {
     }
 
     fn from_ranges(mut ranges: Vec<(u32, u32)>) -> Self {
-        ranges.sort_unstable();
+        tiny_sort::stable::sort(&mut ranges);
         ranges.dedup_by(|next, kept| {
             let joins = next.0 <= kept.1.saturating_add(1);
             if joins {

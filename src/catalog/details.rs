@@ -141,7 +141,7 @@ fn umasks(view: &PmuView, event: &str) -> Vec<UnitMask> {
     let umask = |(entry, words): (Entry<'_>, Words)| {
         let name = entry.name().strip_prefix(event)?.strip_prefix(':')?.to_owned();
         let in_libpfm = entry.libpfm_names().find_map(|alias| {
-            let (event, umask) = alias.parts(view.libpfm());
+            let (event, umask) = alias.parts();
             view.libpfm()[alias.pmu].table.get(event)?.umask(umask?)
         });
         Some(UnitMask {

@@ -247,7 +247,7 @@ pub(super) fn precise_support(row: &Row<'_>) -> Option<PreciseSupport> {
 
 /// libpfm's other names for an entry, sorted.
 pub(super) fn aliases_of(entry: &Entry<'_>) -> Vec<String> {
-    let mut aliases: Vec<_> = entry.aliases().map(|name| name.text(entry.view.libpfm())).collect();
+    let mut aliases: Vec<_> = entry.aliases().map(|name| name.text()).collect();
     aliases.sort_unstable();
     aliases.dedup();
     aliases

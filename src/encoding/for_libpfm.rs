@@ -92,8 +92,8 @@ fn name_in_table(encoding: &Encoding) -> Option<String> {
 /// `name` with its PMU, and the modifiers that turn its bits into `wanted`. `None` if none do.
 fn spelled_to_match(view: &PmuView, name: &LibpfmName, wanted: &Words) -> Option<String> {
     let pmu = &view.libpfm()[name.pmu];
-    let event = pmu.table.get(name.parts(view.libpfm()).0)?;
-    let (mut words, mut text) = (name.words, format!("{}::{}", pmu.name, name.text(view.libpfm())));
+    let event = pmu.table.get(name.parts().0)?;
+    let (mut words, mut text) = (name.words, format!("{}::{}", pmu.name, name.text()));
     for modifier in LIBPFM_FIELDS.iter().map(|(name, _)| *name).chain(["ldlat"]) {
         let Some((field, _)) = event.modifiers.get(modifier) else { continue };
         let (has, needs) = (field.value_in(&words), field.value_in(wanted));

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
+use tiny_sort::stable::sort_by;
 
 use super::constants::{self, Constants};
 use super::cpu_id::{CpuId, CpuInfo};
@@ -331,9 +332,10 @@ impl Machine {
         self.pmus =
             pmus.filter_map(|(path, name, files)| Pmu::new(name, path, files, &self.warnings)).map(Arc::new).collect();
         // A shorter instance number is a smaller one.
-        self.pmus.sort_by_cached_key(|pmu| {
-            (!pmu.is_core, family_of(&pmu.name).to_owned(), pmu.name.len(), pmu.name.clone())
-        });
+        fn place(pmu: &Pmu) -> impl Ord {
+            (!pmu.is_core, family_of(&pmu.name), pmu.name.len(), &pmu.name)
+        }
+        sort_by(&mut self.pmus, |a, b| place(a).cmp(&place(b)));
     }
 
     fn cpu_info(&self) -> &CpuInfo {

@@ -4,6 +4,8 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+use tiny_sort::stable::sort_by;
+
 use super::folder::{Files, Folder, Subfolder};
 use crate::bits::{Alias, Field, Layout, parse_number};
 use crate::cpu_list::CpuList;
@@ -68,7 +70,7 @@ impl AliasFile {
                 files[position].companions[kind] = true;
             }
         }
-        files.sort_by(|a, b| a.name.cmp(&b.name));
+        sort_by(&mut files, |a, b| a.name.cmp(&b.name));
         files.dedup_by(|a, b| a.name == b.name);
         files
     }

@@ -1,5 +1,7 @@
 //! A formula compiled for one machine, and the one evaluator: for metrics, portable sums and the ratios beside counts.
 
+use tiny_sort::stable::sort;
+
 use super::definition::Definition;
 use super::operator::Operator;
 
@@ -148,7 +150,7 @@ impl Program {
             _ => None,
         };
         let mut events: Vec<_> = needed.filter_map(event_of).collect();
-        events.sort_unstable();
+        sort(&mut events);
         events.dedup();
         events
     }

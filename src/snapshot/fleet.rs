@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use serde::Serialize;
+use tiny_sort::stable::sort;
 
 use super::saved::Snapshot;
 use crate::catalog::{Catalog, Named};
@@ -146,7 +147,7 @@ impl FleetCheck {
         for ((name, finding), own_kinds) in kinds_by_finding {
             let set = sets.entry(own_kinds).or_insert_with_key(|own_kinds| {
                 let mut machines: Vec<_> = own_kinds.iter().flat_map(|&kind| &kinds[kind].1).collect();
-                machines.sort_unstable();
+                sort(&mut machines);
                 machines.into_iter().map(|&machine| self.labels[machine].clone()).collect()
             });
             self.answers[name].findings[finding].machines = Arc::clone(set);

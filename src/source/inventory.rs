@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use tiny_sort::stable::sort_by;
 
 use super::definition::EventDef;
 use super::vendor::PlainBits;
@@ -56,7 +57,7 @@ impl PmuView {
                 None => only_in_sysfs.push(Slot { row: None, alias }),
             }
         }
-        only_in_sysfs.sort_unstable_by(|a, b| a.alias().cmp(&b.alias()));
+        sort_by(&mut only_in_sysfs, |a, b| a.alias().cmp(&b.alias()));
         only_in_sysfs.dedup_by(|a, b| a.alias() == b.alias());
         slots.append(&mut only_in_sysfs);
         self.give_synonyms_to_sysfs(&mut slots);
@@ -184,7 +185,7 @@ impl<'v> Entry<'v> {
             return disputes::vendor_event(view, &self.row).ok();
         }
         let name = self.row.libpfm_names().next()?;
-        let (event, umask) = name.parts(view.libpfm());
+        let (event, umask) = name.parts();
         let parts = [event, umask.unwrap_or_default()].map(Term::word);
         let found = disputes::libpfm_event_by_parts(
             view,
@@ -248,7 +249,7 @@ pub(crate) fn family_entries(views: &[Arc<PmuView>]) -> Vec<FamilyEntry> {
 pub(crate) fn family_entries_with(views: &[Arc<PmuView>], words: &[String]) -> Vec<FamilyEntry> {
     let distinct = distinct_instances(views);
     let [(view, instances)] = distinct[..] else { return merged_entries(&distinct) };
-    let may_have = view.rows().sift(words, view.libpfm());
+    let may_have = view.rows().sift(words);
     if !may_have.contains(&true) && sysfs::names(view).next().is_none() {
         return Vec::new();
     }

@@ -11,8 +11,8 @@ pub(super) const MODELS: &str = include_str!("../../data/events/index.tsv");
 
 static POOL: LazyLock<Arc<Pool>> = LazyLock::new(|| {
     Arc::new(Pool {
-        strings: Cow::Borrowed(include_str!(concat!(env!("OUT_DIR"), "/strings"))),
-        records: Cow::Borrowed(include_bytes!(concat!(env!("OUT_DIR"), "/records"))),
+        strings: Cow::Borrowed(include_str!(concat!(env!("OUT_DIR"), "/events.strings"))),
+        records: Cow::Borrowed(include_bytes!(concat!(env!("OUT_DIR"), "/events.records"))),
     })
 });
 

@@ -3,12 +3,16 @@
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
+use tiny_sort::stable::sort_by_key;
 
 use super::caveats::{self, Caveat};
 use super::data;
 use crate::bits::{Field, Words};
 use crate::family::family_of;
 use crate::text::{Caseless, Cut, before, columns, first_line, has_word, lines_of, setting};
+
+pub(crate) const INDEX: &str = include_str!("../../data/libpfm/index.tsv");
+const LEFT_OUT: &str = include_str!("../../data/libpfm/left_out.tsv");
 
 /// One of libpfm's PMU names.
 #[derive(Clone, Debug)]
@@ -26,7 +30,7 @@ pub(crate) struct PfmPmu {
 
 impl PfmPmu {
     pub fn all() -> Vec<Self> {
-        pmus_in(index().lines())
+        pmus_in(INDEX.lines())
     }
 
     pub fn of_model(model: &str) -> Vec<Self> {
@@ -42,7 +46,7 @@ impl PfmPmu {
 
     /// What libpfm's PMU of this name is for, if it is one that lspmu has no table for.
     pub fn left_out(name: &str) -> Option<&'static str> {
-        let mut rows = data::libpfm("left_out")?.lines().filter_map(|row| row.split_once('\t'));
+        let mut rows = LEFT_OUT.lines().filter_map(|row| row.split_once('\t'));
         rows.find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, subject)| subject)
     }
 
@@ -55,7 +59,7 @@ impl PfmPmu {
             let family = if is_core { name } else { family_of(name) };
             own.extend(all.iter().rfind(|pmu| pmu.family == family).cloned());
         }
-        own.sort_by_key(Self::only_adds_names);
+        sort_by_key(&mut own, Self::only_adds_names);
         own
     }
 
@@ -75,33 +79,27 @@ impl PfmPmu {
     }
 }
 
-fn index() -> &'static str {
-    data::libpfm("index").unwrap_or_default()
-}
-
 pub(super) fn version() -> &'static str {
-    index().pieces(b'\n').find_map(|line| line.strip_prefix("@version\t")).unwrap_or_default()
+    INDEX.pieces(b'\n').find_map(|line| line.strip_prefix("@version\t")).unwrap_or_default()
 }
 
 /// The rows of the index that contain `text`. One search of the whole is quicker than one of each row.
 fn rows_with(text: &str) -> Vec<&'static str> {
-    let index = index();
-    let row_start = |at: usize| memchr::memrchr(b'\n', &index.as_bytes()[..at]).map_or(0, |end| end + 1);
-    let mut starts: Vec<_> = memchr::memmem::find_iter(index.as_bytes(), text).map(row_start).collect();
+    let row_start = |at: usize| memchr::memrchr(b'\n', &INDEX.as_bytes()[..at]).map_or(0, |end| end + 1);
+    let mut starts: Vec<_> = memchr::memmem::find_iter(INDEX.as_bytes(), text).map(row_start).collect();
     starts.dedup();
-    starts.into_iter().map(|start| first_line(&index[start..])).collect()
+    starts.into_iter().map(|start| first_line(&INDEX[start..])).collect()
 }
 
 /// The PMUs of some rows of the index. Instances of one PMU share a table.
 fn pmus_in(rows: impl IntoIterator<Item = &'static str>) -> Vec<PfmPmu> {
     let mut tables: Vec<(&str, Arc<PfmTable>)> = Vec::new();
     let mut pmus = Vec::new();
-    for row in rows {
+    for row in rows.into_iter().filter(|row| !row.starts_with('@')) {
         let [name, sysfs_name, table, models, event_count] = columns(row);
         let known = tables.iter().rposition(|(own, _)| *own == table);
         if known.is_none() {
-            let Some(text) = data::libpfm(table) else { continue };
-            tables.push((table, Arc::new(PfmTable::new(table, text))));
+            tables.push((table, Arc::new(PfmTable::new(table))));
         }
         let (_, table) = &tables[known.unwrap_or(tables.len() - 1)];
         pmus.push(PfmPmu {
@@ -120,7 +118,6 @@ fn pmus_in(rows: impl IntoIterator<Item = &'static str>) -> Vec<PfmPmu> {
 #[derive(Debug)]
 pub(crate) struct PfmTable {
     pub name: &'static str,
-    pub text: &'static str,
     /// The `@modifiers` rows that start the table, which events point to by their position.
     modifiers: OnceLock<Vec<(&'static str, OnceLock<PfmModifiers>)>>,
     rows: OnceLock<Vec<EventRows>>,
@@ -130,7 +127,7 @@ pub(crate) struct PfmTable {
 #[derive(Debug)]
 struct EventRows {
     name: &'static str,
-    /// The event's row and all that follows it.
+    /// The event's row, and those of its unit masks.
     text: &'static str,
     event: OnceLock<Box<PfmEvent>>,
 }
@@ -231,23 +228,13 @@ fn hex(text: &str) -> u64 {
 }
 
 impl PfmTable {
-    fn new(name: &'static str, text: &'static str) -> Self {
-        Self { name, text, modifiers: OnceLock::new(), rows: OnceLock::new(), by_name: OnceLock::new() }
+    fn new(name: &'static str) -> Self {
+        Self { name, modifiers: OnceLock::new(), rows: OnceLock::new(), by_name: OnceLock::new() }
     }
 
     fn rows(&self) -> &[EventRows] {
-        self.rows.get_or_init(|| {
-            let mut rows = Vec::new();
-            for end in memchr::memchr_iter(b'\n', self.text.as_bytes()) {
-                let text = &self.text[end + 1..];
-                if !text.starts_with([':', '@'])
-                    && let Some((name, _)) = text.cut(b'\t')
-                {
-                    rows.push(EventRows { name, text, event: OnceLock::new() });
-                }
-            }
-            rows
-        })
+        let unparsed = |text| EventRows { name: before(text, b'\t'), text, event: OnceLock::new() };
+        self.rows.get_or_init(|| data::libpfm_table(self.name).skip(1).map(unparsed).collect())
     }
 
     /// The event of this name, in any letter case.
@@ -281,8 +268,9 @@ impl PfmTable {
     }
 
     fn modifiers_at(&self, position: usize) -> PfmModifiers {
-        let unparsed = |row: &'static str| Some((row.strip_prefix("@modifiers")?.trim_ascii_start(), OnceLock::new()));
-        let (row, parsed) = &self.modifiers.get_or_init(|| lines_of(self.text).map_while(unparsed).collect())[position];
+        let unparsed = |row| (columns::<2>(row)[1], OnceLock::new());
+        let rows = || lines_of(data::libpfm_table(self.name).next().unwrap_or_default());
+        let (row, parsed) = &self.modifiers.get_or_init(|| rows().map(unparsed).collect())[position];
         parsed.get_or_init(|| PfmModifiers::parse(row)).clone()
     }
 
@@ -290,7 +278,7 @@ impl PfmTable {
         rows.event.get_or_init(|| {
             let mut lines = lines_of(rows.text);
             let [name, config, modifiers_line, flags] = columns(lines.next().unwrap_or_default());
-            let umasks: Vec<_> = lines.map_while(|line| line.strip_prefix(':')).map(Umask::parse).collect();
+            let umasks: Vec<_> = lines.filter_map(|line| line.strip_prefix(':')).map(Umask::parse).collect();
             Box::new(PfmEvent {
                 name,
                 groups: umasks.iter().map(|umask| umask.group + 1).max().unwrap_or(0),

@@ -225,7 +225,7 @@ fn may_mention(entry: &Entry<'_>, words: &[String]) -> bool {
     // What only sysfs has is described when it is listed.
     name.is_empty()
         || [name, topic, start, end].iter().any(|text| mentions_any(text.as_bytes(), words))
-        || entry.libpfm_names().any(|name| name.is_alias_with_any(words, entry.view.libpfm()))
+        || entry.libpfm_names().any(|name| name.is_alias_with_any(words))
 }
 
 impl Batch {

@@ -111,7 +111,7 @@ fn near_events(pmus: &PmuSet, dotted: &str, selection: Option<&Selection>) -> Ve
         let prefix = selection.and_then(|selection| selection.prefix.as_deref()).unwrap_or(&view.family);
         for (entry, _) in view.entries() {
             let printed = entry.name().into_owned();
-            let names = [printed.clone()].into_iter().chain(entry.libpfm_names().map(|name| name.text(view.libpfm())));
+            let names = [printed.clone()].into_iter().chain(entry.libpfm_names().map(|name| name.text()));
             candidates.extend(names.map(|name| (name, (prefix, printed.clone()))));
         }
     }

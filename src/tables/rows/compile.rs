@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use foldhash::HashMap;
+use tiny_sort::stable::sort_by_key;
 
 use super::draft::{Draft, Origin};
 use super::index;
@@ -12,6 +13,7 @@ use super::row::{
 };
 use crate::bits::{Layout, Words};
 use crate::tables::compose::{Composition, Request};
+use crate::tables::data::libpfm_text;
 use crate::tables::libpfm::{PfmEvent, PfmPmu, Umask};
 use crate::text::{Cut, before, has_word, setting};
 
@@ -48,14 +50,12 @@ pub(crate) fn compile(pool: &mut PoolWriter, drafts: &[Draft<'_>], context: &Con
         write_row(pool, &mut record, row, drafts, context);
         index.extend((pool.add(&record) as u32 | if row.draft.is_none() { LIBPFM_ONLY } else { 0 }).to_le_bytes());
     }
-    record.clear();
-    pool.size(&mut record, context.libpfm.len());
-    context.libpfm.iter().for_each(|pmu| pool.text(&mut record, pmu.table.name));
+    let joined_tables = pool.add_texts(&Vec::from_iter(context.libpfm.iter().map(|pmu| pmu.table.name)));
     let hashes =
         rows.iter().enumerate().flat_map(|(position, row)| row.hashes.iter().map(move |&hash| (hash, position)));
     let by_hash = index::to_bytes(hashes, rows.len());
     let start = pool.add(&by_hash);
-    let head = [pool.add(&index), rows.len(), pool.add(&record), start, start + by_hash.len()];
+    let head = [pool.add(&index), rows.len(), joined_tables, start, start + by_hash.len()];
     record.clear();
     head.into_iter().for_each(|size| pool.size(&mut record, size));
     pool.number(&mut record, rows.iter().fold(0, |initials, row| initials | initial_bit(&row.name)));
@@ -100,8 +100,8 @@ fn join<'a>(drafts: &'a [Draft<'a>], context: &Context<'_>) -> Vec<Joined<'a>> {
                         rows.len() - 1
                     }
                 };
-            let offset = |name: &str| name.as_ptr().addr() - pmu.table.text.as_ptr().addr();
-            let offsets = [offset(event), umask.map_or(0, offset)];
+            let distance = |from: &str, to: &str| to.as_ptr().addr() - from.as_ptr().addr();
+            let offsets = [distance(libpfm_text(), event), umask.map_or(0, |umask| distance(event, umask))];
             let is_settled = match by_name.and_then(|position| drafts.get(position)) {
                 Some(draft) => !has_word(&draft.flags, "deprecated"),
                 None => composed.is_plain() && !may_be_disputed(&composed, umask.is_none(), both_for),
@@ -138,7 +138,7 @@ fn may_be_disputed(
 /// deprecated and a later one is not. One with a scale is a measure in other units, and lends none.
 fn naming_rows<'a>(rows: impl Iterator<Item = (usize, &'a str, Words)>) -> HashMap<Words, usize> {
     let mut rows: Vec<_> = rows.filter(|(_, flags, _)| setting(flags, "scale").is_none()).collect();
-    rows.sort_by_key(|(_, flags, _)| has_word(flags, "deprecated"));
+    sort_by_key(&mut rows, |(_, flags, _)| has_word(flags, "deprecated"));
     rows.into_iter().rev().map(|(position, _, words)| (words, position)).collect()
 }
 
@@ -184,7 +184,6 @@ fn write_row(
     let write_words =
         |record: &mut Vec<u8>, words: &Words| words[..3].iter().for_each(|&word| pool.number(record, word));
     let mut names = Vec::new();
-    pool.size(&mut names, row.libpfm_names.len());
     for LibpfmName { pmu, offsets: [event, umask], is_alias, is_settled, words } in &row.libpfm_names {
         let pmu_and_flags = pmu << 2 | usize::from(*is_alias) << 1 | usize::from(*is_settled);
         [pmu_and_flags, *event, *umask].into_iter().for_each(|size| pool.size(&mut names, size));

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Hash)]
 pub(crate) struct Pool {
     pub strings: Cow<'static, str>,
     /// A number has seven bits in each byte, the lowest first. The top bit says that more follow.
@@ -22,6 +22,12 @@ impl Pool {
     #[inline]
     pub fn at(&self, offset: usize) -> Reader<'_> {
         Reader { strings: &self.strings, rest: &self.records[offset..] }
+    }
+
+    /// What [`PoolWriter::add_texts`] kept.
+    pub fn texts_at(&self, offset: usize) -> impl Iterator<Item = &str> {
+        let mut record = self.at(offset);
+        (0..record.size()).map(move |_| record.text())
     }
 }
 
@@ -61,6 +67,19 @@ impl<'a> Reader<'a> {
     #[inline]
     pub fn skip(self, bytes: usize) -> Self {
         Self { rest: &self.rest[bytes..], ..self }
+    }
+
+    /// A part that starts with its length in bytes, and what follows it.
+    #[inline(always)]
+    pub fn split_part(mut self) -> (Self, Self) {
+        let length = self.size();
+        let (part, rest) = self.rest.split_at(length);
+        (Self { rest: part, ..self }, Self { rest, ..self })
+    }
+
+    #[inline]
+    pub fn is_at_end(&self) -> bool {
+        self.rest.is_empty()
     }
 
     #[inline(always)]
@@ -136,6 +155,14 @@ impl PoolWriter {
             self.records.extend(record);
         }
         offset
+    }
+
+    /// Keeps a record that is a list of texts, and gives its offset.
+    pub fn add_texts(&mut self, texts: &[impl AsRef<str>]) -> usize {
+        let mut record = Vec::new();
+        self.size(&mut record, texts.len());
+        texts.iter().for_each(|text| self.text(&mut record, text.as_ref()));
+        self.add(&record)
     }
 
     fn place(&mut self, is_text: bool, bytes: &[u8], end: usize) -> usize {

@@ -7,6 +7,7 @@ use super::index;
 use super::pool::{Pool, Reader};
 use crate::bits::{Definition, Layout, Words};
 use crate::tables::caveats::{self, Caveat};
+use crate::tables::data::libpfm_text;
 use crate::tables::libpfm::PfmPmu;
 use crate::text::{Cut, before, compare_names, has_word, joined, mentions_any, setting, strip_prefix_ignoring_case};
 
@@ -61,7 +62,7 @@ pub(crate) struct Row<'a> {
 pub(crate) struct LibpfmName {
     /// Which of the PMUs that the rows were joined with has it.
     pub pmu: usize,
-    /// Where the event and the unit mask are in that PMU's table. No unit mask is at 0.
+    /// Where the event is in [`libpfm_text`], and how far after it the unit mask is. That is 0 if there is none.
     pub(super) offsets: [usize; 2],
     /// It is not just the row's own name in capitals.
     pub is_alias: bool,
@@ -110,8 +111,7 @@ impl Rows {
 
     /// Whether they were joined with the tables of just these PMUs.
     pub fn are_joined_with(&self, libpfm: &[PfmPmu]) -> bool {
-        let mut tables = self.pool.at(self.joined_tables);
-        tables.size() == libpfm.len() && libpfm.iter().all(|pmu| pmu.table.name == tables.text())
+        self.pool.texts_at(self.joined_tables).eq(libpfm.iter().map(|pmu| pmu.table.name))
     }
 
     #[inline]
@@ -156,8 +156,8 @@ impl Rows {
     }
 
     /// For each row, whether one of some words is in its name, its topic, its description or an alias. That is all that
-    /// a search looks at. `libpfm` are the PMUs that the rows were joined with.
-    pub fn sift(&self, words: &[String], libpfm: &[PfmPmu]) -> Vec<bool> {
+    /// a search looks at.
+    pub fn sift(&self, words: &[String]) -> Vec<bool> {
         // Neighbouring rows mostly share a record, or else its texts.
         let (mut last_shared, mut last_texts) = (None, [(&[][..], false); 2]);
         let (start, mut sifted) = (self.pool.at(0), vec![false; self.count]);
@@ -179,7 +179,7 @@ impl Rows {
                 || is_in_topic
                 || mentions_any(name, words)
                 || mentions_any(description_end, words)
-                || has_aliases && read_libpfm_names(rest).any(|name| name.is_alias_with_any(words, libpfm));
+                || has_aliases && read_libpfm_names(rest).any(|name| name.is_alias_with_any(words));
         }
         sifted
     }
@@ -271,13 +271,14 @@ impl Rows {
         umask: &str,
     ) -> Option<(usize, LibpfmName)> {
         let is_at = |offset: usize, word: &str| {
-            strip_prefix_ignoring_case(&pmu.table.text[offset..], word).is_some_and(|rest| rest.starts_with('\t'))
+            strip_prefix_ignoring_case(&libpfm_text()[offset..], word).is_some_and(|rest| rest.starts_with('\t'))
         };
         let is_meant = |name: &LibpfmName| {
+            let [start, distance] = name.offsets;
             name.is_settled
                 && libpfm[name.pmu].table.name == pmu.table.name
-                && is_at(name.offsets[0], event)
-                && if name.offsets[1] == 0 { umask.is_empty() } else { is_at(name.offsets[1], umask) }
+                && is_at(start, event)
+                && if distance == 0 { umask.is_empty() } else { is_at(start + distance, umask) }
         };
         self.with_hash(index::hash_of_name(event, umask))
             .find_map(|position| Some((position, self.libpfm_names(position).find(is_meant)?)))
@@ -330,9 +331,7 @@ impl<'a> Row<'a> {
     /// What follows its libpfm names.
     #[inline(always)]
     fn after_names(&self) -> Reader<'a> {
-        let mut rest = self.rest;
-        let length = rest.size();
-        rest.skip(length)
+        self.rest.split_part().1
     }
 
     /// What libpfm makes of the row's own name, if it knows that.
@@ -368,17 +367,17 @@ impl<'a> Row<'a> {
     }
 }
 
-fn read_libpfm_names(mut names: Reader<'_>) -> impl Iterator<Item = LibpfmName> {
-    let _length = names.size();
-    (0..names.size()).map(move |_| {
-        let pmu_and_flags = names.size();
-        LibpfmName {
+fn read_libpfm_names(record: Reader<'_>) -> impl Iterator<Item = LibpfmName> {
+    let (mut names, _) = record.split_part();
+    std::iter::from_fn(move || {
+        let pmu_and_flags = (!names.is_at_end()).then(|| names.size())?;
+        Some(LibpfmName {
             pmu: pmu_and_flags >> 2,
             offsets: [names.size(), names.size()],
             is_alias: pmu_and_flags & 2 != 0,
             is_settled: pmu_and_flags & 1 != 0,
             words: read_words(&mut names),
-        }
+        })
     })
 }
 
@@ -388,16 +387,16 @@ fn read_words(record: &mut Reader<'_>) -> Words {
 }
 
 impl LibpfmName {
-    /// The event and any unit mask. `libpfm` are the PMUs that the rows were joined with.
-    pub fn parts(&self, libpfm: &[PfmPmu]) -> (&'static str, Option<&'static str>) {
-        let ([event, umask], text) = (self.offsets, libpfm[self.pmu].table.text);
-        (before(&text[event..], b'\t'), (umask != 0).then(|| before(&text[umask..], b'\t')))
+    /// The event and any unit mask.
+    pub fn parts(&self) -> (&'static str, Option<&'static str>) {
+        let (text, distance) = (&libpfm_text()[self.offsets[0]..], self.offsets[1]);
+        (before(text, b'\t'), (distance != 0).then(|| before(&text[distance..], b'\t')))
     }
 
     /// Whether it is an alias, and has one of some words.
-    pub fn is_alias_with_any(&self, words: &[String], libpfm: &[PfmPmu]) -> bool {
+    pub fn is_alias_with_any(&self, words: &[String]) -> bool {
         self.is_alias && {
-            let (event, umask) = self.parts(libpfm);
+            let (event, umask) = self.parts();
             [event, umask.unwrap_or_default()].iter().any(|part| mentions_any(part.as_bytes(), words))
         }
     }
@@ -408,8 +407,8 @@ impl LibpfmName {
     }
 
     /// `EVENT:UMASK`
-    pub fn text(&self, libpfm: &[PfmPmu]) -> String {
-        match self.parts(libpfm) {
+    pub fn text(&self) -> String {
+        match self.parts() {
             (event, Some(umask)) => joined([event, ":", umask]),
             (event, None) => event.to_owned(),
         }
