@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use tiny_sort::stable::sort;
+
 use crate::limits;
 use crate::text::excerpt;
 
@@ -52,7 +54,7 @@ impl CpuList {
     }
 
     fn from_ranges(mut ranges: Vec<(u32, u32)>) -> Self {
-        tiny_sort::stable::sort(&mut ranges);
+        sort(&mut ranges);
         ranges.dedup_by(|next, kept| {
             let joins = next.0 <= kept.1.saturating_add(1);
             if joins {

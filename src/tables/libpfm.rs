@@ -11,7 +11,7 @@ use crate::bits::{Field, Words};
 use crate::family::family_of;
 use crate::text::{Caseless, Cut, before, columns, first_line, has_word, lines_of, setting};
 
-pub(crate) const INDEX: &str = include_str!("../../data/libpfm/index.tsv");
+pub(crate) static INDEX: &str = include_str!("../../data/libpfm/index.tsv");
 const LEFT_OUT: &str = include_str!("../../data/libpfm/left_out.tsv");
 
 /// One of libpfm's PMU names.
