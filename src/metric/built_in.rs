@@ -1,16 +1,16 @@
 //! lspmu's own metrics, as `data/metrics.tsv` defines them for each core type.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::definition::Definition;
 use crate::pmu::PmuView;
 use crate::source::Portable;
-use crate::text::before;
+use crate::text::{Cut, before, lines_of};
 
 const DEFINITIONS: &str = include_str!("../../data/metrics.tsv");
 
 fn rows() -> impl Iterator<Item = Vec<&'static str>> {
-    DEFINITIONS.lines().filter(|row| !row.is_empty() && !row.starts_with('#')).map(|row| row.split('\t').collect())
+    lines_of(DEFINITIONS).filter(|row| !row.is_empty() && !row.starts_with('#')).map(|row| row.pieces(b'\t').collect())
 }
 
 /// Every metric, in the order of the file, as it is on one core type.

@@ -57,12 +57,12 @@ pub(crate) fn compile<'a>(
 }
 
 /// What a step needs besides its place in the program.
-enum Remark {
+enum Remark<'a> {
     /// The event's name, and whether it stands for its count.
-    Event(String, bool),
+    Event(&'a str, bool),
     /// The step is a metric that the CPU cannot give, for this reason.
-    Unmeasurable(String),
-    UnknownConstant(String),
+    Unmeasurable(&'a str),
+    UnknownConstant(&'a str),
     /// The step is a number that went by the size of the machine.
     Size,
     /// The step says that the machine has an event, and that event is filtered.
@@ -74,7 +74,7 @@ enum Remark {
 struct Compiler<'a, 's, S> {
     surroundings: &'s mut S,
     steps: Vec<Step>,
-    remarks: HashMap<usize, Remark>,
+    remarks: HashMap<usize, Remark<'a>>,
     /// The step that gives each metric that has been taken in.
     done: HashMap<*const Definition, usize>,
     /// The same metrics, each after those that it uses.
@@ -85,7 +85,7 @@ struct Compiler<'a, 's, S> {
 
 impl<'a, S: Surroundings<'a>> Compiler<'a, '_, S> {
     /// Adds the steps of a formula, and gives the one with its value. Fails only if it is past a limit.
-    fn formula(&mut self, owner: &Definition, text: &FormulaText) -> Result<usize, String> {
+    fn formula(&mut self, owner: &Definition, text: &'a FormulaText) -> Result<usize, String> {
         let nodes = match text.parsed() {
             Ok(formula) => &formula.0,
             Err(problem) => {
@@ -115,7 +115,7 @@ impl<'a, S: Surroundings<'a>> Compiler<'a, '_, S> {
         Ok(step_of[nodes.len() - 1])
     }
 
-    fn name(&mut self, name: &str, owner: &Definition) -> Result<usize, String> {
+    fn name(&mut self, name: &'a str, owner: &Definition) -> Result<usize, String> {
         if name.eq_ignore_ascii_case("duration_time") {
             return Ok(self.add(Step::Duration, None));
         }
@@ -129,10 +129,10 @@ impl<'a, S: Surroundings<'a>> Compiler<'a, '_, S> {
             .metric(name, owner)
             .filter(|metric| !is_own(metric) || !self.surroundings.has_event(name));
         let Some(metric) = metric else {
-            return Ok(self.add(Step::Event(0), Some(Remark::Event(name.to_owned(), owner.takes_count_of(name)))));
+            return Ok(self.add(Step::Event(0), Some(Remark::Event(name, owner.takes_count_of(name)))));
         };
         if let Some(reason) = &metric.unmeasurable {
-            return Ok(self.add(Step::UnknownConstant, Some(Remark::Unmeasurable(reason.clone()))));
+            return Ok(self.add(Step::UnknownConstant, Some(Remark::Unmeasurable(reason))));
         }
         if let Some(&step) = self.done.get(&std::ptr::from_ref(metric)) {
             return Ok(step);
@@ -152,17 +152,17 @@ impl<'a, S: Surroundings<'a>> Compiler<'a, '_, S> {
         Ok(step)
     }
 
-    fn constant(&mut self, name: &str) -> usize {
+    fn constant(&mut self, name: &'a str) -> usize {
         match self.surroundings.constant(name) {
             Some(Constant::Size(Some(value))) => self.add(Step::Number(value), Some(Remark::Size)),
             Some(Constant::Other(Some(value))) => self.add(Step::Number(value), None),
-            Some(_) => self.add(Step::UnknownConstant, Some(Remark::UnknownConstant(name.to_owned()))),
+            Some(_) => self.add(Step::UnknownConstant, Some(Remark::UnknownConstant(name))),
             None => self.fault(format!("its formula has `#{}`, and there is no such constant", excerpt(name))),
         }
     }
 
-    fn answer(&mut self, question: Question, name: &str, owner: &Definition) -> usize {
-        let event = || Some(Remark::Event(name.to_owned(), owner.takes_count_of(name)));
+    fn answer(&mut self, question: Question, name: &'a str, owner: &Definition) -> usize {
+        let event = || Some(Remark::Event(name, owner.takes_count_of(name)));
         let is_so = match question {
             Question::Counters => return self.add(Step::Counters(0), event()),
             Question::Instances => return self.add(Step::Instances(0), event()),
@@ -202,7 +202,7 @@ impl<'a, S: Surroundings<'a>> Compiler<'a, '_, S> {
         self.add(Step::UnknownConstant, Some(Remark::Fault(message)))
     }
 
-    fn add(&mut self, step: Step, remark: Option<Remark>) -> usize {
+    fn add(&mut self, step: Step, remark: Option<Remark<'a>>) -> usize {
         self.remarks.extend(remark.map(|remark| (self.steps.len(), remark)));
         self.steps.push(step);
         self.steps.len() - 1
@@ -210,9 +210,10 @@ impl<'a, S: Surroundings<'a>> Compiler<'a, '_, S> {
 
     /// Keeps the steps that `last` needs, and numbers their events.
     fn finish(mut self, last: usize) -> Result<Program, String> {
-        let mut program = Program::default();
-        let (mut moved_to, mut event_numbers) = (vec![0; last + 1], HashMap::new());
+        let (mut moved_to, mut event_numbers) = (vec![0; last + 1], HashMap::with_capacity(self.remarks.len()));
         let is_needed = Program::needed_by(&self.steps, last);
+        let steps = Vec::with_capacity(is_needed.iter().filter(|&&is_needed| is_needed).count());
+        let mut program = Program { steps, ..Program::default() };
         let is_used = |step: usize| is_needed.get(step) == Some(&true) || matches!(self.steps[step], Step::Number(_));
         for (metric, _) in self.used.iter().rev().filter(|(_, step)| is_used(*step)) {
             program.uses.push((metric.name.clone(), metric.formula.text.clone()));
@@ -223,11 +224,11 @@ impl<'a, S: Surroundings<'a>> Compiler<'a, '_, S> {
             match self.remarks.remove(&position) {
                 Some(Remark::Fault(message)) => return Err(message),
                 Some(Remark::Size) => program.uses_machine_size = true,
-                Some(Remark::UnknownConstant(name)) => program.unknown_constants.push(name),
-                Some(Remark::Unmeasurable(reason)) => _ = program.unmeasurable.get_or_insert(reason),
+                Some(Remark::UnknownConstant(name)) => program.unknown_constants.push(name.to_owned()),
+                Some(Remark::Unmeasurable(reason)) => _ = program.unmeasurable.get_or_insert_with(|| reason.to_owned()),
                 Some(Remark::Event(name, takes_count)) => {
-                    event = *event_numbers.entry((name, takes_count)).or_insert_with_key(|(name, _)| {
-                        program.events.push(name.clone());
+                    event = *event_numbers.entry((name, takes_count)).or_insert_with(|| {
+                        program.events.push(name.to_owned());
                         program.takes_count.push(takes_count);
                         program.events.len() - 1
                     });

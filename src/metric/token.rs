@@ -96,10 +96,10 @@ fn word_length(text: &str) -> usize {
     let (mut length, mut is_among_terms) = (0, false);
     loop {
         match text.as_bytes()[length..] {
+            [b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'.' | b':' | b'?' | b'=', ..] => length += 1,
             [b'\\', b'-' | b',' | b'=', ..] => length += 2,
             [b'@', ..] => (length, is_among_terms) = (length + 1, !is_among_terms),
             [b',', ..] if is_among_terms => length += 1,
-            [byte, ..] if byte.is_ascii_alphanumeric() || b"_.:?=".contains(&byte) => length += 1,
             _ => return length,
         }
     }
@@ -107,5 +107,9 @@ fn word_length(text: &str) -> usize {
 
 /// A word as it is written outside a formula, where `/` need not hide behind `@`.
 pub(super) fn plain_name(word: &str) -> String {
-    if word.contains(['\\', '@']) { word.replace('\\', "").replace('@', "/") } else { word.to_owned() }
+    if memchr::memchr2(b'\\', b'@', word.as_bytes()).is_some() {
+        word.replace('\\', "").replace('@', "/")
+    } else {
+        word.to_owned()
+    }
 }

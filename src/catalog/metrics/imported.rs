@@ -1,12 +1,12 @@
 //! Which of the imported metrics are for this machine.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use tiny_sort::stable::sort_by_key;
 
 use crate::catalog::base::Catalog;
 use crate::family::is_for_pmu;
 use crate::tables::{MetricRow, MetricTable, matches_whole};
+use crate::text::Caseless;
 
 impl Catalog {
     /// The imported metrics of the machine's CPUs, then of its system PMUs, then those for every CPU.
@@ -21,9 +21,9 @@ impl Catalog {
         }
         rows.retain(|row| !self.machine().pmu(row.pmu).is_some_and(|core| core.has_no_cpus()));
         rows.extend(self.soc_metrics().into_iter().flat_map(|(_, rows)| rows));
-        let taken: HashSet<_> = rows.iter().map(|row| row.name.to_ascii_lowercase()).collect();
+        let taken: HashSet<_> = rows.iter().map(|row| Caseless(row.name)).collect();
         let common = self.tables().common_metrics().into_iter().flat_map(MetricTable::rows);
-        rows.extend(common.filter(|row| !taken.contains(&row.name.to_ascii_lowercase())));
+        rows.extend(common.filter(|row| !taken.contains(&Caseless(row.name))));
         rows
     }
 

@@ -89,8 +89,8 @@ fn resolve_perf_word<'a>(pmus: &PmuSet, text: &'a str, terms: &UserTerms<'a>) ->
         Some(_) => return None,
     };
     // A unit mask that is spelled like a modifier is the unit mask.
-    let as_umask = format!("{word}.{letters}").to_ascii_lowercase();
-    if !letters.is_empty() && pmus.views().iter().any(|view| view.vendor_event(&as_umask).is_some()) {
+    let as_umask = (!letters.is_empty()).then(|| format!("{word}.{letters}").to_ascii_lowercase());
+    if as_umask.is_some_and(|name| pmus.views().iter().any(|view| view.has_vendor_event(&name))) {
         return None;
     }
     let parts = &[Term::word(word)];

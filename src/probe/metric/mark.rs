@@ -172,7 +172,7 @@ impl<'a> Marker<'a> {
         if needs.events.is_empty() {
             verdict = Verdict { status: Status::Count, ..Verdict::default() };
         }
-        Verdict { parts: Vec::new(), notes: Vec::new(), ..verdict }
+        Verdict { parts: Vec::new(), ..verdict }
     }
 
     fn verdicts_on(&mut self, metric: &Metric, needs: &Needs, demand: &Demand) -> Vec<Arc<Verdict>> {
@@ -194,6 +194,7 @@ impl<'a> Marker<'a> {
         needs.events.iter().zip(parts).map(again).collect()
     }
 
+    /// It has no parts and no notes, since a metric's verdict gives none.
     fn verdict_on(&mut self, metric: &Metric, event: &NeededEvent, demand: &Demand) -> Arc<Verdict> {
         // A formula that leaves kernel mode out of one event means to.
         let demand = &demand.kernel(demand.kernel && !attrs_of(event).all(|attr| attr.exclude_kernel));
@@ -208,6 +209,7 @@ impl<'a> Marker<'a> {
             Ok(resolved) => self.try_event(resolved, demand),
             Err(error) => self.unresolved(&event.written, error, demand),
         };
+        let verdict = Verdict { parts: Vec::new(), notes: Vec::new(), ..verdict };
         Arc::clone(self.verdicts.entry(key).or_insert(verdict.into()))
     }
 
@@ -277,7 +279,6 @@ fn worst_refusal(needs: &Needs, parts: &[Arc<Verdict>]) -> Option<Verdict> {
 }
 
 fn blame(verdict: Verdict, event: &NeededEvent) -> Verdict {
-    let verdict = Verdict { parts: Vec::new(), notes: Vec::new(), ..verdict };
     // That nothing can be tried is no event's fault.
     if verdict.status == Status::Unprobed && event.resolved.is_ok() {
         return verdict;

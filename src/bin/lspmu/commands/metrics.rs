@@ -1,7 +1,6 @@
 //! `lspmu metrics`
 
-use std::collections::HashMap;
-
+use foldhash::{HashMap, HashMapExt};
 use lspmu::report::{Marked, Metric, MetricGroup};
 use lspmu::{Catalog, Effort, Prober, Query, Verdict};
 
@@ -51,7 +50,7 @@ pub fn run(args: &Args, catalog: &Catalog, output: &mut Output) -> Exit {
 
 /// A metric has the worst of its marks on each core type, and a group the worst of its metrics'.
 fn mark_groups(groups: Vec<MetricGroup>, metrics: &[Marked<Metric>]) -> Vec<MarkedGroup> {
-    let mut by_name = HashMap::<&str, &Verdict>::new();
+    let mut by_name = HashMap::<&str, &Verdict>::with_capacity(metrics.len());
     for Marked { item: metric, probe: verdict } in metrics {
         let kept = by_name.entry(&metric.full_name).or_insert(verdict);
         *kept = std::cmp::max_by_key(verdict, *kept, |verdict| verdict.gravity());
