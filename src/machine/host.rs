@@ -3,9 +3,10 @@
 use rustix::thread::CapabilitySet;
 use serde::{Deserialize, Serialize};
 
+use super::affinity::allowed_cpus;
 use super::cpu_id::CpuInfo;
 use super::isolation::{self, ContainerRuntime};
-use super::system::{System, allowed_cpus};
+use super::system::System;
 use crate::cpu_list::CpuList;
 use crate::verdict::Capability;
 

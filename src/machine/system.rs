@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use rustix::thread::CpuSet;
 use serde::Serialize;
 use tiny_sort::stable::sort_by_key;
 
@@ -118,11 +117,4 @@ impl System {
         let devices = self.pci_devices.get_or_init(|| std::fs::read_to_string(self.path("proc/bus/pci/devices")).ok());
         devices.as_ref().is_some_and(|devices| lines_of(devices).all(|device| columns::<3>(device)[1] != id))
     }
-}
-
-/// The CPUs that the calling thread may run on.
-pub(crate) fn allowed_cpus() -> CpuList {
-    let allowed = rustix::thread::sched_getaffinity(None).unwrap_or_default();
-    let cpus = (0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu));
-    cpus.take(allowed.count() as usize).map(|cpu| cpu as u32).collect()
 }

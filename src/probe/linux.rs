@@ -4,7 +4,6 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
-use rustix::thread::CpuSet;
 use smallvec::SmallVec;
 
 use super::exec_watch::ExecWatch;
@@ -13,6 +12,7 @@ use super::own_reads::OwnReads;
 use super::workload;
 use crate::attr::Attr;
 use crate::cpu_list::CpuList;
+use crate::machine::{is_own_thread, move_to, on_own_thread};
 use crate::sys::{Descriptor, Place, RecordBuffer};
 
 /// Long enough for a few turns of the kernel's rotation, in case others hold the counters.
@@ -66,21 +66,19 @@ impl Kernel for Linux {
 
     fn run(&self, experiment: &Experiment<'_>) -> Result<Observation, Refusal> {
         let pinned_run = || {
-            let is_pinned = experiment.work_cpu.is_none_or(pin_this_thread);
+            let is_pinned = experiment.work_cpu.is_none_or(move_to);
             let group = Descriptors::open(experiment.group, experiment.place, Behaviour::default())?;
             if !is_pinned && experiment.place.thread.is_some() {
                 return Ok(Observation::CpuForbidden);
             }
             group.observe(experiment).map_err(refusal_of(0))
         };
-        if experiment.work.is_over_at_once() && experiment.work_cpu.is_none() {
+        if experiment.work.is_over_at_once() && (experiment.work_cpu.is_none() || is_own_thread()) {
             return pinned_run();
         }
-        // On a thread of its own, so that the caller's affinity stays as it is.
-        std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().spawn_scoped(scope, pinned_run).map_err(refusal_of(0))?;
-            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
+        let mut observed = Ok(Observation::NeverScheduled);
+        on_own_thread(&mut || observed = pinned_run()).map_err(refusal_of(0))?;
+        observed
     }
 }
 
@@ -175,16 +173,6 @@ impl Descriptors {
         self.0[0].read(&mut totals.0)?;
         Ok(totals.counts().last().copied().filter(|_| totals.time_running() > 0))
     }
-}
-
-/// False if the thread may not run on `cpu`.
-fn pin_this_thread(cpu: u32) -> bool {
-    if cpu as usize >= CpuSet::MAX_CPU {
-        return false;
-    }
-    let mut only = CpuSet::new();
-    only.set(cpu as usize);
-    rustix::thread::sched_setaffinity(None, &only).is_ok()
 }
 
 fn refusal_of(member: usize) -> impl Fn(io::Error) -> Refusal {

@@ -9,11 +9,14 @@ use super::explain;
 use super::prober::Prober;
 use crate::catalog::{Event, Folded, Line, Listed, Metric};
 use crate::encoding::{Encoding, Resolved, one_per_family};
+use crate::machine::on_own_thread;
 use crate::source::Portable;
 use crate::verdict::{Cause, Evidence, Status, Verdict};
 
 /// Making events and opening them run through different code, which is quicker for being run many times in a row.
 const MARKED_TOGETHER: usize = 32;
+/// Where a batch has a thread of its own, starting it costs as much as marking several events.
+const MARKED_BY_A_THREAD: usize = 1024;
 
 /// An event or a metric with its verdict.
 #[derive(Clone, Debug, serde::Serialize)]
@@ -52,18 +55,19 @@ pub struct Survey<'a> {
     memory: Memory,
     /// The verdict on the first tracepoint of each class.
     classes: HashMap<String, Verdict>,
+    /// In a virtual machine on a hybrid CPU each event is run on its own core type. One thread does that for a batch.
+    shares_a_thread: bool,
 }
 
 impl<'a> Prober<'a> {
     /// The marks of listed events, in their order. `progress` is told how many are done.
     pub fn mark_all(&self, events: &[Event], effort: Effort, mut progress: impl FnMut(usize)) -> Vec<Verdict> {
-        let mut survey = self.survey(effort);
-        let mark = |(event, done)| {
-            let verdict = survey.mark(event);
-            progress(done);
-            verdict
-        };
-        events.iter().zip(1..).map(mark).collect()
+        let (mut survey, mut verdicts) = (self.survey(effort), Vec::with_capacity(events.len()));
+        for batch in events.chunks(if survey.shares_a_thread { MARKED_BY_A_THREAD } else { 1 }) {
+            survey.together(&mut |survey| verdicts.extend(batch.iter().map(|event| survey.mark(event))));
+            progress(verdicts.len());
+        }
+        verdicts
     }
 
     /// As [`Prober::mark_all`], with each event beside its mark. One that is on several PMU families also gets a
@@ -90,7 +94,11 @@ impl<'a> Prober<'a> {
     /// For marking events as they come, from [`Catalog::events`](crate::Catalog::events).
     pub fn survey(&self, effort: Effort) -> Survey<'a> {
         let prober = Prober::with_kernel(self.catalog, self.kernel);
-        Survey { prober, effort, depth: Depth::Mark, memory: Memory::default(), classes: HashMap::new() }
+        let (machine, is_brief) = (self.machine(), !(effort.skip || effort.verify || effort.exhaustive));
+        let shares_a_thread =
+            is_brief && machine.is_live() && machine.is_virtual() && machine.core_pmus().nth(1).is_some();
+        let (memory, classes) = Default::default();
+        Survey { prober, effort, depth: Depth::Mark, memory, classes, shares_a_thread }
     }
 
     /// As `mark_all`, with the precise levels that a check finds, for a snapshot.
@@ -125,9 +133,21 @@ impl Survey<'_> {
     /// Puts the next few lines in `batch`, with their marks, in place of what it had. It is empty when there are no more.
     #[doc(hidden)]
     pub fn mark_next(&mut self, lines: &mut dyn Iterator<Item = Line>, batch: &mut Vec<Marked<Line>>) {
+        let size = if self.shares_a_thread { MARKED_BY_A_THREAD } else { MARKED_TOGETHER };
         batch.clear();
-        batch.reserve(MARKED_TOGETHER);
-        batch.extend(lines.take(MARKED_TOGETHER).map(|item| Marked { item, probe: Verdict::default() }));
+        batch.reserve(size);
+        batch.extend(lines.take(size).map(|item| Marked { item, probe: Verdict::default() }));
+        self.together(&mut |survey| survey.mark_lines(batch));
+    }
+
+    /// Where no thread can be started, each run says so for itself.
+    fn together(&mut self, mark: &mut (dyn FnMut(&mut Self) + Send)) {
+        if !self.shares_a_thread || on_own_thread(&mut || mark(self)).is_err() {
+            mark(self);
+        }
+    }
+
+    fn mark_lines(&mut self, batch: &mut [Marked<Line>]) {
         // The rows of one PMU differ only in their bits, so one encoding serves for all.
         let mut shared: Option<Encoding> = None;
         for Marked { item, probe } in batch {

@@ -182,6 +182,18 @@ def filter_trials(guest: Guest, tally: Tally) -> None:
     tally.note(f"{enables.value:.0f} runs for {len(codes)} codes of {len(parts)} events")
 
 
+def trial_threads(guest: Guest, tally: Tally) -> None:
+    """On a hybrid CPU many runs share a thread, and the marks do not depend on where the command may run."""
+    guest.set_tracefs("open")
+    tracepoints = "sched:sched_process_fork,syscalls:sys_enter_ioctl"
+    threads, enables = perf.stat(guest, "-e", tracepoints, "sh", "-c", "lspmu list >/tmp/list") or []
+    tally.expect(0 < 10 * (threads.value or 0) < (enables.value or 0), f"{threads.value} threads, {enables.value} runs")
+    listing = guest.must("lspmu list --all --json")
+    for pmu in (pmu for pmu in read_pmus(guest).values() if pmu.is_core):
+        confined = guest.must(f"taskset -c {pmu.first_cpu} lspmu list --all --json")
+        tally.expect(confined == listing, f"the listing from a CPU of {pmu.name}")
+
+
 def bare_metal(guest: Guest, tally: Tally) -> None:
     """With no hypervisor, a listing starts no counter."""
     guest.set_tracefs("open")

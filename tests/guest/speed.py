@@ -19,7 +19,7 @@ from guest import HERE, Guest, boot
 from machine import load
 
 FOR_LIBPFM = ["skylake-x", "sapphire-rapids", "zen4"]
-MACHINES = [*FOR_LIBPFM, "zen3", "alder-lake", "granite-rapids", "cloud-intel", "cloud-amd"]
+MACHINES = [*FOR_LIBPFM, "zen3", "alder-lake", "granite-rapids", "cloud-intel", "cloud-amd", "cloud-hybrid"]
 ROUNDS = 7
 # `time` gives only hundredths, so a short command is repeated for about this long.
 SECONDS_A_ROUND = 0.7

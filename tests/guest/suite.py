@@ -137,6 +137,7 @@ SECTIONS: dict[Section, str] = {
     check_cloud.cloud_refusals: "hides",
     check_cloud.dead_pmu: "dead-pmu",
     check_cloud.filter_trials: "filtered",
+    check_cloud.trial_threads: "filtered-fixed",
     check_cloud.bare_metal: "server metrics",
     check_cloud.unlisted_arm_codes: "silent-events arm64",
     check_harm.function_tracer: "server top-down metrics",
