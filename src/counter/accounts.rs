@@ -1,6 +1,6 @@
 //! Where the kernel keeps account of a target's CPU time.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::fs::read_to_string;
 use std::path::Path;
 use std::sync::Arc;
@@ -83,7 +83,10 @@ pub(super) fn accounts_of(target: &Target, scope: &Scope, inherit: bool) -> Vec<
             vec![Account::Commands { earlier_children: children_of_thread(Path::new(&thread)), thread }]
         }
         (Target::Process(pid), _) if inherit => vec![of_process(pid)],
-        (Target::Processes(pids), _) if inherit => BTreeSet::from_iter(pids).into_iter().map(of_process).collect(),
+        (Target::Processes(pids), _) if inherit => {
+            let mut seen = HashSet::new();
+            pids.iter().filter(|&&pid| seen.insert(pid)).map(of_process).collect()
+        }
         (Target::Cgroup { cpus: None, .. }, Scope::Cgroup(cgroup, _)) if cgroup_time(cgroup).is_some() => {
             vec![Account::Cgroup(cgroup.clone())]
         }

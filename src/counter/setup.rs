@@ -1,6 +1,6 @@
 //! Opens the counters of one pass.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,6 +17,7 @@ use super::request::{Source, Unit};
 use super::running::OpenGroups;
 use super::stopwatch::Stopwatch;
 use super::tally::{Tally, Tap};
+use crate::cpu_list::CpuList;
 use crate::error::Error;
 use crate::machine::CoreId;
 use crate::probe::{Behaviour, PlannedGroup, Prober, Role, Scope, Target, late_refusal};
@@ -82,7 +83,7 @@ impl Setup<'_> {
         if !self.options.inherit || !matches!(self.options.target, Target::Process(_) | Target::Processes(_)) {
             return None;
         }
-        let known = BTreeSet::from_iter(opened[0].threads());
+        let known: HashSet<_> = opened[0].threads().iter().copied().collect();
         self.options
             .scopes(self.prober)
             .ok()
@@ -213,9 +214,9 @@ impl Setup<'_> {
 
     /// The core of each CPU that is watched, or on which a shared counter is read.
     fn cores_of(&self, open: &OpenGroups) -> BTreeMap<u32, CoreId> {
-        let cpus: BTreeSet<_> =
+        let cpus: CpuList =
             self.layout.watched.iter().chain(open.groups.iter().filter_map(|group| group.place.cpu)).collect();
-        cpus.into_iter().map(|cpu| (cpu, self.prober.catalog.machine().core_of(cpu))).collect()
+        cpus.iter().map(|cpu| (cpu, self.prober.catalog.machine().core_of(cpu))).collect()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Metrics and their groups, as a listing shows them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -107,9 +107,9 @@ impl Catalog {
         let own = built_in_groups().map(|(name, text)| ((MetricSource::BuiltIn, name), text));
         let imported =
             self.metric_group_descriptions().into_iter().map(|(name, text)| ((MetricSource::Vendor, name), text));
-        let descriptions: BTreeMap<_, _> = own.chain(imported).collect();
+        let descriptions: HashMap<_, _> = own.chain(imported).collect();
         let group = |(key @ (source, name), mut metrics): ((MetricSource, &str), Vec<String>)| {
-            metrics.sort();
+            metrics.sort_unstable();
             metrics.dedup();
 
             MetricGroup {

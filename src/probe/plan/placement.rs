@@ -1,6 +1,6 @@
 //! Decides on which CPUs each lane is opened, so that everything is counted exactly once.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use super::lane::{Lane, Seat};
 use super::planned::{Coverage, PlannedGroup, PlannedMember, Role};
@@ -105,7 +105,7 @@ impl<'a> Placement<'a> {
     /// Makes a spot on each CPU that a deciding member has, for all the members that have it too.
     fn place_where(&mut self, members: &[(Seat<'a>, CpuList)], decides: fn(&Seat<'a>) -> bool) {
         let deciding = members.iter().filter(|(seat, _)| decides(seat));
-        for cpu in deciding.flat_map(|(_, cpus)| cpus.iter()).collect::<BTreeSet<_>>() {
+        for cpu in deciding.flat_map(|(_, cpus)| cpus.iter()).collect::<CpuList>().iter() {
             let here = members.iter().filter(|(seat, cpus)| cpus.contains(cpu) && self.claim(seat, cpu));
             let seats: Vec<_> = here.map(|(seat, _)| *seat).collect();
             if !seats.is_empty() {
