@@ -12,7 +12,8 @@ use std::{env, fs, io};
 
 use tables::cpu_tables::CpuTables;
 use tables::libpfm::{self, PfmPmu};
-use tables::rows::{Origin, Pool, PoolWriter, drafts_in};
+use tables::pool::{Pool, PoolWriter};
+use tables::rows::{Origin, drafts_in};
 
 #[path = "src/bits.rs"]
 mod bits;
@@ -31,6 +32,7 @@ mod tables {
     pub mod glossary;
     pub mod layouts;
     pub mod libpfm;
+    pub mod pool;
     pub mod rows;
 
     pub mod data {

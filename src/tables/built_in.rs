@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
 
-use super::rows::{Heading, Pool, Rows, sections_at};
+use super::pool::Pool;
+use super::rows::{Heading, Rows, sections_at};
 
 include!(concat!(env!("OUT_DIR"), "/models.rs"));
 

@@ -11,7 +11,8 @@ use std::sync::Arc;
 use super::built_in;
 use super::cpu_tables::CpuTables;
 use super::layer::Layer;
-use super::rows::{Draft, Heading, Pool, PoolWriter, Rows, drafts_in, sections_at};
+use super::pool::{Pool, PoolWriter};
+use super::rows::{Draft, Heading, Rows, drafts_in, sections_at};
 use crate::{file, limits};
 
 const RELEASE: &str = concat!(env!("CARGO_PKG_VERSION"), env!("LSPMU_TABLES_CHECKSUM"));

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::rows::Pool;
+use super::pool::Pool;
 
 include!(concat!(env!("OUT_DIR"), "/libpfm.rs"));
 

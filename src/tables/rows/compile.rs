@@ -7,7 +7,6 @@ use tiny_sort::stable::sort_by_key;
 
 use super::draft::{Draft, Origin};
 use super::index;
-use super::pool::PoolWriter;
 use super::row::{
     COUNTERPART_AS_FIRST_NAME, COUNTERPART_FOLLOWS, LIBPFM_ONLY, LibpfmName, NO_COUNTERPART, encode_terms, initial_bit,
 };
@@ -15,6 +14,7 @@ use crate::bits::{Layout, Words};
 use crate::tables::compose::{Composition, Request};
 use crate::tables::data::libpfm_text;
 use crate::tables::libpfm::{PfmEvent, PfmPmu, Umask};
+use crate::tables::pool::PoolWriter;
 use crate::text::{Cut, before, has_word, setting};
 
 /// Where Intel's uncore PMUs keep the extended unit mask.

@@ -6,10 +6,8 @@
 mod compile;
 mod draft;
 pub(super) mod index;
-mod pool;
 mod row;
 
 pub(crate) use compile::{Context, compile};
 pub(crate) use draft::{Draft, Origin, drafts_in, merged, sections_in};
-pub(crate) use pool::{Pool, PoolWriter};
 pub(crate) use row::{Heading, LibpfmName, Row, Rows, sections_at};

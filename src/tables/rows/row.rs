@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::index;
-use super::pool::{Pool, Reader};
 use crate::bits::{Definition, Layout, Words};
 use crate::tables::caveats::{self, Caveat};
 use crate::tables::data::libpfm_text;
 use crate::tables::libpfm::PfmPmu;
+use crate::tables::pool::{Pool, Reader};
 use crate::text::{Cut, before, compare_names, has_word, joined, mentions_any, setting, strip_prefix_ignoring_case};
 
 /// In the index, this bit is set for a row that only libpfm has.

@@ -1,4 +1,4 @@
-//! The form in which rows are kept: records of numbers, which point to strings and to other records.
+//! The form in which tables are kept: records of numbers, which point to strings and to other records.
 
 use std::borrow::Cow;
 
