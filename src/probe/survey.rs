@@ -107,6 +107,11 @@ impl<'a> Prober<'a> {
         events.iter().map(|event| survey.mark(event)).collect()
     }
 
+    /// The same for bits that no listed event has.
+    pub(crate) fn mark_encoding_in_full(&self, encoding: &Encoding) -> Verdict {
+        self.check_encoding(encoding, &Demand::new(), Depth::Record, &mut Memory::default())
+    }
+
     /// Why a folded PMU's events are not usable, as far as that is known without opening one.
     pub fn mark_folded(&self, folded: &Folded, effort: Effort) -> Verdict {
         if folded.pmu == Portable::PMU {

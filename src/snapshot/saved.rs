@@ -1,15 +1,17 @@
 //! A machine and its verdicts in one file. `docs/formats.md` describes it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::{Catalog, Metric, Query};
+use crate::encoding::{Encoding, one_per_family};
 use crate::error::Error;
 use crate::machine::{Machine, MachineRecord, Origin};
 use crate::probe::{Effort, Prober, portable_bits};
+use crate::source::Portable;
 use crate::tables::{LayerRecord, Tables};
 use crate::verdict::{Diagnosis, Recording, Verdict};
 use crate::{file, limits};
@@ -47,7 +49,14 @@ pub(super) struct Contents {
     /// The first release recorded none.
     #[serde(default)]
     pub metrics: Vec<MetricRow>,
+    /// What portable events are made of, where none of `events` has those bits. The first release recorded none.
+    #[serde(default)]
+    unnamed_events: Vec<UnnamedRow>,
 }
+
+/// A PMU family, the bits and which verdict.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct UnnamedRow(String, String, usize);
 
 /// A metric's full name, its core type, and which verdict.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -87,6 +96,11 @@ impl Snapshot {
                 ));
             }
         }
+        let unnamed_row = |encoding: &Encoding| {
+            let verdict = index_of(&prober.mark_encoding_in_full(encoding));
+            UnnamedRow(encoding.family().to_owned(), portable_bits(encoding), verdict)
+        };
+        let unnamed_events = unnamed_encodings(catalog, &rows).iter().map(unnamed_row).collect();
         let metrics = catalog.metrics(&Query::new());
         let metric_marks = prober.mark_metrics(&metrics, Effort::new());
         let metric_row = |(metric, mark): (Metric, &Verdict)| MetricRow(metric.full_name, metric.pmu, index_of(mark));
@@ -115,6 +129,7 @@ impl Snapshot {
             verdicts,
             events: rows,
             metrics,
+            unnamed_events,
         }))
     }
 
@@ -158,12 +173,11 @@ impl Snapshot {
 
         limits::at_most(limits::SNAPSHOT_FILES, pmus().map(|files| files.len()).sum(), "files of PMUs")?;
         limits::at_most(limits::SNAPSHOT_MODELS, contents.machine.cpu_ids.len(), "CPU ids")?;
-        if let Some(Row(name, ..)) = contents.events.iter().find(|Row(.., verdict)| *verdict >= contents.verdicts.len())
-        {
-            return Err(format!("the snapshot is damaged: the event `{name}` has no verdict"));
-        }
-        if let Some(MetricRow(name, ..)) = contents.metrics.iter().find(|row| row.2 >= contents.verdicts.len()) {
-            return Err(format!("the snapshot is damaged: the metric `{name}` has no verdict"));
+        let mut marked = (contents.events.iter().map(|Row(name, .., verdict)| ("event", name, verdict)))
+            .chain(contents.unnamed_events.iter().map(|UnnamedRow(_, bits, verdict)| ("event", bits, verdict)))
+            .chain(contents.metrics.iter().map(|MetricRow(name, _, verdict)| ("metric", name, verdict)));
+        if let Some((kind, name, _)) = marked.find(|(.., verdict)| **verdict >= contents.verdicts.len()) {
+            return Err(format!("the snapshot is damaged: the {kind} `{name}` has no verdict"));
         }
         let (events, metrics) = (&contents.imported_tables, &contents.imported_metrics);
         Tables::from_record(events, metrics)?;
@@ -204,6 +218,7 @@ impl Snapshot {
             verdicts,
             events,
             metrics,
+            unnamed_events,
             diagnosis,
             refused_with,
             ..
@@ -211,13 +226,27 @@ impl Snapshot {
         let tables = Tables::from_record(&imported_tables, &imported_metrics)
             .map_err(|problem| Error::invalid(Path::new("snapshot"), problem))?;
         let mut catalog = Catalog::new(Machine::from_record(machine, Origin::Recorded), tables)?;
-        let by_bits = events.into_iter().map(|Row(_, family, _, bits, verdict)| ((family, bits), verdict)).collect();
+        let named = events.into_iter().map(|Row(_, family, _, bits, verdict)| ((family, bits), verdict));
+        let unnamed = unnamed_events.into_iter().map(|UnnamedRow(family, bits, verdict)| ((family, bits), verdict));
+        let by_bits = named.chain(unnamed).collect();
         let by_metric = metrics.into_iter().map(|MetricRow(name, pmu, verdict)| ((name, pmu), verdict)).collect();
         let is_of_guest = catalog.machine().is_virtual();
         catalog.recording =
             Some(Recording { verdicts, by_bits, by_metric, diagnosis, is_of_guest, blanket_refusal: refused_with });
         Ok(catalog)
     }
+}
+
+/// The parts of the portable events and of PAPI's presets that have other bits than any of `rows`, each once.
+fn unnamed_encodings(catalog: &Catalog, rows: &[Row]) -> Vec<Encoding> {
+    let mut seen: HashSet<_> = rows.iter().map(|Row(_, family, _, bits, _)| (family.clone(), bits.clone())).collect();
+    let mut encodings = Vec::new();
+    for portable in Portable::all().iter().chain(Portable::presets()) {
+        let Ok(resolved) = catalog.resolve(&portable.printed_name()) else { continue };
+        let parts = resolved.events().into_iter().flat_map(|event| one_per_family(&event.encodings));
+        encodings.extend(parts.filter(|part| seen.insert((part.family().to_owned(), portable_bits(part)))).cloned());
+    }
+    encodings
 }
 
 /// What tells a snapshot from any other JSON, in every version.

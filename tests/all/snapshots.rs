@@ -112,6 +112,10 @@ fn a_file_that_is_no_good_snapshot_is_refused() {
         ("\u{0}ELF", "not an lspmu snapshot"),
         (r#"{"format": "lspmu-snapshot", "version": 2, "events": 5}"#, "version 2"),
         (&whole.replace(r#""verdicts":["#, r#""verdicts":[],"x":["#), "damaged"),
+        (
+            &whole.replace(r#""verdicts":["#, r#""unnamed_events":[["cpu","config=0x1",99]],"verdicts":["#),
+            "the event `config=0x1` has no verdict",
+        ),
     ] {
         write(&file, text);
         assert_refused(lspmu(&["list", "--snapshot"]).arg(&file), 2, &["s.json", word]);

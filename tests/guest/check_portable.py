@@ -69,6 +69,11 @@ def portable_marks(guest: Guest, tally: Tally) -> None:
         tally.equal(then["probe"]["status"], status, f"the recorded mark of {name}", then)
         tally.equal(count["probe"] is None, is_usable(probe), f"{name} opens for counting", count)
         tally.expect(bool(event["encodings"]) or status != "sample", f"{name} is not sampled as a sum", event)
+    # Some of PAPI's presets have bits that no event of the tables has.
+    presets = guest.lspmu("list", "PAPI_")["events"]
+    recorded = guest.lspmu("list", "PAPI_", "--snapshot", "/tmp/portable.json")["events"]
+    for event, then in zip(presets, recorded, strict=True):
+        tally.equal(then["probe"]["status"], event["probe"]["status"], f"the recorded mark of {event['name']}", then)
 
 
 def portable_units(guest: Guest, tally: Tally) -> None:

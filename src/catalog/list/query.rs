@@ -86,7 +86,7 @@ impl Query {
             && (self.topics.is_empty() || event.topics().iter().any(|topic| self.topics.contains(topic)))
     }
 
-    /// Every event of the machine once. The portable ones are only other names for some of those.
+    /// Every event of the machine but the portable ones, which are made from the others.
     pub(crate) fn each_event_once() -> Self {
         Self { all: true, omits_portable: true, ..Self::default() }
     }

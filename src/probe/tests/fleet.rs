@@ -3,10 +3,11 @@
 use proptest::prelude::*;
 use proptest::sample::{Index, select, subsequence};
 use proptest::test_runner::RngSeed;
+use serde_json::json;
 
 use super::script::{Script, Setup};
 use crate::catalog::Named;
-use crate::{Catalog, Cause, Demand, FleetCheck, Prober, Query, SampleFeature, Snapshot, Status, Verdict};
+use crate::{Catalog, Cause, Demand, Effort, FleetCheck, Prober, Query, SampleFeature, Snapshot, Status, Verdict};
 
 /// Besides these, any listed event and any metric may be asked about.
 const NAMES: [&str; 14] = [
@@ -159,6 +160,33 @@ fn a_snapshot_answers_for_every_mode_and_scope_of_a_listed_event() {
                 "cycles,ipc",
             ] {
                 assert!(pair.agrees_on(name, demand), "{name} with {demand:?} on {}", pair.live.script.machine);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_snapshot_has_the_mark_of_every_portable_event() {
+    // Zen 1's flops of each precision have bits that no event of its table has.
+    let zen1 = || Script { cpu: Some("AuthenticAMD-23-1-2"), ..Script::user("zen", 2) };
+    let others = [
+        zen1(),
+        Script { without: &["cpu/"], ..zen1().in_guest() },
+        Script { without: &["uncore", "power/"], ..Script::user("skylake", 2).in_guest() },
+        Script::root("server"),
+        Script::root("grace"),
+    ];
+    for pair in scripts().into_iter().chain(others).map(Pair::of) {
+        for query in [Query::new().pmu("portable"), Query::new().matching("PAPI_").unwrap()] {
+            let marks = |prober: &Prober<'_>| {
+                let events = prober.catalog.list(&query).unwrap().events;
+                prober.marked_events(events, Effort::new(), |_| {})
+            };
+            let (live, recorded) = (marks(&pair.live.prober()), marks(&Prober::new(&pair.recorded)));
+            assert!(live.len() >= 30 && recorded.len() == live.len());
+            for (recorded, live) in recorded.iter().zip(&live) {
+                let question = format!("{} on {}", live.item.name, pair.live.script.machine);
+                assert_eq!(json!(recorded.probe), json!(live.probe), "{question}");
             }
         }
     }

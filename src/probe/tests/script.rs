@@ -25,6 +25,8 @@ pub const EACH_COUNT: u64 = 1000;
 pub struct Script {
     /// One of `tests/machines`.
     pub machine: &'static str,
+    /// Another CPU id than that machine's.
+    pub cpu: Option<&'static str>,
     /// Files that it lacks here, by how their paths start.
     pub without: &'static [&'static str],
     /// Files under `/proc` and `/sys`, with their text.
@@ -70,6 +72,7 @@ impl Script {
         let online_cpus = (0..8).collect();
         Self {
             machine,
+            cpu: None,
             without: &[],
             system_files: &[],
             host: Host { kernel: "7.3.0".into(), paranoid: Some(paranoid), online_cpus, ..Host::default() },
@@ -108,6 +111,7 @@ impl Script {
 
     pub fn build(self) -> Setup {
         let (cpus, files) = dump::read(self.machine);
+        let cpus = self.cpu.map_or(cpus, |id| vec![(None, id.to_owned())]);
         let mut pmus: BTreeMap<String, BTreeMap<_, _>> = BTreeMap::new();
         for (pmu, file, text) in files {
             if !self.without.iter().any(|start| format!("{pmu}/{file}").starts_with(start)) {
