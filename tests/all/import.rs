@@ -477,6 +477,16 @@ fn a_map_file_with_another_separator_is_refused_by_its_cause() {
 }
 
 #[test]
+fn a_hybrid_cpus_table_needs_its_core_role() {
+    let work = Work::new();
+    write(&work.path("perfmon/H/core.json"), r#"[{"EventName": "A.B", "EventCode": "0x1", "UMask": "0x1"}]"#);
+    for end in ["", ",0x40,0x000001,"] {
+        write(&work.path("perfmon/mapfile.csv"), format!("GenuineIntel-6-97,V9,/H/core.json,hybridcore{end}"));
+        assert_refused(&mut work.lspmu(&["tables", "import", "perfmon"]), 2, &["mapfile.csv: line 1", "core role"]);
+    }
+}
+
+#[test]
 fn gits_messages_are_escaped() {
     let work = Work::new();
     write(

@@ -65,6 +65,9 @@ fn parse_row(record: &StringRecord, line: u64, folder: &Path) -> Result<MapRow, 
     if [cpu_id, version, path, kind].iter().any(|column| column.is_empty() || column.contains(char::is_control)) {
         return Err("expected a CPU id, a version, a path and a type, with commas between them".to_owned());
     }
+    if kind.eq_ignore_ascii_case("hybridcore") && core_role.is_empty() {
+        return Err("a `hybridcore` table needs its core role, such as `Atom`, in the seventh column".to_owned());
+    }
     if let Err(problem) = cpu_match::check(cpu_id) {
         return Err(format!("`{}` is not a pattern for CPU ids: {problem}", excerpt(cpu_id)));
     }
