@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::ser::{SerializeMap, Serializer};
 
-use super::on_pmu::Encoding;
+use super::on_pmu::{Encoding, one_per_family};
 use crate::attr::Attr;
 use crate::cpu_list::CpuList;
 use crate::source::Note;
@@ -78,6 +78,11 @@ impl Resolved {
     /// The single events that this stands for: itself, or those within its members.
     pub fn events(&self) -> Vec<&Self> {
         self.taken_apart(|_| true)
+    }
+
+    /// One encoding of each of those events, for each PMU family that has it.
+    pub(crate) fn encodings_by_family(&self) -> impl Iterator<Item = &Encoding> {
+        self.events().into_iter().flat_map(|event| one_per_family(&event.encodings))
     }
 
     /// The single events and sums that this stands for. Counters give one reading for each.

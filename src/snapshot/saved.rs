@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::{Catalog, Metric, Query};
-use crate::encoding::{Encoding, one_per_family};
+use crate::encoding::Encoding;
 use crate::error::Error;
 use crate::machine::{Machine, MachineRecord, Origin};
 use crate::probe::{Effort, Prober, portable_bits};
@@ -243,7 +243,7 @@ fn unnamed_encodings(catalog: &Catalog, rows: &[Row]) -> Vec<Encoding> {
     let mut encodings = Vec::new();
     for portable in Portable::all().iter().chain(Portable::presets()) {
         let Ok(resolved) = catalog.resolve(&portable.printed_name()) else { continue };
-        let parts = resolved.events().into_iter().flat_map(|event| one_per_family(&event.encodings));
+        let parts = resolved.encodings_by_family();
         encodings.extend(parts.filter(|part| seen.insert((part.family().to_owned(), portable_bits(part)))).cloned());
     }
     encodings

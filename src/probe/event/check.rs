@@ -45,7 +45,7 @@ impl Prober<'_> {
     /// name that the user did not give.
     pub(crate) fn worst_mark(&self, name: &Resolved) -> Verdict {
         let mut memory = Memory::default();
-        let encodings = name.events().into_iter().flat_map(|event| one_per_family(&event.encodings));
+        let encodings = name.encodings_by_family();
         let marks = encodings.map(|encoding| self.check_encoding(encoding, &Demand::new(), Depth::Mark, &mut memory));
         marks.max_by_key(Verdict::gravity).unwrap_or_default()
     }
